@@ -1,0 +1,29 @@
+"""Exact sum-of-squares proofs, and dictionary learning built on them.
+
+Names load on first use, so checking a proof imports no solver, scikit-learn or Matplotlib.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "ConvolutionalDictionaryLearning": "learning.convolutional",
+    "TensorDictionaryLearning": "learning.tensor_learner",
+}
+_SUBMODULES = ("learning", "lemmas", "tensors")
+
+__all__ = [*_HOMES, *_SUBMODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"{__name__}.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

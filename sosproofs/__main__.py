@@ -1,0 +1,3 @@
+from sosproofs.cli import main
+
+raise SystemExit(main())
