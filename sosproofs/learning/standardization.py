@@ -1,0 +1,150 @@
+"""Centring, whitening and shrinking samples, in a way that scale, skew and outliers do not upset."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sosproofs.tensors.lifting import Array, squared_norms
+
+# Sizes above this quantile are not trusted to set a scale: up to a twentieth may be outliers.
+_TRUSTED_QUANTILE = 0.95
+# Directions this much weaker than the strongest are the rounding of single precision or of printed digits.
+_RANK_TOLERANCE = 1e-5
+# A column that varies by this share of its value, or less, varies only by rounding.
+_CONSTANT_TOLERANCE = 1e-14
+# Standardised entries are cut off here, so that the squares of wild ones stay finite.
+_LARGEST_ENTRY = 1e100
+# The radius at which samples start to be shrunk, squared, as a share of their mean energy.
+SOFTNESS = 0.1
+_WHITENING_ROUNDS = 3
+# Standard errors by which third moments must exceed chance before the data count as skewed.
+_SKEW_EVIDENCE = 4.0
+_SKEW_PROBES = 256
+# Small skewed data are paired several times over, until there are about this many differences.
+_WANTED_DIFFERENCES = 100_000
+_MAX_PAIRINGS = 8
+
+
+def typical_energy(energies: Array) -> float:
+    """The mean of squared lengths, with the largest cut down to the trusted quantile of the positive ones."""
+    positive = energies[energies > 0]
+    if not len(positive):
+        return 1.0
+    return float(np.minimum(energies, np.quantile(positive, _TRUSTED_QUANTILE)).mean())
+
+
+@dataclass(frozen=True, eq=False)
+class Standardization:
+    """The map y ↦ z/√(‖z‖² + floor), where z = (y − center) @ whitener.
+
+    Shrinking each sample along its own ray leaves the atoms' directions alone, and stops the
+    long samples from ruling the fourth moments. `z @ colorer` undoes the whitening. With
+    `pairings`, differences of samples stand in for y − center: they are symmetric whatever y is.
+    """
+
+    center: Array
+    whitener: Array
+    colorer: Array
+    floor: float
+    pairings: int = 0
+
+    @property
+    def dimension(self) -> int:
+        return len(self.colorer)
+
+    def whiten(self, rows: Array) -> Array:
+        return np.clip((rows - self.center) @ self.whitener, -_LARGEST_ENTRY, _LARGEST_ENTRY)
+
+    def symmetrize(self, rows: Array, first_row: int = 0) -> Array:
+        whitened = self.whiten(rows)
+        if not self.pairings:
+            return whitened
+        shuffled = np.random.default_rng(first_row).permutation(whitened)
+        return np.vstack([shuffled - np.roll(shuffled, lag + 1, axis=0) for lag in range(self.pairings)])
+
+    def __call__(self, rows: Array, first_row: int = 0) -> Array:
+        whitened = self.symmetrize(rows, first_row)
+        return whitened / np.sqrt(squared_norms(whitened) + self.floor)[:, None]
+
+
+def _principal_axes(pilot: Array, max_dimension: int) -> Standardization:
+    """A first whitening, on the directions in which the samples vary: the strongest, if there are too many."""
+    center = np.median(pilot, axis=0)
+    deviations = np.abs(pilot - center)
+    noise = _CONSTANT_TOLERANCE * np.abs(center)
+    spread = np.quantile(deviations, _TRUSTED_QUANTILE, axis=0)
+    spread = np.where(spread > noise, spread, deviations.max(axis=0))
+    varying = spread > noise
+    if not varying.any():
+        raise ValueError("Every column is constant, so there are no atoms to learn.")
+    spread = np.where(varying, spread, 0.0)
+    inverse_spread = np.divide(1, spread, out=np.zeros_like(spread), where=varying)
+
+    scaled = np.clip((pilot - center) * inverse_spread, -_LARGEST_ENTRY, _LARGEST_ENTRY)
+    energies = squared_norms(scaled)
+    weights = 1 / (energies + typical_energy(energies))
+    # The medians need not lie in the samples' affine span, and would add a direction to it.
+    shift = weights @ scaled / weights.sum()
+    triangle = np.linalg.qr((scaled - shift) * np.sqrt(weights)[:, None], mode="r")
+    _, strengths, axes = np.linalg.svd(triangle, full_matrices=False)
+    kept = strengths > _RANK_TOLERANCE * strengths[0]
+    whitener = inverse_spread[:, None] * axes[kept].T / strengths[kept]
+    colorer = strengths[kept, None] * axes[kept] * spread
+    if len(colorer) > max_dimension:
+        # Noise is alike in the user's units, so strength is judged in those.
+        strongest = np.linalg.svd(colorer / spread.max(), full_matrices=False)[0][:, :max_dimension]
+        whitener, colorer = whitener @ strongest, strongest.T @ colorer
+    return Standardization(center + shift * spread, whitener, colorer, floor=1.0)
+
+
+def whitening_pair(covariance: Array) -> tuple[Array, Array]:
+    """The inverse square root of a covariance, and its square root."""
+    values, vectors = np.linalg.eigh(covariance)
+    roots = np.sqrt(np.maximum(values, _RANK_TOLERANCE**2 * values[-1]))
+    return (vectors / roots) @ vectors.T, (vectors * roots) @ vectors.T
+
+
+def _settle(current: Standardization, pilot: Array, softness: float) -> Standardization:
+    """Move the centre and the whitening towards where the shrunken samples are centred and white."""
+    for _ in range(_WHITENING_ROUNDS):
+        whitened = current.symmetrize(pilot)
+        energies = squared_norms(whitened)
+        weights = 1 / np.sqrt(energies + softness * typical_energy(energies))
+        shift = np.zeros(current.dimension) if current.pairings else weights @ whitened / weights.sum()
+        shrunken = (whitened - shift) * weights[:, None]
+        inverse_root, root = whitening_pair(shrunken.T @ shrunken * (current.dimension / len(shrunken)))
+        current = replace(
+            current,
+            center=current.center + shift @ current.colorer,
+            whitener=current.whitener @ inverse_root,
+            colorer=root @ current.colorer,
+        )
+    return replace(current, floor=softness * typical_energy(squared_norms(current.symmetrize(pilot))))
+
+
+def _is_skewed(rows: Array) -> bool:
+    """Whether the third moments of bounded rows are larger than random signs would make them.
+
+    Σ⟨z, z′⟩³ over distinct rows estimates the squared norm of the third moment tensor. It is
+    taken within groups, which bounds the cost and leaves its variance under symmetry known.
+    """
+    total = variance = 0.0
+    for start in range(0, len(rows), _SKEW_PROBES):
+        group = rows[start : start + _SKEW_PROBES].astype(np.float32)
+        cubes = group @ group.T
+        np.fill_diagonal(cubes, 0)
+        cubes *= cubes * cubes
+        total += float(cubes.sum())
+        variance += 2 * float(np.vdot(cubes, cubes))
+    return bool(total > _SKEW_EVIDENCE * np.sqrt(variance))
+
+
+def standardize(
+    pilot: Array, n_samples: int, max_dimension: int, softness: float = SOFTNESS
+) -> Standardization:
+    """The standardization that suits `n_samples` samples like the rows of `pilot`."""
+    centered = _settle(_principal_axes(pilot, max_dimension), pilot, softness)
+    if not _is_skewed(centered(pilot)):
+        return centered
+    paired = _settle(replace(centered, pairings=1), pilot, softness)
+    return replace(paired, pairings=int(np.clip(_WANTED_DIFFERENCES // n_samples, 1, _MAX_PAIRINGS)))

@@ -1,0 +1,1 @@
+"""Moments and decompositions of symmetric tensors. Vectors are rows."""
