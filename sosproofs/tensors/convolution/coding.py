@@ -1,0 +1,87 @@
+"""Sparse activations for given filters, by Douglas–Rachford splitting.
+
+Each row of samples lies on a circle. A stretch of a recording is followed by unobserved samples, which keep
+its two ends apart and hold the events that began before it.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.fft import irfft, rfft
+
+from .shifts import Array
+
+Single = NDArray[np.float32]
+
+STEP = 2.0
+"""The proximal step, for unit filters and standardised signals."""
+RELAXATION = 1.6
+"""Over-relaxation; anything below two converges."""
+STEPS_PER_ROUND = 8
+KNEE = 2.0
+"""An activation of this many penalties is shrunk half as much as a vanishing one."""
+
+
+class SparseCoder:
+    """Iterates towards a minimum of ½‖x − baseline − Σ_l f_l * w_l‖² + penalty · Σ φ(w).
+
+    φ is |w| near zero and logarithmic beyond the knee, so that large activations keep their size. The state
+    persists between rounds, which lets the filters and the penalty change on the way. Single precision is
+    ample for standardised samples, and twice as fast.
+    """
+
+    def __init__(
+        self,
+        samples: Array,
+        observed: NDArray[np.bool_],
+        count: int,
+        *,
+        positive: bool = False,
+        baseline: float | None = None,
+    ) -> None:
+        """Without a `baseline`, one is fitted along with the activations."""
+        self.samples: Single = samples.astype(np.float32)
+        self.observed: Single = observed.astype(np.float32)
+        self.size = int(observed.sum())
+        self.activations: Single = np.zeros((count, *samples.shape), np.float32)
+        self.residual: Single = self.samples
+        """What the activations leave unexplained; zero where nothing was observed."""
+        self.baseline = baseline or 0.0
+        self._positive, self._fits_baseline = positive, baseline is None
+        self._codes, self._signal = self.activations.copy(), self.samples.copy()
+
+    def advance(self, filters: Array, penalty: float) -> None:
+        """One round, with φ replaced by its tangent at the present activations.
+
+        A step projects (w, y) onto the pairs with y = Σ f * w, one frequency at a time, and then lets the
+        penalty pull on the reflected w and the samples on the reflected y.
+        """
+        width = self.samples.shape[1]
+        spectra = rfft(filters.astype(np.float32), width)[:, None]
+        inverse = 1 / (1 + (np.abs(spectra) ** 2).sum(axis=0))
+        above = STEP * penalty / (1 + np.abs(self.activations) / (KNEE * penalty))
+        below = -np.inf if self._positive else -above
+        pull = self.observed * (STEP / (1 + STEP))
+        for _ in range(STEPS_PER_ROUND):
+            gap = ((spectra * rfft(self._codes)).sum(axis=0) - rfft(self._signal)) * inverse
+            code_move, signal_move = irfft(-spectra.conj() * gap, width), irfft(gap, width)
+            reflected = self._codes + 2 * code_move
+            shrinkage = np.minimum(np.maximum(reflected, below), above)
+            self._codes += RELAXATION * (code_move - shrinkage)
+            misfit = self.samples - self._signal - 2 * signal_move
+            if self._fits_baseline:
+                self.baseline = float(np.vdot(misfit, self.observed)) / self.size
+            self._signal += RELAXATION * (signal_move + pull * (misfit - self.baseline))
+        self.activations = reflected - shrinkage
+        explained = irfft((spectra * rfft(self.activations)).sum(axis=0), width)
+        self.residual = (self.samples - self.baseline - explained) * self.observed
+
+    @property
+    def spread(self) -> float:
+        """The residual's root mean square."""
+        return float(np.linalg.norm(self.residual)) / float(np.sqrt(self.size))
+
+    def costs(self, penalty: float) -> tuple[float, float]:
+        """The two terms of the objective, per sample."""
+        knee = KNEE * penalty
+        sparsity = penalty * knee * float(np.log1p(np.abs(self.activations) / knee).sum())
+        return self.spread**2 / 2, sparsity / self.size

@@ -1,0 +1,86 @@
+"""Circular signals and recordings, read in standardised pieces so that the input is never copied whole."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .shifts import Array
+
+CHUNK = 2**16
+"""Samples converted to float64 at a time."""
+MANY_ROWS = 32
+
+
+@dataclass(frozen=True)
+class Signals:
+    """Rows of samples, with the means and the scale that standardise them."""
+
+    rows: NDArray[Any] | Sequence[NDArray[Any]]
+    """A matrix of circular signals, or recordings of any lengths."""
+    taps: int
+    """The length of a filter."""
+    circular: bool
+    means: Array
+    """What to subtract from each row."""
+    scale: float
+
+    @property
+    def period(self) -> int:
+        """The length of the circle that carries the cumulants. On 2m, no lag of m taps wraps around."""
+        return self.taps if self.circular else 2 * self.taps
+
+    def half(self) -> "Signals":
+        """About half of the data: every other row, or the first half of each if there are few."""
+        if self.circular or len(self.rows) >= MANY_ROWS:
+            return replace(self, rows=self.rows[::2], means=self.means[::2])
+        return replace(self, rows=[row[: max(len(row) // 2, self.taps)] for row in self.rows])
+
+    def piece(self, row: int, start: int, stop: int) -> Array:
+        """Standardised samples of one row, which end early if the row does."""
+        return np.asarray((np.asarray(self.rows[row][start:stop], float) - self.means[row]) / self.scale)
+
+    def block(self, rows: slice) -> Array:
+        """Standardised circular signals."""
+        return np.asarray((np.asarray(self.rows[rows], float) - self.means[rows, None]) / self.scale)
+
+    def blocks(self) -> Iterator[Array]:
+        """All the circular signals, standardised, a few at a time."""
+        step = max(1, CHUNK // self.taps)
+        return (self.block(slice(start, start + step)) for start in range(0, len(self.rows), step))
+
+
+def chunks(samples: NDArray[Any]) -> Iterator[Array]:
+    """A recording or a matrix in float64, split along its first axis."""
+    step = max(1, CHUNK // samples[0].size)
+    return (np.asarray(samples[start : start + step], float) for start in range(0, len(samples), step))
+
+
+def circular_signals(matrix: NDArray[Any]) -> Signals:
+    """The rows of a finite matrix, about their common mean."""
+    (mean,), scale = _means_and_scale([matrix], matrix.shape[1])
+    return Signals(matrix, matrix.shape[1], True, np.broadcast_to(mean, len(matrix)), scale)
+
+
+def recorded_signals(recordings: Sequence[NDArray[Any]], taps: int) -> Signals:
+    """Finite recordings, about their common mean unless they have baselines of their own."""
+    return Signals(recordings, taps, False, *_means_and_scale(recordings, taps))
+
+
+def _means_and_scale(parts: Sequence[NDArray[Any]], taps: int) -> tuple[Array, float]:
+    # In units of the largest sample, squares neither overflow nor vanish.
+    peak = max(float(np.abs(chunk).max()) for part in parts for chunk in chunks(part))
+    sizes = np.array([part.size for part in parts])
+    means = np.array([sum((chunk / peak).sum() for chunk in chunks(part)) for part in parts]) / sizes
+    squares = (
+        ((chunk / peak - mean) ** 2).sum() for part, mean in zip(parts, means) for chunk in chunks(part)
+    )
+    variance = sum(squares) / sizes.sum()
+    common = np.average(means, weights=sizes)
+    # Centring a short recording on its own mean biases its cumulants, so that is done only when the means
+    # differ by more than filters of this length can cause: size · Var(mean) ≤ taps · variance.
+    if np.mean(sizes * (means - common) ** 2) <= taps * variance:
+        means = np.full(len(parts), common)
+    return means * peak, float(np.sqrt(variance)) * peak
