@@ -9,6 +9,26 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
+    "InvalidProof": "kernel.errors",
+    "TooLarge": "kernel.errors",
+    "ParseError": "language.parser",
+    "check": "language.checking",
+    "Result": "language.results",
+    "Refutation": "language.results",
+    "NoProof": "language.results",
+    "Undecided": "language.results",
+    "Theorem": "language.theorem",
+    "PseudoExpectation": "language.pseudo_expectation",
+    "prove": "search.proving",
+    "lower_bound": "search.bounds",
+    "synthesize": "search.synthesis",
+    "square": "language.building",
+    "assume": "language.building",
+    "to_lean": "render.lean",
+    "to_latex": "render.latex",
+    "SoSDictionaryLearning": "learning.sos_learner",
+    "decompose": "learning.decomposition",
+    "certify_recovery": "learning.certificate",
     "ConvolutionalDictionaryLearning": "learning.convolutional",
     "TensorDictionaryLearning": "learning.tensor_learner",
 }

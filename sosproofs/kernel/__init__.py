@@ -1,0 +1,4 @@
+"""The trusted kernel: exact rational arithmetic, and nothing that searches.
+
+Read `expression`, `algebra`, `psd`, `rules`, `statement` and `witnesses`, in that order.
+"""

@@ -1,0 +1,71 @@
+"""Claims as people state them, and when a fact establishes one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from sosproofs.kernel.algebra import identical, require_identity
+from sosproofs.kernel.errors import InvalidProof, require
+from sosproofs.kernel.expression import Expr, Number, evaluate
+from sosproofs.kernel.rules import Fact, Hypothesis
+
+OPERATORS = (">=", "<=", ">", "<", "==")
+
+
+@dataclass(frozen=True)
+class Relation:
+    left: Expr
+    operator: str
+    right: Expr
+
+    def __post_init__(self) -> None:
+        require(self.operator in OPERATORS, f"{self.operator!r} is not a relation")
+
+    @cached_property
+    def polynomial(self) -> Expr:
+        """The larger side less the smaller."""
+        return self.right - self.left if self.operator in ("<=", "<") else self.left - self.right
+
+    @property
+    def is_equality(self) -> bool:
+        return self.operator == "=="
+
+    @property
+    def is_strict(self) -> bool:
+        return self.operator in ("<", ">")
+
+    @property
+    def weakened(self) -> Hypothesis:
+        return Hypothesis(self.polynomial, self.is_equality)
+
+    def holds_at(self, point: Mapping[str, Number]) -> bool:
+        value = evaluate(self.polynomial, point)
+        return bool(value == 0 if self.is_equality else value > 0 if self.is_strict else value >= 0)
+
+
+@dataclass(frozen=True)
+class Statement:
+    """The claim holds at every real point that satisfies all that is given."""
+
+    claim: Relation
+    given: tuple[Relation, ...] = ()
+
+    def __post_init__(self) -> None:
+        require(self.claim.operator in (">=", "<="), "a claim must use >= or <=")
+
+    @property
+    def polynomials(self) -> list[Expr]:
+        return [relation.polynomial for relation in (self.claim, *self.given)]
+
+
+def require_proof(statement: Statement, fact: Fact) -> None:
+    """Raise unless the fact derives the claim, and assumes only what is given."""
+    try:
+        require_identity(fact.polynomial, statement.claim.polynomial)
+    except InvalidProof as error:
+        raise InvalidProof(f"what is derived is not the claim: {error}") from None
+    offered = dict.fromkeys(relation.weakened for relation in statement.given)
+    for assumed in fact.hypotheses:
+        alike = (other.polynomial for other in offered if other.is_equality == assumed.is_equality)
+        is_given = assumed in offered or any(identical(assumed.polynomial, other) for other in alike)
+        require(is_given, "the derivation rests on a hypothesis that is not given")

@@ -1,0 +1,108 @@
+"""Checking a proof file: its text is unchecked data until the kernel has replayed it."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from sosproofs.kernel.errors import InvalidProof, require
+from sosproofs.kernel.statement import Statement
+from sosproofs.language.derivations import (
+    decode,
+    decode_name,
+    decode_rational,
+    fields,
+    replay_derivation,
+    typed,
+)
+from sosproofs.language.pseudo_expectation import PseudoExpectation
+from sosproofs.language.reading import read_statement
+from sosproofs.language.results import FORMAT, NoProof, Refutation, Result
+from sosproofs.language.theorem import Theorem
+from sosproofs.storage import StrPath
+
+MAX_FILE_BYTES = 200_000_000
+
+
+def _statement(document: dict[str, Any], *evidence: str) -> Statement:
+    fields(document, {"format", "kind", "claim", "given", *evidence})
+    given = [typed(text, str, "a hypothesis") for text in typed(document["given"], list, '"given"')]
+    return read_statement(typed(document["claim"], str, '"claim"'), given, {})
+
+
+def _proof(document: dict[str, Any]) -> Result:
+    statement = _statement(document, "expressions", "steps")
+    return Theorem(statement, replay_derivation(document["expressions"], document["steps"]))
+
+
+def _counterexample(document: dict[str, Any]) -> Result:
+    return Refutation(_statement(document, "point"), decode(document["point"], "rational{}", {}))
+
+
+def _no_proof(document: dict[str, Any]) -> Result:
+    statement = _statement(document, "degree", "variables", "moments")
+    names = [decode_name(name) for name in typed(document["variables"], list, '"variables"')]
+    moments = {}
+    for entry in typed(document["moments"], list, '"moments"'):
+        require(len(typed(entry, list, "a moment")) == 2, "a moment is a pair of exponents and a value")
+        exponents = tuple(decode(entry[0], "integer[]", {}))
+        require(len(exponents) == len(names), "a moment needs one exponent for each variable")
+        require(min(exponents, default=0) >= 0, "a moment has a negative exponent")
+        require(exponents not in moments, "a moment is listed twice")
+        moments[exponents] = decode_rational(entry[1])
+    return NoProof(statement, PseudoExpectation(names, moments, typed(document["degree"], int, '"degree"')))
+
+
+def _recovery(document: dict[str, Any]) -> Result:
+    from sosproofs.language.guarantee import read_guarantee
+
+    return read_guarantee(document)
+
+
+_READERS: dict[str, Callable[[dict[str, Any]], Result]] = {
+    "proof": _proof,
+    "counterexample": _counterexample,
+    "no-proof": _no_proof,
+    "recovery": _recovery,
+}
+
+
+def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """With two fields of one name, a reader could see one claim while the other is checked."""
+    entries = dict(pairs)
+    require(len(entries) == len(pairs), "a field appears twice")
+    return entries
+
+
+def check_document(document: Any) -> Result:
+    """The result that a proof file's parsed contents establish."""
+    try:
+        require(
+            isinstance(document, dict) and "format" in document,
+            'this is not a proof file: it has no "format"',
+        )
+        version = typed(document["format"], int, '"format"')
+        require(
+            version <= FORMAT, f"the file has a newer format ({version}) than {FORMAT}: upgrade sosproofs"
+        )
+        require(version == FORMAT, f"there is no format {version}")
+        kind = typed(document.get("kind"), str, '"kind"')
+        require(kind in _READERS, f'"kind" must be one of {", ".join(_READERS)}')
+        return _READERS[kind](document)
+    except ValueError as error:
+        raise InvalidProof(str(error).partition("\n")[0]) from None
+
+
+def check(source: StrPath | Result) -> Any:
+    """Check a proof file, or a result, from scratch. Return the result, or raise `InvalidProof`."""
+    if isinstance(source, Result):
+        check_document(source.to_document())
+        return source
+    with Path(source).open("rb") as stream:
+        data = stream.read(MAX_FILE_BYTES + 1)
+    require(len(data) <= MAX_FILE_BYTES, f"the file passes the limit of {MAX_FILE_BYTES // 10**6} MB")
+    try:
+        document = json.loads(data, object_pairs_hook=_distinct)
+    except (ValueError, RecursionError) as error:
+        raise InvalidProof(f"the file is cut short or is not well-formed JSON: {error}") from None
+    return check_document(document)

@@ -1,0 +1,203 @@
+"""Derivations as JSON: a table of expressions, and a flat list of steps that refer only backwards."""
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from flint import fmpq
+
+from sosproofs.kernel import rules
+from sosproofs.kernel.errors import InvalidProof, TooLarge, require
+from sosproofs.kernel.expression import (
+    MAX_NUMBER_BITS,
+    Expr,
+    combination,
+    live_nodes,
+    power_product,
+    variable,
+)
+from sosproofs.kernel.rules import Fact
+
+MAX_REPLAY_NODES = 1_000_000
+MAX_HYPOTHESIS_USES = 20_000_000
+
+T = TypeVar("T")
+
+# Each rule's function, and its arguments' types. `[]` is a list, `{}` a map from names, `?` may be left out.
+RULES: dict[str, tuple[Callable[..., Fact], dict[str, str]]] = {
+    "square": (rules.square, {"base": "expression"}),
+    "hypothesis": (rules.hypothesis, {"polynomial": "expression"}),
+    "equality": (rules.equality, {"polynomial": "expression", "multiplier": "expression"}),
+    "sum": (rules.add, {"premises": "step[]", "weights": "rational[]?"}),
+    "product": (rules.multiply, {"premises": "step[]"}),
+    "gram": (rules.gram, {"basis": "expression[]", "matrix": "rational[][]", "factor": "rational[][]?"}),
+    "ring": (rules.ring, {"premise": "step", "polynomial": "expression", "opaque": "expression[]?"}),
+    "substitute": (rules.substitute, {"premise": "step", "images": "expression{}"}),
+    "cut": (rules.cut, {"premise": "step", "lemmas": "step[]"}),
+    "divide-positive": (
+        rules.divide_positive,
+        {"polynomial": "expression", "multiple": "step", "excess": "step", "floor": "rational"},
+    ),
+    "divide-cases": (rules.divide_cases, {"multiple": "step", "denominator": "step", "on_zeros": "step"}),
+    "divide-continuity": (
+        rules.divide_continuity,
+        {"polynomial": "expression", "multiple": "step", "denominator": "step", "point": "rational{}"},
+    ),
+    "divide-stengle": (
+        rules.divide_stengle,
+        {"polynomial": "expression", "surplus": "step", "denominator": "step", "power": "integer"},
+    ),
+}
+_RATIONAL = re.compile(r"-?[0-9]+(/0*[1-9][0-9]*)?")
+
+
+def steps_of(conclusion: Fact) -> list[Fact]:
+    """The facts that the conclusion rests on, each once and after its premises, and then the conclusion."""
+    done: dict[Fact, None] = {}
+    stack = [(conclusion, iter(conclusion.premises))]
+    while stack:
+        fact, remaining = stack[-1]
+        premise = next((premise for premise in remaining if premise not in done), None)
+        if premise is None:
+            done[fact] = None
+            stack.pop()
+        else:
+            stack.append((premise, iter(premise.premises)))
+    return list(done)
+
+
+def encode_derivation(conclusion: Fact) -> dict[str, Any]:
+    table: list[Any] = []
+    steps = steps_of(conclusion)
+    places: dict[Fact | Expr, int] = {fact: index for index, fact in enumerate(steps)}
+
+    def place(node: Expr) -> int:
+        if node not in places:
+            children = [place(child) for child in node.children]
+            if node.kind == "sum":
+                table.append(["+", children, [str(weight) for weight in node.numbers]])
+            else:
+                table.append(node.name if node.kind == "variable" else ["*", children, list(node.numbers)])
+            places[node] = len(table) - 1
+        return places[node]
+
+    def encode(value: Any) -> Any:
+        if isinstance(value, fmpq):
+            return str(value)
+        if isinstance(value, tuple):
+            return [encode(item) for item in value]
+        if isinstance(value, dict):
+            return {name: encode(item) for name, item in value.items()}
+        return (
+            place(value) if isinstance(value, Expr) else places[value] if isinstance(value, Fact) else value
+        )
+
+    def step(fact: Fact) -> dict[str, Any]:
+        types = RULES[fact.rule][1]
+        stated = {name: value for name, value in fact.arguments.items() if value or types[name][-1] != "?"}
+        return {"rule": fact.rule, **encode(stated)}
+
+    encoded = [step(fact) for fact in steps]
+    return {"expressions": table, "steps": encoded}
+
+
+def typed(value: Any, kind: type[T], what: str) -> T:
+    """The JSON value, which must have exactly this type: `true` is no integer."""
+    if type(value) is not kind:
+        raise InvalidProof(f"{what} must be of type {kind.__name__}")
+    return value
+
+
+def fields(value: Any, required: set[str], optional: frozenset[str] = frozenset()) -> dict[str, Any]:
+    """A JSON object with these fields and no others, so that nothing in a file goes unchecked."""
+    names = typed(value, dict, "an entry").keys()
+    if missing := required - names:
+        raise InvalidProof(f"the field {min(missing)!r} is missing")
+    if unknown := names - required - optional:
+        raise InvalidProof(f"the field {min(unknown)[:40]!r} is not part of the format")
+    return dict(value)
+
+
+def decode_rational(value: Any) -> fmpq:
+    require(type(value) is str and bool(_RATIONAL.fullmatch(value)), 'a rational must be text such as "-2/3"')
+    if 3 * len(value) > 2 * MAX_NUMBER_BITS:
+        raise TooLarge(f"a number passes the limit of {MAX_NUMBER_BITS:,} bits")
+    return fmpq(value)
+
+
+def decode_name(value: Any) -> str:
+    name = typed(value, str, "a variable's name")
+    require(bool(name) and name.isprintable() and "`" not in name, "a variable's name must be printable text")
+    return name
+
+
+def decode(value: Any, kind: str, earlier: dict[str, list[Any]]) -> Any:
+    """The JSON value read as `kind`, in the notation of `RULES`; `earlier` holds what it may refer to."""
+    if kind.endswith("[]"):
+        items = typed(value, list, f"a value of kind {kind}")
+        if kind == "rational[]":
+            return [decode_rational(item) for item in items]
+        return [decode(item, kind[:-2], earlier) for item in items]
+    if kind.endswith("{}"):
+        entries = typed(value, dict, f"a value of kind {kind}").items()
+        return {decode_name(name): decode(item, kind[:-2], earlier) for name, item in entries}
+    if kind == "rational":
+        return decode_rational(value)
+    number = typed(value, int, f"a value of kind {kind}")
+    if kind == "integer":
+        return number
+    require(0 <= number < len(earlier[kind]), f"a reference does not point to an earlier {kind}")
+    return earlier[kind][number]
+
+
+def _expression(entry: Any, earlier: dict[str, list[Any]]) -> Expr:
+    if isinstance(entry, str):
+        return variable(decode_name(entry))
+    is_node = isinstance(entry, list) and len(entry) == 3 and entry[0] in ("+", "*")
+    require(is_node, 'an expression is a name, or ["+" or "*", parts, numbers]')
+    children = decode(entry[1], "expression[]", earlier)
+    numbers = decode(entry[2], "rational[]" if entry[0] == "+" else "integer[]", earlier)
+    require(len(children) == len(numbers), "each part needs one number")
+    return combination(zip(numbers, children)) if entry[0] == "+" else power_product(zip(children, numbers))
+
+
+def _step(entry: Any, earlier: dict[str, list[Any]]) -> Fact:
+    name = typed(typed(entry, dict, "a step").get("rule"), str, "a step's rule")
+    require(name in RULES, "there is no such rule")
+    rule, types = RULES[name]
+    optional = frozenset(argument for argument, kind in types.items() if kind.endswith("?"))
+    stated = fields(entry, {"rule", *types} - optional, optional)
+    return rule(
+        **{
+            key: decode(stated[key], kind.rstrip("?"), earlier)
+            for key, kind in types.items()
+            if key in stated
+        }
+    )
+
+
+def replay_derivation(expressions: Any, steps: Any) -> Fact:
+    """Run every step through the kernel, and return the last one's fact."""
+    earlier: dict[str, list[Any]] = {"expression": [], "step": []}
+    ceiling, uses = live_nodes() + MAX_REPLAY_NODES, 0
+    for index, entry in enumerate(typed(expressions, list, '"expressions"')):
+        try:
+            earlier["expression"].append(_expression(entry, earlier))
+        except (InvalidProof, TooLarge) as error:
+            raise InvalidProof(f"expression {index}: {error}") from None
+    for index, entry in enumerate(typed(steps, list, '"steps"')):
+        try:
+            fact = _step(entry, earlier)
+            uses += len(fact.hypotheses)
+            if live_nodes() > ceiling or uses > MAX_HYPOTHESIS_USES:
+                raise TooLarge(
+                    f"the derivation passes the limit of {MAX_REPLAY_NODES:,} subexpressions "
+                    f"or {MAX_HYPOTHESIS_USES:,} uses of hypotheses"
+                )
+        except (InvalidProof, TooLarge) as error:
+            rule = entry.get("rule") if isinstance(entry, dict) else None
+            raise InvalidProof(f"step {index} (rule {str(rule)[:40]!r}): {error}") from None
+        earlier["step"].append(fact)
+    require(bool(earlier["step"]), "the proof has no steps")
+    conclusion: Fact = earlier["step"][-1]
+    return conclusion

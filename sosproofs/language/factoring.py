@@ -1,0 +1,46 @@
+"""Gram steps that are cheap to check. Floating point only proposes the factor; the kernel tests it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from flint import fmpq
+
+from sosproofs.kernel import rules
+from sosproofs.kernel.errors import InvalidProof
+from sosproofs.kernel.expression import Expr
+from sosproofs.kernel.psd import Triangle
+from sosproofs.kernel.rules import Fact
+
+# Below this order exact elimination is as fast, and the file is half the size.
+MIN_FACTORED_ORDER = 25
+
+
+def rounded_factor(matrix: Triangle) -> Triangle | None:
+    """A triangular L for which `Q − LLᵀ` should be diagonally dominant, if Q is large and definite."""
+    order = len(matrix)
+    if order < MIN_FACTORED_ORDER:
+        return None
+    lower = np.zeros((order, order))
+    try:
+        lower[np.tril_indices(order)] = [int(entry.p) / int(entry.q) for row in matrix for entry in row]
+        margin = np.linalg.eigvalsh(lower)[0] / 2
+        root = np.linalg.cholesky(lower - margin * np.eye(order))
+    except (OverflowError, np.linalg.LinAlgError):
+        return None
+    if margin <= 0:
+        return None
+    # Rounding to steps of h moves a row sum of LLᵀ by at most h·order·(largest row sum of |L|).
+    bits = int(np.ceil(np.log2(2 * order * np.abs(root).sum(axis=1).max() / margin)))
+    step = fmpq(2) ** -bits
+    rounded = np.rint(np.ldexp(root, bits)).tolist()
+    return [[step * int(entry) for entry in row[: i + 1]] for i, row in enumerate(rounded)]
+
+
+def gram_fact(basis: Sequence[Expr], matrix: Triangle) -> Fact:
+    """The Gram step for `bᵀQb`, with a factor where one helps."""
+    if factor := rounded_factor(matrix):
+        try:
+            return rules.gram(basis, matrix, factor)
+        except InvalidProof:
+            pass
+    return rules.gram(basis, matrix)

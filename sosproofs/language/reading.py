@@ -1,0 +1,119 @@
+"""What users pass as a polynomial, a claim or a hypothesis, read into the kernel's terms."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import sympy
+
+from sosproofs.kernel.expression import ZERO, Expr, constant, variable
+from sosproofs.kernel.statement import OPERATORS, Relation, Statement
+from sosproofs.language.notation import abridged, relation_text
+from sosproofs.language.parser import parse_polynomial, parse_relations
+from sosproofs.language.symbolic import Symbols, exact_number, from_sympy
+
+_SIGNS = {"zero": "==", "positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<="}
+# Most specific first, since SymPy reports all that an assumption implies.
+_TELLING = (
+    "prime",
+    "composite",
+    "even",
+    "odd",
+    "integer",
+    "rational",
+    "transcendental",
+    "irrational",
+    "nonzero",
+)
+
+
+def _refuse_boolean(value: Any) -> None:
+    if isinstance(value, bool | sympy.logic.boolalg.BooleanAtom) or getattr(value, "dtype", None) == "bool":
+        raise ValueError(
+            f"got the boolean {value} where a polynomial or relation belongs. Python decides `a == b` on "
+            "the spot: write Eq(a, b). If SymPy decided an inequality, write Ge(a, b, evaluate=False)"
+        )
+
+
+def read_polynomial(value: Any, symbols: Symbols) -> Expr:
+    """A polynomial from text, SymPy or a number. The SymPy symbols met are noted in `symbols`."""
+    _refuse_boolean(value)
+    if isinstance(value, Expr):
+        return value
+    if isinstance(value, str):
+        return parse_polynomial(value)
+    if isinstance(value, sympy.Expr | sympy.Poly) and not getattr(value, "is_Matrix", False):
+        return from_sympy(value, symbols)
+    if not hasattr(value, "__float__"):
+        raise ValueError(f"expected text or a SymPy polynomial, not {abridged(repr(value), 60)}")
+    return constant(exact_number(value))
+
+
+def read_relations(value: Any, symbols: Symbols) -> list[Relation]:
+    """The relations in one claim or hypothesis. A bare polynomial means `>= 0`."""
+    if isinstance(value, Relation):
+        return [value]
+    if isinstance(value, str):
+        return parse_relations(value)
+    if isinstance(value, sympy.And):
+        return [relation for part in value.args for relation in read_relations(part, symbols)]
+    if isinstance(value, sympy.Rel):
+        if value.rel_op not in OPERATORS:
+            raise ValueError(f"{value} uses {value.rel_op}, but a relation is one of {', '.join(OPERATORS)}")
+        return [
+            Relation(read_polynomial(value.lhs, symbols), value.rel_op, read_polynomial(value.rhs, symbols))
+        ]
+    return [Relation(read_polynomial(value, symbols), ">=", ZERO)]
+
+
+def read_claim(value: Any, symbols: Symbols) -> Relation:
+    relations = read_relations(value, symbols)
+    if len(relations) != 1:
+        raise ValueError("a claim is one inequality: prove each link of a chain separately")
+    (claim,) = relations
+    if claim.is_strict:
+        raise ValueError(
+            f"the claim {abridged(relation_text(claim), 80)} is strict ({claim.operator}), and only "
+            ">= and <= can be proved: state a margin, as in f >= 1/1000, or use lower_bound"
+        )
+    if claim.is_equality:
+        raise ValueError("the claim is an equality: prove >= and <= separately")
+    return claim
+
+
+def several(values: Any) -> list[Any]:
+    """A list of what may be one item, a collection of them, or None."""
+    if values is None:
+        return []
+    if isinstance(values, set | frozenset):
+        return sorted(values, key=str)
+    alone = isinstance(values, str | sympy.Expr | sympy.Poly) or not isinstance(values, Iterable)
+    return [values] if alone else list(values)
+
+
+def sign_hypotheses(symbols: Symbols) -> list[Relation]:
+    """What the symbols' assumptions say, as hypotheses. Any assumption that says more is refused."""
+    hypotheses = []
+    for name, symbol in sorted(symbols.items()):
+        facts = symbol.assumptions0
+        sign = next((sign for sign in _SIGNS if facts.get(sign)), None)
+        understood = sympy.Symbol(name, **{sign or "real": True}).assumptions0
+        extra = {key: value for key, value in facts.items() if understood.get(key) != value}
+        if extra:
+            key = next((key for key in _TELLING if extra.get(key)), min(extra))
+            raise ValueError(
+                f"the symbol {name} has the assumption {key}={extra[key]}, but variables range over the "
+                "reals and only sign assumptions are understood: drop it, or state a polynomial hypothesis"
+            )
+        if sign:
+            hypotheses.append(Relation(variable(name), _SIGNS[sign], ZERO))
+    return hypotheses
+
+
+def read_given(given: Any, symbols: Symbols) -> tuple[Relation, ...]:
+    """The hypotheses, each once, followed by the sign assumptions of all symbols met so far."""
+    stated = [relation for item in several(given) for relation in read_relations(item, symbols)]
+    return tuple(dict.fromkeys([*stated, *sign_hypotheses(symbols)]))
+
+
+def read_statement(claim: Any, given: Any, symbols: Symbols) -> Statement:
+    return Statement(read_claim(claim, symbols), read_given(given, symbols))

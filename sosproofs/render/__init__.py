@@ -1,0 +1,1 @@
+"""Results as text, LaTeX, Lean and pictures. Nothing here decides anything."""
