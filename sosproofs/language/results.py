@@ -65,6 +65,11 @@ class Result:
 
         return mime_bundle(self)
 
+    def _repr_latex_(self) -> str | None:
+        from sosproofs.render.notebook import displayed
+
+        return displayed(self)
+
 
 class Answer(Result):
     """A result about one statement."""

@@ -1,9 +1,65 @@
-"""Results as plain text."""
+"""Results as plain text. A formula that is not abridged reads back through the parser."""
 
-from sosproofs.language.notation import abridged, relation_text
+from collections.abc import Iterable, Iterator
+
+from sosproofs.language.parser import NAME
 from sosproofs.language.results import Answer, Result
+from sosproofs.language.theorem import Theorem
+from sosproofs.render.formulas import MINUS, Formula, Token, Writer
+from sosproofs.render.prose import STEPS, WIDTH, Block, Equation, Narrator
+
+LINE = 100
+INDENT = "    "
+
+
+def _spelling(token: Token) -> str:
+    if token.kind == "name" and not NAME.fullmatch(token.text):
+        return f"`{token.text}`"
+    return {"power": "^{}", "step": "[{}]"}.get(token.kind, "{}").format(token.text)
+
+
+def plain(formula: Formula) -> str:
+    return "".join(map(_spelling, formula))
+
+
+def _equation(equation: Equation) -> Iterator[str]:
+    left, (first, *rest) = plain(equation.left), equation.terms
+    terms = [" = " + "-" * (first[0] is MINUS) + plain(first[1:]), *map(plain, rest)]
+    if len(left) + sum(map(len, terms)) <= LINE:
+        yield INDENT + (left + "".join(terms)).lstrip()
+    elif left:
+        yield from (INDENT + left, *(f"{INDENT} {term}" for term in terms))
+    else:
+        yield from (INDENT + term.lstrip() for term in terms)
+
+
+def _page(blocks: Iterable[Block]) -> str:
+    lines: list[str] = []
+    for block in blocks:
+        if isinstance(block, Equation):
+            lines += _equation(block)
+        else:
+            words = "".join(word if isinstance(word, str) else plain(word) for word in block.words)
+            lines.append(INDENT * block.is_indented + f"{block.label} {words}".lstrip())
+    return "\n".join(lines)
 
 
 def describe(result: Result) -> str:
-    claim = abridged(relation_text(result.statement.claim)) if isinstance(result, Answer) else ""
-    return f"{result.status}: {claim}"
+    """The verdict, the statement and the evidence, abridged where they are long."""
+    if not isinstance(result, Answer):
+        return result.status if type(result).__repr__ is Result.__repr__ else repr(result)
+    narrator = Narrator(Writer(WIDTH))
+    return _page([*narrator.heading(result), *narrator.evidence(result)])
+
+
+def outline(theorem: Theorem, steps: int = STEPS) -> str:
+    """The derivation as numbered steps, where `[3]` stands for the polynomial of step 3.
+
+    Of a derivation with more than `steps` steps, those nearest the conclusion are shown.
+    """
+    if not isinstance(theorem, Theorem):
+        raise ValueError("only a proved theorem has a derivation to outline")
+    narrator = Narrator(Writer(WIDTH))
+    return _page(
+        [*narrator.heading(theorem), *narrator.summary(theorem), *narrator.outline(theorem.fact, steps)]
+    )

@@ -1,0 +1,151 @@
+"""Expressions as lists of tokens, which plain text and LaTeX then spell in their own ways."""
+
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple, TypeVar
+
+from flint import fmpq
+
+from sosproofs.kernel.errors import TooLarge
+from sosproofs.kernel.expression import ONE, Expr
+from sosproofs.kernel.statement import Relation
+
+# No formula longer than this is worth typesetting, and a shared graph can be exponentially longer.
+MAX_CHARACTERS = 5_000_000
+# An abridged formula keeps a number of this many digits whole, and this many at each end of a longer one.
+WHOLE_DIGITS = 40
+END_DIGITS = 8
+
+T = TypeVar("T")
+
+
+class Token(NamedTuple):
+    kind: Literal["number", "name", "abbreviation", "step", "power", "mark"]
+    text: str
+
+
+Formula = list[Token]
+
+PLUS, MINUS, NEGATIVE, TIMES, OPEN, CLOSE, DOTS, EQUALS = (
+    Token("mark", text) for text in (" + ", " - ", "-", "*", "(", ")", "...", " = ")
+)
+
+
+class _Detail(NamedTuple):
+    """How many parts of a sum or product are written, and to what depth."""
+
+    parts: int
+    depth: int
+
+
+_FULL = _Detail(sys.maxsize, sys.maxsize)
+_ABRIDGED = [*(_Detail(parts, sys.maxsize) for parts in (12, 6, 3)), *(_Detail(3, d) for d in (6, 4, 3, 2))]
+
+
+def too_long() -> TooLarge:
+    return TooLarge(f"written out in full, this passes the limit of {MAX_CHARACTERS:,} characters")
+
+
+def length(formula: Formula) -> int:
+    return sum([len(token.text) for token in formula])
+
+
+def ends(items: Sequence[T], count: int) -> list[T | None]:
+    """The items, or if there are more than `count`, the first ones, None for a gap, and the last."""
+    return list(items) if len(items) <= count else [*items[: count - 1], None, items[-1]]
+
+
+def joined(parts: Iterable[Formula], separator: Token) -> Formula:
+    return [token for part in parts for token in (separator, *part)][1:]
+
+
+def bracketed(formula: Formula) -> Formula:
+    return [OPEN, *formula, CLOSE]
+
+
+def power(exponent: int) -> Formula:
+    return [] if exponent == 1 else [Token("power", str(exponent))]
+
+
+def _short(digits: str) -> str:
+    return digits if len(digits) <= WHOLE_DIGITS else f"{digits[:END_DIGITS]}...{digits[-END_DIGITS:]}"
+
+
+class Writer:
+    """Writes formulas in about `width` characters, or in full if `width` is None.
+
+    `abbreviations` gives numbers to subexpressions that are defined elsewhere.
+    """
+
+    def __init__(self, width: int | None, abbreviations: Mapping[Expr, int] | None = None) -> None:
+        self.width = width
+        self.abbreviations = abbreviations or {}
+
+    def number(self, value: fmpq) -> Formula:
+        text = str(abs(value))
+        if self.width is not None:
+            text = "/".join(map(_short, text.split("/")))
+        return [NEGATIVE] * (value < 0) + [Token("number", text)]
+
+    def polynomial(self, expr: Expr, define: bool = False) -> Formula:
+        """With `define`, an expression that has an abbreviation is itself written out."""
+        write = self._spelled if define else self._node
+        if self.width is None:
+            return write(expr, _FULL, MAX_CHARACTERS)
+        for detail in (_FULL, *_ABRIDGED):
+            try:
+                return write(expr, detail, self.width)
+            except TooLarge:
+                continue
+        return write(expr, _ABRIDGED[-1], sys.maxsize)
+
+    def factor(self, expr: Expr) -> Formula:
+        """The polynomial, in brackets unless it can be multiplied as it stands."""
+        formula = self.polynomial(expr)
+        return bracketed(formula) if self._is_sum(expr) else formula
+
+    def compared(self, left: Expr, operator: str, right: Expr) -> Formula:
+        return [*self.polynomial(left), Token("mark", f" {operator} "), *self.polynomial(right)]
+
+    def relation(self, relation: Relation) -> Formula:
+        return self.compared(relation.left, relation.operator, relation.right)
+
+    def _is_sum(self, node: Expr) -> bool:
+        return node.kind == "sum" and node not in self.abbreviations
+
+    def _node(self, node: Expr, detail: _Detail, room: int) -> Formula:
+        if node in self.abbreviations:
+            return [Token("abbreviation", str(self.abbreviations[node]))]
+        return self._spelled(node, detail, room)
+
+    def _spelled(self, node: Expr, detail: _Detail, room: int) -> Formula:
+        if node.kind == "variable":
+            return [Token("name", node.name)]
+        if not node.children:
+            return self.number(fmpq(node is ONE))
+        if detail.depth == 0:
+            return [DOTS]
+        inner = _Detail(detail.parts, detail.depth - 1)
+        formula: Formula = []
+        for index in ends(range(len(node.children)), detail.parts):
+            if index is None:
+                part = [PLUS if node.kind == "sum" else TIMES, DOTS]
+            else:
+                part = self._part(node, index, inner, room)
+            room -= length(part)
+            if room < 0:
+                raise too_long()
+            formula += part
+        return [NEGATIVE] * (formula[0] is MINUS) + formula[1:]
+
+    def _part(self, node: Expr, index: int, detail: _Detail, room: int) -> Formula:
+        """One term or factor, after the sign that joins it to the others."""
+        child, number = node.children[index], node.numbers[index]
+        body = self._node(child, detail, room)
+        body = bracketed(body) if self._is_sum(child) else body
+        if node.kind == "product":
+            return [TIMES, *body, *power(number)]
+        sign = MINUS if number < 0 else PLUS
+        if child is ONE:
+            return [sign, *self.number(abs(number))]
+        return [sign, *body] if abs(number) == 1 else [sign, *self.number(abs(number)), TIMES, *body]

@@ -1,0 +1,308 @@
+"""What is said about a result, as sentences and equations that each medium lays out in its own way."""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from flint import fmpq
+
+from sosproofs.kernel.expression import ONE, ZERO, Expr, constant, evaluate, variable
+from sosproofs.kernel.rules import Fact
+from sosproofs.kernel.witnesses import expectation
+from sosproofs.language.derivations import steps_of
+from sosproofs.language.results import Answer, NoProof, Refutation, Undecided
+from sosproofs.language.theorem import Theorem
+from sosproofs.render import formulas, squares
+from sosproofs.render.formulas import DOTS, EQUALS, MINUS, PLUS, TIMES, Formula, Token, Writer
+from sosproofs.render.squares import Factor, Nonnegative, Square, Step, Term, Vanishing
+
+# How much an abridged account shows: characters of a formula, terms of a sum, items of a list, and steps.
+WIDTH = 160
+TERMS = 12
+ITEMS = 8
+STEPS = 30
+# In an outline, where many steps share the page.
+STEP_TERMS = 4
+STEP_ITEMS = 3
+SUMMARY_STEPS = 6
+
+Words = list[str | Formula]
+
+
+class Sentence(NamedTuple):
+    words: Words
+    label: str = ""
+    is_indented: bool = False
+
+
+class Equation(NamedTuple):
+    """`left` equals the sum of the terms, each of which begins with its sign. `left` may be empty."""
+
+    left: Formula
+    terms: list[Formula]
+
+
+Block = Sentence | Equation
+
+
+class Narrator:
+    """Gives the account of a result: abridged if the writer has a width, and otherwise in full."""
+
+    def __init__(self, writer: Writer) -> None:
+        self.write = writer
+        self.is_abridged = writer.width is not None
+
+    def _shown(self, count: int, limit: int) -> list[int | None]:
+        return formulas.ends(range(count), limit if self.is_abridged else count)
+
+    def _listed(self, items: Sequence[tuple[Expr, str, Expr]], limit: int = ITEMS) -> Words:
+        words: Words = []
+        for index in self._shown(len(items), limit):
+            words += [", ", [DOTS] if index is None else self.write.compared(*items[index])]
+        return words[1:] + [f" ({len(items):,} in all)"] * ([DOTS] in words)
+
+    def _assigned(self, values: dict[str, Expr], limit: int = ITEMS) -> Words:
+        return self._listed([(variable(name), "=", value) for name, value in values.items()], limit)
+
+    def _nonnegative(self, polynomial: Expr) -> Formula:
+        return self.write.compared(squares.spliced(polynomial), ">=", ZERO)
+
+    def _factor(self, factor: Factor) -> Formula:
+        if isinstance(factor, Step):
+            return [Token("step", str(factor.number))]
+        if isinstance(factor, Square):
+            base = self.write.polynomial(factor.base)
+            return [*(base if len(base) == 1 else formulas.bracketed(base)), *formulas.power(2)]
+        if not isinstance(factor, Nonnegative | Vanishing):
+            raise TypeError("a Gram factor must first become squares")
+        assumed = self.write.polynomial(factor.polynomial)
+        assumed = assumed if len(assumed) == 1 else formulas.bracketed(assumed)
+        if isinstance(factor, Vanishing) and factor.multiplier is not ONE:
+            return [*self.write.factor(factor.multiplier), TIMES, *assumed]
+        return assumed
+
+    def _term(self, term: Term) -> Formula:
+        parts = [self.write.number(abs(term.weight))] if abs(term.weight) != 1 or not term.factors else []
+        for index in self._shown(len(term.factors), ITEMS):
+            parts.append([DOTS] if index is None else self._factor(term.factors[index]))
+        return [MINUS if term.weight < 0 else PLUS, *formulas.joined(parts, TIMES)]
+
+    def _equation(self, left: Formula, terms: Iterable[Term], limit: int) -> Equation:
+        pending = squares.as_squares(terms)
+        shown, size = [], 0
+        for term in islice(pending, limit if self.is_abridged else None):
+            shown.append(self._term(term))
+            size += formulas.length(shown[-1])
+            if size > formulas.MAX_CHARACTERS:
+                raise formulas.too_long()
+        if next(pending, None):
+            shown.append([PLUS, DOTS])
+        return Equation(left, shown or [[PLUS, *self.write.number(fmpq(0))]])
+
+    def heading(self, result: Answer) -> list[Block]:
+        """The status and the statement."""
+        status = f"no proof of degree {result.degree}" if isinstance(result, NoProof) else result.status
+        blocks: list[Block] = [Sentence([self.write.relation(result.statement.claim)], f"{status}:")]
+        if given := [(r.left, r.operator, r.right) for r in result.statement.given]:
+            blocks.append(Sentence(self._listed(given), "given:"))
+        return blocks
+
+    def evidence(self, result: Answer) -> list[Block]:
+        claim = result.statement.claim.polynomial
+        if isinstance(result, Theorem):
+            return self._proof(result)
+        if isinstance(result, Refutation):
+            return self._refutation(result)
+        if isinstance(result, NoProof):
+            witness = result.pseudo_expectation
+            value = expectation(claim, witness.names, witness.moments)
+            return [
+                Sentence(
+                    [
+                        f"A pseudo-expectation of degree {result.degree} gives ",
+                        self.write.polynomial(squares.spliced(claim)),
+                        " the value ",
+                        self.write.number(value),
+                        ".",
+                    ]
+                ),
+                Sentence(["The claim may still be true, with a proof of higher degree or a denominator."]),
+            ]
+        return [Sentence([result.reason])] if isinstance(result, Undecided) else []
+
+    def _refutation(self, result: Refutation) -> list[Block]:
+        claim = result.statement.claim
+        left, right = (constant(evaluate(side, result.coordinates)) for side in (claim.left, claim.right))
+        point = {name: constant(value) for name, value in result.coordinates.items()}
+        value = self.write.number(evaluate(claim.polynomial, result.coordinates))
+        holding = "the hypotheses hold, but " if result.statement.given else ""
+        verdict: Words = [f"There {holding}the claim reads " if point else "The claim reads "]
+        verdict += [self.write.compared(left, claim.operator, right)]
+        if claim.polynomial is not claim.left:
+            verdict += [": ", [*self.write.polynomial(squares.spliced(claim.polynomial)), EQUALS, *value]]
+        where = [Sentence(self._assigned(point, 4 * ITEMS), "at:")] if point else []
+        return [*where, Sentence([*verdict, "."])]
+
+    def summary(self, theorem: Theorem) -> list[Block]:
+        """The degree, and what a reader must not overlook."""
+        division = "with a denominator" if theorem.uses_denominator else "no denominator"
+        blocks: list[Block] = [Sentence([f"degree {theorem.degree}, {division}"], "proof:")]
+        if theorem.vacuous:
+            notice = "the hypotheses contradict each other, so the claim holds only vacuously."
+            blocks.append(Sentence([notice], "note:"))
+        return blocks
+
+    def _proof(self, theorem: Theorem) -> list[Block]:
+        blocks = self.summary(theorem)
+        steps = steps_of(theorem.fact)
+        divisions = [fact for fact in steps if fact.rule.startswith("divide")]
+        known = squares.multiplied_out(theorem.fact) if len(divisions) <= STEP_ITEMS else None
+        if known is None:
+            return [*blocks, *self.outline(theorem.fact, SUMMARY_STEPS)]
+        for fact in divisions:
+            blocks += self._division(fact, known)
+        if not _is_division(known[theorem.fact], divisions):
+            left = self.write.polynomial(squares.spliced(theorem.statement.claim.polynomial))
+            blocks.append(self._equation(left, known[theorem.fact], TERMS))
+        return blocks
+
+    def _division(self, fact: Fact, known: dict[Fact, list[Term]]) -> Iterator[Block]:
+        q, f = _denominator(fact), squares.spliced(fact.polynomial)
+        multiple = [*self.write.factor(q), TIMES, *self.write.factor(f)]
+        for role, premise in fact.arguments.items():
+            if not isinstance(premise, Fact) or _is_division(known[premise], steps_of(premise)):
+                continue
+            if role == "multiple":
+                left = multiple
+            elif role == "surplus":
+                even_power = formulas.power(2 * fact.arguments["power"])
+                left = [*multiple, MINUS, *formulas.bracketed(self.write.polynomial(f)), *even_power]
+            elif role == "excess":
+                left = self.write.polynomial(squares.spliced(q - fact.arguments["floor"]))
+            elif role == "denominator":
+                left = self.write.polynomial(q)
+            else:
+                yield Sentence(["Where ", self.write.compared(q, "=", ZERO), ":"])
+                left = self.write.polynomial(f)
+            equation = self._equation(left, known[premise], TERMS)
+            # An identity such as x^2 + y^2 = x^2 + y^2 says nothing.
+            if [token for term in equation.terms for token in term][1:] != left:
+                yield equation
+        yield Sentence(["The denominator ", *self._excuse(fact), ", so ", self._nonnegative(f), "."])
+
+    def _excuse(self, fact: Fact) -> Words:
+        """Why the zeros of a denominator do no harm."""
+        q = self.write.polynomial(_denominator(fact))
+        if fact.rule == "divide-positive":
+            return [q, " is at least ", self.write.number(fact.arguments["floor"])]
+        if fact.rule == "divide-cases":
+            return [q, " is nonnegative, and its zeros have their own proof"]
+        if fact.rule == "divide-stengle":
+            return [q, " is nonnegative, and its multiple is at least an even power"]
+        point = {name: constant(value) for name, value in fact.arguments["point"].items()}
+        return [
+            q,
+            " is nonnegative, and nonzero at ",
+            *self._assigned(point),
+            "; its zeros follow by continuity",
+        ]
+
+    def outline(self, conclusion: Fact, limit: int = STEPS) -> list[Block]:
+        """Numbered steps, each after those that it uses. If they are many, those nearest the conclusion."""
+        steps = _numbered_steps(conclusion)
+        numbers = {fact: number for number, fact in enumerate(steps, 1)}
+        chosen = _nearest(conclusion, steps, limit) if self.is_abridged and len(steps) > limit else steps
+        blocks: list[Block] = []
+        if len(chosen) < len(steps):
+            blocks.append(Sentence([f"{len(chosen)} of {len(steps):,} steps, those nearest the conclusion:"]))
+        for fact in sorted(chosen, key=numbers.__getitem__):
+            assumed = [
+                (squares.spliced(h.polynomial), "=" if h.is_equality else ">=", ZERO) for h in fact.hypotheses
+            ]
+            given: Words = [", given ", *self._listed(assumed, STEP_ITEMS)] if assumed else []
+            words = [self._nonnegative(fact.polynomial), *given, f" (degree {fact.degree})"]
+            blocks += [Sentence(words, f"[{numbers[fact]}]"), self._reason(fact, numbers)]
+        return blocks
+
+    def _reason(self, fact: Fact, numbers: dict[Fact, int]) -> Block:
+        def cite(facts: Sequence[Fact]) -> str:
+            shown = self._shown(len(facts), STEP_TERMS)
+            return ", ".join("..." if index is None else f"[{numbers[facts[index]]}]" for index in shown)
+
+        given = fact.arguments
+        words: Words
+        if fact.rule == "substitute":
+            words = [f"by {cite([given['premise']])} with ", *self._assigned(given["images"], STEP_ITEMS)]
+        elif fact.rule == "cut":
+            words = [f"by {cite([given['premise']])}, with hypotheses proved in {cite(given['lemmas'])}"]
+        elif fact.rule.startswith("divide"):
+            words = [f"by division, from {cite(fact.premises)}: the denominator ", *self._excuse(fact)]
+        elif fact.rule == "hypothesis":
+            words = ["by hypothesis"]
+        else:
+            return self._equation([], _local_terms(fact, numbers), STEP_TERMS)
+        return Sentence(words, is_indented=True)
+
+
+def _denominator(fact: Fact) -> Expr:
+    given = fact.arguments
+    if fact.rule == "divide-positive":
+        return squares.collected(given["excess"].polynomial + given["floor"])
+    return squares.collected(given["denominator"].polynomial)
+
+
+def _is_division(terms: list[Term], facts: Iterable[Fact]) -> bool:
+    """Whether the terms only repeat what one of the facts has shown by dividing."""
+    return any(
+        terms == squares.single(Nonnegative(fact.polynomial))
+        for fact in facts
+        if fact.rule.startswith("divide")
+    )
+
+
+def _numbered_steps(conclusion: Fact) -> list[Fact]:
+    """The steps with a line of their own. Leaves, and sums and products used once, are written in place."""
+    steps = steps_of(conclusion)
+    readers = Counter(premise for fact in steps for premise in fact.premises)
+    numbered = {conclusion}
+    # The number of terms of each step that is written in place, and how many such steps deep it is.
+    size: dict[Fact, tuple[int, int]] = {}
+    for fact in steps:
+        if fact.rule not in ("sum", "product", "ring"):
+            numbered.update(fact.premises)
+        parts = [(premise, *size[premise]) for premise in fact.premises if premise not in numbered]
+        if fact.rule == "product":
+            numbered.update(premise for premise, terms, _ in parts if terms > 1)
+        depth = 1 + max((depth for *_, depth in parts), default=0)
+        size[fact] = (max(2, len(fact.premises)) if fact.rule in ("sum", "gram") else 1, depth)
+        is_local = fact.rule in ("sum", "product") and readers[fact] == 1 and depth <= ITEMS
+        if fact.premises and not is_local:
+            numbered.add(fact)
+    return [fact for fact in steps if fact in numbered]
+
+
+def _local_terms(fact: Fact, numbers: dict[Fact, int]) -> list[Term]:
+    if factor := squares.leaf_factor(fact):
+        return squares.single(factor)
+    parts = [
+        squares.single(Step(numbers[premise])) if premise in numbers else _local_terms(premise, numbers)
+        for premise in fact.premises
+    ]
+    if fact.rule == "sum":
+        return squares.summed(squares.weights_of(fact), parts)
+    return parts[0] if fact.rule == "ring" else squares.multiplied(parts)
+
+
+def _nearest(conclusion: Fact, steps: list[Fact], limit: int) -> list[Fact]:
+    """Breadth first from the conclusion, following only the first and last of a long list of premises."""
+    numbered, seen, queue, chosen = set(steps), {conclusion}, deque([conclusion]), list[Fact]()
+    while queue and len(chosen) < limit:
+        fact = queue.popleft()
+        if fact in numbered:
+            chosen.append(fact)
+        for premise in formulas.ends(fact.premises, STEP_ITEMS):
+            if premise is not None and premise not in seen:
+                seen.add(premise)
+                queue.append(premise)
+    return chosen

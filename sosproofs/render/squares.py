@@ -1,0 +1,281 @@
+"""Derivations multiplied out into weighted squares times hypotheses."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
+from math import gcd, lcm, prod
+from typing import NamedTuple
+
+from flint import fmpq, fmpq_mat, fmpq_mpoly
+
+from sosproofs.kernel.algebra import expand
+from sosproofs.kernel.errors import TooLarge
+from sosproofs.kernel.expression import (
+    ONE,
+    ZERO,
+    Expr,
+    combination,
+    nodes,
+    power_product,
+    substitute,
+    variable,
+)
+from sosproofs.kernel.psd import Triangle, eliminate
+from sosproofs.kernel.rules import Fact
+from sosproofs.language.derivations import steps_of
+from sosproofs.language.notation import ordered_names
+
+# Past this many terms, over all its steps, a derivation is easier to follow as steps than as one identity.
+MAX_TERMS = 20_000
+# Substitution rebuilds expressions, so it is given up on much sooner.
+MAX_SUBSTITUTED_TERMS = 300
+
+
+class Square(NamedTuple):
+    base: Expr
+
+
+class Gram(NamedTuple):
+    basis: tuple[Expr, ...]
+    matrix: Triangle
+    factor: Triangle | None
+
+
+class Nonnegative(NamedTuple):
+    """A hypothesis, or what a division has shown."""
+
+    polynomial: Expr
+
+
+class Vanishing(NamedTuple):
+    polynomial: Expr
+    multiplier: Expr
+
+
+class Step(NamedTuple):
+    """The polynomial of a numbered step."""
+
+    number: int
+
+
+Factor = Square | Gram | Nonnegative | Vanishing | Step
+
+
+class Term(NamedTuple):
+    weight: fmpq
+    factors: tuple[Factor, ...]
+
+
+def single(factor: Factor) -> list[Term]:
+    return [Term(fmpq(1), (factor,))]
+
+
+def leaf_factor(fact: Fact) -> Factor | None:
+    """What a step without premises contributes."""
+    given = fact.arguments
+    match fact.rule:
+        case "square":
+            return Square(given["base"])
+        case "gram":
+            return Gram(given["basis"], given["matrix"], given["factor"])
+        case "hypothesis":
+            return Nonnegative(given["polynomial"])
+        case "equality":
+            return Vanishing(given["polynomial"], given["multiplier"])
+    return None
+
+
+def weights_of(fact: Fact) -> Sequence[fmpq]:
+    """The weights of a sum step."""
+    return fact.arguments["weights"] or [fmpq(1)] * len(fact.arguments["premises"])
+
+
+def summed(weights: Iterable[fmpq], parts: Iterable[list[Term]]) -> list[Term]:
+    return [Term(w * term.weight, term.factors) for w, part in zip(weights, parts) if w for term in part]
+
+
+def multiplied(parts: Sequence[list[Term]]) -> list[Term]:
+    count = prod(map(len, parts))
+    if count > 1 and count * len(parts) > MAX_TERMS:
+        raise TooLarge("the product has too many terms to multiply out")
+    return [
+        Term(prod((t.weight for t in choice), start=fmpq(1)), tuple(f for t in choice for f in t.factors))
+        for choice in product(*parts)
+    ]
+
+
+def _substituted(factor: Factor, images: dict[str, Expr]) -> Factor:
+    if isinstance(factor, Gram):
+        return factor._replace(basis=tuple(substitute(factor.basis, images)))
+    if isinstance(factor, Step):
+        return factor
+    return type(factor)(*substitute(factor, images))
+
+
+def _terms(fact: Fact, known: dict[Fact, list[Term]]) -> list[Term]:
+    if factor := leaf_factor(fact):
+        return single(factor)
+    if fact.rule.startswith("divide"):
+        return single(Nonnegative(fact.polynomial))
+    parts = [known[premise] for premise in fact.premises]
+    if fact.rule == "sum":
+        return summed(weights_of(fact), parts)
+    if fact.rule == "product":
+        return multiplied(parts) if len(parts) != 1 else parts[0]
+    terms = known[fact.arguments["premise"]]
+    if fact.rule == "ring":
+        return terms
+    if fact.uses_denominator:
+        raise TooLarge("a division cannot be multiplied out")
+    if fact.rule == "substitute":
+        images = fact.arguments["images"]
+        return [Term(t.weight, tuple(_substituted(f, images) for f in t.factors)) for t in terms]
+    proofs = {lemma.polynomial: known[lemma] for lemma in fact.arguments["lemmas"]}
+    result: list[Term] = []
+    for term in terms:
+        parts = [
+            proofs.get(f.polynomial, single(f)) if isinstance(f, Nonnegative) else single(f)
+            for f in term.factors
+        ]
+        result += summed([term.weight], [multiplied(parts)])
+        if len(result) > MAX_TERMS:
+            raise TooLarge("the cut has too many terms to multiply out")
+    return result
+
+
+def multiplied_out(conclusion: Fact) -> dict[Fact, list[Term]] | None:
+    """Each step's terms, or None if they are too many. What a division shows stays one factor."""
+    known: dict[Fact, list[Term]] = {}
+    written = substituted = 0
+    for fact in steps_of(conclusion):
+        if fact.rule == "substitute":
+            substituted += len(known[fact.arguments["premise"]])
+        if written > MAX_TERMS or substituted > MAX_SUBSTITUTED_TERMS:
+            return None
+        try:
+            known[fact] = _terms(fact, known)
+        except TooLarge:
+            return None
+        written += sum(1 + len(term.factors) for term in known[fact]) // 2
+    return known
+
+
+def content(numbers: Sequence[fmpq]) -> fmpq:
+    """The positive rational that leaves coprime integers when it is divided out."""
+    return fmpq(gcd(*(int(n.p) for n in numbers)) or 1, lcm(*(int(n.q) for n in numbers)))
+
+
+def monomial(names: Sequence[str], exponents: Sequence[int]) -> Expr:
+    return power_product((variable(name), int(k)) for name, k in zip(names, exponents) if k)
+
+
+def from_flint(polynomial: fmpq_mpoly, names: Sequence[str]) -> Expr:
+    return combination((value, monomial(names, exponents)) for exponents, value in polynomial.terms())
+
+
+def collected(expr: Expr) -> Expr:
+    """The expression with like terms collected, unless that would multiply out a bracket."""
+    products = (node for node in nodes([expr]) if node.kind == "product")
+    if any(len(child.children) > 1 for node in products for child in node.children):
+        return expr
+    names = ordered_names([expr])
+    try:
+        return from_flint(expand([expr], names)[0], names)
+    except TooLarge:
+        return expr
+
+
+def spliced(expr: Expr) -> Expr:
+    """`a - (b + c)` as `a - b - c`, in the order written."""
+    if expr.kind != "sum":
+        return expr
+    terms: list[tuple[fmpq, Expr]] = []
+    for weight, child in zip(expr.numbers, expr.children):
+        if child.kind == "sum" and abs(weight) == 1:
+            terms += [(weight * inner, part) for inner, part in zip(child.numbers, child.children)]
+        else:
+            terms.append((weight, child))
+    return combination(terms)
+
+
+def primitive(expr: Expr) -> tuple[fmpq, Expr]:
+    """The pair (c, p) with `expr = c·p`, where p has coprime integer weights and begins with a plus."""
+    expr = collected(expr)
+    if expr.kind != "sum":
+        return fmpq(1), expr
+    if expr is ZERO:
+        return fmpq(0), ONE
+    scale = content(expr.numbers) * (1 if expr.numbers[0] > 0 else -1)
+    return scale, combination((weight / scale, child) for weight, child in zip(expr.numbers, expr.children))
+
+
+def remainder(gram: Gram, factor: Triangle) -> list[list[fmpq]]:
+    """The lower triangle of `Q − LLᵀ`."""
+    order = len(factor)
+    root = fmpq_mat(order, order, [x for row in factor for x in (*row, *[fmpq(0)] * (order - len(row)))])
+    square = (root * root.transpose()).tolist()
+    return [[entry - square[i][j] for j, entry in enumerate(row)] for i, row in enumerate(gram.matrix)]
+
+
+def gram_squares(gram: Gram) -> Iterator[tuple[fmpq, dict[int, fmpq]]]:
+    """Pairs (d, l), d > 0, with `Q = Σ d·llᵀ`, where l lists its nonzero entries.
+
+    Elimination makes the numbers grow with the order. A factor L keeps them short: `Q − LLᵀ` is diagonally
+    dominant, so it is a sum of squares of one or two terms.
+    """
+    if gram.factor is None:
+        for pivot, column in eliminate(gram.matrix):
+            yield pivot, {i: entry for i, entry in enumerate(column) if entry}
+        return
+    order, one = len(gram.factor), fmpq(1)
+    for j in range(order):
+        if entries := {i: gram.factor[i][j] for i in range(j, order) if gram.factor[i][j]}:
+            yield one, entries
+    rest = remainder(gram, gram.factor)
+    slack = [row[-1] for row in rest]
+    for i, row in enumerate(rest):
+        for j, entry in enumerate(row[:-1]):
+            if entry:
+                slack[i] -= abs(entry)
+                slack[j] -= abs(entry)
+                yield abs(entry), {j: one, i: entry / abs(entry)}
+    yield from ((weight, {i: one}) for i, weight in enumerate(slack) if weight)
+
+
+def _choices(factor: Factor) -> Iterator[Term]:
+    """The factor as a sum, with its numerical content drawn out."""
+    if isinstance(factor, Gram):
+        for weight, column in gram_squares(factor):
+            base = combination((entry, factor.basis[i]) for i, entry in column.items())
+            yield from summed([weight], [list(_choices(Square(base)))])
+    elif isinstance(factor, Square):
+        scale, base = primitive(factor.base)
+        yield Term(scale**2, () if base is ONE else (Square(base),))
+    elif isinstance(factor, Vanishing):
+        scale, multiplier = primitive(factor.multiplier)
+        yield Term(scale, (Vanishing(spliced(factor.polynomial), multiplier),))
+    else:
+        yield from single(Nonnegative(spliced(factor.polynomial)) if type(factor) is Nonnegative else factor)
+
+
+def _distributed(term: Term) -> Iterator[Term]:
+    grams = [factor for factor in term.factors if isinstance(factor, Gram)]
+    # Squares come first, as they do on paper.
+    others = sorted((f for f in term.factors if not isinstance(f, Gram)), key=lambda f: type(f) is not Square)
+    fixed = [next(_choices(factor)) for factor in others]
+    rest = Term(
+        prod((part.weight for part in fixed), start=term.weight), tuple(f for t in fixed for f in t.factors)
+    )
+
+    def extend(done: Term, pending: list[Gram]) -> Iterator[Term]:
+        if not pending:
+            yield done
+            return
+        for choice in _choices(pending[0]):
+            yield from extend(Term(done.weight * choice.weight, choice.factors + done.factors), pending[1:])
+
+    return extend(rest, grams)
+
+
+def as_squares(terms: Iterable[Term]) -> Iterator[Term]:
+    """The same sum without Gram factors or zero terms, computed only as far as it is read."""
+    return (part for term in terms for part in _distributed(term) if part.weight)

@@ -1,0 +1,125 @@
+"""Formulas and words in LaTeX. Whatever a variable's name holds, it is typeset as text and never obeyed."""
+
+import re
+import unicodedata
+
+from sosproofs.render.formulas import TIMES, Formula, Token
+
+# A fraction with a longer numerator or denominator is written with a slash, so that it can break.
+STACKED_DIGITS = 24
+# A long number or name may break after every so many characters.
+RUN = 10
+
+_GREEK_WORDS = (
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho varsigma sigma tau "
+    "upsilon varphi chi psi omega epsilon vartheta phi Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi "
+    "Psi Omega"
+)
+_GREEK = dict(zip("αβγδεζηθικλμνξπρςστυφχψωϵϑϕΓΔΘΛΞΠΣΥΦΨΩ", _GREEK_WORDS.split()))
+_SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
+_INDEXED = re.compile(
+    r"([A-Za-z]{1,12}|[^\W\d_])(?:([0-9]{1,9})|_(\w{1,9})|\[([0-9]{1,9}(?:, ?[0-9]{1,9}){0,3})\])?"
+)
+# Every character is in braces, so that neither TeX nor an HTML page around it can see a command or a tag.
+_ESCAPES = {
+    **{character: f"\\{character}" for character in "#$%&_{} "},
+    "\\": r"\backslash",
+    "^": r"\wedge",
+    "~": r"\sim",
+    "'": r"\prime",
+    '"': r"\prime\prime",
+}
+_MARKS = {" >= ": r" \geq ", " <= ": r" \leq ", " == ": " = ", "...": r"\cdots "}
+
+
+class Typesetter:
+    """Spells tokens for pdfLaTeX if `is_printed`, and otherwise for a notebook, which knows Unicode."""
+
+    def __init__(self, is_printed: bool) -> None:
+        self.is_printed = is_printed
+        self._names: dict[str, str] = {}
+        self._taken: set[str] = set()
+
+    def _run_on(self, pieces: list[str] | str) -> str:
+        separator = "\\allowbreak\n" if self.is_printed else ""
+        return separator.join("".join(pieces[i : i + RUN]) for i in range(0, len(pieces), RUN))
+
+    def _character(self, character: str) -> str:
+        if character.isascii():
+            return f"{{{_ESCAPES.get(character, character)}}}"
+        if character in _GREEK:
+            return f"{{\\{_GREEK[character]}}}"
+        if not self.is_printed and character.isprintable():
+            return rf"\text{{{character}}}"
+        return rf"\langle\mathrm{{U{{+}}{ord(character):04X}}}\rangle "
+
+    def _quoted(self, name: str) -> str:
+        pieces = [rf"\mathtt{{{self._character(character)}}}" for character in name]
+        separator = "\\allowbreak\n" if self.is_printed else ""
+        return r"{\ulcorner}" + separator.join(pieces) + r"{\urcorner}"
+
+    def _conventional(self, name: str) -> str | None:
+        """`x`, `x12`, `alpha_k` and `u[2]` as mathematicians write them."""
+        match = _INDEXED.fullmatch(name.translate(_SUBSCRIPTS))
+        if not match:
+            return None
+        stem, index = _GREEK.get(match[1], match[1]), match[2] or match[3] or match[4] or ""
+        if not (stem + index).isascii():
+            return None
+        if stem in _GREEK.values():
+            stem = f"{{\\{stem}}}"
+        elif len(stem) > 1:
+            stem = rf"\mathrm{{{stem}}}"
+        return stem + (f"_{{{index.replace('_', ',').replace(' ', '')}}}" if index else "")
+
+    def name(self, name: str) -> str:
+        """Two names never look alike: of `x1` and `x_1`, the second to be met is quoted."""
+        if name not in self._names:
+            spelling = self._conventional(name)
+            self._names[name] = (
+                self._quoted(name) if spelling is None or spelling in self._taken else spelling
+            )
+            self._taken.add(self._names[name])
+        return self._names[name]
+
+    def _number(self, text: str, is_factor: bool) -> str:
+        parts = text.split("/")
+        if self.is_printed and max(map(len, parts)) > STACKED_DIGITS:
+            number = r"/\allowbreak ".join(map(self._run_on, parts))
+            return f"({number})" if is_factor and len(parts) > 1 else number
+        parts = [part.replace("...", r"{\ldots}") for part in parts]
+        return parts[0] if len(parts) == 1 else rf"\tfrac{{{parts[0]}}}{{{parts[1]}}}"
+
+    def token(self, token: Token, following: Token | None) -> str:
+        match token.kind:
+            case "name":
+                return self.name(token.text)
+            case "number":
+                return self._number(token.text, following is TIMES)
+            case "power":
+                return f"^{{{token.text}}}"
+            case "step":
+                return f"[{token.text}]"
+            case "abbreviation":
+                return rf"\mathcal{{E}}_{{{token.text}}}"
+        if token is not TIMES:
+            return _MARKS.get(token.text, token.text)
+        if following is not None and following.kind == "number":
+            return r" \cdot "
+        return r"\,\allowbreak " if self.is_printed else r"\,"
+
+    def pieces(self, formula: Formula) -> list[str]:
+        return [self.token(token, following) for token, following in zip(formula, [*formula[1:], None])]
+
+    def formula(self, formula: Formula) -> str:
+        return "".join(self.pieces(formula))
+
+    def words(self, text: str) -> str:
+        """Prose inside a formula. It may quote a name, so only letters and punctuation pass unchanged."""
+        runs = re.split(
+            r"([A-Za-z0-9 .,:;()\[\]/=+*?!'-]+)", " ".join(unicodedata.normalize("NFC", text).splitlines())
+        )
+        return "".join(
+            rf"\text{{{run}}}" if index % 2 else "".join(map(self._character, run))
+            for index, run in enumerate(runs)
+        )
