@@ -13,7 +13,7 @@ from importlib import import_module
 from sosproofs import __version__
 from sosproofs.cli.report import Exit
 
-COMMANDS = ("learn",)
+COMMANDS = ("prove", "check", "learn")
 
 
 def _parser() -> argparse.ArgumentParser:

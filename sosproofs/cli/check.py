@@ -1,0 +1,44 @@
+"""Check proof files exactly, without any solver."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from sosproofs.cli.report import Exit, Report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", nargs="+", type=Path, metavar="PATH", help="a file, or a folder of .json files"
+    )
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.exists():
+        raise ValueError(f"{path}: there is no such file or folder")
+    if not path.is_dir():
+        return [path]
+    files = sorted(file for file in path.rglob("*") if file.suffix.lower() == ".json" and not file.is_dir())
+    files = [file for file in files if not any(part.startswith(".") for part in file.relative_to(path).parts)]
+    if not files:
+        raise ValueError(f"{path}: the folder has no .json files")
+    return files
+
+
+def _verdict(file: Path) -> dict[str, Any]:
+    from sosproofs.cli.summary import headline, summary
+    from sosproofs.kernel.errors import InvalidProof
+    from sosproofs.language.checking import check
+
+    try:
+        result = check(file)
+    except (InvalidProof, OSError) as error:
+        return {"path": str(file), "valid": False, "error": str(error), "message": f"INVALID: {error}"}
+    return {"path": str(file), "valid": True, **summary(result), "message": f"valid: {headline(result)}"}
+
+
+def run(arguments: argparse.Namespace) -> Report:
+    verdicts = [_verdict(file) for file in [file for path in arguments.paths for file in _files(path)]]
+    valid = all(verdict["valid"] for verdict in verdicts)
+    text = "\n".join(f"{verdict['path']}: {verdict['message']}" for verdict in verdicts)
+    return Report(Exit.DONE if valid else Exit.NEGATIVE, text, {"valid": valid, "files": verdicts})

@@ -1,0 +1,92 @@
+"""Semidefinite programs as plain data."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+
+class OutOfTime(TimeoutError):
+    """The deadline passed, or the next step could not finish before it."""
+
+
+class Deadline:
+    def __init__(self, seconds: float = math.inf) -> None:
+        self._end = time.monotonic() + seconds
+
+    @property
+    def remaining(self) -> float:
+        return self._end - time.monotonic()
+
+    def check(self, needed: float = 0.0) -> None:
+        if self.remaining <= needed:
+            raise OutOfTime
+
+    def share(self, fraction: float) -> "Deadline":
+        """An earlier deadline, after this fraction of the time that is left."""
+        return Deadline(self.remaining * fraction)
+
+
+@dataclass(frozen=True)
+class Program:
+    """Minimise `objective·y + ½·ridge·|y|²` where `equations·y = values` and every block is PSD.
+
+    The blocks are symmetric matrices of the given `orders`. Flattened, with both triangles, and laid
+    end to end, they are `offset + linear·y`. `linear` is a NumPy array or a SciPy sparse matrix, and
+    each variable must appear in it independently of the others.
+    """
+
+    objective: Array
+    orders: Sequence[int]
+    linear: Any
+    offset: Array | None = None
+    equations: Any = None
+    values: Array | None = None
+    ridge: float = 0.0
+
+
+class Status(Enum):
+    SOLVED = "solved"
+    INACCURATE = "inaccurate"
+    INFEASIBLE = "infeasible"
+    UNBOUNDED = "unbounded"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The variables, and each block's dual matrix: moments and Gram matrices, for a relaxation."""
+
+    status: Status
+    variables: Array
+    duals: list[Array]
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether there is a point to round. A solver that stalled has often come close enough."""
+        return self.status in (Status.SOLVED, Status.INACCURATE)
+
+    @staticmethod
+    def empty(status: Status) -> "Solution":
+        return Solution(status, np.zeros(0), [])
+
+
+def block_starts(orders: Sequence[int]) -> NDArray[np.int64]:
+    """Where each flattened block begins, and then where the last one ends."""
+    return np.concatenate([[0], np.cumsum(np.square(np.asarray(orders, dtype=np.int64)))])
+
+
+def split_blocks(flat: Array, orders: Sequence[int]) -> list[Array]:
+    starts = block_starts(orders)
+    return [flat[start : start + order**2].reshape(order, order) for start, order in zip(starts, orders)]
+
+
+def flat_identity(orders: Sequence[int]) -> Array:
+    return np.concatenate([np.eye(order).ravel() for order in orders])

@@ -1,0 +1,77 @@
+"""Choosing a solver, and giving it a program that it can digest."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import linalg, sparse
+
+from sosproofs.kernel.errors import TooLarge
+from sosproofs.sdp.program import Deadline, Program, Solution, Status
+
+# An interior-point step factors a dense matrix with a row for each variable; past this, SCS is faster.
+MAX_INTERIOR_VARIABLES = 2_000
+MAX_VARIABLES = 1_000_000
+MAX_BLOCK_ENTRIES = 5_000_000
+# CVXOPT divides by zero when asked for much more than this.
+DEFAULT_TOLERANCE = 1e-8
+RANK_TOLERANCE = 1e-10
+CONSISTENCY_TOLERANCE = 1e-8
+
+
+def require_room(variables: int, block_entries: int) -> None:
+    """Refuse a program of this size before anything is allocated for it."""
+    if variables > MAX_VARIABLES or block_entries > MAX_BLOCK_ENTRIES:
+        raise TooLarge(
+            f"an SDP with {variables:,} variables and {block_entries:,} matrix entries passes the limit "
+            f"of {MAX_VARIABLES:,} variables and {MAX_BLOCK_ENTRIES:,} entries"
+        )
+
+
+def _independent_equations(program: Program) -> Program | None:
+    """The program with unit, independent equations, which solvers assume. None if they conflict."""
+    if program.equations is None or program.values is None:
+        return replace(program, equations=np.zeros((0, len(program.objective))), values=np.zeros(0))
+    rows = program.equations.toarray() if sparse.issparse(program.equations) else program.equations
+    lengths = np.linalg.norm(rows, axis=1)
+    lengths[lengths == 0] = 1
+    rows, values = rows / lengths[:, None], program.values / lengths
+    triangle, order = linalg.qr(rows.T, mode="r", pivoting=True)
+    kept = np.sort(order[: np.sum(np.abs(np.diag(triangle)) > RANK_TOLERANCE)])
+    if len(kept) < len(rows):
+        point = np.linalg.lstsq(rows[kept], values[kept])[0]
+        if np.abs(rows @ point - values).max() > CONSISTENCY_TOLERANCE * np.abs(values).max():
+            return None
+    return replace(program, equations=rows[kept], values=values[kept])
+
+
+def solve(
+    program: Program,
+    deadline: Deadline | None = None,
+    tolerance: float = DEFAULT_TOLERANCE,
+    solver: str | None = None,
+) -> Solution:
+    """Solve with `solver`, "cvxopt" or "scs": by default the first, unless the program is large or has a ridge.
+
+    A solver's failure comes back as a status. Only `OutOfTime`, `TooLarge` and Ctrl-C are raised.
+    """
+    deadline = deadline or Deadline()
+    deadline.check()
+    variables = len(program.objective)
+    require_room(variables, program.linear.shape[0])
+    prepared = _independent_equations(program)
+    if prepared is None:
+        return Solution.empty(Status.INFEASIBLE)
+    # Solvers' tolerances are partly absolute, so a tiny objective would pass for zero.
+    scale = float(np.abs(program.objective).max(initial=0)) or 1.0
+    offset = np.zeros(program.linear.shape[0]) if program.offset is None else program.offset
+    prepared = replace(
+        prepared, objective=program.objective / scale, ridge=program.ridge / scale, offset=offset
+    )
+    if solver == "scs" or program.ridge or (solver is None and variables > MAX_INTERIOR_VARIABLES):
+        from sosproofs.sdp.splitting import solve_with_scs as method
+    else:
+        from sosproofs.sdp.interior import solve_with_cvxopt as method
+    solution = method(prepared, deadline, tolerance)
+    if not all(np.isfinite(part).all() for part in (solution.variables, *solution.duals)):
+        return Solution.empty(Status.FAILED)
+    return replace(solution, duals=[scale * dual for dual in solution.duals])

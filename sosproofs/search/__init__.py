@@ -1,0 +1,1 @@
+"""Looking for evidence. Nothing here is trusted: what it finds goes through the kernel."""
