@@ -17,6 +17,7 @@ from sosproofs.learning import convolutional_input as given
 from sosproofs.learning.diagnostics import RecoveryWarning
 from sosproofs.tensors.convolution import activations
 from sosproofs.tensors.convolution.als import alternate
+from sosproofs.tensors.convolution.identifiability import is_crowded
 from sosproofs.tensors.convolution.least_squares import Fit, rescaled
 from sosproofs.tensors.convolution.orders import MAX_FOURTH_PERIOD, cumulant_fits
 from sosproofs.tensors.convolution.polish import polished
@@ -208,7 +209,7 @@ class ConvolutionalDictionaryLearning(ClassNamePrefixFeaturesOutMixin, Transform
         return tags
 
 
-def _float_type(samples: NDArray[Any]) -> type:
+def _float_type(samples: NDArray[Any]) -> type[np.floating[Any]]:
     return np.float32 if samples.dtype == np.float32 else np.float64
 
 
@@ -227,8 +228,8 @@ def _doubts(signals: Signals, fit: Fit) -> Iterator[str]:
             "At least one filter explains less of the cumulant than the residual does, so it may be noise. "
             "Try a smaller n_components, or more data."
         )
-    if signals.circular and fit.target.order == 3 and count > max(1, taps // 8):
+    if is_crowded(count, taps, circular=signals.circular):
         yield (
-            f"{count} filters are close to the most that signals of length {taps} can identify, so a small "
-            "residual does not show that they are right. Compare fits with several random_state values."
+            f"{count} filters are many for {taps} taps, so a small residual does not show that they are "
+            "right. Compare fits with several values of random_state."
         )

@@ -22,7 +22,7 @@ MIN_SAMPLES_PER_TAP = 4
 
 def circular_matrix(estimator: Any, signals: Any, *, reset: bool) -> NDArray[Any]:
     """The signals as the rows of a finite matrix."""
-    if is_one_recording(signals) and len(signals):
+    if is_one_recording(signals) and len(signals) and np.ndim(signals) == 1:
         raise ValueError(
             "Got a single row of samples. Give filter_length to learn from one recording, or pass "
             "circular signals as the rows of a 2-D array. Reshape your data if it is one such signal."
@@ -41,7 +41,7 @@ def is_one_recording(signals: Any) -> bool:
     """Whether this is a flat run of numbers or a single column, rather than several recordings."""
     if isinstance(signals, list | tuple):
         return all(np.shape(item) in ((), (1,)) for item in signals[:2])
-    shape = getattr(signals, "shape", ())
+    shape: tuple[int, ...] = getattr(signals, "shape", ())
     if len(shape) == 1 and shape[0] and getattr(signals, "dtype", None) == np.dtype(object):
         return is_one_recording([next(iter(signals))])
     return len(shape) == 1 or shape[1:] == (1,)
@@ -66,7 +66,7 @@ def recordings(signals: Any, taps: int) -> list[NDArray[Any]]:
 
 def _real(samples: Any) -> NDArray[Any]:
     if np.ma.isMaskedArray(samples):
-        samples = samples.astype(float).filled(np.nan)
+        samples = np.ma.filled(samples.astype(float), np.nan)
     if isinstance(samples, np.ndarray) and samples.dtype.kind in "biuf" and samples.ndim in (1, 2):
         return np.asarray(samples)
     if np.isscalar(samples) or samples is None:

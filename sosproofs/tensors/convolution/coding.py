@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import irfft, rfft
 
+from .polyspectrum import multiplicities
 from .shifts import Array
 
 Single = NDArray[np.float32]
@@ -79,6 +80,15 @@ class SparseCoder:
     def spread(self) -> float:
         """The residual's root mean square."""
         return float(np.linalg.norm(self.residual)) / float(np.sqrt(self.size))
+
+    def matched_spread(self, filters: Array) -> float:
+        """The largest root mean square of the residual's correlation with a unit filter.
+
+        It is the spread for white noise, and more for noise that has a filter's colour.
+        """
+        width = self.samples.shape[1]
+        power = (np.abs(rfft(self.residual)) ** 2).sum(axis=0) * multiplicities(width)
+        return float(np.sqrt((np.abs(rfft(filters, width)) ** 2 @ power).max() / (width * self.size)))
 
     def costs(self, penalty: float) -> tuple[float, float]:
         """The two terms of the objective, per sample."""

@@ -41,8 +41,9 @@ def _circular_bispectrum(signals: Signals) -> Polyspectrum:
             distinct = np.flatnonzero(np.arange(n) <= others)
             values[s, distinct] += (spectra[distinct] * spectra[others[distinct]]) @ spectra[s].conj()
     values = np.take_along_axis(values, np.minimum(np.arange(n), partners(n)), axis=1)
-    count = n * len(signals.rows)
-    return Polyspectrum(values / count, power / count)
+    values /= n * len(signals.rows)
+    power /= n * len(signals.rows)
+    return Polyspectrum(values, power)
 
 
 def _circular_trispectrum(signals: Signals) -> Polyspectrum:

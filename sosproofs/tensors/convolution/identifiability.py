@@ -13,3 +13,8 @@ def most_filters(taps: int, order: int, *, circular: bool) -> int:
         return max(1, comb(taps + order - 1, order) // taps**2)
     # Ascending lags below `taps`.
     return max(1, comb(taps + order - 2, order - 1) // taps)
+
+
+def is_crowded(count: int, taps: int, *, circular: bool) -> bool:
+    """Whether the third cumulant has so few values to spare that wrong filters often fit it well."""
+    return count > max(1, taps // (8 if circular else 4))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .cumulants import polyspectrum
+from .identifiability import is_crowded
 from .least_squares import Fit, rescaled
 from .polyspectrum import Polyspectrum
 from .restarts import search, settle
@@ -29,9 +30,15 @@ def cumulant_fits(
     if order == 4:
         return [_fourth(signals, count, rng)]
     third = solver(polyspectrum(signals, 3), count, signals.taps, rng)
-    if order == 3 or third.clarity >= CLEAR or signals.period > MAX_FOURTH_PERIOD:
+    crowded = is_crowded(count, signals.taps, circular=signals.circular)
+    if order == 3 or signals.period > MAX_FOURTH_PERIOD or (third.clarity >= CLEAR and not crowded):
         return [third]
     fourth = _fourth(signals, count, rng)
+    # An even order leaves the signs open; any skew there is settles them.
+    signs = np.where(Fit(third.target, fourth.filters).overlaps < 0, -1, 1)
+    fourth = Fit(fourth.target, fourth.filters * signs[:, None])
+    if crowded and fourth.clarity >= 1:
+        return [fourth, third]
     # The fourth order has fewer local minima, and the third less sampling error.
     guided = settle(third.target, rescaled(third.target, fourth.filters).filters, signals.taps)
     third = min(third, guided, key=lambda fit: fit.error)

@@ -31,6 +31,8 @@ RIDGE = 1e-4
 """Relative to the mean diagonal; holds still a filter that is never used."""
 WINDOW_STARTS = 3
 JUDGING_ROUNDS = 4
+MAX_UNEXPLAINED = 0.6
+"""A code that leaves more of the variance is mostly picking out noise, which biases the filters."""
 SAMPLING_ERRORS = 3.0
 """A polish that errs as much as the cumulant fit lies two squared sampling errors from it, on average."""
 CLEAR_GAIN = 0.1
@@ -46,6 +48,8 @@ class _Sample:
     signals: Signals
     samples: Array
     observed: NDArray[np.bool_]
+    in_doubt: bool
+    """Whether the cumulant fit is unclear, in which case the residual may well not be white noise."""
 
     def refine(self, filters: Array) -> tuple[Array, float]:
         """Alternate between activations and filters. Also returns the penalty that suits the result."""
@@ -57,7 +61,8 @@ class _Sample:
         for _ in range(MAX_ROUNDS):
             coder.advance(filters, penalty)
             previous, filters = filters, unit(filters + _correction(coder, filters.shape[1]))
-            penalty = max(PENALTY_PER_SPREAD * coder.spread, MIN_PENALTY)
+            noise = coder.matched_spread(filters) if self.in_doubt else coder.spread
+            penalty = max(PENALTY_PER_SPREAD * noise, MIN_PENALTY)
             if ((filters - previous) ** 2).sum(axis=1).max() < SETTLED:
                 break
         skews = (coder.activations**3).sum(axis=(1, 2))
@@ -75,7 +80,8 @@ class _Sample:
         taps, width = self.signals.taps, self.samples.shape[1]
         odds = self.samples.ravel() ** 4 + np.finfo(float).tiny
         rows, peaks = np.divmod(rng.choice(odds.size, count, p=odds / odds.sum()), width)
-        return self.samples[rows[:, None], (peaks[:, None] + np.arange(taps) - taps // 2) % width]
+        columns = (peaks[:, None] + np.arange(taps) - taps // 2) % width
+        return np.asarray(self.samples[rows[:, None], columns])
 
 
 def polished(signals: Signals, fit: Fit, rivals: Sequence[Fit], rng: np.random.Generator) -> Array | None:
@@ -83,19 +89,22 @@ def polished(signals: Signals, fit: Fit, rivals: Sequence[Fit], rng: np.random.G
 
     When the fit is in doubt, its `rivals` and windows of the signal are refined as well.
     """
-    sample = _Sample(signals, *excerpt(signals, max(EXCERPT_SIZE, SAMPLES_PER_TAP * fit.filters.size)))
+    size = max(EXCERPT_SIZE, SAMPLES_PER_TAP * fit.filters.size)
+    sample = _Sample(signals, *excerpt(signals, size), in_doubt=fit.clarity < CLEAR)
     starts = [fit.filters, *(rival.filters for rival in rivals)]
-    if fit.clarity < CLEAR:
+    if sample.in_doubt:
         starts += [sample.windows(len(fit.filters), rng) for _ in range(WINDOW_STARTS)]
     candidates, penalties = zip(*map(sample.refine, starts))
     penalty = min(penalties)
     best: Array = candidates[0]
     if len(candidates) > 1:
         best = min(candidates, key=lambda filters: sum(sample.costs(filters, penalty)))
+    misfit, sparsity = sample.costs(best, penalty)
+    if 2 * misfit > MAX_UNEXPLAINED * sample.samples[sample.observed].var():
+        return None
     move = 1 - align(fit.filters, best, circular=signals.circular)[1].mean()
     if move <= SAMPLING_ERRORS * _sampling_error(signals, fit):
         return best
-    misfit, sparsity = sample.costs(best, penalty)
     if misfit + sparsity > (1 - CLEAR_GAIN) * sum(sample.costs(fit.filters, penalty)):
         return None
     # Events in continuous time fall between samples, which leaves a filter's fractional shift open. If the

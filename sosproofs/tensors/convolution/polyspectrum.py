@@ -19,8 +19,9 @@ from .shifts import Array
 
 Spectra = NDArray[np.complex128]
 
-POWER_FLOOR = 1e-3
-"""Added to the power, as a share of its mean, so that whitening does not blow up an empty band."""
+POWER_FLOOR = 0.1
+"""Added to the power, as a share of its mean. Sampling error leaks from strong bands into weak ones, and
+whitening those fully would let it swamp smooth filters."""
 
 
 @cache
@@ -64,7 +65,7 @@ class Polyspectrum:
             by_sum = (squares * pairs).sum(axis=1) * self.weights[: len(pairs)]
         else:
             by_sum = np.einsum("skj,sk,sj->s", squares, pairs, pairs)
-        return float(by_sum @ multiplicities(self.period)) / self.period ** (self.order - 1)
+        return float(by_sum @ multiplicities(self.period) / self.period ** (self.order - 1))
 
     def contract(self, spectra: Spectra) -> Array:
         """For each row G = FFT(g), the cumulant with g in all its slots but one, in the time domain."""
