@@ -1,0 +1,87 @@
+"""A theorem's certificate as Gram matrices, one for each product of hypotheses."""
+
+from typing import NamedTuple
+
+from flint import fmpq, fmpq_mat
+
+from sosproofs.kernel.algebra import expand
+from sosproofs.kernel.errors import TooLarge
+from sosproofs.kernel.expression import Expr, power_product
+from sosproofs.kernel.rules import Fact
+from sosproofs.language.notation import ordered_names
+from sosproofs.language.theorem import Theorem
+from sosproofs.render import squares
+from sosproofs.render.squares import Gram, Nonnegative, Square, Term, Vanishing
+
+# No picture resolves more rows than this.
+MAX_ROWS = 1_000
+
+
+class Block(NamedTuple):
+    """`hypotheses · bᵀQb`, for the basis b and the matrix Q."""
+
+    hypotheses: Expr
+    basis: list[Expr]
+    matrix: fmpq_mat
+
+
+def undivided(theorem: Theorem) -> Fact:
+    """The step that is a sum of squares times hypotheses: the claim, times its denominator if it has one."""
+    if not isinstance(theorem, Theorem):
+        raise ValueError("only a proved theorem has squares to draw")
+    fact = theorem.fact
+    while fact.rule == "ring" or fact.rule.startswith("divide"):
+        fact = next(
+            fact.arguments[role] for role in ("premise", "multiple", "surplus") if role in fact.arguments
+        )
+    return fact
+
+
+def _hypotheses(term: Term) -> list[Expr]:
+    return [squares.spliced(f.polynomial) for f in term.factors if isinstance(f, Nonnegative)]
+
+
+def _over_monomials(hypotheses: Expr, terms: list[Term]) -> Block:
+    parts = list(squares.as_squares(terms))
+    bases = [power_product((f.base, 1) for f in term.factors if isinstance(f, Square)) for term in parts]
+    names = ordered_names(bases)
+    rows = [dict(polynomial.terms()) for polynomial in expand(bases, names)]
+    support = sorted(
+        {exponents for row in rows for exponents in row}, key=lambda e: (sum(e), e), reverse=True
+    )
+    if len(support) > MAX_ROWS:
+        raise TooLarge(
+            f"the squares have {len(support):,} monomials, and a picture shows at most {MAX_ROWS:,}"
+        )
+    entries = [[row.get(exponents, fmpq(0)) for exponents in support] for row in rows]
+    shape = len(rows), len(support)
+    weighted = fmpq_mat(*shape, [term.weight * x for term, row in zip(parts, entries) for x in row])
+    matrix = fmpq_mat(*shape, [x for row in entries for x in row]).transpose() * weighted
+    return Block(hypotheses, [squares.monomial(names, exponents) for exponents in support], matrix)
+
+
+def gram_blocks(theorem: Theorem) -> list[Block]:
+    """Gram steps keep their own basis. The other squares are gathered over their monomials."""
+    fact = undivided(theorem)
+    known = squares.multiplied_out(fact)
+    if known is None:
+        raise TooLarge("the derivation is too large to multiply out into squares")
+    blocks, loose = [], dict[frozenset[tuple[Expr, int]], tuple[Expr, list[Term]]]()
+    for term in known[fact]:
+        if any(isinstance(factor, Vanishing) for factor in term.factors):
+            continue
+        assumed = _hypotheses(term)
+        product = power_product((polynomial, 1) for polynomial in assumed)
+        rest = [factor for factor in term.factors if not isinstance(factor, Nonnegative)]
+        if len(rest) == 1 and isinstance(rest[0], Gram):
+            lower, order = rest[0].matrix, len(rest[0].basis)
+            entries = [term.weight * lower[max(i, j)][min(i, j)] for i in range(order) for j in range(order)]
+            blocks.append(Block(product, list(rest[0].basis), fmpq_mat(order, order, entries)))
+        else:
+            key = frozenset((polynomial, assumed.count(polynomial)) for polynomial in assumed)
+            loose.setdefault(key, (product, []))[1].append(term)
+    blocks += [_over_monomials(product, terms) for product, terms in loose.values()]
+    blocks = sorted((block for block in blocks if block.basis), key=lambda block: block.hypotheses.degree)
+    if not blocks:
+        raise ValueError("this proof has no squares to draw")
+    return blocks
