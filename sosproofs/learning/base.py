@@ -2,7 +2,7 @@
 
 import warnings
 from abc import ABCMeta, abstractmethod
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,12 +11,33 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
-from sosproofs.learning.diagnostics import RecoveryWarning
+from sosproofs.learning.counting import estimate_count
+from sosproofs.learning.diagnostics import RecoveryWarning, diagnose, fits_well
 from sosproofs.learning.front_end import FrontEnd, build_front_end
 from sosproofs.learning.pursuit import matching_pursuit
-from sosproofs.learning.samples import Samples, checked_table
-from sosproofs.tensors.blocks import require_finite
-from sosproofs.tensors.lifting import Array
+from sosproofs.learning.refinement import MAX_ROUNDS, SparseModel, sparse_model
+from sosproofs.learning.samples import Samples, checked_table, progress_bar
+from sosproofs.tensors.blocks import is_dask, require_finite, sum_blocks
+from sosproofs.tensors.lifting import Array, unit_rows
+
+# Enough samples to see on which side of zero each atom's codes lie.
+_ORIENTING_ROWS = 2000
+_UNCOUNTED = "The moments show no clear number of atoms, so there is one for each dimension."
+
+
+def _precision(table: Any) -> type[np.floating[Any]]:
+    return np.float32 if table.dtype == np.float32 else np.float64
+
+
+def _oriented(model: SparseModel, front: FrontEnd, samples: Samples) -> Array:
+    """Atoms signed so that skewed codes lean positive; otherwise, so that the largest entry is."""
+    atoms = model.atoms
+    if front.standardization.pairings:
+        codes = unit_rows(model.coder.encode(samples.pilot[:_ORIENTING_ROWS] - model.offset, atoms))
+        lean = np.sum(codes**3, axis=0)
+    else:
+        lean = atoms[np.arange(len(atoms)), np.abs(atoms).argmax(axis=1)]
+    return np.where(lean[:, None] < 0, -atoms, atoms)
 
 
 class MomentDictionaryLearning(
@@ -32,6 +53,7 @@ class MomentDictionaryLearning(
     n_components: int | None = None
     refine: bool = False
     transform_n_nonzero_coefs: int | None = None
+    transform_tolerance: float | None = None
     verbose: bool | None = None
     random_state: Any = None
 
@@ -39,6 +61,7 @@ class MomentDictionaryLearning(
         "n_components": [Interval(Integral, 1, None, closed="left"), None],
         "refine": ["boolean"],
         "transform_n_nonzero_coefs": [Interval(Integral, 1, None, closed="left"), None],
+        "transform_tolerance": [Interval(Real, 0, None, closed="left"), None],
         "verbose": ["verbose", None],
         "random_state": ["random_state", np.random.Generator],
     }
@@ -70,24 +93,62 @@ class MomentDictionaryLearning(
         samples = Samples(checked_table(self, X, reset=True), self.verbose)
         self._check_options(samples)
         self.warnings_: list[str] = []
-        front = build_front_end(samples, self.n_components)
-        atoms = front.to_atoms(self._search(front, samples, self._generator()))
-        atoms = self._review(atoms, front, samples)
-        self.components_ = atoms.astype(np.float32 if samples.table.dtype == np.float32 else float)
+        count = self.n_components or estimate_count(samples)
+        front = build_front_end(samples, count)
+        directions = self._search(front, samples, self._generator())
+        peaks = front.subspace.closeness(directions)
+        with progress_bar("Refining", MAX_ROUNDS, "rounds", self.verbose if self.refine else False) as bar:
+            model = sparse_model(
+                front.to_atoms(directions),
+                samples.pilot,
+                front.standardization,
+                refine=self.refine,
+                moments_trusted=fits_well(peaks),
+                advance=bar.update,
+            )
+        doubt = diagnose(front, samples, peaks, refined=model.refined, recount=self.n_components is not None)
+        if doubt:
+            self._warn(doubt if count else f"{_UNCOUNTED} {doubt}")
+        atoms = self._review(_oriented(model, front, samples), front, samples)
+
+        self.components_ = atoms.astype(_precision(samples.table))
         self.n_components_ = len(atoms)
-        self.quality_ = front.subspace.closeness(front.to_directions(atoms))
-        self.offset_ = front.standardization.center
+        self.offset_ = model.offset
+        self.quality_ = np.minimum(front.subspace.closeness(front.to_directions(atoms)), 1.0)
+        self.spectrum_ = front.spectrum
+        self.refined_ = model.refined
+        self._coder = model.coder
         return self
 
     def transform(self, X: Any) -> Any:
-        """Sparse codes of the rows of `X`."""
+        """Sparse codes of the rows of `X`, by greedy pursuit. A Dask array gives a lazy Dask array.
+
+        Unless told when to stop, it stops at the noise level that `fit` found.
+        """
         check_is_fitted(self, "components_")
         table = checked_table(self, X, reset=False)
-        rows = np.asarray(table, dtype=float)
-        require_finite(rows)
-        steps = self.transform_n_nonzero_coefs or self.n_components_
-        codes = matching_pursuit(rows - self.offset_, self.components_.astype(float), steps)
-        return codes.astype(np.float32 if table.dtype == np.float32 else float)
+        if not is_dask(table):
+            return np.vstack(
+                sum_blocks(lambda block, first_row: [self._encode(block, first_row)], table)
+            ).astype(_precision(table), copy=False)
+
+        def encode_chunk(chunk: Any, block_info: Any) -> Any:
+            first_row = block_info[0]["array-location"][0][0]
+            return self._encode(np.asarray(chunk, dtype=float), first_row).astype(_precision(chunk))
+
+        table = table.rechunk({1: -1})
+        empty = np.empty((0, 0), _precision(table))
+        return table.map_blocks(encode_chunk, chunks=(table.chunks[0], (self.n_components_,)), meta=empty)
+
+    def _encode(self, block: Array, first_row: int) -> Array:
+        require_finite(block, first_row)
+        rows, atoms = block - self.offset_, self.components_.astype(float)
+        if not (len(rows) and len(atoms)):
+            return np.zeros((len(rows), len(atoms)))
+        if self.transform_n_nonzero_coefs is None and self.transform_tolerance is None:
+            return self._coder.encode(rows, atoms)
+        limit = self.transform_n_nonzero_coefs or len(atoms)
+        return matching_pursuit(rows, atoms, limit, self.transform_tolerance or 0.0)
 
     def inverse_transform(self, X: Any) -> Any:
         """The samples that the codes `X` stand for."""

@@ -1,5 +1,74 @@
 """Telling from the moments whether a fit can be trusted, and why not."""
 
+import numpy as np
+
+from sosproofs.learning.counting import MIN_GAP, estimate_count, hints_at_other_count
+from sosproofs.learning.front_end import FrontEnd
+from sosproofs.learning.samples import Samples
+from sosproofs.tensors.lifting import MAX_DIMENSION, Array
+
+# Closeness to the subspace: true atoms come near 1, and junk near ½.
+_POOR_QUALITY = 0.85
+_SHARP_QUALITY = 0.97
+# With fewer samples than this for each lifted dimension, even sparse data may look Gaussian.
+_SAMPLES_PER_MOMENT = 5
+# Up to this many features, counting the atoms afresh takes seconds.
+_QUICK_DIMENSION = 64
+
 
 class RecoveryWarning(UserWarning):
     """The learned atoms may not be the true ones. The message names the cause."""
+
+
+def fits_well(quality: Array) -> bool:
+    return bool(quality.min(initial=1.0) >= _POOR_QUALITY)
+
+
+def _other_count(front: FrontEnd, samples: Samples, clean: bool) -> int | None:
+    """The number of atoms that the moments show, if there is reason to look and it is not the one used."""
+    # Directions that were cut to leave one for each atom may have held more atoms.
+    cut = not clean and front.n_components == front.dimension < samples.n_features <= _QUICK_DIMENSION
+    if not cut and (samples.n_features > MAX_DIMENSION or not hints_at_other_count(front)):
+        return None
+    shown = estimate_count(samples)
+    # Strong atoms can stand apart from weak ones, so a smaller count is no evidence against a clean fit.
+    return (
+        None
+        if shown is None or shown == front.n_components or (clean and shown < front.n_components)
+        else shown
+    )
+
+
+def diagnose(
+    front: FrontEnd, samples: Samples, quality: Array, *, refined: bool, recount: bool
+) -> str | None:
+    """What stands against atoms whose closeness to the subspace is `quality`, if anything does.
+
+    With `recount`, the number of atoms is open to doubt as well.
+    """
+    if front.dimension == 1:
+        return None
+    count, size = front.n_components, len(front.spectrum)
+    too_few = (
+        f"Too few samples: with {front.n_samples:,}, sampling noise hides the weakest of {count} atoms "
+        f"in {front.dimension} dimensions. Collect more samples, or ask for fewer atoms."
+    )
+    if front.is_featureless:
+        if front.n_samples < _SAMPLES_PER_MOMENT * size:
+            return too_few
+        return (
+            f"The data are nearly Gaussian: the fourth cumulant of these {front.n_samples:,} samples is no larger "
+            "than sampling noise, so the atoms are arbitrary. The codes must be sparse, or otherwise not Gaussian."
+        )
+    clean = fits_well(quality) and front.gap >= MIN_GAP
+    if recount and (shown := _other_count(front, samples, clean)):
+        return f"Wrong number of atoms: the moments show {shown}, not {count}. Ask for {shown}."
+    if clean and (refined or not len(quality) or np.median(quality) >= _SHARP_QUALITY):
+        return None
+    if front.unexplained <= front.sampling_noise:
+        return too_few + " Heavy noise and nearly Gaussian codes call for especially many."
+    return (
+        f"The data do not follow a sparse model with {count} atoms: their fourth moments hold more than those "
+        "atoms and sampling noise explain. The number of atoms may be too small, or the codes dependent, "
+        "as in photographs. The atoms may still be useful for coding."
+    )

@@ -1,21 +1,46 @@
 """From samples to the subspace that their lifted atoms span: the part that every moment method shares."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from sosproofs.learning.samples import Samples
-from sosproofs.learning.standardization import SOFTNESS, Standardization, standardize, whitening_pair
-from sosproofs.tensors.ascent import Subspace
+from sosproofs.learning.standardization import (
+    Standardization,
+    TRUSTED_QUANTILE,
+    energy_scale,
+    principal_axes,
+    standardize,
+    whitening_pair,
+)
+from sosproofs.tensors.ascent import Subspace, find_components
 from sosproofs.tensors.lifting import (
     MAX_DIMENSION,
     Array,
     from_matrices,
     identifiable_rank,
     lifted_gram,
+    squared_norms,
     unit_rows,
 )
+
+# Tried in order. Hard shrinking needs the fewest samples, but in heavy noise it bends the
+# moments by more than sampling does, and then gentler shrinking fits better.
+SOFTNESSES = (0.1, 1.0, 30.0)
+# With a drop this large after the last atom's eigenvalue, nothing is left to gain.
+_CLEAN_GAP = 5.0
+# Above this median misfit the model is wrong, however gently the samples are shrunk.
+_HOPELESS_MISFIT = 0.3
+# The largest eigenvalue of a Gaussian's K stays below this multiple of the sampling noise.
+_SIGNIFICANT = 1.5
+# Sampling noise keeps recovery well below this many atoms to a dimension.
+_MAX_OVERCOMPLETENESS = 10
+# Rare events must be this many to a dimension before they can be the signal.
+_EVENTS_PER_DIMENSION = 10
+# Below this quantile of energy, samples hold none of those events.
+_QUIET_QUANTILE = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +73,33 @@ class FrontEnd:
     def moments(self) -> Array:
         """mean φ(z)φ(z)ᵀ."""
         return _add_gaussian(self.cumulant.copy(), self.gaussian_level, self.dimension)
+
+    @property
+    def sampling_noise(self) -> float:
+        """About the largest eigenvalue that sampling alone would give K: the Marchenko–Pastur edge."""
+        size = len(self.spectrum)
+        mean_eigenvalue = self.spectrum.mean() + self.gaussian_level * (2 + self.dimension / size)
+        ratio = size / self.n_samples
+        return float(mean_eigenvalue * (2 * math.sqrt(ratio) + ratio))
+
+    @property
+    def is_featureless(self) -> bool:
+        """Whether Gaussian samples could have given K."""
+        return bool(abs(self.spectrum[0]) < _SIGNIFICANT * self.sampling_noise)
+
+    @property
+    def unexplained(self) -> float:
+        """The size of the largest eigenvalue that the subspace leaves out."""
+        return float(np.abs(self.spectrum[self.n_components :]).max(initial=0.0))
+
+    @property
+    def gap(self) -> float:
+        """The factor by which the eigenvalues drop after the last atom's."""
+        return (
+            abs(float(self.spectrum[self.n_components - 1])) / self.unexplained
+            if self.unexplained
+            else math.inf
+        )
 
     def standardized(self, rows: Array, first_row: int = 0) -> Array:
         """The vectors z of a block of samples. Skewed samples give differences, several to a row."""
@@ -98,42 +150,91 @@ def _fourth_moments(
     return lifted_gram((standardization(block, first_row) @ rewhitener).astype(np.float32))
 
 
-def _gaussian_level(moments: Array, n_components: int | None) -> float:
+def _gaussian_level(moments: Array, n_components: int | None, softness: float) -> float:
     """θ. All eigenvalues of the moments but about one for each atom gather at 2θ."""
     values = np.linalg.eigvalsh(moments)
-    size = max(1, len(values) - n_components if n_components else (len(values) + 1) // 2)
+    if len(values) <= 3:
+        # In the plane nothing gathers, and sparse codes along the axes look like flat ones along
+        # the diagonals. Take the eigenvalue nearest to what a shrunken Gaussian would give.
+        energies = -np.log(np.linspace(0, 1, 1001)[1:])
+        shrunken = energies / (energies + softness * energy_scale(energies).typical)
+        expected = np.mean(shrunken**2) / np.mean(shrunken) ** 2
+        return float(min(values[:2], key=lambda value: abs(value - expected))) / 2
+    size = len(values) - n_components if n_components else max(2, len(values) // 3)
     widths = values[size - 1 :] - values[: len(values) - size + 1]
     start = int(widths.argmin())
     return float(np.median(values[start : start + size])) / 2
 
 
-def spectral_gap(spectrum: Array, dimension: int) -> tuple[int, float]:
-    """The count after which the eigenvalues drop by the largest factor, and that factor."""
-    sizes = np.abs(spectrum[: identifiable_rank(dimension) + 1])
-    if len(sizes) < 2:
-        return 1, 1.0
-    ratios = sizes[:-1] / np.maximum(sizes[1:], np.finfo(np.float32).eps * max(sizes[0], 1.0))
-    return int(ratios.argmax()) + 1, float(ratios.max())
+def largest_count(dimension: int) -> int:
+    """The most atoms that are looked for when their number is not given."""
+    return min(identifiable_rank(dimension), _MAX_OVERCOMPLETENESS * dimension)
 
 
-def build_front_end(samples: Samples, n_components: int | None, softness: float = SOFTNESS) -> FrontEnd:
-    """Standardise the samples and take their moments. Without `n_components`, the spectrum gives the count."""
-    check_size(n_components, samples.n_features)
-    standardization = standardize(
-        samples.pilot, samples.n_samples, n_components or samples.n_features, softness
-    )
+def _decompose(
+    samples: Samples, standardization: Standardization, n_components: int | None, softness: float
+) -> FrontEnd:
     dimension = standardization.dimension
-    check_size(n_components, dimension, "independent directions, which is all that these samples span")
-
     count = samples.n_samples * max(1, standardization.pairings)
     covariance = samples.sum(partial(_second_moments, standardization), "Second moments") / count
     rewhitener, _ = whitening_pair(covariance)
     moments = samples.sum(partial(_fourth_moments, standardization, rewhitener), "Fourth moments")
     moments /= count
 
-    level = _gaussian_level(moments, n_components)
+    level = _gaussian_level(moments, n_components, softness)
     cumulant = _add_gaussian(moments, -level, dimension)
     whole = Subspace.leading(cumulant, len(cumulant))
-    rank = n_components or spectral_gap(whole.weights, dimension)[0]
-    subspace = Subspace(whole.basis[:, :rank].copy(), whole.weights[:rank])
+    subspace = whole.truncated(n_components or largest_count(dimension))
     return FrontEnd(standardization, rewhitener, samples.n_samples, level, cumulant, whole.weights, subspace)
+
+
+def _standardize(samples: Samples, n_components: int | None, softness: float) -> Standardization:
+    """Treat the largest samples as outliers, unless they are many and all the others are mere noise."""
+    pilot, max_dimension = samples.pilot, n_components or samples.n_features
+    robust = standardize(pilot, samples.n_samples, max_dimension, softness)
+    energies = squared_norms(robust.whiten(pilot))
+    wild = np.count_nonzero(energies > energy_scale(energies).wild)
+    if wild < _EVENTS_PER_DIMENSION * robust.dimension or robust.dimension == 1:
+        return robust
+    quiet = Samples(robust.whiten(pilot)[energies <= np.quantile(energies, _QUIET_QUANTILE)], verbose=False)
+    if np.ptp(quiet.pilot, axis=0).any():
+        plain = standardize(quiet.pilot, quiet.n_samples, robust.dimension, SOFTNESSES[0])
+        if not _decompose(quiet, plain, None, SOFTNESSES[0]).is_featureless:
+            return robust
+    trusted = 1 - (1 - TRUSTED_QUANTILE) * wild / len(pilot)
+    return standardize(pilot, samples.n_samples, max_dimension, softness, trusted)
+
+
+def measure(samples: Samples, n_components: int | None, softness: float) -> FrontEnd:
+    """The front end at one softness. Without a count, its subspace is as large as any could be."""
+    standardization = _standardize(samples, n_components, softness)
+    what = "independent directions (all that these samples span)"
+    check_size(n_components, standardization.dimension, what)
+    return _decompose(samples, standardization, n_components, softness)
+
+
+def misfits(subspace: Subspace) -> Array:
+    """How far from the subspace its peaks lie, relative to how far a random lift would."""
+    peaks = find_components(subspace, np.random.default_rng(0))
+    room = max(1 - subspace.rank / len(subspace.basis), 1 / len(subspace.basis))
+    return (1 - subspace.closeness(peaks)) / room
+
+
+def build_front_end(samples: Samples, n_components: int | None) -> FrontEnd:
+    """Standardise the samples and take their moments. With no count, allow one atom to a dimension."""
+    check_size(n_components, samples.n_features)
+    if n_components is None:
+        n_components = principal_axes(samples.pilot, samples.n_features).dimension
+    front = measure(samples, n_components, SOFTNESSES[0])
+    ours = None
+    for softness in SOFTNESSES[1:]:
+        if front.unexplained <= front.sampling_noise or front.gap >= _CLEAN_GAP:
+            break
+        ours = misfits(front.subspace) if ours is None else ours
+        if np.median(ours) > _HOPELESS_MISFIT:
+            break
+        gentler = measure(samples, n_components, softness)
+        if (theirs := misfits(gentler.subspace)).mean() >= ours.mean():
+            break
+        front, ours = gentler, theirs
+    return front

@@ -40,6 +40,6 @@ def matched_correlations(true: ArrayLike, learned: ArrayLike) -> Array:
 
 
 def closeness(first: ArrayLike, second: ArrayLike) -> float:
-    """The least ε for which the sets are ε-close: each atom of either has Cor ≥ 1 − ε with one of the other."""
+    """The least ε such that each atom of either set has Cor ≥ 1 − ε with some atom of the other."""
     table = correlation(np.atleast_2d(first), np.atleast_2d(second))
     return float(1 - min(table.max(axis=0).min(), table.max(axis=1).min()))

@@ -19,7 +19,7 @@ _REPULSION_POWER = 8
 
 @dataclass(frozen=True, eq=False)
 class Planted:
-    """`samples = codes @ atoms + noise`. The atoms are unit rows, so the matrix A of the lemmas is `atoms.T`."""
+    """`samples = codes @ atoms + noise`. The atoms are unit rows; the A of the lemmas is `atoms.T`."""
 
     samples: Array
     atoms: Array

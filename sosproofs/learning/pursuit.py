@@ -5,6 +5,7 @@ nearly all of a fit's time (benchmarks/sparse_coding.py).
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +14,9 @@ from sosproofs.tensors.lifting import Array, squared_norms
 
 # Entries of the orthonormal bases held at once: small enough to stay in cache.
 _BATCH_ENTRIES = 2**19
-# An atom with less than this share of its energy outside the chosen ones adds only rounding.
-_DEPENDENT = 1e-9
+# A residual with this share of a sample's energy is rounding.
+_EXACT = 1e-13
+_FIRST_STEPS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,43 +43,58 @@ class Path:
         return codes
 
 
-def pursue(rows: Array, atoms: Array, steps: int) -> Path:
-    """Add to each sample, `steps` times, the unit atom that lowers its least-squares residual most."""
+def pursue(rows: NDArray[Any], atoms: Array, steps: int) -> Path:
+    """Add to each sample, `steps` times, the unit atom that lowers its least-squares residual most.
+
+    The work is done in the precision of `rows`.
+    """
     count, everyone = len(rows), np.arange(len(rows))
+    atoms = atoms.astype(rows.dtype)
+    # An atom with less than this share of its energy outside the chosen ones adds only rounding.
+    dependent = np.finfo(rows.dtype).eps ** (2 / 3)
     chosen = np.zeros((count, steps), dtype=np.intp)
-    triangles, projections = np.zeros((count, steps, steps)), np.zeros((count, steps))
-    bases = np.empty((count, steps, rows.shape[1]))
-    overlaps = rows @ atoms.T
+    triangles = np.zeros((count, steps, steps), dtype=rows.dtype)
+    projections = np.zeros((count, steps), dtype=rows.dtype)
+    bases = np.empty((count, steps, rows.shape[1]), dtype=rows.dtype)
+    columns = np.ascontiguousarray(atoms.T)
+    overlaps = rows @ columns
     outside = np.ones_like(overlaps)
     for step in range(steps):
-        best = chosen[:, step] = (overlaps * overlaps / np.maximum(outside, _DEPENDENT)).argmax(axis=1)
+        best = chosen[:, step] = (overlaps * overlaps / outside).argmax(axis=1)
         direction, earlier = atoms[best], bases[:, :step]
         inside = (earlier @ direction[:, :, None])[:, :, 0]
         direction -= (inside[:, None, :] @ earlier)[:, 0, :]
         energy = squared_norms(direction)
-        length = np.where(energy > _DEPENDENT, np.sqrt(energy), np.inf)
+        length = np.where(energy > dependent, np.sqrt(energy), np.inf)
         bases[:, step] = direction = direction / length[:, None]
         triangles[:, step, :step], triangles[:, step, step] = inside, length
         projections[:, step] = overlaps[everyone, best] / length
-        along = direction @ atoms.T
+        along = direction @ columns
         overlaps -= along * projections[:, step, None]
         outside -= along * along
+        np.maximum(outside, dependent, out=outside)
     explained = np.cumsum(np.hstack([np.zeros((count, 1)), projections**2]), axis=1)
     return Path(chosen, triangles, projections, np.maximum(squared_norms(rows)[:, None] - explained, 0.0))
 
 
-def batches(rows: Array, steps: int) -> list[Array]:
-    """`rows` in pieces of a size that `pursue` handles fastest."""
-    size = int(np.clip(_BATCH_ENTRIES // (max(steps, 1) * rows.shape[1]), 64, 1024))
+def batches(rows: NDArray[Any], basis_entries: int) -> list[NDArray[Any]]:
+    """`rows` in pieces of a size that `pursue` handles fastest, given steps × dimension."""
+    size = int(np.clip(_BATCH_ENTRIES // max(basis_entries, 1), 64, 1024))
     return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
 def matching_pursuit(rows: Array, atoms: Array, max_nonzero: int, tolerance: float = 0.0) -> Array:
     """Codes over unit `atoms` that stop at `max_nonzero` entries, or at a residual energy of `tolerance`."""
-    steps = min(max_nonzero, *atoms.shape)
-    codes = []
-    for batch in batches(rows, steps):
-        path = pursue(batch, atoms, steps)
-        enough = np.maximum(tolerance, _DEPENDENT * path.residuals[:, :1])
-        codes.append(path.codes((path.residuals[:, :-1] > enough).sum(axis=1), len(atoms)))
-    return np.vstack(codes)
+    limit = min(max_nonzero, *atoms.shape)
+    codes = np.zeros((len(rows), len(atoms)))
+    # Most samples stop early, so only those still short of the tolerance are run again for longer.
+    pending, steps = np.flatnonzero(squared_norms(rows) > tolerance), min(_FIRST_STEPS, limit)
+    while len(pending):
+        unfinished = []
+        for batch in batches(pending, steps * rows.shape[1]):
+            path = pursue(rows[batch], atoms, steps)
+            short = path.residuals > np.maximum(tolerance, _EXACT * path.residuals[:, :1])
+            codes[batch] = path.codes(short[:, :-1].sum(axis=1), len(atoms))
+            unfinished.append(batch[short[:, -1] & (steps < limit)])
+        pending, steps = np.concatenate(unfinished), min(3 * steps, limit)
+    return codes

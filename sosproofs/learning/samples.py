@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.validation import validate_data
 from tqdm import tqdm
 
 from sosproofs.tensors.blocks import is_dask, require_finite, sum_blocks
@@ -59,6 +58,8 @@ def checked_table(estimator: Any, table: Any, *, reset: bool) -> Any:
 
     Memory-mapped and Dask arrays are not loaded, so NaN is left for whoever reads the blocks.
     """
+    from sklearn.utils.validation import validate_data
+
     if is_dask(table):
         if table.ndim != 2 or table.dtype.kind not in "biuf":
             raise ValueError(
@@ -71,7 +72,7 @@ def checked_table(estimator: Any, table: Any, *, reset: bool) -> Any:
         return validate_data(estimator, table, reset=reset, skip_check_array=True)
     real_array = isinstance(table, np.ndarray) and table.dtype.kind in "biuf"
     if np.ma.isMaskedArray(table) and real_array:
-        table = table.astype(float).filled(np.nan)
+        table = np.ma.filled(table.astype(float), np.nan)
     try:
         return validate_data(
             estimator,

@@ -1,21 +1,23 @@
 """Centring, whitening and shrinking samples, in a way that scale, skew and outliers do not upset."""
 
+import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from sosproofs.tensors.lifting import Array, squared_norms
 
 # Sizes above this quantile are not trusted to set a scale: up to a twentieth may be outliers.
-_TRUSTED_QUANTILE = 0.95
+TRUSTED_QUANTILE = 0.95
 # Directions this much weaker than the strongest are the rounding of single precision or of printed digits.
 _RANK_TOLERANCE = 1e-5
 # A column that varies by this share of its value, or less, varies only by rounding.
 _CONSTANT_TOLERANCE = 1e-14
 # Standardised entries are cut off here, so that the squares of wild ones stay finite.
 _LARGEST_ENTRY = 1e100
-# The radius at which samples start to be shrunk, squared, as a share of their mean energy.
-SOFTNESS = 0.1
+# Samples above this multiple of the trusted quantile of energy are taken for outliers.
+_WILD = 15.0
 _WHITENING_ROUNDS = 3
 # Standard errors by which third moments must exceed chance before the data count as skewed.
 _SKEW_EVIDENCE = 4.0
@@ -25,12 +27,19 @@ _WANTED_DIFFERENCES = 100_000
 _MAX_PAIRINGS = 8
 
 
-def typical_energy(energies: Array) -> float:
-    """The mean of squared lengths, with the largest cut down to the trusted quantile of the positive ones."""
+class EnergyScale(NamedTuple):
+    """The mean squared length of the samples, outliers aside, and the one above which they are outliers."""
+
+    typical: float
+    wild: float
+
+
+def energy_scale(energies: Array, trusted: float = TRUSTED_QUANTILE) -> EnergyScale:
     positive = energies[energies > 0]
     if not len(positive):
-        return 1.0
-    return float(np.minimum(energies, np.quantile(positive, _TRUSTED_QUANTILE)).mean())
+        return EnergyScale(1.0, math.inf)
+    cap = float(np.quantile(positive, trusted))
+    return EnergyScale(float(np.minimum(energies, cap).mean()), _WILD * cap)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +49,7 @@ class Standardization:
     Shrinking each sample along its own ray leaves the atoms' directions alone, and stops the
     long samples from ruling the fourth moments. `z @ colorer` undoes the whitening. With
     `pairings`, differences of samples stand in for y − center: they are symmetric whatever y is.
+    Samples with ‖z‖² above `ceiling` become zero. Energies up to the quantile `trusted` set the scale.
     """
 
     center: Array
@@ -47,6 +57,8 @@ class Standardization:
     colorer: Array
     floor: float
     pairings: int = 0
+    ceiling: float = math.inf
+    trusted: float = TRUSTED_QUANTILE
 
     @property
     def dimension(self) -> int:
@@ -64,15 +76,17 @@ class Standardization:
 
     def __call__(self, rows: Array, first_row: int = 0) -> Array:
         whitened = self.symmetrize(rows, first_row)
-        return whitened / np.sqrt(squared_norms(whitened) + self.floor)[:, None]
+        energies = squared_norms(whitened)
+        whitened *= ((energies <= self.ceiling) / np.sqrt(energies + self.floor))[:, None]
+        return whitened
 
 
-def _principal_axes(pilot: Array, max_dimension: int) -> Standardization:
-    """A first whitening, on the directions in which the samples vary: the strongest, if there are too many."""
+def principal_axes(pilot: Array, max_dimension: int) -> Standardization:
+    """A first whitening, on the directions in which the samples vary, or on the strongest of them."""
     center = np.median(pilot, axis=0)
     deviations = np.abs(pilot - center)
     noise = _CONSTANT_TOLERANCE * np.abs(center)
-    spread = np.quantile(deviations, _TRUSTED_QUANTILE, axis=0)
+    spread = np.quantile(deviations, TRUSTED_QUANTILE, axis=0)
     spread = np.where(spread > noise, spread, deviations.max(axis=0))
     varying = spread > noise
     if not varying.any():
@@ -82,7 +96,7 @@ def _principal_axes(pilot: Array, max_dimension: int) -> Standardization:
 
     scaled = np.clip((pilot - center) * inverse_spread, -_LARGEST_ENTRY, _LARGEST_ENTRY)
     energies = squared_norms(scaled)
-    weights = 1 / (energies + typical_energy(energies))
+    weights = 1 / (energies + energy_scale(energies).typical)
     # The medians need not lie in the samples' affine span, and would add a direction to it.
     shift = weights @ scaled / weights.sum()
     triangle = np.linalg.qr((scaled - shift) * np.sqrt(weights)[:, None], mode="r")
@@ -104,12 +118,19 @@ def whitening_pair(covariance: Array) -> tuple[Array, Array]:
     return (vectors / roots) @ vectors.T, (vectors * roots) @ vectors.T
 
 
+def _shrinking(current: Standardization, energies: Array, softness: float) -> Standardization:
+    typical, wild = energy_scale(energies, current.trusted)
+    # Gentle shrinking leaves outliers their weight, so they are dropped instead.
+    return replace(current, floor=softness * typical, ceiling=wild if softness > 1 else math.inf)
+
+
 def _settle(current: Standardization, pilot: Array, softness: float) -> Standardization:
     """Move the centre and the whitening towards where the shrunken samples are centred and white."""
     for _ in range(_WHITENING_ROUNDS):
         whitened = current.symmetrize(pilot)
         energies = squared_norms(whitened)
-        weights = 1 / np.sqrt(energies + softness * typical_energy(energies))
+        current = _shrinking(current, energies, softness)
+        weights = (energies <= current.ceiling) / np.sqrt(energies + current.floor)
         shift = np.zeros(current.dimension) if current.pairings else weights @ whitened / weights.sum()
         shrunken = (whitened - shift) * weights[:, None]
         inverse_root, root = whitening_pair(shrunken.T @ shrunken * (current.dimension / len(shrunken)))
@@ -119,7 +140,7 @@ def _settle(current: Standardization, pilot: Array, softness: float) -> Standard
             whitener=current.whitener @ inverse_root,
             colorer=root @ current.colorer,
         )
-    return replace(current, floor=softness * typical_energy(squared_norms(current.symmetrize(pilot))))
+    return _shrinking(current, squared_norms(current.symmetrize(pilot)), softness)
 
 
 def _is_skewed(rows: Array) -> bool:
@@ -140,10 +161,13 @@ def _is_skewed(rows: Array) -> bool:
 
 
 def standardize(
-    pilot: Array, n_samples: int, max_dimension: int, softness: float = SOFTNESS
+    pilot: Array, n_samples: int, max_dimension: int, softness: float, trusted: float = TRUSTED_QUANTILE
 ) -> Standardization:
-    """The standardization that suits `n_samples` samples like the rows of `pilot`."""
-    centered = _settle(_principal_axes(pilot, max_dimension), pilot, softness)
+    """The standardization that suits `n_samples` samples like the rows of `pilot`.
+
+    `softness` is the energy at which samples start to be shrunk, as a multiple of the typical one.
+    """
+    centered = _settle(replace(principal_axes(pilot, max_dimension), trusted=trusted), pilot, softness)
     if not _is_skewed(centered(pilot)):
         return centered
     paired = _settle(replace(centered, pairings=1), pilot, softness)

@@ -1,6 +1,9 @@
 """Dictionary learning by decomposing the fourth cumulant."""
 
+from typing import Any, ClassVar
+
 import numpy as np
+from sklearn.utils._param_validation import StrOptions
 
 from sosproofs.learning.base import MomentDictionaryLearning
 from sosproofs.learning.front_end import FrontEnd
@@ -10,10 +13,68 @@ from sosproofs.tensors.lifting import Array
 
 
 class TensorDictionaryLearning(MomentDictionaryLearning):
-    """Learn a dictionary from fourth moments."""
+    """Learn a dictionary from fourth moments, with no penalty or sparsity to tune.
 
-    def __init__(self, n_components: int | None = None, *, random_state: int | None = None) -> None:
+    Samples and atoms are rows: `X ≈ codes @ components_ + offset_`.
+
+    Parameters
+    ----------
+    n_components : int or None
+        The number of atoms, at most n(n−1)/2 for n > 2 features. None estimates it.
+    method : {"subspace", "power"}
+        The subspace power method, or tensor power iteration: with deflation for as many atoms
+        as dimensions, and otherwise from SVD starts, followed by a joint fit.
+    refine : bool
+        Sharpen the atoms by sparse coding, and keep the result if it helps.
+    transform_n_nonzero_coefs : int or None
+        The most atoms that `transform` gives a sample.
+    transform_tolerance : float or None
+        The squared length of residual at which `transform` stops. With neither this nor
+        `transform_n_nonzero_coefs`, it stops at the noise level that `fit` found.
+    verbose : bool or None
+        Whether to show progress on standard error. None shows it for slow stages only.
+    random_state : int, RandomState, Generator or None
+        Seeds the starts of the search.
+
+    Attributes
+    ----------
+    components_ : array of shape (n_components_, n_features)
+        The atoms, as unit rows.
+    n_components_ : int
+    offset_ : array of shape (n_features,)
+        The sample whose code is zero.
+    quality_ : array of shape (n_components_,)
+        How well each atom agrees with the fourth moments, from 0 to 1. Doubt those below 0.85.
+    spectrum_ : array
+        The eigenvalues of the flattened cumulant, by decreasing size. They drop after the last atom's.
+    refined_ : bool
+        Whether the refined atoms were kept.
+    warnings_ : list of str
+        The text of each `RecoveryWarning` that the fit raised.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **MomentDictionaryLearning._parameter_constraints,
+        "method": [StrOptions({"subspace", "power"})],
+    }
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        method: str = "subspace",
+        *,
+        refine: bool = True,
+        transform_n_nonzero_coefs: int | None = None,
+        transform_tolerance: float | None = None,
+        verbose: bool | None = None,
+        random_state: Any = None,
+    ) -> None:
         self.n_components = n_components
+        self.method = method
+        self.refine = refine
+        self.transform_n_nonzero_coefs = transform_n_nonzero_coefs
+        self.transform_tolerance = transform_tolerance
+        self.verbose = verbose
         self.random_state = random_state
 
     def _search(self, front: FrontEnd, samples: Samples, rng: np.random.Generator) -> Array:

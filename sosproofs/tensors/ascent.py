@@ -57,6 +57,11 @@ class Subspace:
         order = np.argsort(-np.abs(values))[:rank]
         return cls(vectors[:, order], values[order])
 
+    def truncated(self, rank: int) -> "Subspace":
+        """The first `rank` directions."""
+        left = None if self.left is None else self.left[:, :rank]
+        return Subspace(self.basis[:, :rank].copy(), self.weights[:rank], left)
+
     @property
     def rank(self) -> int:
         return len(self.weights)
