@@ -28,6 +28,8 @@ from sosproofs.tensors.convolution.signals import Signals, circular_signals, rec
 SOLVERS = {"bispectrum": search, "als": alternate}
 POOR_RESIDUAL = 0.3
 """Right fits with enough data stay below 0.2, and one missing filter in eight leaves 0.35."""
+FAINT_SHARE = 0.005
+"""A spare filter, which has only sampling error to fit, supplies less of the cumulant's energy."""
 
 
 class ConvolutionalDictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -223,9 +225,9 @@ def _doubts(signals: Signals, fit: Fit) -> Iterator[str]:
         )
         if signals.period > MAX_FOURTH_PERIOD:
             yield f"Symmetric activations need the fourth cumulant, which is too large for {taps} taps."
-    elif fit.clarity < 1:
+    elif fit.clarity < 1 or fit.contributions.min() < FAINT_SHARE * fit.target.energy:
         yield (
-            "At least one filter explains less of the cumulant than the residual does, so it may be noise. "
+            "At least one filter adds so little to the fit that it may be noise, or a copy of another. "
             "Try a smaller n_components, or more data."
         )
     if is_crowded(count, taps, circular=signals.circular):

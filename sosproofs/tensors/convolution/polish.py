@@ -31,6 +31,8 @@ RIDGE = 1e-4
 """Relative to the mean diagonal; holds still a filter that is never used."""
 WINDOW_STARTS = 3
 JUDGING_ROUNDS = 4
+PARSIMONY = 2.0
+"""Rivals are compared at this multiple of the penalty, which favours whole events over their pieces."""
 MAX_UNEXPLAINED = 0.6
 """A code that leaves more of the variance is mostly picking out noise, which biases the filters."""
 SAMPLING_ERRORS = 3.0
@@ -98,15 +100,16 @@ def polished(signals: Signals, fit: Fit, rivals: Sequence[Fit], rng: np.random.G
     penalty = min(penalties)
     best: Array = candidates[0]
     if len(candidates) > 1:
-        best = min(candidates, key=lambda filters: sum(sample.costs(filters, penalty)))
+        best = min(candidates, key=lambda filters: sum(sample.costs(filters, PARSIMONY * penalty)))
     misfit, sparsity = sample.costs(best, penalty)
     if 2 * misfit > MAX_UNEXPLAINED * sample.samples[sample.observed].var():
         return None
     move = 1 - align(fit.filters, best, circular=signals.circular)[1].mean()
-    if move <= SAMPLING_ERRORS * _sampling_error(signals, fit):
-        return best
-    if misfit + sparsity > (1 - CLEAR_GAIN) * sum(sample.costs(fit.filters, penalty)):
+    within_error = move <= SAMPLING_ERRORS * _sampling_error(signals, fit)
+    if not within_error and misfit + sparsity > (1 - CLEAR_GAIN) * sum(sample.costs(fit.filters, penalty)):
         return None
+    if not sample.in_doubt:
+        return best
     # Events in continuous time fall between samples, which leaves a filter's fractional shift open. If the
     # code is indifferent to it, the peak goes on a tap, as in an average of events aligned at their peaks.
     centred = peak_on_tap(best, signals.period)
