@@ -1,0 +1,77 @@
+"""Down through the faces of a cone, until a Gram matrix is definite enough to round."""
+
+from dataclasses import dataclass
+
+from flint import fmpq_mat
+
+from sosproofs.sdp import Deadline
+from sosproofs.sdp.program import Array
+from sosproofs.search.cone import Block, Cone
+from sosproofs.search.faces import orthogonal_to, pruned
+from sosproofs.search.kernels import exact_kernel
+from sosproofs.search.margin import Margin, maximise_margin
+from sosproofs.search.rounding import Gram, round_grams
+
+# Margins within this of zero are zero, as far as one solve can tell.
+RESOLUTION = 2e-8
+# A face that was recognised wrongly, or a solver that stalled, can show a slightly negative margin.
+CLEARLY_NEGATIVE = -1e-6
+MAX_SOLVES = 14
+MAX_REFINEMENTS = 2
+
+
+@dataclass(frozen=True)
+class Interior:
+    """An exact point inside a face of the cone."""
+
+    cone: Cone
+    grams: list[Gram]
+
+
+class Descent:
+    """`margins` records each solve, for those who want the moment side or a diagnosis."""
+
+    def __init__(self, deadline: Deadline, thorough: bool = False) -> None:
+        """A `thorough` descent does not take a small eigenvalue for zero without a closer look."""
+        self.deadline, self.thorough = deadline, thorough
+        self.margins: list[tuple[Cone, Margin]] = []
+
+    @property
+    def was_infeasible(self) -> bool:
+        return not self.margins or self.margins[-1][1].value < CLEARLY_NEGATIVE
+
+    def _face(self, cone: Cone, margin: Margin) -> list[Block] | None:
+        blocks = []
+        for block, gram, frame in zip(cone.blocks, margin.grams, margin.frames):
+            self.deadline.check()
+            kernel = exact_kernel(gram, frame)
+            blocks.append(orthogonal_to(block, fmpq_mat(kernel)) if kernel else block)
+        return blocks if [block.order for block in blocks] != cone.orders else None
+
+    def run(self, cone: Cone) -> Interior | None:
+        cone = pruned(cone)
+        frames: list[Array] | None = None
+        tried = []
+        for _ in range(1 + MAX_REFINEMENTS):
+            if not cone.is_promising or len(self.margins) >= MAX_SOLVES:
+                break
+            if (margin := maximise_margin(cone, self.deadline, frames)) is None:
+                break
+            self.margins.append((cone, margin))
+            if margin.value < CLEARLY_NEGATIVE:
+                break
+            if margin.value > RESOLUTION and (grams := round_grams(cone, margin.in_basis(), self.deadline)):
+                return Interior(cone, grams)
+            face = self._face(cone, margin)
+            if face is not None and (orders := [block.order for block in face]) not in tried:
+                tried.append(orders)
+                solves = len(self.margins)
+                if (interior := self.run(cone.over(face))) is not None:
+                    return interior
+                # A face that survived a solve of its own was probably right, and the fault lies deeper.
+                if len(self.margins) > solves + 1 and not self.thorough:
+                    break
+            elif face is not None and not self.thorough:
+                break
+            frames = margin.refined_frames()
+        return None

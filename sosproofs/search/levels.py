@@ -1,0 +1,118 @@
+"""The shapes of certificate to look for, cheapest first."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import comb
+
+from sosproofs.search.polynomials import degree, variables_of
+from sosproofs.search.problem import Problem
+from sosproofs.search.sparsity import cliques
+
+# How far the degree may rise above that of the claim and its hypotheses.
+MAX_EXTRA_DEGREE = 12
+MAX_STENGLE_POWER = 3
+# Costs count Gram entries. Below this many, a solve is all overhead, and no smaller level is worth trying.
+NEGLIGIBLE_COST = 150
+# A narrower level is tried before a wider one only when it is this many times cheaper.
+WORTHWHILE_SAVING = 4
+# A proof without a denominator says more, so it is preferred until it costs this many times as much.
+DENOMINATOR_HANDICAP = 3
+
+
+@dataclass(frozen=True)
+class Level:
+    """The identity `q·f = Σ (products of inequalities)·(sums of squares) + (multiples of equalities)`.
+
+    It has this `degree`; q is 1, or has the same form in degree `denominator`. With `stengle` = k,
+    the right side also holds f^(2k), and q may be zero. Each product has at most `products` factors,
+    and each term keeps to one of the `cliques`. A `diagonal` level squares only monomials whose
+    squares are in f.
+    """
+
+    degree: int
+    cliques: tuple[tuple[int, ...], ...]
+    products: int
+    homogeneous: bool = False
+    denominator: int = 0
+    stengle: int = 0
+    diagonal: bool = False
+
+    def __str__(self) -> str:
+        return f"degree {self.degree}" + " with a denominator" * bool(self.denominator or self.stengle)
+
+    def hypotheses(self, problem: Problem, clique: Sequence[int]) -> list[int]:
+        if len(self.cliques) == 1:
+            return list(range(len(problem.g)))
+        return [index for index, g in enumerate(problem.g) if variables_of(g) <= set(clique)]
+
+
+def cost(problem: Problem, level: Level) -> int:
+    """About how many Gram entries the level has, before any reduction."""
+    total = 0
+    for clique in level.cliques:
+        products = {(0, 0): 1}
+        for index in level.hypotheses(problem, clique):
+            step = degree(problem.g[index])
+            for (factors, used), count in list(products.items()):
+                if factors < level.products and used + step <= level.degree:
+                    products[factors + 1, used + step] = products.get((factors + 1, used + step), 0) + count
+        free = max(len(clique) - level.homogeneous - len(problem.e) // 2, 0)
+        for (_, used), count in products.items():
+            half, odd = divmod(level.degree - used, 2)
+            total += 0 if odd and level.homogeneous else count * comb(comb(free + half, half) + 1, 2)
+    return total
+
+
+def widest(problem: Problem, limit: int) -> Level:
+    """Everything that a denominator-free proof of this degree may use."""
+    return Level(limit, (problem.variables,), len(problem.g))
+
+
+def widening(problem: Problem, level: Level) -> list[Level]:
+    """The level, after those narrower ones that are much cheaper."""
+    ladder = [level]
+    narrower = [replace(level, products=count) for count in (3, 2, 1) if count < level.products]
+    if not (level.denominator or level.stengle) and len(parts := cliques(problem)) > 1:
+        narrower += [replace(other, cliques=tuple(parts)) for other in (level, *narrower)]
+    for size, other in sorted(((cost(problem, other), other) for other in narrower), key=lambda pair: -pair[0]):
+        if max(size, NEGLIGIBLE_COST) * WORTHWHILE_SAVING <= cost(problem, ladder[0]):
+            ladder.insert(0, other)
+    if not (problem.g or problem.e or level.denominator):
+        size = comb(len(problem.f) + 1, 2)
+        if max(size, NEGLIGIBLE_COST) * WORTHWHILE_SAVING <= cost(problem, ladder[0]):
+            ladder.insert(0, replace(level, diagonal=True))
+    return ladder
+
+
+def fixed_degree(problem: Problem, limit: int) -> Iterator[Level]:
+    """Denominator-free levels up to this degree, ending with the widest."""
+    lowest = degree(problem.f)
+    constrained = bool(problem.g or problem.e)
+    if lowest <= limit and (problem.is_homogeneous or not constrained):
+        yield from widening(problem, replace(widest(problem, lowest), homogeneous=problem.is_homogeneous))
+    # Without hypotheses, squares of higher degree cannot cancel.
+    for size in range(lowest, limit + 1) if constrained else ():
+        yield from widening(problem, widest(problem, size))
+
+
+def schedule(problem: Problem, denominators: bool = True) -> list[Level]:
+    """All the levels worth trying, by rising cost."""
+    lowest = degree(problem.f)
+    highest = max(map(degree, problem.polynomials)) + MAX_EXTRA_DEGREE
+    constrained = bool(problem.g or problem.e)
+    # With only even degrees to build from, an odd degree adds nothing to the one below it.
+    has_odd = any(degree(polynomial) % 2 for polynomial in problem.g) or bool(problem.e)
+    ranked: list[tuple[float, Level]] = []
+    for size in range(lowest, highest + 1):
+        if size % 2 and not has_odd:
+            continue
+        plain = replace(widest(problem, size), homogeneous=problem.is_homogeneous)
+        options = [(1.0, plain)] if size == lowest or (constrained and not plain.homogeneous) else []
+        if denominators and size > lowest > 0:
+            options.append((DENOMINATOR_HANDICAP, replace(plain, denominator=size - lowest)))
+        power, remainder = divmod(size, 2 * lowest) if lowest else (0, 0)
+        if denominators and not problem.is_affine and 1 <= power <= MAX_STENGLE_POWER and not remainder:
+            options.append((2.0 * DENOMINATOR_HANDICAP, replace(plain, denominator=size - lowest, stengle=power)))
+        for handicap, option in options:
+            ranked += [(handicap * cost(problem, level) + size, level) for level in widening(problem, option)]
+    return [level for _, level in sorted(ranked, key=lambda pair: pair[0])]

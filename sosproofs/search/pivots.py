@@ -1,0 +1,79 @@
+"""Which of a cone's conditions are independent, and which Gram entries can repair them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg, sparse
+
+from sosproofs.kernel.errors import TooLarge
+from sosproofs.sdp import Deadline
+
+RANK_TOLERANCE = 1e-11
+# An entry repairs a condition alone only if its coefficient is at least this share of the largest.
+MIN_PIVOT_SHARE = 0.02
+MAX_DENSE_ENTRIES = 40_000_000
+# A pessimistic rate for dense factorisations, which cannot be interrupted once begun.
+FLOPS_PER_SECOND = 3e9
+# The most that one such step may take, so that the time limit and Ctrl-C are never kept waiting long.
+MAX_STEP_SECONDS = 4.0
+
+Indices = NDArray[np.intp]
+
+
+def require_time(rows: int, columns: int, deadline: Deadline, steps: int = 1) -> None:
+    """Refuse to start on dense factorisations of this shape if they are too large or would end too late."""
+    seconds = 2 * rows * columns * min(rows, columns) / FLOPS_PER_SECOND
+    if rows * columns > MAX_DENSE_ENTRIES or seconds > MAX_STEP_SECONDS:
+        raise TooLarge(
+            f"a dense {rows:,} by {columns:,} system passes the limit of {MAX_DENSE_ENTRIES:,} entries "
+            f"or {MAX_STEP_SECONDS * FLOPS_PER_SECOND:.1e} operations"
+        )
+    deadline.check(needed=steps * seconds)
+
+
+def leading_columns(matrix: Any, deadline: Deadline) -> Indices:
+    """A well-conditioned set of columns that spans the others."""
+    require_time(*matrix.shape, deadline)
+    if not min(matrix.shape):
+        return np.zeros(0, dtype=np.intp)
+    triangle, order = linalg.qr(matrix.toarray(), mode="r", pivoting=True, overwrite_a=True)
+    sizes = np.abs(np.diag(triangle))
+    leading: Indices = order[: np.count_nonzero(sizes > RANK_TOLERANCE * sizes[0])]
+    return leading
+
+
+def unit_columns(matrix: Any) -> tuple[Any, Any]:
+    """The sparse matrix with its columns scaled to length one, and the factors that did it."""
+    lengths = np.sqrt(np.bincount(matrix.indices, matrix.data**2, matrix.shape[1]))
+    factors = 1 / np.where(lengths > 0, lengths, 1)
+    return sparse.csr_matrix((matrix.data * factors[matrix.indices], matrix.indices, matrix.indptr), matrix.shape), factors
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """The independent columns of a matrix with a row for each entry.
+
+    Each `simple` one has an entry of its own, in `owners`, that touches no other. The `coupled` ones do not.
+    """
+
+    simple: Indices
+    owners: Indices
+    coupled: Indices
+
+    @property
+    def all(self) -> Indices:
+        return np.concatenate([self.simple, self.coupled])
+
+
+def independent_conditions(matrix: Any, deadline: Deadline) -> Conditions:
+    """`matrix` is in CSR form with columns of length one."""
+    alone = np.flatnonzero(np.diff(matrix.indptr) == 1)
+    sizes = np.abs(matrix.data[matrix.indptr[alone]])
+    alone = alone[np.argsort(-sizes, kind="stable")][: np.count_nonzero(sizes >= MIN_PIVOT_SHARE)]
+    simple, first = np.unique(matrix.indices[matrix.indptr[alone]], return_index=True)
+    others = np.setdiff1d(matrix.indices, simple)
+    rest = matrix[:, others]
+    leading = leading_columns(rest[np.flatnonzero(np.diff(rest.indptr))], deadline)
+    return Conditions(simple.astype(np.intp), alone[first], others[np.sort(leading)].astype(np.intp))

@@ -1,0 +1,112 @@
+"""FLINT polynomials, as the search passes them between exact and floating-point code."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpq_mpoly, fmpz
+
+from sosproofs.kernel.expression import Expr, combination, power_product, variable
+from sosproofs.search.relaxation import Monomials, Terms
+
+Polynomial = fmpq_mpoly
+Monomial = tuple[int, ...]
+Point = tuple[fmpq, ...]
+
+
+def exact(number: float) -> fmpq:
+    return fmpq(*float(number).as_integer_ratio())
+
+
+def approximate(number: fmpq) -> float:
+    """The nearest float, or an infinity."""
+    try:
+        return int(number.p) / int(number.q)
+    except OverflowError:
+        return np.inf if number > 0 else -np.inf
+
+
+def degree(polynomial: Polynomial) -> int:
+    return max(int(polynomial.total_degree()), 0)
+
+
+def is_homogeneous(polynomial: Polynomial) -> bool:
+    """The terms are in graded order, so the last has the least degree."""
+    return not polynomial or sum(polynomial.monomial(len(polynomial) - 1)) == degree(polynomial)
+
+
+def variables_of(polynomial: Polynomial) -> frozenset[int]:
+    return frozenset(index for index, power in enumerate(polynomial.degrees()) if power > 0)
+
+
+def leading_monomial(polynomial: Polynomial) -> Monomial:
+    return tuple(map(int, polynomial.monomial(0)))
+
+
+def coefficients(polynomial: Polynomial) -> dict[Monomial, fmpq]:
+    return dict(zip([tuple(map(int, monomial)) for monomial in polynomial.monoms()], polynomial.coeffs()))
+
+
+def tuples(monomials: Monomials) -> list[Monomial]:
+    return list(map(tuple, monomials.tolist()))
+
+
+def content(polynomial: Polynomial) -> fmpq:
+    """The positive rational that leaves coprime integer coefficients when it is divided out."""
+    numerator, denominator = fmpz(0), fmpz(1)
+    for value in polynomial.coeffs():
+        numerator, denominator = numerator.gcd(value.p), denominator.lcm(value.q)
+    return fmpq(numerator or 1, denominator)
+
+
+def magnitude(polynomial: Polynomial) -> fmpq:
+    """A power of two near the largest coefficient."""
+    largest = max(map(abs, polynomial.coeffs()), default=fmpq(1))
+    return fmpq(2) ** (largest.p.bit_length() - largest.q.bit_length())
+
+
+def float_terms(polynomial: Polynomial) -> Terms:
+    monomials = np.array(list(coefficients(polynomial)), dtype=np.int16)
+    values = np.array([approximate(value) for value in polynomial.coeffs()])
+    return Terms(monomials.reshape(len(values), polynomial.context().nvars()), values)
+
+
+def add_up(ring: Any, parts: Iterable[Polynomial]) -> Polynomial:
+    """The sum, taken in pairs so that a long one is not quadratic."""
+    level = [ring.constant(0), *parts]
+    while len(level) > 1:
+        level = [a + b for a, b in zip(level[::2], level[1::2])] + level[len(level) & ~1 :]
+    total: Polynomial = level[0]
+    return total
+
+
+def multiply_out(ring: Any, factors: Iterable[Polynomial]) -> Polynomial:
+    product: Polynomial = ring.constant(1)
+    for factor in factors:
+        product = product * factor
+    return product
+
+
+def quadratic_form(basis: Sequence[Polynomial], gram: Sequence[Sequence[fmpq]]) -> Polynomial:
+    """`bᵀQb`, from the lower triangle of Q."""
+    ring = basis[0].context()
+    return add_up(
+        ring,
+        (
+            element * (2 * add_up(ring, (b * q for b, q in zip(basis, row[:-1]) if q)) + element * row[-1])
+            for element, row in zip(basis, gram)
+        ),
+    )
+
+
+def permuted(polynomial: Polynomial, permutation: Sequence[int]) -> Polynomial:
+    """The polynomial in which variable i has the exponent that variable `permutation[i]` had."""
+    moved = {tuple(monomial[i] for i in permutation): value for monomial, value in polynomial.terms()}
+    return polynomial.context().from_dict(moved)
+
+
+def to_expression(polynomial: Polynomial, names: Sequence[str]) -> Expr:
+    return combination(
+        (value, power_product((variable(name), power) for name, power in zip(names, monomial) if power))
+        for monomial, value in coefficients(polynomial).items()
+    )

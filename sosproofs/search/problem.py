@@ -1,0 +1,131 @@
+"""A statement, expanded and normalised for the search."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from flint import fmpq
+
+from sosproofs.kernel.algebra import expand
+from sosproofs.kernel.expression import Expr
+from sosproofs.kernel.statement import Statement
+from sosproofs.language.notation import ordered_names
+from sosproofs.search.polynomials import (
+    Point,
+    Polynomial,
+    content,
+    degree,
+    is_homogeneous,
+    to_expression,
+    variables_of,
+)
+
+
+@dataclass(frozen=True)
+class Side:
+    """The user's `expression`, which equals `scale·polynomial` for a positive scale."""
+
+    expression: Expr
+    polynomial: Polynomial
+    scale: fmpq
+
+    @staticmethod
+    def of(expression: Expr, expanded: Polynomial) -> "Side":
+        scale = content(expanded)
+        return Side(expression, expanded / scale, scale)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Show `claim ≥ 0` where the inequalities and equalities hold.
+
+    The polynomials are in working variables y. The user's variables are `x = origin + units·y`.
+    """
+
+    statement: Statement
+    names: tuple[str, ...]
+    claim: Side
+    inequalities: tuple[Side, ...]
+    equalities: tuple[Side, ...]
+    origin: Point
+    units: Point
+
+    @staticmethod
+    def of(statement: Statement, names: Sequence[str] = ()) -> "Problem":
+        # A ring needs a generator even when the statement has no variable.
+        names = tuple(names or ordered_names(statement.polynomials) or ["x"])
+        claim, *given = map(Side.of, statement.polynomials, expand(statement.polynomials, names))
+        inequalities: dict[str, Side] = {}
+        equalities: dict[str, Side] = {}
+        for relation, side in zip(statement.given, given):
+            polynomial = side.polynomial
+            if relation.is_equality and polynomial:
+                equalities.setdefault(repr(polynomial / polynomial.leading_coefficient()), side)
+            elif polynomial not in (0, 1):
+                inequalities.setdefault(repr(polynomial), side)
+        origin, units = (fmpq(0),) * len(names), (fmpq(1),) * len(names)
+        return Problem(statement, names, claim, (*inequalities.values(),), (*equalities.values(),), origin, units)
+
+    @property
+    def ring(self) -> Any:
+        return self.claim.polynomial.context()
+
+    @property
+    def f(self) -> Polynomial:
+        return self.claim.polynomial
+
+    @cached_property
+    def g(self) -> list[Polynomial]:
+        return [side.polynomial for side in self.inequalities]
+
+    @cached_property
+    def e(self) -> list[Polynomial]:
+        return [side.polynomial for side in self.equalities]
+
+    @property
+    def polynomials(self) -> list[Polynomial]:
+        return [self.f, *self.g, *self.e]
+
+    @cached_property
+    def variables(self) -> tuple[int, ...]:
+        """The variables that survive expansion."""
+        return tuple(sorted(frozenset().union(*map(variables_of, self.polynomials))))
+
+    @cached_property
+    def is_homogeneous(self) -> bool:
+        return degree(self.f) > 0 and all(degree(p) > 0 and is_homogeneous(p) for p in self.polynomials)
+
+    @property
+    def is_affine(self) -> bool:
+        """Whether the hypotheses describe a polyhedron."""
+        return all(degree(polynomial) <= 1 for polynomial in self.g + self.e)
+
+    def moved(self, origin: Point, units: Point) -> "Problem":
+        """The same problem in variables z, where `y = origin + units·z`."""
+        images = [shift + unit * z for shift, unit, z in zip(origin, units, self.ring.gens())]
+
+        def move(side: Side) -> Side:
+            return Side.of(side.expression, side.polynomial.compose(*images) * side.scale)
+
+        return replace(
+            self,
+            claim=move(self.claim),
+            inequalities=tuple(map(move, self.inequalities)),
+            equalities=tuple(map(move, self.equalities)),
+            origin=tuple(self.user_point(origin).values()),
+            units=tuple(outer * inner for outer, inner in zip(self.units, units)),
+        )
+
+    def user_point(self, point: Point) -> dict[str, fmpq]:
+        return {name: shift + unit * y for name, shift, unit, y in zip(self.names, self.origin, self.units, point)}
+
+    def user_expression(self, polynomial: Polynomial) -> Expr:
+        if any(self.origin) or any(unit != 1 for unit in self.units):
+            images = [(x - shift) / unit for shift, unit, x in zip(self.origin, self.units, self.ring.gens())]
+            polynomial = polynomial.compose(*images)
+        return to_expression(polynomial, self.names)
+
+    def is_feasible(self, point: Point) -> bool:
+        """Whether the point meets the hypotheses, with the strict ones weakened."""
+        return all(e(*point) == 0 for e in self.e) and all(g(*point) >= 0 for g in self.g)

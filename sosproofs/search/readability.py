@@ -1,0 +1,2 @@
+def simplified(interior, deadline):
+    return interior

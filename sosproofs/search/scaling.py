@@ -1,0 +1,77 @@
+"""Choosing the origin and units of the variables, since a solver sees only about eight digits."""
+
+import math
+
+import numpy as np
+from flint import fmpq
+from scipy import optimize, sparse
+
+from sosproofs.search.polynomials import Polynomial, coefficients, degree, variables_of
+from sosproofs.search.problem import Problem
+
+# Coefficients within this many decades of each other need no help.
+HARMLESS_DECADES = 1.5
+# A factor of a few is left alone: the user's units keep zeros at recognisable numbers.
+IGNORED_DECADES = 0.8
+# Balancing is a linear program with a row for each term.
+MAX_BALANCED_TERMS = 3_000
+# Against the exponents' weights, which are of order one: it settles ties in favour of the user's units.
+UNIT_PENALTY = 1e-3
+
+
+def bounds(problem: Problem) -> dict[int, tuple[fmpq | None, fmpq | None]]:
+    """The interval that hypotheses in a single variable, of degree one or two, confine it to."""
+    found: dict[int, tuple[fmpq | None, fmpq | None]] = {}
+    for polynomial in problem.g:
+        if len(variables := variables_of(polynomial)) != 1 or degree(polynomial) > 2:
+            continue
+        (index,) = variables
+        low, high = found.get(index, (None, None))
+        roots = sorted(rational_roots(polynomial))
+        if len(roots) == 2 and polynomial.leading_coefficient() < 0:
+            low, high = roots
+        elif degree(polynomial) == 1:
+            low, high = (roots[0], high) if polynomial.leading_coefficient() > 0 else (low, roots[0])
+        found[index] = low, high
+    return found
+
+
+def rational_roots(univariate: Polynomial) -> list[fmpq]:
+    origin = [fmpq(0)] * univariate.context().nvars()
+    factors = [factor for factor, _ in univariate.factor()[1] if degree(factor) == 1]
+    return [-factor(*origin) / factor.leading_coefficient() for factor in factors]
+
+
+def centred(problem: Problem) -> Problem:
+    """With the origin moved to the corner of each interval that lies far from it."""
+    origin = [fmpq(0)] * len(problem.names)
+    for index, (low, high) in bounds(problem).items():
+        if low is not None and high is not None and min(abs(low), abs(high)) > 2 * (high - low):
+            origin[index] = low
+    return problem.moved(tuple(origin), (fmpq(1),) * len(origin)) if any(origin) else problem
+
+
+def balanced(problem: Problem) -> Problem:
+    """In units, powers of ten, that bring each polynomial's terms closest to its largest.
+
+    Only the upper envelope of the coefficients counts, so one tiny term does not set the scale.
+    """
+    polynomials = [polynomial for polynomial in problem.polynomials if len(polynomial) > 1]
+    sizes = [[math.log10(abs(int(value.p))) for value in polynomial.coeffs()] for polynomial in polynomials]
+    if all(np.ptp(row) <= HARMLESS_DECADES for row in sizes) or sum(map(len, sizes)) > MAX_BALANCED_TERMS:
+        return problem
+    exponents = np.array([monomial for polynomial in polynomials for monomial in coefficients(polynomial)])
+    owners = np.repeat(np.arange(len(sizes)), list(map(len, sizes)))
+    ceilings = sparse.csr_matrix((np.ones(len(owners)), (np.arange(len(owners)), owners)))
+    # Variables: the decades' positive and negative parts, then a ceiling for each polynomial.
+    rows = sparse.hstack([exponents, -exponents, -ceilings], format="csr")
+    count = len(problem.names)
+    cost = -(rows.T @ (1 / np.bincount(owners)[owners]))
+    cost[: 2 * count] += UNIT_PENALTY
+    limits = [(0, None)] * (2 * count) + [(None, None)] * len(sizes)
+    answer = optimize.linprog(cost, A_ub=rows, b_ub=-np.concatenate(sizes), bounds=limits)
+    if not answer.success:
+        return problem
+    decades = answer.x[:count] - answer.x[count : 2 * count]
+    units = tuple(fmpq(10) ** round(decade) if abs(decade) > IGNORED_DECADES else fmpq(1) for decade in decades)
+    return problem.moved((fmpq(0),) * count, units) if any(unit != 1 for unit in units) else problem

@@ -1,0 +1,106 @@
+"""Exact points at which the claim is tight, rational or algebraic."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from flint import fmpq, fmpq_poly, fmpz_mat, fmpz_poly
+
+from sosproofs.search.polishing import PRECISION_BITS
+from sosproofs.search.polynomials import Monomial, Point, Polynomial, coefficients
+from sosproofs.search.problem import Problem
+from sosproofs.search.symmetry import Group
+
+MAX_FIELD_DEGREE = 12
+# Digits lost to conditioning while polishing.
+TRUSTED_BITS = PRECISION_BITS - 70
+
+
+@dataclass(frozen=True)
+class Zero:
+    """A feasible zero of the claim, where the `active` inequalities vanish too.
+
+    The coordinates are rationals or, given a `modulus`, polynomials in one of its roots.
+    """
+
+    coordinates: tuple[Any, ...]
+    active: frozenset[int]
+    modulus: fmpq_poly | None = None
+    _values: dict[Monomial, Any] = field(default_factory=dict, compare=False)
+
+    @property
+    def key(self) -> str:
+        return repr((self.coordinates, self.modulus))
+
+    def _value(self, monomial: Monomial) -> Any:
+        if monomial not in self._values:
+            value: Any = fmpq(1) if self.modulus is None else fmpq_poly([1])
+            for coordinate, power in zip(self.coordinates, monomial):
+                if power:
+                    value = value * coordinate**power
+            self._values[monomial] = value if self.modulus is None else value % self.modulus
+        return self._values[monomial]
+
+    def annihilates(self, polynomial: Polynomial) -> bool:
+        return bool(sum(value * self._value(monomial) for monomial, value in coefficients(polynomial).items()) == 0)
+
+    def conditions(self, hypotheses: Sequence[int], monomials: Sequence[Monomial]) -> list[list[fmpq]]:
+        """Rows that the coefficients of any square, multiplied by these hypotheses, must be orthogonal to.
+
+        A rational polynomial that vanishes at an algebraic point vanishes in each power of the root.
+        """
+        if not self.active.isdisjoint(hypotheses):
+            return []
+        values = [self._value(monomial) for monomial in monomials]
+        if self.modulus is None:
+            return [values]
+        return [[value[power] for value in values] for power in range(self.modulus.degree())]
+
+    def orbit(self, group: Group) -> list["Zero"]:
+        images = {tuple(repr(self.coordinates[i]) for i in p): p for p in group.elements}
+        return [
+            Zero(tuple(self.coordinates[i] for i in p), frozenset(group.image(p, self.active)), self.modulus)
+            for p in images.values()
+        ]
+
+
+def rational_zero(problem: Problem, point: Point) -> Zero:
+    return Zero(point, frozenset(index for index, g in enumerate(problem.g) if g(*point) == 0))
+
+
+def _relation(numbers: Sequence[fmpq]) -> list[Any]:
+    """Small integers whose combination of the numbers is nearly zero."""
+    lattice = [
+        [*(int(i == j) for j in range(len(numbers))), (number * 2**TRUSTED_BITS).round()]
+        for i, number in enumerate(numbers)
+    ]
+    return list(fmpz_mat(lattice).lll().tolist()[0][:-1])
+
+
+def algebraic_zero(problem: Problem, point: Point) -> Zero | None:
+    """The exact zero that a polished point approximates, if it lies in a number field of low degree."""
+    # Uneven weights make the sum a primitive element, which generates every coordinate.
+    root = sum((coordinate * (index**2 + 1) for index, coordinate in enumerate(point)), fmpq(0))
+    powers = [root**power for power in range(MAX_FIELD_DEGREE + 1)]
+    relation = _relation(powers)
+    if max(abs(entry).bit_length() for entry in relation) * (MAX_FIELD_DEGREE + 3) > TRUSTED_BITS:
+        # Any number has a relation this large.
+        return None
+    factors = [fmpq_poly(factor) for factor, _ in fmpz_poly(relation).factor()[1]]
+    if not factors:
+        return None
+    modulus = min(factors, key=lambda factor: abs(factor(root)))
+    coordinates = []
+    for coordinate in point:
+        own, *rest = _relation([coordinate, *powers[: modulus.degree()]])
+        if not own:
+            return None
+        coordinates.append(fmpq_poly(rest) / -own)
+    zero = Zero(tuple(coordinates), frozenset(), modulus)
+    active = frozenset(index for index, g in enumerate(problem.g) if zero.annihilates(g))
+    inside = all(index in active or g(*point) > 0 for index, g in enumerate(problem.g))
+    if not (inside and all(map(zero.annihilates, [problem.f, *problem.e]))):
+        return None
+    if modulus.degree() == 1:
+        return Zero(tuple(coordinate[0] for coordinate in coordinates), active)
+    return Zero(zero.coordinates, active, modulus)
