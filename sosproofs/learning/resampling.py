@@ -1,0 +1,65 @@
+"""Second and fourth moments of the samples, with half-samples that show their sampling error."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from sosproofs.learning.samples import Samples
+from sosproofs.tensors.lifting import Array, lifted_gram
+
+_FOLDS = 32
+_HALVES = 48
+MIN_SAMPLES = 4 * _FOLDS
+
+
+@dataclass(frozen=True, eq=False)
+class ResampledMoments:
+    """The covariance and the flattened fourth moments of (y − mean)/10^exponent.
+
+    Entry 0 of `second` and `fourth` is for all the samples, and each later one for a random half.
+    A half differs from the whole by about as much as the whole differs from the truth.
+    """
+
+    n_samples: int
+    exponent: int
+    second: Array
+    fourth: Array
+
+
+def _largest(center: Array, block: Array, first_row: int) -> list[float]:
+    return [float(np.abs(block - center).max())]
+
+
+def _total(center: Array, unit: float, block: Array, first_row: int) -> Array:
+    total: Array = ((block - center) / unit).sum(axis=0)
+    return total
+
+
+def _fold_sums(mean: Array, unit: float, block: Array, first_row: int) -> Array:
+    """For each fold, a row of its count, its second moments and its fourth moments."""
+    # Folds are dealt at random, so that sorted samples do not pass for noisy ones.
+    dealt = np.random.default_rng(first_row).permutation((block - mean) / unit)
+    folds = (dealt[(fold + first_row) % _FOLDS :: _FOLDS] for fold in range(_FOLDS))
+    return np.array([np.r_[len(rows), (rows.T @ rows).ravel(), lifted_gram(rows).ravel()] for rows in folds])
+
+
+def resample_moments(samples: Samples) -> ResampledMoments:
+    center = np.median(samples.pilot, axis=0)
+    largest = max(samples.sum(partial(_largest, center), "Scale"))
+    if not largest:
+        raise ValueError("Every column is constant, so there are no atoms to certify.")
+    exponent = math.floor(math.log10(largest))
+    unit = 10.0**exponent
+    mean = center + unit * (samples.sum(partial(_total, center, unit), "Mean") / samples.n_samples)
+    folds = samples.sum(partial(_fold_sums, mean, unit), "Moments")
+
+    halves = np.random.default_rng(0).permuted(np.tile(np.arange(_FOLDS) % 2, (_HALVES, 1)), axis=1)
+    sums = np.vstack([np.ones(_FOLDS), halves]) @ folds
+    means, dimension = sums[:, 1:] / sums[:, :1], samples.n_features
+    order = dimension * (dimension + 1) // 2
+    second = means[:, : dimension**2].reshape(-1, dimension, dimension)
+    return ResampledMoments(
+        samples.n_samples, exponent, second, means[:, dimension**2 :].reshape(-1, order, order)
+    )
