@@ -5,20 +5,27 @@ Equal graphs are one object, so `is` compares them, however large their expansio
 
 from __future__ import annotations
 
+import marshal
 import threading
+import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import reduce
+from operator import attrgetter, mul
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from flint import fmpq
 
-from sosproofs.kernel.errors import TooLarge, require
+from sosproofs.kernel.budget import TURN, reduction, spend
+from sosproofs.kernel.errors import InvalidProof, TooLarge, require
 
 MAX_DEGREE = 10_000
 MAX_DEPTH = 200
 MAX_NUMBER_BITS = 1_000_000
-MAX_NODES = 200_000
+MAX_NODES = 500_000
+# Arithmetic on numbers this short costs less than the loop around it.
+SHORT_BITS = 256
 
 Number = int | fmpq
 T = TypeVar("T")
@@ -71,16 +78,17 @@ _nodes_lock = threading.RLock()
 
 
 def _node(kind: str, name: str, children: tuple[Expr, ...], numbers: tuple[Any, ...]) -> Expr:
-    # FLINT hashes a rational through Fraction, which is several times slower than printing it.
-    key = (kind, name, children, tuple(map(str, numbers)) if kind == "sum" else numbers)
+    # FLINT hashes a rational through Fraction, which is ten times slower than writing it as bytes.
+    spelled = marshal.dumps([(int(n.p), int(n.q)) for n in numbers], 2) if kind == "sum" else numbers
+    key = (kind, name, children, spelled)
+    spend(TURN * (10 + 3 * len(children)))
     with _nodes_lock:
         node = _nodes.get(key)
         if node is None:
-            if kind == "product":
-                degree = sum([child.degree * exponent for child, exponent in zip(children, numbers)])
-            else:
-                degree = max([child.degree for child in children], default=int(kind == "variable"))
-            depth = 1 + max([child.depth for child in children], default=0)
+            degrees = map(attrgetter("degree"), children)
+            degree = sum(map(mul, degrees, numbers)) if kind == "product" else max([0, *degrees])
+            degree += kind == "variable"
+            depth = 1 + max([0, *map(attrgetter("depth"), children)])
             if degree > MAX_DEGREE:
                 raise TooLarge(f"an expression's degree passes the limit of {MAX_DEGREE:,}")
             if depth > MAX_DEPTH:
@@ -97,9 +105,23 @@ def live_nodes() -> int:
     return len(_nodes)
 
 
-def _bound_bits(bits: int) -> None:
+def bound_bits(bits: int) -> None:
+    """Admit, and pay for, arithmetic on a number of this length."""
     if bits > MAX_NUMBER_BITS:
         raise TooLarge(f"a number would pass the limit of {MAX_NUMBER_BITS:,} bits")
+    if bits > SHORT_BITS:
+        spend(reduction(bits))
+
+
+def bounded(number: fmpq) -> fmpq:
+    if (bits := number.height_bits()) > SHORT_BITS:
+        bound_bits(bits)
+    return number
+
+
+def _power(number: fmpq, exponent: int) -> fmpq:
+    bound_bits((number.height_bits() - 1) * exponent)
+    return number**exponent
 
 
 def _lift(value: Expr | Number) -> Expr:
@@ -107,6 +129,8 @@ def _lift(value: Expr | Number) -> Expr:
 
 
 def variable(name: str) -> Expr:
+    is_text = name.isprintable() and unicodedata.is_normalized("NFC", name) and "`" not in name
+    require(bool(name) and is_text, "a variable's name must be printable NFC text without a backtick")
     return _node("variable", name, (), ())
 
 
@@ -132,11 +156,10 @@ def combination(terms: Iterable[tuple[Number, Expr]]) -> Expr:
             scale, term = unscaled(term)
             weight *= scale
         if weight:
-            _bound_bits(weight.height_bits())
-            weights.append(weight)
+            weights.append(bounded(weight))
             children.append(term)
     if len(children) > 1 and all(child is ONE for child in children):
-        return constant(sum(weights, fmpq(0)))
+        return constant(reduce(lambda a, b: bounded(a + b), weights))
     if len(children) == 1 and weights[0] == 1:
         return children[0]
     return _node("sum", "", tuple(children), tuple(weights))
@@ -147,16 +170,20 @@ def power_product(factors: Iterable[tuple[Expr, int]]) -> Expr:
     coefficient: Number = 1
     exponents: dict[Expr, int] = {}
     for base, exponent in factors:
-        require(type(exponent) is int and exponent >= 0, "an exponent must be a nonnegative integer")
+        if type(exponent) is not int or exponent < 0:
+            raise InvalidProof("an exponent must be a nonnegative integer")
         if exponent == 0:
             continue
         if base.kind == "sum":
             scale, inner = unscaled(base)
             if inner is ONE or exponent == 1:
-                _bound_bits(scale.height_bits() * exponent + fmpq(coefficient).height_bits())
-                coefficient, base = coefficient * scale**exponent, inner
-        for child, times in zip(base.children, base.numbers) if base.kind == "product" else [(base, 1)]:
-            exponents[child] = exponents.get(child, 0) + times * exponent
+                coefficient, base = bounded(coefficient * _power(scale, exponent)), inner
+        if base.kind == "product":
+            spend(TURN * len(base.children))
+            for child, times in zip(base.children, base.numbers):
+                exponents[child] = exponents.get(child, 0) + times * exponent
+        else:
+            exponents[base] = exponents.get(base, 0) + exponent
     if list(exponents.values()) == [1]:
         (result,) = exponents
     else:
@@ -168,19 +195,19 @@ def total(terms: Iterable[Expr]) -> Expr:
     return combination((1, term) for term in terms)
 
 
+def _visit(roots: Iterable[Expr], opaque: Collection[Expr], seen: dict[Expr, None]) -> None:
+    for node in roots:
+        if node not in seen:
+            if node not in opaque:
+                _visit(node.children, opaque, seen)
+            seen[node] = None
+
+
 def nodes(roots: Iterable[Expr], opaque: Collection[Expr] = ()) -> list[Expr]:
     """Every node under the roots, once, children first. Opaque nodes are not entered."""
     seen: dict[Expr, None] = {}
-
-    def visit(node: Expr) -> None:
-        if node not in opaque:
-            for child in node.children:
-                if child not in seen:
-                    visit(child)
-        seen[node] = None
-
-    for root in roots:
-        visit(root)
+    _visit(roots, opaque, seen)
+    spend(TURN * sum([1 + len(node.children) // 4 for node in seen if node not in opaque]))
     if len(seen) > MAX_NODES:
         raise TooLarge(f"an expression has more than the limit of {MAX_NODES:,} distinct parts")
     return list(seen)
@@ -212,7 +239,14 @@ def substitute(roots: Collection[Expr], images: Mapping[str, Expr]) -> list[Expr
 
 
 def evaluate(expr: Expr, point: Mapping[str, Number]) -> fmpq:
-    (value,) = substitute([expr], {name: constant(number) for name, number in point.items()})
-    number, rest = unscaled(value)
-    require(rest is ONE, f"the point gives no value to {', '.join(sorted(variable_names([value])))}")
-    return number
+    def value(node: Expr, parts: list[fmpq]) -> fmpq:
+        spend(2 * TURN * len(parts))
+        if node.kind == "variable":
+            require(node.name in point, f"the point gives no value to {node.name[:60]}")
+            return bounded(fmpq(point[node.name]))
+        result = fmpq(0 if node.kind == "sum" else 1)
+        for part, number in zip(parts, node.numbers):
+            result = bounded(result + number * part if node.kind == "sum" else result * _power(part, number))
+        return result
+
+    return fold([expr], value)[0]

@@ -1,18 +1,27 @@
 """Exact tests that a rational matrix is positive semidefinite."""
 
 from collections.abc import Iterator, Sequence
-from math import lcm
 
 from flint import fmpq, fmpq_mat, fmpz, fmpz_mat
 
+from sosproofs.kernel.budget import TURN, multiplication, reduction, spend
 from sosproofs.kernel.errors import InvalidProof, TooLarge, require
+from sosproofs.kernel.expression import MAX_NUMBER_BITS
 
 MAX_ORDER = 1_000
-# In machine words: the matrix over one denominator, and the arithmetic of one elimination.
+# The 8-byte words in a matrix over one denominator.
 MAX_MATRIX_WORDS = 10_000_000
-MAX_ELIMINATION_WORK = 2_000_000_000
+MAX_ELIMINATION_OPERATIONS = 20_000_000_000
 
 Triangle = Sequence[Sequence[fmpq]]
+
+
+def _bound_matrix(order: int, bits: int) -> None:
+    if order**2 * bits > 64 * MAX_MATRIX_WORDS or bits > MAX_NUMBER_BITS:
+        raise TooLarge(
+            f"a matrix would pass the limit of {MAX_MATRIX_WORDS * 8 // 10**6} MB, "
+            f"or of {MAX_NUMBER_BITS:,} bits an entry"
+        )
 
 
 def _integral(triangle: Triangle, mirrored: bool) -> tuple[fmpz_mat, fmpz, int]:
@@ -21,18 +30,20 @@ def _integral(triangle: Triangle, mirrored: bool) -> tuple[fmpz_mat, fmpz, int]:
     require(all(len(row) == i + 1 for i, row in enumerate(triangle)), "row i of a triangle needs i entries")
     if order > MAX_ORDER:
         raise TooLarge(f"a matrix of order {order:,} passes the limit of {MAX_ORDER:,}")
-    bits = max([entry.height_bits() for row in triangle for entry in row], default=0)
-    denominator = 1
-    for factor in {int(entry.q) for row in triangle for entry in row}:
-        denominator = lcm(denominator, factor)
-        if order**2 * (bits + denominator.bit_length()) > 64 * MAX_MATRIX_WORDS:
-            raise TooLarge(f"a matrix would pass the limit of {MAX_MATRIX_WORDS * 8 // 10**6} MB")
-    rows = [
-        [*row, *(triangle[j][i] if mirrored else 0 for j in range(i + 1, order))]
-        for i, row in enumerate(triangle)
-    ]
-    matrix, common = fmpq_mat(order, order, [entry for row in rows for entry in row]).numer_denom()
-    return matrix, common, bits + denominator.bit_length()
+    height = max([entry.height_bits() for row in triangle for entry in row], default=0)
+    bits, denominator = height, fmpz(1)
+    for factor in {entry.q for row in triangle for entry in row}:
+        denominator = denominator.lcm(factor)
+        bits = height + denominator.bit_length()
+        _bound_matrix(order, bits)
+        spend(TURN + multiplication(bits, height))
+    spend(order**2 * (TURN + multiplication(bits, height)))
+    entries: list[fmpq | int] = []
+    for i, row in enumerate(triangle):
+        entries += row
+        entries += [lower[i] for lower in triangle[i + 1 :]] if mirrored else [0] * (order - i - 1)
+    matrix, common = fmpq_mat(order, order, entries).numer_denom()
+    return matrix, common, bits
 
 
 def eliminate(triangle: Triangle) -> Iterator[tuple[fmpq, list[fmpq]]]:
@@ -48,10 +59,14 @@ def eliminate(triangle: Triangle) -> Iterator[tuple[fmpq, list[fmpq]]]:
         if not any(column):
             continue
         require(pivot > 0, f"the matrix is not positive semidefinite: elimination fails at row {k + 1}")
-        words = 1 + (pivot.bit_length() + bits) // 64
-        work += (order - k) ** 2 * words * words
-        if work > MAX_ELIMINATION_WORK or (order - k) ** 2 * words > MAX_MATRIX_WORDS:
-            raise TooLarge(f"elimination passes the limit of {MAX_ELIMINATION_WORK:,} operations")
+        length = pivot.bit_length() + bits
+        _bound_matrix(order - k, 2 * length)
+        cost = 4 * order**2 + (order - k) * (
+            (order - k) * 4 * multiplication(length, length) + reduction(length)
+        )
+        spend(cost)
+        if (work := work + cost) > MAX_ELIMINATION_OPERATIONS:
+            raise TooLarge(f"elimination passes the limit of {MAX_ELIMINATION_OPERATIONS:,} operations")
         yield fmpq(pivot, previous * denominator), [fmpq(entry, pivot) for entry in column]
         rest = (rest * pivot - fmpz_mat(order, 1, column) * fmpz_mat(1, order, column)) / previous
         previous = pivot
@@ -68,8 +83,13 @@ def require_psd(triangle: Triangle, factor: Triangle | None = None) -> None:
             pass
         return
     require(len(factor) == len(triangle), "the factor and the matrix differ in order")
-    matrix, denominator, _ = _integral(triangle, mirrored=True)
-    root, root_denominator, _ = _integral(factor, mirrored=False)
+    matrix, denominator, bits = _integral(triangle, mirrored=True)
+    root, root_denominator, root_bits = _integral(factor, mirrored=False)
+    order = len(triangle)
+    spend(
+        order**2
+        * (order * multiplication(root_bits, root_bits) // 2 + 2 * multiplication(bits, 2 * root_bits))
+    )
     remainder = matrix * root_denominator**2 - root * root.transpose() * denominator
     for i, row in enumerate(remainder.tolist()):
         if 2 * row[i] < sum(map(abs, row)):

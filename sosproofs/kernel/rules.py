@@ -13,8 +13,9 @@ from flint import fmpq
 
 from sosproofs.kernel import expression
 from sosproofs.kernel.algebra import require_identity
-from sosproofs.kernel.errors import require
-from sosproofs.kernel.expression import Expr, Number, combination, evaluate, power_product, total
+from sosproofs.kernel.budget import TURN, spend
+from sosproofs.kernel.errors import TooLarge, require
+from sosproofs.kernel.expression import MAX_DEGREE, Expr, Number, combination, evaluate, power_product, total
 from sosproofs.kernel.psd import Triangle, require_psd
 
 
@@ -70,11 +71,14 @@ def _conclude(
         hypotheses[assumed] = (
             use if old is use else Use(max(old.times, use.times), max(old.degree, use.degree))
         )
+    if max([degree, *(use.times for use in hypotheses.values())]) > MAX_DEGREE:
+        raise TooLarge(f"a proof's degree, or its power of a hypothesis, passes the limit of {MAX_DEGREE:,}")
     divided = rule.startswith("divide") or any(fact.uses_denominator for fact in _facts(arguments))
     return Fact(_SEAL, rule, arguments, polynomial, degree, hypotheses, divided)
 
 
 def _uses(*premises: Fact) -> list[tuple[Hypothesis, Use]]:
+    spend(4 * TURN * sum([len(premise.hypotheses) for premise in premises]))
     return [item for premise in premises for item in premise.hypotheses.items()]
 
 
@@ -114,7 +118,7 @@ def multiply(premises: Sequence[Fact]) -> Fact:
     degree = sum(premise.degree for premise in premises)
     uses: dict[Hypothesis, Use] = {}
     for premise in premises:
-        for assumed, use in premise.hypotheses.items():
+        for assumed, use in _uses(premise):
             old = uses.get(assumed, Use(0, 0))
             uses[assumed] = Use(old.times + use.times, max(old.degree, use.degree + degree - premise.degree))
     result = power_product((premise.polynomial, 1) for premise in premises)
@@ -127,8 +131,8 @@ def gram(basis: Sequence[Expr], matrix: Triangle, factor: Triangle | None = None
     Squares and sums could derive this, in files some 25 times larger.
     """
     require(len(basis) == len(matrix), "the basis and the matrix differ in size")
-    lower = tuple(tuple(row) for row in matrix)
-    root = None if factor is None else tuple(tuple(row) for row in factor)
+    lower = tuple(tuple(map(fmpq, row)) for row in matrix)
+    root = None if factor is None else tuple(tuple(map(fmpq, row)) for row in factor)
     require_psd(lower, root)
     rows = (combination(zip([*(2 * entry for entry in row[:-1]), row[-1]], basis)) for row in lower)
     form = total(element * row for element, row in zip(basis, rows))
@@ -149,7 +153,7 @@ def substitute(premise: Fact, images: Mapping[str, Expr]) -> Fact:
     roots = [premise.polynomial, *(assumed.polynomial for assumed in premise.hypotheses)]
     result, *moved = expression.substitute(roots, images)
     uses: dict[Hypothesis, Use] = {}
-    for polynomial, (assumed, use) in zip(moved, premise.hypotheses.items()):
+    for polynomial, (assumed, use) in zip(moved, _uses(premise)):
         image = Hypothesis(polynomial, assumed.is_equality)
         old = uses.get(image, Use(0, 0))
         uses[image] = Use(old.times + use.times, max(old.degree, use.degree * stretch))
@@ -169,7 +173,7 @@ def cut(premise: Fact, lemmas: Sequence[Fact]) -> Fact:
     dearer = [(use, lemma) for use, lemma in replaced if lemma.degree > lemma.polynomial.degree]
     rise = sum(use.times * (lemma.degree - lemma.polynomial.degree) for use, lemma in dearer)
     degree = max([premise.degree, *(use.degree + rise for use, _ in dearer)])
-    kept = [(assumed, use.times, use) for assumed, use in premise.hypotheses.items() if assumed not in proofs]
+    kept = [(assumed, use.times, use) for assumed, use in _uses(premise) if assumed not in proofs]
     brought = [(h, use.times * inner.times, use) for use, lemma in replaced for h, inner in _uses(lemma)]
     uses: dict[Hypothesis, Use] = {}
     for assumed, times, use in kept + brought:
@@ -215,7 +219,7 @@ def divide_continuity(
     """
     require_identity(multiple.polynomial, denominator.polynomial * polynomial)
     uses = _uses(multiple, denominator)
-    for assumed, _ in uses:
+    for assumed in dict(uses):
         require(assumed.polynomial.degree <= 1, "continuity needs affine hypotheses")
         value = evaluate(assumed.polynomial, point)
         require(value == 0 if assumed.is_equality else value >= 0, "the point breaks a hypothesis")
@@ -228,7 +232,7 @@ def divide_continuity(
 
 def divide_stengle(polynomial: Expr, surplus: Fact, denominator: Fact, power: int) -> Fact:
     """From ⊢ q·f − f^(2k) and ⊢ q, ⊢ f: were f negative, so would the first be."""
-    require(power >= 1, "the power k must be at least 1")
+    require(type(power) is int and power >= 1, "the power k must be an integer of at least 1")
     require_identity(surplus.polynomial, denominator.polynomial * polynomial - polynomial ** (2 * power))
     uses = _uses(surplus, denominator)
     return _divided(

@@ -1,12 +1,14 @@
 """Claims as people state them, and when a fact establishes one."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from zlib import crc32
 
 from sosproofs.kernel.algebra import identical, require_identity
 from sosproofs.kernel.errors import InvalidProof, require
-from sosproofs.kernel.expression import Expr, Number, evaluate
+from sosproofs.kernel.expression import Expr, Number, evaluate, variable_names
 from sosproofs.kernel.rules import Fact, Hypothesis
 
 OPERATORS = (">=", "<=", ">", "<", "==")
@@ -60,12 +62,22 @@ class Statement:
 
 def require_proof(statement: Statement, fact: Fact) -> None:
     """Raise unless the fact derives the claim, and assumes only what is given."""
+    require(isinstance(fact, Fact), "a proof must come from the kernel's rules")
     try:
         require_identity(fact.polynomial, statement.claim.polynomial)
     except InvalidProof as error:
         raise InvalidProof(f"what is derived is not the claim: {error}") from None
     offered = dict.fromkeys(relation.weakened for relation in statement.given)
-    for assumed in fact.hypotheses:
-        alike = (other.polynomial for other in offered if other.is_equality == assumed.is_equality)
-        is_given = assumed in offered or any(identical(assumed.polynomial, other) for other in alike)
+    reworded = [assumed for assumed in fact.hypotheses if assumed not in offered]
+    if not reworded:
+        return
+    # Equal polynomials agree at any point, so one value picks out the few pairs that are worth expanding.
+    names = variable_names(other.polynomial for other in [*offered, *reworded])
+    point = {name: crc32(name.encode()) for name in names}
+    alike = defaultdict(list)
+    for other in offered:
+        alike[other.is_equality, evaluate(other.polynomial, point)].append(other.polynomial)
+    for assumed in reworded:
+        candidates = alike[assumed.is_equality, evaluate(assumed.polynomial, point)]
+        is_given = any(identical(assumed.polynomial, other) for other in candidates)
         require(is_given, "the derivation rests on a hypothesis that is not given")

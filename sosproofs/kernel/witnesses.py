@@ -8,12 +8,15 @@ from operator import add
 from flint import fmpq, fmpq_mpoly
 
 from sosproofs.kernel.algebra import expand
+from sosproofs.kernel.budget import TURN, spend
 from sosproofs.kernel.errors import InvalidProof, TooLarge, require
-from sosproofs.kernel.expression import MAX_DEGREE, ONE, Expr, Number
+from sosproofs.kernel.expression import MAX_DEGREE, ONE, Expr, Number, bounded
 from sosproofs.kernel.psd import require_psd
 from sosproofs.kernel.statement import Relation, Statement
 
 MAX_MOMENT_LOOKUPS = 5_000_000
+# Forming a product of hypotheses and testing its matrix costs about as much as this many lookups.
+LOOKUPS_PER_MATRIX = 50
 
 Exponents = tuple[int, ...]
 Moments = Mapping[Exponents, fmpq]
@@ -39,11 +42,15 @@ def monomials(count: int, degree: int) -> list[Exponents]:
 
 
 def _terms(polynomial: fmpq_mpoly, count: int) -> list[tuple[Exponents, fmpq]]:
+    spend(len(polynomial) * TURN * (4 + count // 2))
     return [(tuple(map(int, exponents[:count])), value) for exponents, value in polynomial.terms()]
 
 
 def _shifted(terms: list[tuple[Exponents, fmpq]], shift: Exponents, moments: Moments) -> fmpq:
-    return sum((value * moments.get(tuple(map(add, e, shift)), 0) for e, value in terms), fmpq(0))
+    result = fmpq(0)
+    for exponents, value in terms:
+        result = bounded(result + value * moments.get(tuple(map(add, exponents, shift)), 0))
+    return result
 
 
 def expectation(polynomial: Expr, names: Sequence[str], moments: Moments) -> fmpq:
@@ -73,15 +80,21 @@ def require_pseudo_expectation(
     """
     count, lookups = len(names), 0
     require(len(set(names)) == count, "a variable is listed twice")
-    require(0 <= degree <= MAX_DEGREE, f"the degree must lie between 0 and {MAX_DEGREE:,}")
+    require(
+        type(degree) is int and 0 <= degree <= MAX_DEGREE, f"the degree must lie between 0 and {MAX_DEGREE:,}"
+    )
     require(moments.get((0,) * count) == 1, "the pseudo-expectation of 1 is not 1")
 
-    def basis(half: int, terms: int, power: int) -> list[Exponents]:
+    def basis(highest: int, terms: int, power: int) -> list[Exponents]:
+        """The monomials up to a degree, once `terms` lookups are paid for each of them, or each pair."""
         nonlocal lookups
-        lookups += (1 + terms + count) * comb(count + half, half) ** power
-        if lookups > MAX_MOMENT_LOOKUPS:
-            raise TooLarge(f"checking these moments passes the limit of {MAX_MOMENT_LOOKUPS:,} operations")
-        return monomials(count, half)
+        size = comb(count + highest, highest)
+        more = (1 + terms) * comb(size + power - 1, power) * (1 + count // 20)
+        more += LOOKUPS_PER_MATRIX + (size * highest + len(given)) // 20
+        if (lookups := lookups + more) > MAX_MOMENT_LOOKUPS:
+            raise TooLarge(f"checking these moments passes the limit of {MAX_MOMENT_LOOKUPS:,} lookups")
+        spend(3 * TURN * more)
+        return monomials(count, highest)
 
     inequalities = []
     for assumed in dict.fromkeys(relation.weakened for relation in given):
@@ -112,6 +125,6 @@ def require_pseudo_expectation(
 
 def require_no_proof(statement: Statement, names: Sequence[str], moments: Moments, degree: int) -> None:
     """Raise unless the moments are nonnegative on all that this degree derives, and negative on the claim."""
-    require_pseudo_expectation(statement.given, names, moments, degree)
     value = expectation(statement.claim.polynomial, names, moments)
     require(value < 0, "the pseudo-expectation of the claim is not negative")
+    require_pseudo_expectation(statement.given, names, moments, degree)

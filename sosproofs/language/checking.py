@@ -1,12 +1,18 @@
 """Checking a proof file: its text is unchecked data until the kernel has replayed it."""
 
+import gc
 import json
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from sosproofs.kernel.budget import OverBudget, metered
 from sosproofs.kernel.errors import InvalidProof, require
-from sosproofs.kernel.statement import Statement
+from sosproofs.kernel.expression import variable_names
+from sosproofs.kernel.statement import Relation, Statement
+from sosproofs.language.ambiguity import refuse_ambiguous_numbers, refuse_lookalikes
 from sosproofs.language.derivations import (
     decode,
     decode_name,
@@ -15,19 +21,35 @@ from sosproofs.language.derivations import (
     replay_derivation,
     typed,
 )
+from sosproofs.language.parser import ParseError, parse_relations
 from sosproofs.language.pseudo_expectation import PseudoExpectation
-from sosproofs.language.reading import read_statement
+from sosproofs.language.reading import sole_claim
 from sosproofs.language.results import FORMAT, NoProof, Refutation, Result
 from sosproofs.language.theorem import Theorem
 from sosproofs.storage import StrPath
 
-MAX_FILE_BYTES = 200_000_000
+MAX_FILE_BYTES = 100_000_000
+
+
+def _relations(text: Any, what: str) -> list[Relation]:
+    try:
+        return parse_relations(typed(text, str, what))
+    except ParseError as error:
+        raise InvalidProof(f"in {what}, {error}") from None
 
 
 def _statement(document: dict[str, Any], *evidence: str) -> Statement:
     fields(document, {"format", "kind", "claim", "given", *evidence})
-    given = [typed(text, str, "a hypothesis") for text in typed(document["given"], list, '"given"')]
-    return read_statement(typed(document["claim"], str, '"claim"'), given, {})
+    claim = sole_claim(_relations(document["claim"], '"claim"'))
+    texts = typed(document["given"], list, '"given"')
+    given = [
+        link for number, text in enumerate(texts, 1) for link in _relations(text, f"hypothesis {number}")
+    ]
+    statement = Statement(claim, tuple(given))
+    names = variable_names(statement.polynomials)
+    refuse_lookalikes(names)
+    refuse_ambiguous_numbers([document["claim"], *texts], names)
+    return statement
 
 
 def _proof(document: dict[str, Any]) -> Result:
@@ -36,7 +58,11 @@ def _proof(document: dict[str, Any]) -> Result:
 
 
 def _counterexample(document: dict[str, Any]) -> Result:
-    return Refutation(_statement(document, "point"), decode(document["point"], "rational{}", {}))
+    statement = _statement(document, "point")
+    point = decode(document["point"], "rational{}", {})
+    refutation = Refutation(statement, point)
+    require(point.keys() == set(refutation.names), "the point has a variable that the statement does not")
+    return refutation
 
 
 def _no_proof(document: dict[str, Any]) -> Result:
@@ -70,7 +96,7 @@ _READERS: dict[str, Callable[[dict[str, Any]], Result]] = {
 def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """With two fields of one name, a reader could see one claim while the other is checked."""
     entries = dict(pairs)
-    require(len(entries) == len(pairs), "a field appears twice")
+    require(len(entries) == len(pairs), "a field of the file appears twice")
     return entries
 
 
@@ -89,20 +115,44 @@ def check_document(document: Any) -> Result:
         kind = typed(document.get("kind"), str, '"kind"')
         require(kind in _READERS, f'"kind" must be one of {", ".join(_READERS)}')
         return _READERS[kind](document)
+    except OverBudget as error:
+        raise InvalidProof(f"{error}; to allow more, check it with a higher effort") from None
     except ValueError as error:
         raise InvalidProof(str(error).partition("\n")[0]) from None
 
 
-def check(source: StrPath | Result) -> Any:
-    """Check a proof file, or a result, from scratch. Return the result, or raise `InvalidProof`."""
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Checking makes many objects and no cycles, so looking for cycles only adds a fifth to its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def check(source: StrPath | Result, effort: int = 1) -> Any:
+    """Check a proof file, or a result, from scratch. Return the result, or raise `InvalidProof`.
+
+    A file may ask for work in proportion to its length. `effort` multiplies that allowance.
+    """
     if isinstance(source, Result):
         check_document(source.to_document())
         return source
+    if not isinstance(source, str | os.PathLike):
+        raise ValueError(f"expected the path of a proof file or a result, not a {type(source).__name__}")
+    if type(effort) is not int or effort < 1:
+        raise ValueError(f"effort must be a positive integer, not {effort!r}")
     with Path(source).open("rb") as stream:
         data = stream.read(MAX_FILE_BYTES + 1)
     require(len(data) <= MAX_FILE_BYTES, f"the file passes the limit of {MAX_FILE_BYTES // 10**6} MB")
     try:
         document = json.loads(data, object_pairs_hook=_distinct)
+    except InvalidProof:
+        raise
     except (ValueError, RecursionError) as error:
         raise InvalidProof(f"the file is cut short or is not well-formed JSON: {error}") from None
-    return check_document(document)
+    with metered(len(data), effort), _collector_paused():
+        return check_document(document)

@@ -10,7 +10,9 @@ from sosproofs.kernel import rules
 from sosproofs.kernel.errors import InvalidProof, TooLarge, require
 from sosproofs.kernel.expression import (
     MAX_NUMBER_BITS,
+    SHORT_BITS,
     Expr,
+    bounded,
     combination,
     live_nodes,
     power_product,
@@ -19,7 +21,9 @@ from sosproofs.kernel.expression import (
 from sosproofs.kernel.rules import Fact
 
 MAX_REPLAY_NODES = 1_000_000
-MAX_HYPOTHESIS_USES = 20_000_000
+MAX_HYPOTHESIS_USES = 10_000_000
+# A digit holds more than three bits, and a rational is two integers.
+MAX_RATIONAL_CHARACTERS = 2 * MAX_NUMBER_BITS // 3
 
 T = TypeVar("T")
 
@@ -48,7 +52,7 @@ RULES: dict[str, tuple[Callable[..., Fact], dict[str, str]]] = {
         {"polynomial": "expression", "surplus": "step", "denominator": "step", "power": "integer"},
     ),
 }
-_RATIONAL = re.compile(r"-?[0-9]+(/0*[1-9][0-9]*)?")
+_RATIONAL = re.compile(r"-?[0-9]+(?:/0*[1-9][0-9]*)?")
 
 
 def steps_of(conclusion: Fact) -> list[Fact]:
@@ -118,17 +122,22 @@ def fields(value: Any, required: set[str], optional: frozenset[str] = frozenset(
     return dict(value)
 
 
-def decode_rational(value: Any) -> fmpq:
-    require(type(value) is str and bool(_RATIONAL.fullmatch(value)), 'a rational must be text such as "-2/3"')
-    if 3 * len(value) > 2 * MAX_NUMBER_BITS:
+def decode_rationals(values: list[Any]) -> list[fmpq]:
+    is_text = set(map(type, values)) <= {str}
+    require(is_text and all(map(_RATIONAL.fullmatch, values)), 'a rational must be text such as "-2/3"')
+    if (longest := max(map(len, values), default=0)) <= SHORT_BITS // 4:
+        return list(map(fmpq, values))
+    if longest > MAX_RATIONAL_CHARACTERS:
         raise TooLarge(f"a number passes the limit of {MAX_NUMBER_BITS:,} bits")
-    return fmpq(value)
+    return [bounded(fmpq(value)) for value in values]
+
+
+def decode_rational(value: Any) -> fmpq:
+    return decode_rationals([value])[0]
 
 
 def decode_name(value: Any) -> str:
-    name = typed(value, str, "a variable's name")
-    require(bool(name) and name.isprintable() and "`" not in name, "a variable's name must be printable text")
-    return name
+    return variable(typed(value, str, "a variable's name")).name
 
 
 def decode(value: Any, kind: str, earlier: dict[str, list[Any]]) -> Any:
@@ -136,7 +145,7 @@ def decode(value: Any, kind: str, earlier: dict[str, list[Any]]) -> Any:
     if kind.endswith("[]"):
         items = typed(value, list, f"a value of kind {kind}")
         if kind == "rational[]":
-            return [decode_rational(item) for item in items]
+            return decode_rationals(items)
         return [decode(item, kind[:-2], earlier) for item in items]
     if kind.endswith("{}"):
         entries = typed(value, dict, f"a value of kind {kind}").items()
@@ -146,7 +155,8 @@ def decode(value: Any, kind: str, earlier: dict[str, list[Any]]) -> Any:
     number = typed(value, int, f"a value of kind {kind}")
     if kind == "integer":
         return number
-    require(0 <= number < len(earlier[kind]), f"a reference does not point to an earlier {kind}")
+    if not 0 <= number < len(earlier[kind]):
+        raise InvalidProof(f"a reference does not point to an earlier {kind}")
     return earlier[kind][number]
 
 
@@ -184,7 +194,7 @@ def replay_derivation(expressions: Any, steps: Any) -> Fact:
         try:
             earlier["expression"].append(_expression(entry, earlier))
         except (InvalidProof, TooLarge) as error:
-            raise InvalidProof(f"expression {index}: {error}") from None
+            raise type(error)(f"expression {index}: {error}") from None
     for index, entry in enumerate(typed(steps, list, '"steps"')):
         try:
             fact = _step(entry, earlier)
@@ -196,7 +206,8 @@ def replay_derivation(expressions: Any, steps: Any) -> Fact:
                 )
         except (InvalidProof, TooLarge) as error:
             rule = entry.get("rule") if isinstance(entry, dict) else None
-            raise InvalidProof(f"step {index} (rule {str(rule)[:40]!r}): {error}") from None
+            named = f" (rule {rule[:40]!r})" if isinstance(rule, str) else ""
+            raise type(error)(f"step {index}{named}: {error}") from None
         earlier["step"].append(fact)
     require(bool(earlier["step"]), "the proof has no steps")
     conclusion: Fact = earlier["step"][-1]

@@ -8,7 +8,7 @@ from flint import fmpq
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ONE, Expr, fold, variable_names
 from sosproofs.kernel.statement import Relation
-from sosproofs.language.parser import MAX_CHARACTERS, NAME
+from sosproofs.language.tokens import MAX_CHARACTERS, NAME
 
 
 def ordered_names(roots: Iterable[Expr]) -> list[str]:
@@ -29,9 +29,18 @@ def _term(weight: fmpq, child: Expr, text: str) -> str:
     return text if size == 1 else f"{size}*{text}"
 
 
-def _text(node: Expr, parts: list[str]) -> str:
-    if sum(map(len, parts)) > MAX_CHARACTERS:
+def _bound_length(length: int) -> None:
+    if length > MAX_CHARACTERS:
         raise TooLarge(f"written out, an expression passes the limit of {MAX_CHARACTERS:,} characters")
+
+
+def _bounded(text: str) -> str:
+    _bound_length(len(text))
+    return text
+
+
+def _text(node: Expr, parts: list[str]) -> str:
+    _bound_length(sum(map(len, parts)))
     if node.kind == "variable":
         return node.name if NAME.fullmatch(node.name) else f"`{node.name}`"
     if node.kind == "product":
@@ -45,12 +54,12 @@ def _text(node: Expr, parts: list[str]) -> str:
 
 
 def polynomial_text(polynomial: Expr) -> str:
-    return fold([polynomial], _text)[0]
+    return _bounded(fold([polynomial], _text)[0])
 
 
 def relation_text(relation: Relation) -> str:
     left, right = fold([relation.left, relation.right], _text)
-    return f"{left} {relation.operator} {right}"
+    return _bounded(f"{left} {relation.operator} {right}")
 
 
 def abridged(text: str, length: int = 400) -> str:

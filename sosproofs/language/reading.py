@@ -1,12 +1,13 @@
 """What users pass as a polynomial, a claim or a hypothesis, read into the kernel's terms."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import sympy
 
-from sosproofs.kernel.expression import ZERO, Expr, constant, variable
+from sosproofs.kernel.expression import ZERO, Expr, constant, variable, variable_names
 from sosproofs.kernel.statement import OPERATORS, Relation, Statement
+from sosproofs.language.ambiguity import refuse_ambiguous
 from sosproofs.language.notation import abridged, relation_text
 from sosproofs.language.parser import parse_polynomial, parse_relations
 from sosproofs.language.symbolic import Symbols, exact_number, from_sympy
@@ -23,19 +24,26 @@ _TELLING = (
     "transcendental",
     "irrational",
     "nonzero",
+    "imaginary",
+    "complex",
 )
 
 
 def _refuse_boolean(value: Any) -> None:
-    if isinstance(value, bool | sympy.logic.boolalg.BooleanAtom) or getattr(value, "dtype", None) == "bool":
+    is_printed = isinstance(value, str) and value.strip() in ("True", "False")
+    is_boolean = isinstance(value, bool | sympy.logic.boolalg.BooleanAtom)
+    if is_printed or is_boolean or getattr(value, "dtype", None) == "bool":
         raise ValueError(
             f"got the boolean {value} where a polynomial or relation belongs. Python decides `a == b` on "
             "the spot: write Eq(a, b). If SymPy decided an inequality, write Ge(a, b, evaluate=False)"
         )
 
 
-def read_polynomial(value: Any, symbols: Symbols) -> Expr:
-    """A polynomial from text, SymPy or a number. The SymPy symbols met are noted in `symbols`."""
+def _refuse_ambiguous(values: list[Any], polynomials: list[Expr]) -> None:
+    refuse_ambiguous([value for value in values if isinstance(value, str)], variable_names(polynomials))
+
+
+def _polynomial(value: Any, symbols: Symbols) -> Expr:
     _refuse_boolean(value)
     if isinstance(value, Expr):
         return value
@@ -48,25 +56,43 @@ def read_polynomial(value: Any, symbols: Symbols) -> Expr:
     return constant(exact_number(value))
 
 
-def read_relations(value: Any, symbols: Symbols) -> list[Relation]:
-    """The relations in one claim or hypothesis. A bare polynomial means `>= 0`."""
+def _relations(value: Any, symbols: Symbols) -> list[Relation]:
+    _refuse_boolean(value)
     if isinstance(value, Relation):
         return [value]
     if isinstance(value, str):
         return parse_relations(value)
     if isinstance(value, sympy.And):
-        return [relation for part in value.args for relation in read_relations(part, symbols)]
+        return [relation for part in value.args for relation in _relations(part, symbols)]
     if isinstance(value, sympy.Rel):
         if value.rel_op not in OPERATORS:
             raise ValueError(f"{value} uses {value.rel_op}, but a relation is one of {', '.join(OPERATORS)}")
-        return [
-            Relation(read_polynomial(value.lhs, symbols), value.rel_op, read_polynomial(value.rhs, symbols))
-        ]
-    return [Relation(read_polynomial(value, symbols), ">=", ZERO)]
+        return [Relation(_polynomial(value.lhs, symbols), value.rel_op, _polynomial(value.rhs, symbols))]
+    return [Relation(_polynomial(value, symbols), ">=", ZERO)]
+
+
+def read_polynomial(value: Any, symbols: Symbols) -> Expr:
+    """A polynomial from text, SymPy or a number. The SymPy symbols met are noted in `symbols`."""
+    polynomial = _polynomial(value, symbols)
+    if isinstance(value, str):
+        _refuse_ambiguous([value], [polynomial])
+    return polynomial
+
+
+def read_relations(value: Any, symbols: Symbols) -> list[Relation]:
+    """The relations in one claim or hypothesis. A bare polynomial means `>= 0`."""
+    relations = _relations(value, symbols)
+    if isinstance(value, str):
+        _refuse_ambiguous([value], [side for each in relations for side in (each.left, each.right)])
+    return relations
 
 
 def read_claim(value: Any, symbols: Symbols) -> Relation:
-    relations = read_relations(value, symbols)
+    return sole_claim(read_relations(value, symbols))
+
+
+def sole_claim(relations: list[Relation]) -> Relation:
+    """The one relation of a claim, which must be >= or <=."""
     if len(relations) != 1:
         raise ValueError("a claim is one inequality: prove each link of a chain separately")
     (claim,) = relations
@@ -86,7 +112,9 @@ def several(values: Any) -> list[Any]:
         return []
     if isinstance(values, set | frozenset):
         return sorted(values, key=str)
-    alone = isinstance(values, str | sympy.Expr | sympy.Poly) or not isinstance(values, Iterable)
+    # Iterating over bytes or a mapping would silently turn them into numbers or bare keys.
+    whole = str | bytes | bytearray | Mapping | sympy.Expr | sympy.Poly
+    alone = isinstance(values, whole) or not isinstance(values, Iterable)
     return [values] if alone else list(values)
 
 
@@ -98,6 +126,8 @@ def sign_hypotheses(symbols: Symbols) -> list[Relation]:
         sign = next((sign for sign in _SIGNS if facts.get(sign)), None)
         understood = sympy.Symbol(name, **{sign or "real": True}).assumptions0
         extra = {key: value for key, value in facts.items() if understood.get(key) != value}
+        if facts.get("complex") and not facts.get("real"):
+            extra["complex"] = True
         if extra:
             key = next((key for key in _TELLING if extra.get(key)), min(extra))
             raise ValueError(
@@ -116,4 +146,7 @@ def read_given(given: Any, symbols: Symbols) -> tuple[Relation, ...]:
 
 
 def read_statement(claim: Any, given: Any, symbols: Symbols) -> Statement:
-    return Statement(read_claim(claim, symbols), read_given(given, symbols))
+    items = several(given)
+    statement = Statement(sole_claim(_relations(claim, symbols)), read_given(items, symbols))
+    _refuse_ambiguous([claim, *items], statement.polynomials)
+    return statement

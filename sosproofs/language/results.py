@@ -13,6 +13,7 @@ from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.expression import evaluate
 from sosproofs.kernel.statement import Statement
 from sosproofs.kernel.witnesses import require_counterexample, require_no_proof
+from sosproofs.language.ambiguity import refuse_lookalikes
 from sosproofs.language.notation import ordered_names, relation_text
 from sosproofs.language.pseudo_expectation import PseudoExpectation
 from sosproofs.language.symbolic import Symbols, rational, relation_to_sympy, symbol_for, to_sympy
@@ -105,6 +106,7 @@ class Answer(Result):
         return tuple(symbol_for(name, self.symbols) for name in self.names)
 
     def _document(self, **evidence: Any) -> dict[str, Any]:
+        refuse_lookalikes(self.names)
         given = [relation_text(relation) for relation in self.statement.given]
         return {
             "format": FORMAT,
@@ -126,7 +128,7 @@ class Refutation(Answer):
     ) -> None:
         require_counterexample(statement, point)
         super().__init__(statement, symbols)
-        self.coordinates = {name: fmpq(point.get(name, 0)) for name in self.names}
+        self.coordinates = {name: fmpq(point[name]) for name in self.names}
 
     @property
     def point(self) -> dict[Any, Any]:
@@ -155,7 +157,7 @@ class NoProof(Answer):
     ) -> None:
         require_no_proof(statement, witness.names, witness.moments, witness.degree)
         super().__init__(statement, symbols)
-        self.pseudo_expectation = witness
+        self.pseudo_expectation = witness.reaching(max(part.degree for part in statement.polynomials))
         self.degree = witness.degree
 
     def to_document(self) -> dict[str, Any]:

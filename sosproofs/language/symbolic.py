@@ -15,6 +15,7 @@ from sosproofs.kernel.expression import (
     MAX_DEPTH,
     ONE,
     Expr,
+    bound_bits,
     constant,
     fold,
     power_product,
@@ -27,7 +28,8 @@ from sosproofs.language.notation import abridged
 
 # People type at most this many significant digits; a float with more came out of a division.
 MAX_TYPED_DIGITS = 12
-SUGGESTED_DENOMINATOR = 10**6
+# The same for NumPy's narrower floats, by their size in bytes.
+MAX_NARROW_DIGITS = {2: 3, 4: 6}
 MAX_SORTED_TERMS = 50
 
 Symbols = dict[str, Any]
@@ -50,8 +52,10 @@ def exact_number(value: Any) -> fmpq:
     if not typed.is_finite():
         raise ValueError(f"{value} is not a finite number")
     digits = "".join(map(str, typed.as_tuple().digits)).rstrip("0")
-    if len(digits) > MAX_TYPED_DIGITS and not isinstance(value, Decimal):
-        near = Fraction(typed).limit_denominator(SUGGESTED_DENOMINATOR) or Fraction(typed)
+    bound_bits(3 * (abs(typed.adjusted()) + len(digits)))
+    allowed = MAX_NARROW_DIGITS.get(getattr(value, "itemsize", 0), MAX_TYPED_DIGITS)
+    if len(digits) > allowed and not isinstance(value, Decimal):
+        near = Fraction(typed).limit_denominator(10 ** (allowed // 2)) or Fraction(typed)
         raise ValueError(
             f"the float {typed} looks rounded, so it is not exactly what you mean: write "
             f"Rational({near.numerator}, {near.denominator}), or Rational('{typed}') for that very decimal"
@@ -87,24 +91,22 @@ def from_sympy(value: Any, symbols: Symbols) -> Expr:
     """The polynomial that a SymPy expression denotes, unexpanded. Its symbols are noted in `symbols`."""
     seen: dict[Any, Expr] = {}
 
-    def convert(node: Any, depth: int) -> Expr:
-        if depth > 2 * MAX_DEPTH:
-            raise TooLarge(f"an expression is nested deeper than the limit of {MAX_DEPTH} levels")
+    def convert(node: Any) -> Expr:
         if node.is_Rational or node.is_Float:
             return constant(exact_number(node))
         if node not in seen:
-            seen[node] = compound(node, depth + 1)
+            seen[node] = compound(node)
         return seen[node]
 
-    def compound(node: Any, depth: int) -> Expr:
+    def compound(node: Any) -> Expr:
         if isinstance(node, sympy.Symbol | sympy.Indexed):
             return variable(symbol_name(node, symbols))
         if node.is_Add:
-            return total([convert(term, depth) for term in _terms(node)])
+            return total([convert(term) for term in _terms(node)])
         if node.is_Mul:
-            return power_product([(convert(factor, depth), 1) for factor in node.args])
-        if node.is_Pow and node.exp.is_Number and exact_number(node.exp).q == 1:
-            base, exponent = convert(node.base, depth), int(node.exp)
+            return power_product([(convert(factor), 1) for factor in node.args])
+        if node.is_Pow and (node.exp.is_Integer or (node.exp.is_Float and not node.exp % 1)):
+            base, exponent = convert(node.base), int(node.exp)
             scale, rest = unscaled(base)
             if exponent >= 0:
                 return base**exponent
@@ -116,7 +118,10 @@ def from_sympy(value: Any, symbols: Symbols) -> Expr:
         if value.domain.characteristic():
             raise ValueError(f"a Poly over {value.domain} has no sign: its coefficients must be rational")
         value = value.as_expr()
-    return convert(value, 0)
+    try:
+        return convert(value)
+    except RecursionError:
+        raise TooLarge(f"an expression is nested deeper than the limit of {MAX_DEPTH} levels") from None
 
 
 def to_sympy(polynomial: Expr, symbols: Mapping[str, Any]) -> Any:

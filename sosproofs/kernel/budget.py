@@ -1,0 +1,59 @@
+"""A meter on the work that untrusted input may cause, charged before the work is done.
+
+It counts operations, each about one multiplication of machine words, and never time, so that a file
+is accepted or refused alike on every machine.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from math import isqrt
+
+from sosproofs.kernel.errors import TooLarge
+
+# The operations that one turn of an interpreted loop is worth.
+TURN = 100
+BASE_OPERATIONS = 200_000_000
+OPERATIONS_PER_BYTE = 5_000
+
+
+class OverBudget(TooLarge):
+    """The input as a whole asks for more work than its length allows."""
+
+
+@dataclass(slots=True)
+class Meter:
+    limit: int
+    spent: int = 0
+
+
+_meter: ContextVar[Meter | None] = ContextVar("meter", default=None)
+
+
+@contextmanager
+def metered(length: int, effort: int = 1) -> Iterator[Meter]:
+    """Allow the block the work due to an input of this many bytes. A meter that is running stays."""
+    meter = _meter.get() or Meter(effort * (BASE_OPERATIONS + OPERATIONS_PER_BYTE * length))
+    token = _meter.set(meter)
+    try:
+        yield meter
+    finally:
+        _meter.reset(token)
+
+
+def spend(operations: int) -> None:
+    if meter := _meter.get():
+        meter.spent += operations
+        if meter.spent > meter.limit:
+            raise OverBudget(f"the work passes the limit of {meter.limit:,} operations for this much input")
+
+
+def multiplication(bits: int, other_bits: int) -> int:
+    """The operations in multiplying integers of these lengths."""
+    return (1 + max(bits, other_bits) // 64) * (1 + isqrt(min(bits, other_bits) // 256))
+
+
+def reduction(bits: int) -> int:
+    """The operations in bringing a fraction of this height to lowest terms, or in printing it."""
+    return 20 * multiplication(bits, bits)
