@@ -97,10 +97,10 @@ class Theorem(Answer):
         return _Sum([(self, _weight(other))])
 
     def __radd__(self, other: Any) -> Theorem:
-        return self + other
+        return self.__add__(other)
 
     def __rmul__(self, other: Any) -> Theorem:
-        return self * other
+        return self.__mul__(other)
 
     def __truediv__(self, other: Any) -> Theorem:
         if isinstance(other, Result):

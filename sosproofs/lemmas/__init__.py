@@ -11,6 +11,7 @@ from sosproofs.lemmas.elementary import am_gm, cauchy_schwarz, monomial, power_m
 from sosproofs.lemmas.hoelder import holder
 from sosproofs.lemmas.lemma import Lemma
 from sosproofs.lemmas.moments import Bounds, moment_bounds
+from sosproofs.lemmas.sampling import empirical_bounds, sampling_error
 
 __all__ = [
     "Bounds",
@@ -21,11 +22,13 @@ __all__ = [
     "cauchy_schwarz",
     "code_moments",
     "correlation",
+    "empirical_bounds",
     "holder",
     "moment_bounds",
     "monomial",
     "niceness",
     "power_monotonicity",
+    "sampling_error",
     "sigma_dictionary",
     "standard_moments",
 ]

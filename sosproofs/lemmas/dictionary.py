@@ -12,7 +12,7 @@ import sympy
 from flint import fmpq, fmpq_mat
 
 from sosproofs.kernel.errors import InvalidProof, TooLarge
-from sosproofs.kernel.expression import Expr, combination, variable
+from sosproofs.kernel.expression import Expr, combination, substitute, total, variable
 from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.language.building import assume, at_most, gram, square
 from sosproofs.language.notation import abridged
@@ -21,7 +21,6 @@ from sosproofs.language.theorem import Theorem
 from sosproofs.lemmas.lemma import MAX_ATOMS, Lemma, Squares, add_up, indexed, power_sum
 from sosproofs.lemmas.parameters import exact_entry, positive, table, whole
 from sosproofs.lemmas.spectra import (
-    EIGENVALUE_MARGIN,
     just_above,
     negative_direction,
     primitive,
@@ -31,10 +30,13 @@ from sosproofs.lemmas.spectra import (
 
 MAX_DIMENSION = 300
 # The default σ is the top eigenvalue itself if that is a fraction with at most this denominator.
-EXACT_EIGENVALUE_DENOMINATOR = 10_000
+EXACT_EIGENVALUE_DENOMINATOR = 1_000
+EIGENVALUE_ERROR = 1e-12
 # AAᵀ has the product of all the columns' squared lengths as its denominator. Past this many bits, their
 # reciprocals are first rounded up to as many significant bits, which keeps the Gram matrix short.
 WEIGHT_BITS = 64
+# Squared forms are summed this many at a time, so that the kernel never holds all of them expanded.
+FORMS_PER_GROUP = 32
 
 
 class Dictionary(ABC):
@@ -57,9 +59,16 @@ class Dictionary(ABC):
     def condition(self, sigma: Any) -> tuple[fmpq, Theorem]:
         """σ, and the theorem `F_2 <= σ‖u‖²`."""
 
+    def _images(self, generic: Squares) -> dict[str, Theorem]:
+        return dict(zip((node.name for node in [*generic.z, generic.U]), [*self.squares, self.norm]))
+
+    def image(self, polynomial: Expr, generic: Squares) -> Expr:
+        """A polynomial in the generic squares z_i and U, for this dictionary."""
+        return substitute([polynomial], {name: term.graph for name, term in self._images(generic).items()})[0]
+
     def put_in(self, theorem: Theorem, generic: Squares) -> Theorem:
         """A theorem in the generic squares z_i and U, for this dictionary."""
-        images = dict(zip((node.name for node in [*generic.z, generic.U]), [*self.squares, self.norm]))
+        images = self._images(generic)
         return theorem.substitute({name: images[name] for name in theorem.names})
 
 
@@ -126,11 +135,12 @@ class KnownDictionary(Dictionary):
         """`σU − F_2 = uᵀ(σI − Σ w_i·s_i·s_iᵀ)u + Σ (w_i − 1/‖s_i‖²)·⟨s_i,u⟩²`, for w_i ≥ 1/‖s_i‖²."""
         theorem = gram(self.variables, self._gap(sigma, weights))
         slack = [weight - fmpq(1, length) for weight, length in zip(weights, self.lengths)]
-        if not any(slack):
+        if not any(slack) and self.m <= FORMS_PER_GROUP:
             return theorem.restate(self.bounded_by(sigma))
-        rounded = combination((weight, form**2) for weight, form in zip(weights, self.forms))
+        terms = [form**2 * weight for weight, form in zip(weights, self.forms)]
+        rounded = total(total(terms[i : i + FORMS_PER_GROUP]) for i in range(0, self.m, FORMS_PER_GROUP))
         theorem = theorem.restate(at_most(rounded, self.norm.graph * sigma))
-        theorem = sum((extra * square(form) for extra, form in zip(slack, self.forms)), theorem)
+        theorem = sum((extra * square(form) for extra, form in zip(slack, self.forms) if extra), theorem)
         return theorem.restate(self.bounded_by(sigma), opaque=[*self.forms, self.norm.graph])
 
     def decide(self, sigma: fmpq) -> Theorem | list[int]:
@@ -157,7 +167,7 @@ class KnownDictionary(Dictionary):
         eigenvalue = self._top_eigenpair()[0]
         if sigma is None:
             simple = Fraction(eigenvalue).limit_denominator(EXACT_EIGENVALUE_DENOMINATOR)
-            if abs(simple - eigenvalue) < EIGENVALUE_MARGIN * eigenvalue:
+            if abs(simple - eigenvalue) < EIGENVALUE_ERROR * eigenvalue:
                 with suppress(TooLarge):
                     value = fmpq(simple.numerator, simple.denominator)
                     if isinstance(outcome := self.decide(value), Theorem):

@@ -38,7 +38,7 @@ def moment_bounds(
         raise ValueError(f"constant must be 'sharp' or 'notes', not {constant!r}")
     dictionary = read_dictionary(A)
     generic = Squares(dictionary.m)
-    P, mixed = moment_form(generic, d, phi, moments)
+    P, mixed, opaque = moment_form(generic, d, phi, moments)
     sigma, condition = dictionary.condition(sigma)
     h, c, F_2, F_d, U = d // 2, prod(range(1, d, 2)), generic.F(2), generic.F(d), dictionary.norm
     weight, sharp = 1 - c * phi, c * phi * sigma**h
@@ -50,12 +50,12 @@ def moment_bounds(
         coefficient = moment * weight_in_form(shape)
         surplus += coefficient * term
         spare += (c * phi * multinomial(shape) - coefficient) * term
-    lower = dictionary.put_in(surplus.restate(at_most(F_d, P)), generic)
-    spare = spare.restate(at_most(P, F_d * weight + F_2**h * (c * phi)))
+    lower = dictionary.put_in(surplus.restate(at_most(F_d, P), opaque), generic)
+    spare = spare.restate(at_most(P, F_d * weight + F_2**h * (c * phi)), opaque)
 
     # The σ-dictionary condition, raised to the power h, trades F_2^h for σ^h·U^h.
     power = power_monotonicity(h).substitute(f=generic.nonnegative(2), g=generic.U * sigma)
-    refined = (spare + c * phi * power).restate(at_most(P, F_d * weight + generic.U**h * sharp))
+    refined = (spare + c * phi * power).restate(at_most(P, F_d * weight + generic.U**h * sharp), opaque)
     refined = dictionary.put_in(refined, generic).using(condition)
 
     P, F_d = lower.statement.claim.right, dictionary.F(d)

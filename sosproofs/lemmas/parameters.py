@@ -4,7 +4,7 @@ import numbers
 from collections.abc import Iterable, Mapping, Sized
 from decimal import Decimal
 from fractions import Fraction
-from math import isfinite
+from math import isfinite, prod
 from typing import Any
 
 import sympy
@@ -61,7 +61,7 @@ def exact_entry(value: Any, name: str) -> fmpq:
 
 
 def scalar(value: Any, name: str) -> fmpq:
-    """A parameter. A float is the simple fraction that rounds to it, or else the decimal that it prints as."""
+    """A parameter. A float is the simple fraction that rounds to it, or else the decimal it prints as."""
     if isinstance(value, bool):
         raise ValueError(f"{name} must be a number, not the boolean {value}")
     if isinstance(value, numbers.Real) and not isinstance(value, numbers.Rational) and isfinite(value):
@@ -91,8 +91,7 @@ def _is_row(value: Any) -> bool:
 
 def table(value: Any, name: str) -> list[list[Any]]:
     """The rows of an array, a data frame, a SymPy matrix or nested lists, with their entries unread."""
-    shape = getattr(value, "shape", ())
-    if len(shape) == 2 and shape[0] * shape[1] > MAX_MATRIX_ENTRIES:
+    if prod(getattr(value, "shape", ())) > MAX_MATRIX_ENTRIES:
         raise TooLarge(f"{name} has more than the limit of {MAX_MATRIX_ENTRIES:,} entries")
     for method in ("toarray", "to_numpy", "tolist"):
         if hasattr(value, method):
