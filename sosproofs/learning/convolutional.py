@@ -1,7 +1,6 @@
 """Convolutional dictionary learning from cumulants."""
 
 import warnings
-from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
@@ -14,22 +13,18 @@ from sklearn.utils._param_validation import Interval, Options, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from sosproofs.learning import convolutional_input as given
+from sosproofs.learning.convolutional_doubts import doubts
 from sosproofs.learning.diagnostics import RecoveryWarning
 from sosproofs.tensors.convolution import activations
 from sosproofs.tensors.convolution.als import alternate
-from sosproofs.tensors.convolution.identifiability import is_crowded
-from sosproofs.tensors.convolution.least_squares import Fit, rescaled
-from sosproofs.tensors.convolution.orders import MAX_FOURTH_PERIOD, cumulant_fits
+from sosproofs.tensors.convolution.least_squares import rescaled
+from sosproofs.tensors.convolution.orders import cumulant_fits
 from sosproofs.tensors.convolution.polish import polished
 from sosproofs.tensors.convolution.restarts import search
 from sosproofs.tensors.convolution.shifts import unit
 from sosproofs.tensors.convolution.signals import Signals, circular_signals, recorded_signals
 
 SOLVERS = {"bispectrum": search, "als": alternate}
-POOR_RESIDUAL = 0.3
-"""Right fits with enough data stay below 0.2, and one missing filter in eight leaves 0.35."""
-FAINT_SHARE = 0.005
-"""A spare filter, which has only sampling error to fit, supplies less of the cumulant's energy."""
 
 
 class ConvolutionalDictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -72,7 +67,7 @@ class ConvolutionalDictionaryLearning(ClassNamePrefixFeaturesOutMixin, Transform
     offset_ : float
         The level of the signal between events.
     transform_alpha_ : float
-        The penalty that `transform` uses.
+        The penalty that suits the noise, which `transform` uses by default.
     warnings_ : list of str
         The doubts that `fit` raised as `RecoveryWarning`.
     """
@@ -128,11 +123,11 @@ class ConvolutionalDictionaryLearning(ClassNamePrefixFeaturesOutMixin, Transform
         self.order_ = fit.target.order
         self.polished_ = better is not None
         self.offset_ = float(signals.means.mean()) + baseline * signals.scale
-        self.transform_alpha_ = self.transform_alpha or penalty * signals.scale
+        self.transform_alpha_ = penalty * signals.scale
         self._circular, self._scale = signals.circular, signals.scale
         # Recordings that had baselines of their own are expected to have them in `transform` too.
         self._below_mean = baseline * signals.scale if np.ptp(signals.means) else None
-        self.warnings_ = list(_doubts(signals, final))
+        self.warnings_ = list(doubts(signals, fit, final.residual))
         for message in self.warnings_:
             warnings.warn(message, RecoveryWarning, stacklevel=2)
         return self
@@ -158,7 +153,7 @@ class ConvolutionalDictionaryLearning(ClassNamePrefixFeaturesOutMixin, Transform
         check_is_fitted(self, "components_")
         filters = self.components_.astype(float)
         count, taps = filters.shape
-        penalty = self.transform_alpha_ / self._scale
+        penalty = (self.transform_alpha or self.transform_alpha_) / self._scale
         if self._circular:
             matrix = given.circular_matrix(self, X, reset=False)
             signals = Signals(matrix, taps, True, np.broadcast_to(self.offset_, len(matrix)), self._scale)
@@ -213,25 +208,3 @@ class ConvolutionalDictionaryLearning(ClassNamePrefixFeaturesOutMixin, Transform
 
 def _float_type(samples: NDArray[Any]) -> type[np.floating[Any]]:
     return np.float32 if samples.dtype == np.float32 else np.float64
-
-
-def _doubts(signals: Signals, fit: Fit) -> Iterator[str]:
-    count, taps = fit.filters.shape
-    if fit.residual > POOR_RESIDUAL:
-        yield (
-            f"The fit is poor: the filters leave a residual of {fit.residual:.2f} in the cumulant of order "
-            f"{fit.target.order}. There may be more filters or longer ones, too little data, or events that "
-            "are not independent."
-        )
-        if signals.period > MAX_FOURTH_PERIOD:
-            yield f"Symmetric activations need the fourth cumulant, which is too large for {taps} taps."
-    elif fit.clarity < 1 or fit.contributions.min() < FAINT_SHARE * fit.target.energy:
-        yield (
-            "At least one filter adds so little to the fit that it may be noise, or a copy of another. "
-            "Try a smaller n_components, or more data."
-        )
-    if is_crowded(count, taps, circular=signals.circular):
-        yield (
-            f"{count} filters are many for {taps} taps, so a small residual does not show that they are "
-            "right. Compare fits with several values of random_state."
-        )

@@ -88,8 +88,9 @@ def _recording(samples: Any, name: str, taps: int, alone: bool) -> NDArray[Any]:
     for chunk in chunks(vector):
         if not (finite := np.isfinite(chunk)).all():
             place = int(finite.argmin())
+            value = "NaN" if np.isnan(chunk[place]) else "infinity"
             raise ValueError(
-                f"{name} contains {'NaN' if np.isnan(chunk[place]) else 'infinity'} at sample {start + place} "
+                f"{name} contains {value} at sample {start + place} "
                 "(counting from 0). Fill it in, or split the recording there and pass the parts as a list."
             )
         start += len(chunk)
@@ -112,9 +113,8 @@ def require_learnable(signals: Signals, count: int, order: int | None) -> None:
             f"{MAX_UNKNOWNS} in all. Resample the signal at a lower rate.{hint}"
         )
     if order == 4 and signals.period > MAX_FOURTH_PERIOD:
-        raise ValueError(
-            f"The fourth cumulant takes at most {MAX_FOURTH_PERIOD * taps // signals.period} taps, got {taps}."
-        )
+        longest = MAX_FOURTH_PERIOD * taps // signals.period
+        raise ValueError(f"The fourth cumulant takes at most {longest} taps, got {taps}.")
     most = most_filters(taps, order or 3, circular=signals.circular)
     if count > most:
         raise ValueError(

@@ -56,7 +56,10 @@ def test_circular_activations_are_rows():
 def test_positive_codes_and_a_chosen_penalty(model):
     plain = model.transform(SHORT)
     assert plain.min() < 0 <= estimator(positive_code=True).fit_transform(SHORT).min()
-    assert np.count_nonzero(estimator(transform_alpha=1.0).fit_transform(SHORT)) < np.count_nonzero(plain) / 2
+    assert (
+        np.count_nonzero(estimator().fit(SHORT).set_params(transform_alpha=1.0).transform(SHORT))
+        < np.count_nonzero(plain) / 2
+    )
 
 
 def test_several_recordings_keep_their_container(model):

@@ -149,6 +149,12 @@ def test_too_few_filters_leave_a_large_residual():
     assert len(model.warnings_) == 1
 
 
+def test_a_moderate_residual_is_poor_when_sampling_error_cannot_explain_it():
+    signals, _ = planted_circular(10_000, 32, 4, random_state=1)
+    with pytest.warns(RecoveryWarning, match="poor"):
+        assert learn(signals, 3, polish=False).residual_ < 0.3
+
+
 def test_a_spare_filter_is_reported():
     recording, filters = planted_recording(20_000, 16, 1, random_state=13)
     with pytest.warns(RecoveryWarning, match="smaller n_components"):

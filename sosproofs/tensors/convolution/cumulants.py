@@ -31,6 +31,12 @@ def polyspectrum(signals: Signals, order: int) -> Polyspectrum:
     return found
 
 
+def sampling_noise(signals: Signals, target: Polyspectrum) -> float:
+    """The relative sampling error of `target`: about its distance from the estimate on half of the data."""
+    difference = polyspectrum(signals.half(), target.order).values - target.values
+    return float(np.sqrt(Polyspectrum(difference, target.power).energy / target.energy))
+
+
 def _circular_bispectrum(signals: Signals) -> Polyspectrum:
     n = signals.period
     values, power = np.zeros(partners(n).shape, complex), np.zeros(n)

@@ -14,7 +14,7 @@ from .signals import Signals
 Solver = Callable[[Polyspectrum, int, int, np.random.Generator], Fit]
 
 CLEAR = 15.0
-"""The clarity that needs no second opinion. Chance skew in symmetric activations seldom reaches half of it."""
+"""The clarity that needs no second opinion. Chance skew in symmetric activations seldom comes near it."""
 MAX_FOURTH_PERIOD = 256
 """The trispectrum has period³/2 entries, 135 MB here."""
 
