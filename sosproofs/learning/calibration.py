@@ -41,6 +41,8 @@ _MIN_OVERLAP = 0.5
 _AGREEMENT = 1.1
 # Added to the covariance, relative to its trace, so that constant or repeated columns can be whitened.
 _RIDGE = 1e-6
+# Directions in which the atoms reach less far than this get that share of the total variance added.
+_OUTSIDE, _OUTSIDE_VARIANCE = 1e-2, 1e-2
 _DEPENDENT = 1e-6
 _RECORDED_BITS = 56
 _DIGITS = 3
@@ -135,8 +137,8 @@ def _strength(
     discount = max(_MIN_DISCOUNT, _STANDARD_ERRORS * spread)
     if discount > _MAX_DISCOUNT:
         raise NotFound(
-            f"Too few samples, or codes too near Gaussian: with {moments.n_samples:,} samples, an atom's "
-            f"strength is uncertain by {spread:.0%}, and a certificate needs "
+            f"Too few samples, wild outliers, or codes too near Gaussian: with {moments.n_samples:,} "
+            f"samples, an atom's strength is uncertain by {spread:.0%}, and a certificate needs "
             f"{_MAX_DISCOUNT / _STANDARD_ERRORS:.0%}."
         )
     if strengths[weakest] <= _STANDARD_ERRORS * errors[weakest]:
@@ -201,11 +203,13 @@ def calibrate(
     if variant == "cumulant":
         _require_explained(data)
         allowance = _allowance(data, strength)
-    weight = pairs(atoms.shape[1]).weight
+    weight, outside = pairs(atoms.shape[1]).weight, linalg.null_space(atoms, _OUTSIDE)
+    # A larger D only weakens the assumption, and keeps H⁻¹ moderate where the atoms have no extent.
+    covariance = data.covariance + _OUTSIDE_VARIANCE * np.trace(data.covariance) * outside @ outside.T
     return Premise(
         variant,
         _recorded(data.recorded / np.outer(weight, weight), 4 * moments.exponent),
-        _recorded(data.covariance, 2 * moments.exponent),
+        _recorded(covariance, 2 * moments.exponent),
         _decimal(strength, 4 * moments.exponent, ROUND_FLOOR),
         _decimal(allowance, 0, ROUND_CEILING),
     )

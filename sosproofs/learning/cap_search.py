@@ -187,7 +187,8 @@ class _Programs:
         for inside, gram, multiplier in zip(insides, solution.duals, solution.duals[count + 1 :]):
             cap = self.quartic(gram) + margin * self.trace + multiplier.item() * self.region
             selectors.append(np.linalg.lstsq(inside.T, cap)[0])
-        return np.array(selectors) / float(np.abs(selectors).max())
+        scaled: Array = np.array(selectors) / np.abs(selectors).max()
+        return scaled
 
     def best(self) -> _Proposal | None:
         best = self.propose(self.interpolating_selectors())

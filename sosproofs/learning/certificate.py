@@ -13,6 +13,7 @@ from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.language.guarantee import VARIANTS, Guarantee, NoGuarantee
 from sosproofs.learning.calibration import calibrate
 from sosproofs.learning.cap_search import NotFound, find_caps
+from sosproofs.learning.faint_atoms import has_faint_atom
 from sosproofs.learning.resampling import MIN_SAMPLES, resample_moments
 from sosproofs.learning.samples import Samples, checked_table
 from sosproofs.sdp import Deadline, OutOfTime
@@ -88,7 +89,13 @@ def certify_recovery(
             raise NotFound('The cumulant of codes with φ ≥ 1/3 is not positive. Try variant="moment".')
         premise = calibrate(resample_moments(samples), unit_rows(integers), phi, variant, notes)
         exact_atoms = [[fmpq(int(entry)) for entry in row] for row in integers]
-        return Guarantee(premise, find_caps(premise.exact, exact_atoms, deadline), notes)
+        certificate = find_caps(premise.exact, exact_atoms, deadline)
+        if has_faint_atom(samples.pilot, unit_rows(integers), float(certificate.epsilon)):
+            raise NotFound(
+                "Many short samples lie on one line that is near no learned atom. That looks like a missing "
+                "atom, too faint for the moments, which would make the assumption false."
+            )
+        return Guarantee(premise, certificate, notes)
     except NotFound as refusal:
         return NoGuarantee(str(refusal), premise, notes)
     except OutOfTime:
