@@ -9,7 +9,6 @@ from flint import fmpq, fmpz_mat
 
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.sdp import Deadline
-from sosproofs.sdp.solving import require_room
 from sosproofs.search.basis import MAX_MONOMIALS, diagonal_basis, monomials_between, newton_basis
 from sosproofs.search.cone import Block, Cone, Role
 from sosproofs.search.faces import pruned
@@ -21,6 +20,7 @@ from sosproofs.search.relaxation import Monomials
 from sosproofs.search.symmetry import Group, Permutation, SignClasses, act, commuting_involutions, eigenvectors
 
 MAX_BLOCKS = 5_000
+MAX_GRAM_ENTRIES = 500_000
 
 
 def equality_multiples(problem: Problem, level: Level, limit: int) -> list[Labelled]:
@@ -62,7 +62,7 @@ class Layout:
         problem, level = self.problem, self.level
         if level.diagonal and role is Role.SQUARES:
             return diagonal_basis(self.support)
-        if role is Role.SQUARES and not (problem.g or problem.e):
+        if role is Role.SQUARES and not (problem.g or problem.e or level.complete):
             return newton_basis(self.support, clique, level.denominator, level.homogeneous)
         return monomials_between(len(problem.names), clique, half * level.homogeneous, half)
 
@@ -139,7 +139,9 @@ def _with_basis(block: Block, elements: list[dict[Monomial, fmpq]]) -> Block:
 def build_blocks(problem: Problem, level: Level, group: Group, deadline: Deadline) -> tuple[list[Block], Quotient]:
     layout = Layout(problem, level, group, deadline)
     blocks = layout.monomial_blocks()
-    require_room(0, sum(block.order**2 for block in blocks))
+    if sum(block.order**2 for block in blocks) > MAX_GRAM_ENTRIES:
+        largest = max(block.order for block in blocks)
+        raise TooLarge(f"Gram matrices of order up to {largest:,} pass the limit of {MAX_GRAM_ENTRIES:,} entries")
     quotient = Quotient(problem.ring, equality_multiples(problem, level, level.degree), group, deadline)
     if len(group) > 1 and not problem.e:
         # Zero diagonals are easier to see before the monomials are mixed.

@@ -36,20 +36,23 @@ def multiple_of(positive: Fact, negative: Fact, multiplier: Expr) -> Fact:
 
 
 def _on_zeros(deriver: Deriver, squares: Sequence[Term], q: Expr, prover: Prover) -> Fact | None:
-    """The claim given q = 0. There each term g·s² of q vanishes, and so does g·s, which is easier to use."""
-    problem, statement = deriver.problem, deriver.problem.statement
-    products = [multiply_out(problem.ring, [*term.basis, *(problem.g[i] for i in term.hypotheses)]) for term in squares]
-    vanishing = [problem.user_expression(product) for product in products]
-    fact = prover(Statement(statement.claim, (*statement.given, *(Relation(s, "==", ZERO) for s in vanishing))))
-    for index, (term, s) in enumerate(zip(squares, vanishing)):
-        if fact is None or Hypothesis(s, True) not in fact.hypotheses:
+    """The claim given q = 0. There each term g·s² of q vanishes, and so does the square-free part r of g·s."""
+    problem, statement, ring = deriver.problem, deriver.problem.statement, deriver.problem.ring
+    products = [multiply_out(ring, [*term.basis, *(problem.g[i] for i in term.hypotheses)]) for term in squares]
+    factored = [product.factor_squarefree()[1] for product in products]
+    radicals = [multiply_out(ring, (factor for factor, _ in factors)) for factors in factored]
+    vanishing = [problem.user_expression(radical) for radical in radicals]
+    fact = prover(Statement(statement.claim, (*statement.given, *(Relation(r, "==", ZERO) for r in vanishing))))
+    for index, (term, r) in enumerate(zip(squares, vanishing)):
+        if fact is None or Hypothesis(r, True) not in fact.hypotheses:
             continue
+        power = max((int(times) for _, times in factored[index]), default=1)
         others = deriver.total([*squares[:index], *squares[index + 1 :]])
         negated = rules.add([others, rules.equality(q, constant(-1))])
-        weights = deriver.total([replace(term, basis=[problem.ring.constant(1)], gram=[[1 / term.gram[0][0]]])])
-        nonpositive = rules.ring(rules.multiply([weights, negated]), -(s**2))
-        # Stengle's form with a zero denominator turns −s² ≥ 0 into s ≥ 0, and into −s ≥ 0.
-        positive, negative = (rules.divide_stengle(side, nonpositive, rules.add([]), 1) for side in (s, -s))
+        cofactor = replace(term, basis=[radicals[index] ** power / products[index]], gram=[[1 / term.gram[0][0]]])
+        nonpositive = rules.ring(rules.multiply([deriver.total([cofactor]), negated]), -(r ** (2 * power)))
+        # Stengle's form with a zero denominator turns −r^(2k) ≥ 0 into r ≥ 0, and into −r ≥ 0.
+        positive, negative = (rules.divide_stengle(side, nonpositive, rules.add([]), power) for side in (r, -r))
         fact = rules.divide_cases(multiple_of(positive, negative, fact.polynomial), positive, fact)
     return fact
 

@@ -40,6 +40,10 @@ class Descent:
     def was_infeasible(self) -> bool:
         return not self.margins or self.margins[-1][1].value < CLEARLY_NEGATIVE
 
+    @property
+    def met_a_face(self) -> bool:
+        return any(margin.value >= CLEARLY_NEGATIVE for _, margin in self.margins)
+
     def _face(self, cone: Cone, margin: Margin) -> list[Block] | None:
         blocks = []
         for block, gram, frame in zip(cone.blocks, margin.grams, margin.frames):

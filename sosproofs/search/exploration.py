@@ -13,7 +13,7 @@ from sosproofs.search.polishing import polish
 from sosproofs.search.polynomials import Point, approximate, exact, variables_of
 from sosproofs.search.problem import Problem
 from sosproofs.search.rational_points import Variety, feasible_near
-from sosproofs.search.scaling import bounds, rational_roots
+from sosproofs.search.scaling import rational_roots
 from sosproofs.search.zeros import Zero, algebraic_zero, rational_zero
 
 MAX_GRID_POINTS = 1_500
@@ -55,7 +55,6 @@ class Explorer:
         self.minima: list[tuple[float, Array]] = []
         self.nearly_tight = False
         self.violation: Array | None = None
-        self._bounds = bounds(problem)
 
     @property
     def seems_feasible(self) -> bool:
@@ -82,7 +81,7 @@ class Explorer:
                 return sorted(rational_roots(equation)) or _SIMPLE[:1]
         if index not in self.problem.variables:
             return _SIMPLE[:1]
-        low, high = self._bounds.get(index, (None, None))
+        low, high = self.landscape.bounds.get(index, (None, None))
         inside = [x for x in _SIMPLE if (low is None or x >= low) and (high is None or x <= high)]
         ends = [end for end in (low, high) if end is not None]
         return list(dict.fromkeys([*ends, *inside, *([(ends[0] + ends[1]) / 2] if len(ends) == 2 else [])]))
@@ -120,7 +119,7 @@ class Explorer:
         # Along rays, where all coordinates grow together, and along curves on which each has its own rate.
         rates = np.where(np.arange(count)[:, None] % 2, 1, self.random.integers(-2, 3, size=shape))
         digits = self.random.integers(-9, 10, size=shape)
-        positive = [index for index, (low, _) in self._bounds.items() if low is not None and low >= 0]
+        positive = [index for index, (low, _) in self.landscape.bounds.items() if low is not None and low >= 0]
         digits[:, positive] = np.abs(digits[:, positive])
         values, sizes, breaches = self.landscape.survey(digits * 10.0 ** (decades * rates))
         rows = np.flatnonzero((breaches <= 0) & (values < -ROUNDOFF * sizes))
@@ -128,19 +127,6 @@ class Explorer:
             point = tuple(int(d) * fmpq(10) ** int(k) for d, k in zip(digits[row], decades[row] * rates[row]))
             if self.problem.is_feasible(point):
                 self._consider(point)
-
-    def random_starts(self, count: int) -> Array:
-        shape = (count, len(self.problem.names))
-        starts = self.random.normal(size=shape) * self.random.choice([0.5, 1, 1, 2, 4], size=(count, 1))
-        for index, ends in self._bounds.items():
-            low, high = (None if end is None else approximate(end) for end in ends)
-            if low is not None and high is not None:
-                starts[:, index] = low + (high - low) * self.random.random(count)
-            elif low is not None:
-                starts[:, index] = low + np.abs(starts[:, index])
-            elif high is not None:
-                starts[:, index] = high - np.abs(starts[:, index])
-        return starts
 
     def descend(self, starts: Iterable[Array]) -> None:
         """Minimise from each start, and look closely wherever the claim comes near zero."""
@@ -187,7 +173,7 @@ class Explorer:
     def interior_points(self) -> Iterator[Point]:
         """Feasible rational points, and then some spread through a polyhedron, simplest first."""
         yield from self.feasible
-        projections = [self.landscape.nearest_feasible(start, self.deadline) for start in self.random_starts(8)]
+        projections = [self.landscape.nearest_feasible(start, self.deadline) for start in self.landscape.random_starts(8, self.random)]
         known = [np.array([approximate(x) for x in point]) for point in self.feasible[:8]]
         corners = np.array([place for place in projections + known if np.isfinite(place).all()])
         for weights in self.random.dirichlet(np.ones(len(corners)), size=4):

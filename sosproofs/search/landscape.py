@@ -8,8 +8,9 @@ from scipy import optimize, sparse
 
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
-from sosproofs.search.polynomials import Polynomial, exact, float_terms, magnitude
+from sosproofs.search.polynomials import Polynomial, approximate, exact, float_terms, magnitude
 from sosproofs.search.problem import Problem
+from sosproofs.search.scaling import bounds
 
 MAX_ITERATIONS = 80
 STATIONARY = 1e-15
@@ -94,7 +95,7 @@ def minimise(system: System, inequalities: int, start: Array, deadline: Deadline
 
 class Landscape:
     def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+        self.problem, self.bounds = problem, bounds(problem)
         self.polynomials = [normalised(polynomial) for polynomial in problem.polynomials]
         self.system = self._descended = System(self.polynomials)
         if problem.is_homogeneous:
@@ -114,6 +115,19 @@ class Landscape:
     def active(self, point: Array) -> list[int]:
         values, sizes = self.system.table(point[None, :])
         return [i for i in range(len(self.problem.g)) if values[0, 1 + i] <= ACTIVITY * (sizes[0, 1 + i] + 1)]
+
+    def random_starts(self, count: int, random: np.random.Generator) -> Array:
+        shape = (count, len(self.problem.names))
+        starts = random.normal(size=shape) * random.choice([0.5, 1, 1, 2, 4], size=(count, 1))
+        for index, ends in self.bounds.items():
+            low, high = (None if end is None else approximate(end) for end in ends)
+            if low is not None and high is not None:
+                starts[:, index] = low + (high - low) * random.random(count)
+            elif low is not None:
+                starts[:, index] = low + np.abs(starts[:, index])
+            elif high is not None:
+                starts[:, index] = high - np.abs(starts[:, index])
+        return starts
 
     def local_minimum(self, start: Array, deadline: Deadline) -> Array:
         """Where a descent ends, which may be infeasible. A direction comes with largest coordinate ±1."""

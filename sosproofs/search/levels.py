@@ -26,7 +26,7 @@ class Level:
     It has this `degree`; q is 1, or has the same form in degree `denominator`. With `stengle` = k,
     the right side also holds f^(2k), and q may be zero. Each product has at most `products` factors,
     and each term keeps to one of the `cliques`. A `diagonal` level squares only monomials whose
-    squares are in f.
+    squares are in f. A `complete` one keeps even the monomials that no certificate can use.
     """
 
     degree: int
@@ -36,6 +36,7 @@ class Level:
     denominator: int = 0
     stengle: int = 0
     diagonal: bool = False
+    complete: bool = False
 
     def __str__(self) -> str:
         return f"degree {self.degree}" + " with a denominator" * bool(self.denominator or self.stengle)

@@ -1,30 +1,114 @@
 """`prove`: a proof, a counterexample, a proof that there is no proof, or an honest "undecided"."""
 
+import math
+import numbers
 from typing import Any
 
+from sosproofs.kernel.errors import InvalidProof, TooLarge
+from sosproofs.kernel.statement import Statement
+from sosproofs.language.pseudo_expectation import PseudoExpectation
 from sosproofs.language.reading import read_statement
-from sosproofs.language.results import Answer, Refutation, Undecided
+from sosproofs.language.results import Answer, NoProof, Refutation, Undecided
+from sosproofs.language.symbolic import Symbols
 from sosproofs.language.theorem import Theorem
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.search.exploration import Refuted
-from sosproofs.search.levels import schedule, fixed_degree
+from sosproofs.search.obstruction import find_obstruction
+from sosproofs.search.polynomials import approximate, exact
 from sosproofs.search.problem import Problem
 from sosproofs.search.strategy import Search
 
 DEFAULT_TIMEOUT = 30.0
+MAX_PROOF_DEGREE = 10_000
 
 
-def prove(claim: Any, given: Any = (), degree: int | None = None, timeout: float = DEFAULT_TIMEOUT) -> Any:
-    symbols: dict = {}
-    deadline = Deadline(timeout)
-    statement = read_statement(claim, given, symbols)
-    search = Search(Problem.of(statement), deadline)
+def read_timeout(timeout: Any) -> Deadline:
+    if timeout is None:
+        return Deadline(math.inf)
+    if isinstance(timeout, bool) or not isinstance(timeout, numbers.Real) or not float(timeout) >= 0:
+        raise ValueError(f"timeout must be a number of seconds, at least 0, not {timeout!r}")
+    return Deadline(float(timeout))
+
+
+def read_degree(degree: Any) -> int | None:
+    if degree is None:
+        return None
+    if isinstance(degree, bool) or not isinstance(degree, numbers.Integral) or not 0 <= int(degree) <= MAX_PROOF_DEGREE:
+        raise ValueError(f"degree must be a whole number from 0 to {MAX_PROOF_DEGREE:,}, not {degree!r}")
+    return int(degree)
+
+
+def _reason(search: Search, timed_out: bool) -> str:
+    """Where the search stopped, what it saw, and what to change."""
+    tried = list(dict.fromkeys(map(str, search.tried)))
+    sentences = [f"Tried {', '.join(tried)}." if tried else "No SDP was solved."]
+    if search.oversized:
+        sentences.append(f"The SDP is too large: {search.oversized[0]}. Use fewer variables or a lower degree.")
+    if timed_out:
+        sentences.append("The time ran out, or the next step would have overrun it. Raise timeout.")
+    elif search.limit is not None:
+        sentences.append(
+            f"Neither a proof of degree {search.limit} nor a pseudo-expectation against one was found. "
+            "Leave out degree to allow higher ones and denominators."
+        )
+    elif not search.oversized:
+        sentences.append("No level is left to try.")
+    for view in search.views:
+        if (place := view.explorer.violation) is not None:
+            point = view.problem.user_point(tuple(map(exact, place)))
+            shown = ", ".join(f"{name} = {approximate(value):.6g}" for name, value in list(point.items())[:10])
+            sentences.append(f"The claim seems false near {shown}, but no rational point there meets the hypotheses.")
+            break
+    else:
+        if search.inconclusive:
+            sentences.append(
+                f"At {search.inconclusive[0]} a certificate exists to the solver's precision but could not be made "
+                "exact: loosen the bound slightly, or substitute for the equalities."
+            )
+        elif tried:
+            sentences.append("Bounds on the variables, or other hypotheses that are known to hold, may help.")
+    if any(relation.is_strict for relation in search.original.statement.given):
+        sentences.append("Proofs weaken strict hypotheses to >=; if that loses the claim, add a margin to them.")
+    return " ".join(sentences)
+
+
+def _no_proof(search: Search, limit: int, symbols: Symbols) -> NoProof | None:
+    problem = search.problem
     try:
-        if (fact := search.run(schedule(search.problem) if degree is None else fixed_degree(search.problem, degree))) is not None:
-            t = Theorem(statement, fact, symbols); t.log = search.log
-            return t
+        moments = find_obstruction(problem, limit, search.deadline)
+        if moments is not None:
+            return NoProof(problem.statement, PseudoExpectation(problem.names, moments, limit), symbols)
+    except TooLarge as error:
+        search.oversized.append(f"for a pseudo-expectation, {error}")
+    except InvalidProof:
+        # Floating point misjudged a moment matrix, and the kernel caught it.
+        pass
+    return None
+
+
+def decide(statement: Statement, symbols: Symbols, limit: int | None, deadline: Deadline) -> Answer:
+    search = Search(Problem.of(statement), deadline, limit)
+    try:
+        if (fact := search.run()) is not None:
+            return Theorem(statement, fact, symbols)
+        if limit is not None and not search.oversized and (answer := _no_proof(search, limit, symbols)) is not None:
+            return answer
     except Refuted as found:
         return Refutation(statement, found.point, symbols)
     except OutOfTime:
-        pass
-    return Undecided(statement, str([(str(a), b[:4]) for a, b in search.log]) + str(search.oversized[:1]), symbols)
+        return Undecided(statement, _reason(search, timed_out=True), symbols)
+    return Undecided(statement, _reason(search, timed_out=False), symbols)
+
+
+def prove(claim: Any, given: Any = (), degree: int | None = None, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
+    """Decide whether `claim` holds at every real point that satisfies the hypotheses in `given`.
+
+    Each is text, a SymPy relation, or a SymPy polynomial (meaning `>= 0`). The result's `status` is
+    "proved", "refuted", "no-proof" or "undecided", and the first three carry exactly checked evidence.
+
+    Without `degree`, the degree rises and denominators are tried until `timeout` seconds have passed.
+    With `degree=D`, the question is only whether a denominator-free proof of degree D exists.
+    """
+    deadline, limit = read_timeout(timeout), read_degree(degree)
+    symbols: Symbols = {}
+    return decide(read_statement(claim, given, symbols), symbols, limit, deadline)

@@ -22,6 +22,8 @@ PRECISIONS = (0, 1, 2, 3, 4, 6, 8, 11, 14, 18, 23, 30, 38, 46, 54)
 # With the diagonal near one, a least eigenvalue above this is believed; one within it is tested exactly.
 DOUBTFUL = 1e-11
 MAX_COUPLED_CONDITIONS = 1_200
+# From rounding to the kernel's verdict, much of which cannot be interrupted.
+SECONDS_PER_EXACT_ENTRY = 2e-5
 
 Gram = list[list[fmpq]]
 
@@ -58,6 +60,7 @@ class _Repair:
 
     def exactly(self, entries: Array) -> list[Gram] | None:
         cone, quotient = self.cone, self.cone.quotient
+        self.deadline.check(needed=len(entries) * SECONDS_PER_EXACT_ENTRY)
         values = iter((entries * self.units).tolist())
         grams = [[[exact(next(values)) for _ in range(row + 1)] for row in range(order)] for order in cone.orders]
         homes = [(block, gram, row) for block, gram in zip(cone.blocks, grams) for row in range(block.order)]

@@ -1,11 +1,13 @@
 """Choosing the origin and units of the variables, since a solver sees only about eight digits."""
 
 import math
+from decimal import Decimal
 
 import numpy as np
 from flint import fmpq
 from scipy import optimize, sparse
 
+from sosproofs.sdp.program import Array
 from sosproofs.search.polynomials import Polynomial, coefficients, degree, variables_of
 from sosproofs.search.problem import Problem
 
@@ -17,6 +19,8 @@ IGNORED_DECADES = 0.8
 MAX_BALANCED_TERMS = 3_000
 # Against the exponents' weights, which are of order one: it settles ties in favour of the user's units.
 UNIT_PENALTY = 1e-3
+FAR = 8.0
+CENTRE_DIGITS = 4
 
 
 def bounds(problem: Problem) -> dict[int, tuple[fmpq | None, fmpq | None]]:
@@ -40,6 +44,14 @@ def rational_roots(univariate: Polynomial) -> list[fmpq]:
     origin = [fmpq(0)] * univariate.context().nvars()
     factors = [factor for factor, _ in univariate.factor()[1] if degree(factor) == 1]
     return [-factor(*origin) / factor.leading_coefficient() for factor in factors]
+
+
+def recentred(problem: Problem, place: Array) -> Problem | None:
+    """With the origin moved near a minimiser that lies far from it, where the terms cancel badly."""
+    if not FAR < np.abs(place).max() < np.inf:
+        return None
+    origin = tuple(fmpq(*Decimal(f"{x:.{CENTRE_DIGITS}g}").as_integer_ratio()) if abs(x) > FAR else fmpq(0) for x in place)
+    return problem.moved(origin, (fmpq(1),) * len(origin))
 
 
 def centred(problem: Problem) -> Problem:

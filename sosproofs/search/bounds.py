@@ -1,0 +1,126 @@
+"""`lower_bound`: the best constant below a polynomial that can be certified."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import sympy
+from flint import fmpq
+
+from sosproofs.kernel.errors import TooLarge
+from sosproofs.kernel.expression import ZERO, Expr, constant
+from sosproofs.kernel.statement import Relation, Statement
+from sosproofs.language.reading import read_given, read_polynomial
+from sosproofs.language.results import Refutation, Undecided
+from sosproofs.language.symbolic import Symbols, rational
+from sosproofs.language.theorem import Theorem
+from sosproofs.sdp import OutOfTime
+from sosproofs.search.estimation import STARTS, Estimate
+from sosproofs.search.polynomials import approximate, magnitude
+from sosproofs.search.problem import Problem
+from sosproofs.search.proving import DEFAULT_TIMEOUT, decide, read_degree, read_timeout
+from sosproofs.search.scaling import balanced, centred
+from sosproofs.search.strategy import CONTRADICTION, MAX_TERMS
+
+MAX_CANDIDATES = 12
+# No one stage may use more of the time that is left, so that a weaker bound can still be certified.
+TIME_SHARE = 0.35
+
+
+@dataclass(frozen=True, repr=False)
+class Bound:
+    """`theorem` shows that the polynomial is at least `value`. If none was certified, both are None.
+
+    `minimizers` are points where the least value seen is taken: rational where the bound is attained
+    exactly, and otherwise in floating point. With contradictory hypotheses the value is ∞.
+    """
+
+    value: Any = None
+    theorem: Theorem | None = None
+    minimizers: list[dict[Any, Any]] = field(default_factory=list)
+    reason: str = ""
+
+    @property
+    def status(self) -> str:
+        return "undecided" if self.theorem is None else "proved"
+
+    @property
+    def attained(self) -> bool:
+        """Whether a rational minimiser shows that `value` is exactly the minimum."""
+        return any(all(x.is_Rational for x in point.values()) for point in self.minimizers)
+
+    def __bool__(self) -> bool:
+        return self.theorem is not None
+
+    def __repr__(self) -> str:
+        if self.theorem is None:
+            return f"Undecided: no lower bound was certified. {self.reason}"
+        where = "attained at" if self.attained else "least value seen at"
+        points = f", {where} {', '.join(map(str, self.minimizers[:4]))}" if self.minimizers else ""
+        return f"Lower bound {self.value}{points}\n{self.theorem!r}"
+
+
+def _shifted(polynomial: Expr, given: tuple[Relation, ...]) -> tuple[Problem, fmpq]:
+    """The problem `polynomial − offset ≥ 0`, with a constant term of typical size, since the bound adds one."""
+    problem = Problem.of(Statement(Relation(polynomial, ">=", ZERO), given))
+    if (terms := sum(map(len, problem.polynomials))) > MAX_TERMS:
+        raise TooLarge(f"the statement's {terms:,} terms pass the limit of {MAX_TERMS:,}")
+    origin = [fmpq(0)] * len(problem.names)
+    varying = problem.f - problem.f(*origin)
+    offset = (problem.f(*origin) - magnitude(varying)) * problem.claim.scale
+    statement = Statement(Relation(polynomial, ">=", constant(offset)), given)
+    return balanced(centred(Problem.of(statement, problem.names))), offset
+
+
+def _bound(theorem: Theorem, value: fmpq, estimate: Estimate) -> Bound:
+    if theorem.vacuous:
+        return Bound(sympy.oo, theorem)
+    points, attained = estimate.minimisers(value)
+    convert = rational if attained else lambda x: sympy.Float(approximate(x))
+    named = [estimate.problem.user_point(point) for point in points]
+    minimizers = [{symbol: convert(point[name]) for symbol, name in zip(theorem.variables, theorem.names)} for point in named]
+    return Bound(rational(value), theorem, minimizers)
+
+
+def lower_bound(polynomial: Any, given: Any = (), degree: int | None = None, timeout: float | None = DEFAULT_TIMEOUT) -> Bound:
+    """A rational `value` with a `theorem` that `polynomial >= value` wherever `given` holds.
+
+    The value is the exact minimum when that is a simple rational and a certificate is found, and
+    otherwise a short decimal below it. `degree` and `timeout` are as for `prove`.
+    """
+    deadline, limit = read_timeout(timeout), read_degree(degree)
+    symbols: Symbols = {}
+    expression = read_polynomial(polynomial, symbols)
+    hypotheses = read_given(given, symbols)
+    problem, offset = _shifted(expression, hypotheses)
+    estimate = Estimate(problem, offset, deadline.share(TIME_SHARE))
+    reason = "The polynomial seems unbounded below; if it is not, bound the variables."
+    with suppress(OutOfTime, TooLarge):
+        estimate.descend(estimate.landscape.random_starts(STARTS // 2, estimate.random))
+        estimate.relax(limit)
+    estimate.deadline = deadline
+    ceiling: fmpq | None = None
+    try:
+        if hypotheses and not estimate.minima and estimate.relaxed is None:
+            absurd = decide(Statement(CONTRADICTION, hypotheses), symbols, limit, deadline.share(TIME_SHARE))
+            if isinstance(absurd, Theorem):
+                return Bound(sympy.oo, absurd)
+        for _ in range(MAX_CANDIDATES):
+            deadline.check()
+            values = [value for value in estimate.candidates(limit is not None) if ceiling is None or value < ceiling]
+            if not values:
+                break
+            ceiling = values[0]
+            statement = Statement(Relation(expression, ">=", constant(ceiling)), hypotheses)
+            answer = decide(statement, symbols, limit, deadline.share(TIME_SHARE if len(values) > 1 else 1))
+            if isinstance(answer, Theorem):
+                return _bound(answer, ceiling, estimate)
+            if isinstance(answer, Refutation):
+                shifts = zip(problem.names, problem.origin, problem.units)
+                estimate.descend([np.array([approximate((answer.coordinates.get(name, 0) - o) / u) for name, o, u in shifts])])
+            else:
+                reason = answer.reason if isinstance(answer, Undecided) else "No bound has a proof of that degree."
+    except OutOfTime:
+        reason = "The time ran out. Raise timeout."
+    return Bound(reason=reason)
