@@ -1,7 +1,7 @@
 """Sampling error is additive: `±(P̂ − P) ≼ η‖u‖^d`. With Lemma 7, that gives Theorem 6 its hypotheses."""
 
 from collections.abc import Sequence
-from math import comb, lcm, prod
+from math import comb, lcm
 from operator import add
 from typing import Any
 
@@ -33,7 +33,9 @@ def _sample_moments(rows: Sequence[Sequence[fmpq]], basis: list[Exponents]) -> d
             [int(entry * denominator) for entry in row] for row in rows[start : start + SAMPLES_PER_BLOCK]
         ]
         columns = np.array(block, dtype=object).T
-        lifted = fmpz_mat([list(prod(y**e for y, e in zip(columns, alpha) if e)) for alpha in basis])
+        lifted = fmpz_mat(
+            [np.prod([y**e for y, e in zip(columns, alpha) if e], axis=0).tolist() for alpha in basis]
+        )
         sums += lifted * lifted.transpose()
     divisor = len(rows) * denominator ** (2 * sum(basis[0]))
     return {
