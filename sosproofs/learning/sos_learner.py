@@ -1,0 +1,274 @@
+"""Dictionary learning by sum-of-squares relaxations."""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils._param_validation import Interval, Options, StrOptions
+
+from sosproofs.learning import sextic
+from sosproofs.learning.base import MomentDictionaryLearning
+from sosproofs.learning.diagnostics import fits_well
+from sosproofs.learning.forms import PowerSubspace, space
+from sosproofs.learning.front_end import FrontEnd
+from sosproofs.learning.pseudo_distributions import (
+    EXCLUDED_COR,
+    MAX_ORDERS,
+    best_rounding,
+    next_maximizer,
+    require_tractable,
+    spread_and_round,
+)
+from sosproofs.learning.samples import Samples, progress_bar
+from sosproofs.learning.verified import Verdict, VerifiedBounds
+from sosproofs.lemmas import UnknownDictionary
+from sosproofs.lemmas.parameters import read_phi
+from sosproofs.tensors.ascent import best_distinct
+from sosproofs.tensors.lifting import Array, unit_rows
+
+_VERIFIED = (
+    "theorems_",
+    "tau_",
+    "eta_",
+    "acceptance_threshold_",
+    "stopping_threshold_",
+    "moment_values_",
+    "guaranteed_correlations_",
+    "vacuous_",
+    "n_rejected_",
+)
+# Learned atoms stand in for the true ones in testing the declared scale, so they get this much room.
+_SCALE_ROOM = 1.25
+_SAME_COR = 0.9
+
+
+class SoSDictionaryLearning(MomentDictionaryLearning):
+    """Learn a dictionary by rounding pseudo-distributions on the sphere.
+
+    Samples and atoms are rows: `X ≈ codes @ components_ + offset_`.
+
+    Parameters
+    ----------
+    n_components : int or None
+        The number of atoms. None estimates it.
+    objective : {"subspace", "moments"}
+        "subspace" solves one relaxation, whose optimum is spread over all the atoms. "moments" is the
+        algorithm of Barak, Kelner and Steurer: maximise the moment form, reweigh, round, exclude and
+        repeat. It is biased when there are more atoms than dimensions.
+    order : {4, 6}
+        The order d of the moments.
+    degree : int or None
+        The relaxation's degree, even and at least `order`, which is the default.
+    sigma, phi : number or None
+        Declare a σ-dictionary, and (d, φ)-nice codes with E x^d = 1. Lemmas 7 and 9 are then proved for
+        these values, and decide which atoms are accepted and when the search stops.
+    refine : bool
+        Sharpen the atoms by sparse coding afterwards, and keep the result if it helps.
+    transform_n_nonzero_coefs, transform_tolerance, verbose, random_state
+        As for `TensorDictionaryLearning`.
+
+    Attributes
+    ----------
+    components_, n_components_, offset_, quality_, spectrum_, refined_, warnings_
+        As for `TensorDictionaryLearning`. The rest exist only with `sigma` and `phi`.
+    theorems_ : list of Theorem
+        Lemma 7's lower, upper and refined upper bounds, then each instance of Lemma 9 that was used.
+    tau_ : Rational
+        Lemma 7's τ.
+    eta_ : float
+        The sampling error that is assumed of the raw moment form P̂: four standard errors.
+    acceptance_threshold_, stopping_threshold_ : float
+        An atom is accepted if P̂ ≥ 1 − η − τ there. No true atom is left where Ẽ P̂ < 1 − η.
+    moment_values_ : array of shape (n_components_,)
+        P̂ at each atom.
+    guaranteed_correlations_ : array of shape (n_components_,)
+        The Cor that each atom has at least with some true atom, or 0 where the bound is vacuous.
+    vacuous_ : bool
+        Whether the bound is vacuous for some atom.
+    n_rejected_ : int
+        How many candidates fell below the acceptance threshold.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **MomentDictionaryLearning._parameter_constraints,
+        "objective": [StrOptions(set(MAX_ORDERS))],
+        "order": [Options(Integral, {4, 6})],
+        "degree": [Interval(Integral, 4, None, closed="left"), None],
+        # The lemmas read these, and take SymPy rationals and text such as "1/50" too.
+        "sigma": "no_validation",  # type: ignore[dict-item]
+        "phi": "no_validation",  # type: ignore[dict-item]
+    }
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        objective: str = "subspace",
+        order: int = 4,
+        degree: int | None = None,
+        sigma: Any = None,
+        phi: Any = None,
+        *,
+        refine: bool = False,
+        transform_n_nonzero_coefs: int | None = None,
+        transform_tolerance: float | None = None,
+        verbose: bool | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_components = n_components
+        self.objective = objective
+        self.order = order
+        self.degree = degree
+        self.sigma = sigma
+        self.phi = phi
+        self.refine = refine
+        self.transform_n_nonzero_coefs = transform_n_nonzero_coefs
+        self.transform_tolerance = transform_tolerance
+        self.verbose = verbose
+        self.random_state = random_state
+
+    @property
+    def _degree(self) -> int:
+        return int(self.degree or self.order)
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn atoms from the rows of `X`: an array, a DataFrame, a memory-mapped array or a Dask array."""
+        for name in _VERIFIED:
+            self.__dict__.pop(name, None)
+        try:
+            return super().fit(X, y)
+        finally:
+            # The bounds hold the samples, which a fitted model must not keep.
+            self.__dict__.pop("_bounds", None)
+
+    def _check_options(self, samples: Samples) -> None:
+        if self._degree % 2 or self._degree < self.order:
+            raise ValueError(f"degree must be even and at least order = {self.order}, got {self.degree}.")
+        if (self.sigma is None) != (self.phi is None):
+            raise ValueError("Give both sigma and phi, or neither: Lemma 7 needs the two together.")
+        if self.sigma is not None:
+            UnknownDictionary(1).condition(self.sigma)
+            read_phi(self.phi)
+        dimension = min(samples.n_features, self.n_components or samples.n_features)
+        if self.sigma is not None and self.objective == "moments":
+            # The relaxation that decides when to stop is in the raw coordinates.
+            dimension = samples.n_features
+        require_tractable(dimension, self._degree, self.objective)
+
+    def _search(self, front: FrontEnd, samples: Samples, rng: np.random.Generator) -> Array:
+        self._bounds = None
+        if self.sigma is not None:
+            center = front.standardization.center
+            self._bounds = VerifiedBounds(
+                samples, center, front.n_components, self.order, self.sigma, self.phi
+            )
+            self.n_rejected_ = 0
+        if front.dimension == 1:
+            return np.ones((1, 1))
+        if self.objective == "moments":
+            return self._collect(self._maximizers(front, samples, rng), front)
+        if self.order == 6 and (found := self._from_sixth_cumulant(front, samples, rng)) is not None:
+            return found
+        squares = PowerSubspace(front.subspace.basis, front.subspace.weights, lifts=space(front.dimension, 2))
+        return self._collect(spread_and_round(squares, self._degree, rng), front)
+
+    def _from_sixth_cumulant(
+        self, front: FrontEnd, samples: Samples, rng: np.random.Generator
+    ) -> Array | None:
+        sextics = space(front.dimension, 6)
+        form, to_front = sextic.cumulant_form(front, samples)
+        cubes = PowerSubspace.of_matrix(sextics.half, sextics.flatten(form), front.n_components)
+        found = unit_rows(self._collect(spread_and_round(cubes, self._degree, rng), front) @ to_front)
+        if front.is_featureless:
+            return found
+        # Fourth moments have far less sampling error, so where they show anything they have the last word.
+        found = front.subspace.polish(found, found[:0])
+        scores = front.subspace.closeness(found)
+        if fits_well(scores) and len(best_distinct(found, scores, _SAME_COR, len(found))) == len(found):
+            return found
+        self._warn(
+            "The sixth cumulant is too faint in these samples, so the atoms come from the fourth. It needs "
+            "many samples, and vanishes for ±1 codes of density near 0.08 or 0.42."
+        )
+        return None
+
+    def _collect(self, rows: Iterator[Array], front: FrontEnd) -> Array:
+        found = np.empty((0, front.dimension))
+        with progress_bar("Solving and rounding", front.n_components, "atoms", self.verbose) as bar:
+            for row in rows:
+                found = np.vstack([found, row])
+                bar.update(1)
+        return found
+
+    def _maximizers(self, front: FrontEnd, samples: Samples, rng: np.random.Generator) -> Iterator[Array]:
+        """The notes' algorithm on whitened samples. Thresholds are applied to the raw ones."""
+        if front.n_components > front.dimension:
+            self._warn(
+                f'objective="moments" is biased on an overcomplete dictionary ({front.n_components} atoms in '
+                f"{front.dimension} dimensions): the moment form does not peak at the atoms. The default, "
+                'objective="subspace", removes that bias.'
+            )
+        form = (
+            space(front.dimension, 4).form(front.moments)
+            if self.order == 4
+            else sextic.moment_form(front, samples)
+        )
+        # Codes that are flatter than Gaussian put the atoms at the form's minima.
+        form *= -1 if front.subspace.weights.sum() < 0 else 1
+        top, found = space(front.dimension, self._degree), np.empty((0, front.dimension))
+        while len(found) < front.n_components:
+            row = next_maximizer(top, form, self.order, found, rng)
+            if row is not None and self._bounds is not None:
+                row = self._vetted(self._bounds, row, found, front, rng)
+            if row is None:
+                return
+            found = np.vstack([found, row])
+            yield row
+
+    def _vetted(
+        self, bounds: VerifiedBounds, row: Array, found: Array, front: FrontEnd, rng: np.random.Generator
+    ) -> Array | None:
+        """The row if it is accepted. Otherwise a rounding of the raw relaxation, unless that says to stop."""
+        accepted = front.to_atoms(found)
+        if bounds.judge(np.vstack([accepted, front.to_atoms(row)])).accepted[-1]:
+            return row
+        self.n_rejected_ += 1
+        if (remainder := bounds.remainder(accepted, self._degree)) is None:
+            return None
+        atom = best_rounding(remainder, bounds.form, self.order, accepted, EXCLUDED_COR, rng)
+        return front.to_directions(atom) if bounds.judge(np.vstack([accepted, atom])).accepted[-1] else None
+
+    def _review(self, atoms: Array, front: FrontEnd, samples: Samples) -> Array:
+        if (bounds := self._bounds) is None:
+            return atoms
+        verdict = bounds.judge(atoms)
+        atoms = np.compress(verdict.accepted, atoms, axis=0)
+        self.n_rejected_ += len(verdict.values) - len(atoms)
+        verdict = Verdict(verdict.values[verdict.accepted], verdict.eta, verdict.acceptance, verdict.stopping)
+        guaranteed = bounds.correlations(verdict)
+        self.tau_, self.eta_, self.moment_values_ = bounds.upper.tau, verdict.eta, verdict.values
+        self.acceptance_threshold_, self.stopping_threshold_ = verdict.acceptance, verdict.stopping
+        self.theorems_ = bounds.theorems
+
+        if len(atoms) < front.n_components:
+            self._warn(
+                f"Only {len(atoms)} of {front.n_components} atoms were accepted: by Lemma 7, the raw moment "
+                f"form must reach {verdict.acceptance:.3g} at an atom. There may be no more atoms, or the "
+                f"codes are not scaled to E x^{self.order} = 1, as giving phi declares."
+            )
+        power_sums = np.sum((atoms @ atoms.T) ** self.order, axis=1)
+        if guaranteed.max(initial=0) > 1 or np.any(bounds.thetas(verdict) > _SCALE_ROOM * power_sums):
+            guaranteed[:] = 0
+            self._warn(
+                "The moments are larger than Lemma 7 allows for this sigma and phi, so it guarantees "
+                f"nothing. One of the two is too small, or the codes are not scaled to E x^{self.order} = 1."
+            )
+        elif not guaranteed.all():
+            self._warn(
+                f"The verified bounds are vacuous for {np.sum(guaranteed == 0)} of {len(atoms)} atoms: with "
+                f"τ = {float(self.tau_):.3g}, Lemmas 7 and 9 guarantee no correlation with a true atom. The "
+                "atoms may well be right, and certify_recovery can often prove it."
+            )
+        self.guaranteed_correlations_ = guaranteed
+        self.vacuous_ = not (len(guaranteed) and guaranteed.all())
+        return atoms
