@@ -57,8 +57,9 @@ def diagnose(
         if front.n_samples < _SAMPLES_PER_MOMENT * size:
             return too_few
         return (
-            f"The data are nearly Gaussian: the fourth cumulant of these {front.n_samples:,} samples is no larger "
-            "than sampling noise, so the atoms are arbitrary. The codes must be sparse, or otherwise not Gaussian."
+            f"The data are nearly Gaussian: the fourth cumulant of these {front.n_samples:,} samples is no "
+            "larger than sampling noise, so the atoms are arbitrary. The codes must be sparse, or otherwise "
+            "far from Gaussian."
         )
     clean = fits_well(quality) and front.gap >= MIN_GAP
     if recount and (shown := _other_count(front, samples, clean)):
@@ -68,7 +69,7 @@ def diagnose(
     if front.unexplained <= front.sampling_noise:
         return too_few + " Heavy noise and nearly Gaussian codes call for especially many."
     return (
-        f"The data do not follow a sparse model with {count} atoms: their fourth moments hold more than those "
-        "atoms and sampling noise explain. The number of atoms may be too small, or the codes dependent, "
-        "as in photographs. The atoms may still be useful for coding."
+        f"The data do not follow a sparse model with {count} atoms: their fourth moments hold more than "
+        "those atoms and sampling noise explain. There may be more atoms, or the codes may depend on each "
+        "other, as in photographs. The atoms may still be useful for coding."
     )

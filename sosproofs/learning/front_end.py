@@ -8,8 +8,8 @@ import numpy as np
 
 from sosproofs.learning.samples import Samples
 from sosproofs.learning.standardization import (
-    Standardization,
     TRUSTED_QUANTILE,
+    Standardization,
     energy_scale,
     principal_axes,
     standardize,

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sosproofs.tensors.lifting import Array, unit_rows
-
-Seed = int | np.random.Generator | np.random.RandomState | None
+from sosproofs.tensors.lifting import Array, Seed, unit_rows
 
 DICTIONARIES = ("gaussian", "orthonormal", "incoherent")
 VALUES = ("sign", "gaussian", "nonnegative")

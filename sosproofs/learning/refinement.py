@@ -21,7 +21,9 @@ from sosproofs.tensors.lifting import Array, squared_norms, unit_rows
 MAX_ROUNDS = 12
 _HELD_OUT = 400
 _MIN_HELD_OUT = 10
+# Where codes are found reliably these are enough, until a last round on all the rows.
 _ROWS_PER_ATOM = 100
+_MIN_ROWS = 2000
 # Candidate noise variances, relative to the variance of the samples.
 _NOISE_GRID = np.geomspace(1e-8, 1, 17)
 # If less noise were assumed while learning, small extra coefficients would absorb the atoms' errors.
@@ -193,7 +195,9 @@ def _descend(
     fit: _Fit, score: _Score, rows: Array, held_out: int, advance: Callable[[int], object]
 ) -> tuple[_Fit, _Score]:
     """Rounds of improvement, until the atoms settle."""
-    training = rows[held_out : held_out + _ROWS_PER_ATOM * max(len(fit.atoms), 20)]
+    training = rows[held_out:]
+    if fit.selective:
+        training = training[: max(_ROWS_PER_ATOM * len(fit.atoms), _MIN_ROWS)]
     for _ in range(MAX_ROUNDS):
         previous, fit = fit, fit.improved(training, score)
         score = fit.score(rows[:held_out], score.steps + 1)

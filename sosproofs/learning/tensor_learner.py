@@ -10,6 +10,7 @@ from sosproofs.learning.front_end import FrontEnd
 from sosproofs.learning.samples import Samples
 from sosproofs.tensors.ascent import find_components
 from sosproofs.tensors.lifting import Array
+from sosproofs.tensors.power import deflate_in_turn, grow_and_fit
 
 
 class TensorDictionaryLearning(MomentDictionaryLearning):
@@ -78,4 +79,7 @@ class TensorDictionaryLearning(MomentDictionaryLearning):
         self.random_state = random_state
 
     def _search(self, front: FrontEnd, samples: Samples, rng: np.random.Generator) -> Array:
-        return find_components(front.subspace, rng)
+        if self.method == "subspace":
+            return find_components(front.subspace, rng)
+        search = deflate_in_turn if front.n_components <= front.dimension else grow_and_fit
+        return search(front.subspace, front.n_components, rng).vectors

@@ -6,7 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from sosproofs.tensors.lifting import Array, dimension_of, lift, squared_norms, to_matrices, unit_rows
+from sosproofs.tensors.lifting import (
+    Array,
+    dimension_of,
+    flatten,
+    lift,
+    squared_norms,
+    to_matrices,
+    unit_rows,
+)
 
 # A little of the old vector damps the oscillation of a plain power step.
 _SHIFT = 0.1
@@ -57,6 +65,15 @@ class Subspace:
         order = np.argsort(-np.abs(values))[:rank]
         return cls(vectors[:, order], values[order])
 
+    @classmethod
+    def of_tensor(cls, tensor: Array) -> "Subspace":
+        """The whole flattening of a symmetric tensor, strongest directions first."""
+        flattening = flatten(tensor)
+        if tensor.ndim == 4:
+            return cls.leading(flattening, len(flattening))
+        left, values, right = np.linalg.svd(flattening, full_matrices=False)
+        return cls(right.T, values, left)
+
     def truncated(self, rank: int) -> "Subspace":
         """The first `rank` directions."""
         left = None if self.left is None else self.left[:, :rank]
@@ -65,6 +82,10 @@ class Subspace:
     @property
     def rank(self) -> int:
         return len(self.weights)
+
+    @property
+    def order(self) -> int:
+        return 4 if self.left is None else 3
 
     @property
     def dimension(self) -> int:
@@ -84,6 +105,19 @@ class Subspace:
         contracted: Array = (forms[:, None, :] @ images)[:, 0, :]
         return contracted
 
+    def _pairing(self, vectors: Array) -> Array:
+        return lift(vectors) @ self.basis if self.left is None else vectors @ self.left
+
+    def power_step(self, vectors: Array) -> Array:
+        """T(I,u,u) or T(I,u,u,u) for each row u, where T is the tensor of this flattening."""
+        if self.left is None:
+            return self.contract(vectors, self.weights)
+        return (lift(vectors) @ self.basis * self.weights) @ self.left.T
+
+    def sections(self, vectors: Array) -> Array:
+        """The matrix T(I,I,u) or T(I,I,u,u) for each row u."""
+        return to_matrices((self._pairing(vectors) * self.weights) @ self.basis.T)
+
     def closeness(self, vectors: Array) -> Array:
         """f(u) = ‖Uᵀφ(u)‖² for each unit row. It is at most 1, and equals 1 at the components."""
         return squared_norms(lift(vectors) @ self.basis)
@@ -99,15 +133,16 @@ class Subspace:
         """
         if not len(found):
             return self
-        pairing = lift(found) @ self.basis if self.left is None else found @ self.left
         # K maps what is orthogonal to the found lifts onto the span of the others.
-        orthogonal = np.linalg.qr(pairing.T, mode="complete")[0][:, len(found) :]
+        orthogonal = np.linalg.qr(self._pairing(found).T, mode="complete")[0][:, len(found) :]
         rotation = np.linalg.qr(self.weights[:, None] * orthogonal)[0]
         return Subspace(self.basis @ rotation, np.ones(rotation.shape[1]))
 
-    def polish(self, candidates: Array, found: Array) -> Array:
+    def polish(
+        self, candidates: Array, found: Array, steps: int = 100, tolerance: float = CONVERGED
+    ) -> Array:
         """Ascend from each candidate, unless that carries it far off or onto a component already `found`."""
-        polished = self.ascend(candidates)
+        polished = self.ascend(candidates, steps, tolerance)
         stayed = np.einsum("ij,ij->i", polished, candidates) ** 2 > _DRIFT_COR
         fresh = ((polished @ found.T) ** 2).max(axis=1, initial=0.0) < _DUPLICATE_COR
         return np.where((stayed & fresh)[:, None], polished, candidates)

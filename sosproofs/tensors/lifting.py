@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[np.float64]
+Seed = int | np.random.Generator | np.random.RandomState | None
 
 # One flattening takes 1 GB at this dimension, and its eigendecomposition holds about five.
 MAX_DIMENSION = 150

@@ -1,0 +1,170 @@
+"""Learn a dictionary from a file of samples."""
+
+import argparse
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+import sosproofs
+from sosproofs.cli.report import Exit, Report
+from sosproofs.storage import write_atomically
+
+_METHODS = ("subspace", "power", "sos", "sos-moments")
+_FILTER_METHODS = ("bispectrum", "als")
+_DECIMAL_MARKS = {"point": ".", "comma": ","}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("samples", type=Path, help=".npy, .npz or delimited text, one sample to a row")
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, help="where to write the atoms, one to a line"
+    )
+    parser.add_argument("--atoms", type=int, metavar="M", help="the number of atoms (default: estimate it)")
+    parser.add_argument(
+        "--method",
+        choices=_METHODS + _FILTER_METHODS,
+        help="subspace by default; the last two are for filters, where bispectrum is the default",
+    )
+    parser.add_argument("--seed", type=int, default=0, help="seeds the search (default: 0)")
+
+    reading = parser.add_argument_group("reading the samples")
+    reading.add_argument("--array", metavar="NAME", help="which array of a .npz archive to read")
+    reading.add_argument(
+        "--decimal", choices=_DECIMAL_MARKS, help="the decimal mark, where text is ambiguous"
+    )
+
+    filters = parser.add_argument_group("filters that recur at any shift").add_mutually_exclusive_group()
+    filters.add_argument(
+        "--filter-length",
+        type=int,
+        metavar="L",
+        help="learn filters of L taps from a recording, or several as rows",
+    )
+    filters.add_argument(
+        "--circular", action="store_true", help="learn filters from rows that are circular signals"
+    )
+
+    proof = parser.add_argument_group("certificate")
+    proof.add_argument(
+        "--certify", action="store_true", help="prove how close every true atom is to a learned one"
+    )
+    proof.add_argument(
+        "--phi", type=float, help="declare φ, with codes scaled to E x⁴ = 1 (default: estimate it)"
+    )
+    proof.add_argument("--certificate", type=Path, metavar="PATH", help="certify, and save the proof here")
+
+
+def _check_paths(arguments: argparse.Namespace) -> None:
+    """Find out before a long fit that its result could not be saved, or would replace the samples."""
+    taken = [arguments.samples.resolve()]
+    for path in filter(None, (arguments.output, arguments.certificate)):
+        target = path.resolve()
+        if target in taken:
+            raise ValueError(f"{path} is named twice, and writing would replace it. Choose another name.")
+        if target.is_dir() or not target.parent.is_dir():
+            raise ValueError(f"Cannot write {path}: name a file in a folder that exists.")
+        taken.append(target)
+
+
+def _estimator(arguments: argparse.Namespace, certify: bool) -> Any:
+    atoms, method, seed = arguments.atoms, arguments.method, arguments.seed
+    if atoms is not None and atoms < 1:
+        raise ValueError(f"--atoms must be at least 1, got {atoms}.")
+    if not 0 <= seed < 2**32:
+        raise ValueError(f"--seed must lie between 0 and {2**32 - 1}, got {seed}.")
+    if arguments.phi is not None and not certify:
+        raise ValueError("--phi is an assumption of the certificate, so it needs --certify.")
+    if arguments.filter_length is not None or arguments.circular:
+        if method in _METHODS:
+            raise ValueError(f"Filters are learned by --method bispectrum or als, not {method}.")
+        if certify:
+            raise ValueError("There is no certificate for filters. Leave out --certify.")
+        if atoms is None:
+            raise ValueError("Give the number of filters with --atoms.")
+        return sosproofs.ConvolutionalDictionaryLearning(
+            atoms, filter_length=arguments.filter_length, method=method or "bispectrum", random_state=seed
+        )
+    if method in _FILTER_METHODS:
+        raise ValueError(f"--method {method} learns filters, so it needs --filter-length or --circular.")
+    if method in ("sos", "sos-moments"):
+        objective = "subspace" if method == "sos" else "moments"
+        return sosproofs.SoSDictionaryLearning(atoms, objective=objective, random_state=seed)
+    return sosproofs.TensorDictionaryLearning(atoms, method=method or "subspace", random_state=seed)
+
+
+def _shaped(values: Any, arguments: argparse.Namespace) -> Any:
+    single = values.ndim == 1 or 1 in values.shape
+    if arguments.filter_length is None:
+        if single:
+            raise ValueError(
+                f"{arguments.samples} holds a single row or column. Samples need a row each; "
+                "if this is a recording, give --filter-length."
+            )
+        return values
+    if single:
+        return values.reshape(-1)
+    # Recordings are far longer than they are many, so they may be columns as well as rows.
+    return values.T if values.shape[1] <= arguments.filter_length < len(values) else values
+
+
+def _certify(samples: Any, atoms: Any, arguments: argparse.Namespace) -> tuple[Exit, str, dict[str, Any]]:
+    guarantee = sosproofs.certify_recovery(samples, atoms, phi=arguments.phi)
+    if guarantee.status != "proved":
+        return Exit.UNDECIDED, str(guarantee), {"status": guarantee.status, "reason": guarantee.reason}
+    data = {
+        "status": guarantee.status,
+        "epsilon": str(guarantee.epsilon),
+        "assumption": guarantee.assumption,
+        "one_to_one": bool(guarantee.one_to_one),
+    }
+    if arguments.certificate is None:
+        return Exit.DONE, str(guarantee), data
+    guarantee.save(arguments.certificate)
+    saved = f"{guarantee}\nSaved the certificate to {arguments.certificate}."
+    return Exit.DONE, saved, {**data, "path": str(arguments.certificate)}
+
+
+def run(arguments: argparse.Namespace) -> Report:
+    from sosproofs.learning import RecoveryWarning
+    from sosproofs.learning.sample_files import read_samples
+
+    certify = arguments.certify or arguments.certificate is not None
+    _check_paths(arguments)
+    model = _estimator(arguments, certify)
+    file = read_samples(
+        arguments.samples, array=arguments.array, decimal=_DECIMAL_MARKS.get(arguments.decimal)
+    )
+    samples = _shaped(file.values, arguments)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RecoveryWarning)
+        atoms = model.fit(samples).components_
+    for message in model.warnings_:
+        print(f"sosproofs: warning: {message}", file=sys.stderr)
+
+    lines = [
+        *file.notes,
+        f"Learned {len(atoms)} atoms of length {atoms.shape[1]}, and wrote them to {arguments.output}.",
+    ]
+    data: dict[str, Any] = {
+        "status": "done",
+        "output": str(arguments.output),
+        "samples_shape": list(samples.shape),
+        "atoms_shape": list(atoms.shape),
+        "notes": list(file.notes),
+        "warnings": model.warnings_,
+    }
+    if len(quality := getattr(model, "quality_", ())):
+        data["quality"] = [float(score) for score in quality]
+        lines.append(f"Their agreement with the moments, out of 1: {min(quality):.3f} to {max(quality):.3f}.")
+    if hasattr(model, "residual_"):
+        data["residual"] = float(model.residual_)
+        lines.append(f"They leave {model.residual_:.1%} of the cumulant unexplained.")
+    write_atomically(arguments.output, "".join(",".join(map(repr, atom)) + "\n" for atom in atoms.tolist()))
+
+    code = Exit.DONE
+    if certify:
+        code, text, data["certificate"] = _certify(samples, atoms, arguments)
+        data["status"] = data["certificate"]["status"]
+        lines.append(text)
+    return Report(code, "\n".join(lines), data)
