@@ -42,6 +42,11 @@ def metered(length: int, effort: int = 1) -> Iterator[Meter]:
         _meter.reset(token)
 
 
+def length_for(operations: int) -> int:
+    """The bytes of input that allow this much work."""
+    return max(0, operations - BASE_OPERATIONS) // OPERATIONS_PER_BYTE + 1
+
+
 def spend(operations: int) -> None:
     if meter := _meter.get():
         meter.spent += operations

@@ -81,7 +81,7 @@ def _node(kind: str, name: str, children: tuple[Expr, ...], numbers: tuple[Any, 
     # FLINT hashes a rational through Fraction, which is ten times slower than writing it as bytes.
     spelled = marshal.dumps([(int(n.p), int(n.q)) for n in numbers], 2) if kind == "sum" else numbers
     key = (kind, name, children, spelled)
-    spend(TURN * (10 + 3 * len(children)))
+    spend(TURN * (20 + 3 * len(children)))
     with _nodes_lock:
         node = _nodes.get(key)
         if node is None:

@@ -125,6 +125,7 @@ def require_pseudo_expectation(
 
 def require_no_proof(statement: Statement, names: Sequence[str], moments: Moments, degree: int) -> None:
     """Raise unless the moments are nonnegative on all that this degree derives, and negative on the claim."""
+    require(all(isinstance(moment, Number) for moment in moments.values()), "the moments must be rational")
     value = expectation(statement.claim.polynomial, names, moments)
     require(value < 0, "the pseudo-expectation of the claim is not negative")
     require_pseudo_expectation(statement.given, names, moments, degree)

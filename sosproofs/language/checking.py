@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sosproofs.kernel.budget import OverBudget, metered
+from sosproofs.kernel.budget import OverBudget, length_for, metered
 from sosproofs.kernel.errors import InvalidProof, require
 from sosproofs.kernel.expression import variable_names
 from sosproofs.kernel.statement import Relation, Statement
@@ -29,6 +29,8 @@ from sosproofs.language.theorem import Theorem
 from sosproofs.storage import StrPath
 
 MAX_FILE_BYTES = 100_000_000
+# A saved file allows this multiple of the work that it takes, in case a later version counts differently.
+WORK_MARGIN = 2
 
 
 def _relations(text: Any, what: str) -> list[Relation]:
@@ -68,6 +70,7 @@ def _counterexample(document: dict[str, Any]) -> Result:
 def _no_proof(document: dict[str, Any]) -> Result:
     statement = _statement(document, "degree", "variables", "moments")
     names = [decode_name(name) for name in typed(document["variables"], list, '"variables"')]
+    require(len(set(names)) == len(names), "a variable is listed twice")
     moments = {}
     for entry in typed(document["moments"], list, '"moments"'):
         require(len(typed(entry, list, "a moment")) == 2, "a moment is a pair of exponents and a value")
@@ -76,7 +79,9 @@ def _no_proof(document: dict[str, Any]) -> Result:
         require(min(exponents, default=0) >= 0, "a moment has a negative exponent")
         require(exponents not in moments, "a moment is listed twice")
         moments[exponents] = decode_rational(entry[1])
-    return NoProof(statement, PseudoExpectation(names, moments, typed(document["degree"], int, '"degree"')))
+    degree = typed(document["degree"], int, '"degree"')
+    require(degree >= 0, "the degree is negative")
+    return NoProof(statement, PseudoExpectation(names, moments, degree))
 
 
 def _recovery(document: dict[str, Any]) -> Result:
@@ -133,6 +138,22 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
+def loadable(text: str) -> str:
+    """The text of a file about to be saved, once it is known that `check` will accept it.
+
+    The rare short file that is costly to check gets trailing spaces, so that its length allows the work.
+    """
+    with metered(MAX_FILE_BYTES) as meter, _collector_paused():
+        check_document(json.loads(text))
+    length, needed = len(text.encode()), length_for(WORK_MARGIN * meter.spent)
+    _require_length(max(length, needed))
+    return text + " " * (needed - length)
+
+
+def _require_length(length: int) -> None:
+    require(length <= MAX_FILE_BYTES, f"the file passes the limit of {MAX_FILE_BYTES // 10**6} MB")
+
+
 def check(source: StrPath | Result, effort: int = 1) -> Any:
     """Check a proof file, or a result, from scratch. Return the result, or raise `InvalidProof`.
 
@@ -147,7 +168,7 @@ def check(source: StrPath | Result, effort: int = 1) -> Any:
         raise ValueError(f"effort must be a positive integer, not {effort!r}")
     with Path(source).open("rb") as stream:
         data = stream.read(MAX_FILE_BYTES + 1)
-    require(len(data) <= MAX_FILE_BYTES, f"the file passes the limit of {MAX_FILE_BYTES // 10**6} MB")
+    _require_length(len(data))
     try:
         document = json.loads(data, object_pairs_hook=_distinct)
     except InvalidProof:

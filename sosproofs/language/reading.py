@@ -129,7 +129,8 @@ def sign_hypotheses(symbols: Symbols) -> list[Relation]:
         if facts.get("complex") and not facts.get("real"):
             extra["complex"] = True
         if extra:
-            key = next((key for key in _TELLING if extra.get(key)), min(extra))
+            telling = [*filter(extra.get, _TELLING), "commutative", "real", *sorted(extra)]
+            key = next(key for key in telling if key in extra)
             raise ValueError(
                 f"the symbol {name} has the assumption {key}={extra[key]}, but variables range over the "
                 "reals and only sign assumptions are understood: drop it, or state a polynomial hypothesis"

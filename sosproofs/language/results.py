@@ -13,7 +13,6 @@ from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.expression import evaluate
 from sosproofs.kernel.statement import Statement
 from sosproofs.kernel.witnesses import require_counterexample, require_no_proof
-from sosproofs.language.ambiguity import refuse_lookalikes
 from sosproofs.language.notation import ordered_names, relation_text
 from sosproofs.language.pseudo_expectation import PseudoExpectation
 from sosproofs.language.symbolic import Symbols, rational, relation_to_sympy, symbol_for, to_sympy
@@ -54,7 +53,9 @@ class Result:
 
     def save(self, path: StrPath) -> None:
         """Write the statement and its evidence as JSON. If that fails, an older file stays whole."""
-        write_atomically(path, _layout(self.to_document()))
+        from sosproofs.language.checking import loadable
+
+        write_atomically(path, loadable(_layout(self.to_document())))
 
     def __repr__(self) -> str:
         from sosproofs.render.text import describe
@@ -106,7 +107,6 @@ class Answer(Result):
         return tuple(symbol_for(name, self.symbols) for name in self.names)
 
     def _document(self, **evidence: Any) -> dict[str, Any]:
-        refuse_lookalikes(self.names)
         given = [relation_text(relation) for relation in self.statement.given]
         return {
             "format": FORMAT,

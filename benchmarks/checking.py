@@ -1,0 +1,77 @@
+"""Time checking against finding, and time the refusal of small files that ask for much work."""
+
+import json
+import statistics
+import sys
+import tempfile
+from collections import Counter
+from itertools import combinations_with_replacement
+from pathlib import Path
+
+import harness
+import numpy as np
+
+import sosproofs as sos
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from kernel.costly_files import COSTLY
+
+REPEATS = 5
+DENOMINATOR = 2**20
+
+
+def dense_quartic(variables, rng):
+    """The text of bᵀQb ≥ 0, for all quadratic monomials b and a random definite Q."""
+    pairs = list(combinations_with_replacement(range(variables), 2))
+    root = rng.normal(size=(len(pairs), len(pairs)))
+    gram = np.rint((root @ root.T / len(pairs) + np.eye(len(pairs))) * DENOMINATOR)
+    coefficients = Counter()
+    for first, row in zip(pairs, gram):
+        for second, entry in zip(pairs, row):
+            coefficients[tuple(sorted(first + second))] += int(entry)
+    terms = (f"{c}/{DENOMINATOR}*" + "*".join(f"x{i}" for i in key) for key, c in coefficients.items())
+    return " + ".join(terms) + " >= 0"
+
+
+def verdict(path):
+    try:
+        return sos.check(path).status
+    except sos.InvalidProof as error:
+        return str(error)
+
+
+def finding_and_checking(path, rng):
+    sos.prove(dense_quartic(3, rng)).save(path)
+    for variables in (2, 10, 18):
+        theorem, finding = harness.timed(sos.prove, dense_quartic(variables, rng))
+        theorem.save(path)
+        # Otherwise the check would find the theorem's expressions already built.
+        del theorem
+        runs = [harness.timed(lambda: sos.check(path).status) for _ in range(REPEATS)]
+        checking = statistics.median(seconds for _, seconds in runs)
+        order = variables * (variables + 1) // 2
+        yield order, path.stat().st_size // 1000, runs[0][0], finding, checking, checking / finding
+
+
+def refusals(path):
+    for name, document in COSTLY.items():
+        path.write_text(json.dumps(document, separators=(",", ":")))
+        message, seconds = harness.timed(verdict, path)
+        yield name, path.stat().st_size, seconds, message[:100]
+
+
+def main():
+    seed = harness.command_line(__doc__).parse_args().seed
+    print(f"seed {seed}, CPU seconds\n")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "proof.json"
+        path.write_text("{}")
+        verdict(path)
+        harness.print_table(["file", "bytes", "refused after", "message"], refusals(path))
+        print(f"\npeak memory so far: {harness.peak_megabytes():.0f} MB\n")
+        rows = finding_and_checking(path, np.random.default_rng(seed))
+        harness.print_table(["Gram", "kB", "status", "find", "check", "ratio"], rows)
+
+
+if __name__ == "__main__":
+    main()

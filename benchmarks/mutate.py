@@ -1,0 +1,213 @@
+"""Mutation testing: change the kernel in one place at a time, and see that its tests notice.
+
+The mutants live in a temporary copy. The exit code is 1 if one survives that mutation_survivors.txt
+does not explain. Code that only prices work, refuses it as too large, or words a message is left alone.
+"""
+
+import ast
+import copy
+import os
+import random
+import resource
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+# Loaded before forking, so that no mutant pays for them.
+import flint  # noqa: F401
+import harness
+import hypothesis.strategies  # noqa: F401
+import pytest
+
+ROOT = Path(__file__).parents[1]
+# Each module, and the tests that are likeliest to notice.
+MODULES = {
+    "errors": "test_expression.py",
+    "expression": "test_expression.py",
+    "algebra": "test_expression.py",
+    "psd": "test_psd.py",
+    "rules": "test_rules.py",
+    "statement": "test_witnesses.py",
+    "witnesses": "test_witnesses.py",
+    "caps": "test_cap_premises.py",
+}
+PRICING_CALLS = {"spend", "bound_bits", "_bound_matrix", "afford_expansion", "_require_short", "_abridged"}
+PRICING_NAMES = {"cost", "more", "size", "length", "height", "bits", "depth"}
+CPU_SECONDS = 10
+MEMORY_BYTES = 2 * 10**9
+
+SWAPS = {
+    ast.Add: [ast.Sub],
+    ast.Sub: [ast.Add],
+    ast.Mult: [ast.Add],
+    ast.Div: [ast.Mult],
+    ast.FloorDiv: [ast.Mult],
+    ast.Pow: [ast.Mult],
+    ast.And: [ast.Or],
+    ast.Or: [ast.And],
+    ast.Lt: [ast.LtE, ast.Gt],
+    ast.LtE: [ast.Lt, ast.GtE],
+    ast.Gt: [ast.GtE, ast.Lt],
+    ast.GtE: [ast.Gt, ast.LtE],
+    ast.Eq: [ast.NotEq, ast.GtE, ast.LtE],
+    ast.NotEq: [ast.Eq],
+    ast.Is: [ast.IsNot],
+    ast.IsNot: [ast.Is],
+    ast.In: [ast.NotIn],
+    ast.NotIn: [ast.In],
+}
+RENAMES = {"max": "min", "min": "max", "all": "any", "any": "all", "sum": "max", "ZERO": "ONE", "ONE": "ZERO"}
+
+
+def is_exempt(node):
+    if isinstance(node, ast.Expr):
+        return isinstance(node.value, ast.Constant) or is_exempt(node.value)
+    if isinstance(node, ast.Call | ast.FunctionDef):
+        return (node.name if isinstance(node, ast.FunctionDef) else ast.unparse(node.func)) in PRICING_CALLS
+    if isinstance(node, ast.If):
+        return ast.unparse(node.body[0]).startswith(("raise TooLarge", "bound_bits"))
+    if isinstance(node, ast.Assign | ast.AugAssign):
+        name = ast.unparse(node.targets[0] if isinstance(node, ast.Assign) else node.target)
+        return name in PRICING_NAMES or name.startswith(("MAX_", "SHORT_", "LOOKUPS_"))
+    return isinstance(node, ast.JoinedStr | ast.Import | ast.ImportFrom)
+
+
+def changed(node, **fields):
+    result = copy.copy(node)
+    vars(result).update(fields)
+    return result
+
+
+def replacements(node):
+    """What may stand in the node's place."""
+    if isinstance(node, ast.BinOp | ast.BoolOp | ast.AugAssign):
+        yield from (changed(node, op=swap()) for swap in SWAPS.get(type(node.op), []))
+    if isinstance(node, ast.BinOp):
+        yield from (node.left, node.right)
+    elif isinstance(node, ast.BoolOp):
+        yield from node.values
+    elif isinstance(node, ast.UnaryOp):
+        yield node.operand
+    elif isinstance(node, ast.IfExp):
+        yield from (node.body, node.orelse)
+    elif isinstance(node, ast.If):
+        yield from (changed(node, test=ast.Constant(truth)) for truth in (True, False))
+    elif isinstance(node, ast.Compare):
+        for i, operator in enumerate(node.ops):
+            for swap in SWAPS[type(operator)]:
+                yield changed(node, ops=[*node.ops[:i], swap(), *node.ops[i + 1 :]])
+    elif isinstance(node, ast.Constant) and isinstance(node.value, int):
+        values = [not node.value] if isinstance(node.value, bool) else [node.value + 1, node.value - 1]
+        yield from map(ast.Constant, values)
+    elif isinstance(node, ast.Name) and node.id in RENAMES and isinstance(node.ctx, ast.Load):
+        yield changed(node, id=RENAMES[node.id])
+    elif isinstance(node, ast.Call) and ast.unparse(node.func) == "_uses":
+        yield from (changed(node, args=node.args[:i] + node.args[i + 1 :]) for i in range(len(node.args)))
+    elif isinstance(node, ast.Expr | ast.Raise | ast.AugAssign):
+        yield ast.Pass()
+    elif isinstance(node, ast.Continue):
+        yield from (ast.Break(), ast.Pass())
+    elif isinstance(node, ast.For):
+        yield changed(node, body=[*node.body, ast.Break()])
+
+
+def variants(node, place=""):
+    """Each copy of the node with one change in it, and a description of that change."""
+    if is_exempt(node):
+        return
+    place = getattr(node, "name", place) if isinstance(node, ast.FunctionDef | ast.ClassDef) else place
+    for other in replacements(node):
+        before, after = (ast.unparse(ast.fix_missing_locations(n)).splitlines() for n in (node, other))
+        yield other, f"{place}: {before[0]} -> {'one turn' if isinstance(node, ast.For) else after[0]}"
+    for field, value in ast.iter_fields(node):
+        if field in ("annotation", "returns", "decorator_list"):
+            continue
+        for i, child in enumerate(value if isinstance(value, list) else [value]):
+            for other, description in variants(child, place) if isinstance(child, ast.AST) else ():
+                new = [*value[:i], other, *value[i + 1 :]] if isinstance(value, list) else other
+                yield changed(node, **{field: new}), description
+
+
+def mutants(module):
+    seen = Counter()
+    for tree, description in variants(ast.parse((ROOT / f"sosproofs/kernel/{module}.py").read_text("utf-8"))):
+        seen[description] += 1
+        repeat = f" (#{seen[description]})" if seen[description] > 1 else ""
+        yield module, f"{module}.{description}{repeat}", tree
+
+
+def passes(folder, tests):
+    """Whether the tests pass against the copy. Running out of time or memory is a failure."""
+    if pid := os.fork():
+        return os.waitpid(pid, 0)[1] == 0
+    code = 1
+    try:
+        resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
+        resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        for stream in (1, 2):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+        os.chdir(folder)
+        sys.path[:0] = [str(folder), str(folder / "tests")]
+        os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+        import conftest  # noqa: F401
+        from hypothesis import Phase, settings
+
+        settings.register_profile("mutants", settings.default, phases=[Phase.generate])
+        settings.load_profile("mutants")
+        options = ["-x", "-q", "--tb=no", "--assert=plain", "--noconftest", "--import-mode=importlib"]
+        code = pytest.main([*options, *(f"tests/kernel/{name}" for name in tests)])
+    finally:
+        os._exit(code)
+
+
+def survives(folder, module, tree, others):
+    path = folder / f"sosproofs/kernel/{module}.py"
+    original = path.read_bytes()
+    path.write_text(ast.unparse(ast.fix_missing_locations(tree)), encoding="utf-8")
+    try:
+        return passes(folder, [MODULES[module]]) and (not others or passes(folder, others))
+    finally:
+        path.write_bytes(original)
+
+
+def main():
+    parser = harness.command_line(__doc__)
+    parser.add_argument("modules", nargs="*", help=f"some of {', '.join(MODULES)}; by default all")
+    parser.add_argument("--sample", type=int, help="try only this many mutants")
+    parser.add_argument("--matching", default="", help="try only mutants whose description holds this text")
+    arguments = parser.parse_args()
+    chosen = [
+        m for module in arguments.modules or MODULES for m in mutants(module) if arguments.matching in m[1]
+    ]
+    if arguments.sample:
+        chosen = random.Random(arguments.seed).sample(chosen, arguments.sample)
+    explained = set(Path(__file__).with_name("mutation_survivors.txt").read_text("utf-8").splitlines())
+    # Two mutants of one length, written within a second, would otherwise share their cached bytecode.
+    sys.dont_write_bytecode = True
+    import sympy  # noqa: F401
+
+    tally = Counter()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for part in ("sosproofs", "tests"):
+            shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
+        if not passes(folder, sorted({MODULES[module] for module, _, _ in chosen})):
+            sys.exit("the tests fail before any change")
+        for module, description, tree in chosen:
+            others = ["test_rules.py"] if module in ("expression", "algebra") else []
+            if not survives(folder, module, tree, others):
+                tally["killed"] += 1
+            elif description in explained:
+                tally["survived harmlessly"] += 1
+            else:
+                tally["unexplained"] += 1
+                print(description, flush=True)
+    print(f"{len(chosen)} mutants: {', '.join(f'{count} {verdict}' for verdict, count in tally.items())}")
+    sys.exit(bool(tally["unexplained"]))
+
+
+if __name__ == "__main__":
+    main()

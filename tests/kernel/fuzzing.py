@@ -1,0 +1,131 @@
+"""What must hold for any bytes given to the parser or the file reader, and ways to vary those bytes.
+
+Each attempt returns whether its input was accepted, and raises if a property fails.
+"""
+
+import copy
+import json
+import random
+from contextlib import suppress
+from itertools import islice, product
+from pathlib import Path
+
+from flint import fmpq
+
+from sosproofs.kernel.errors import InvalidProof, TooLarge
+from sosproofs.language.checking import check, check_document
+from sosproofs.language.derivations import RULES
+from sosproofs.language.notation import relation_text
+from sosproofs.language.parser import ParseError, parse_relations
+from sosproofs.language.reading import read_statement
+
+FILES = [
+    path.read_bytes() for path in sorted((Path(__file__).parents[1] / "fixtures/format1").glob("*.json"))
+]
+TEXTS = ["x^4 + y^4 + 1 >= 4x*y", "0 <= x_{1} < ½", "2(α − 0.1)² · [x + 1e-3] ≥ x**2/3", "`a b`^2^2 = -x[1]'"]
+WORDS = [*"xye0129+-*/^()[]{}<>=.,_`' \n²⁻·≥½λх\u200b", "**", ">=", "1e", "999", "sin", " and ", "^9999"]
+VALUES = [
+    None,
+    True,
+    0.5,
+    -1,
+    0,
+    1,
+    2,
+    9999,
+    2**70,
+    [],
+    {},
+    "",
+    "x",
+    "0",
+    "-1",
+    "1/2",
+    "1/0",
+    "9" * 90,
+    *RULES,
+]
+MAX_POINTS = 100
+
+
+def attempt_text(data, _folder):
+    text = data.decode(errors="replace")
+    with suppress(ValueError):
+        read_statement("x >= 0", text, {})
+    try:
+        relations = parse_relations(text)
+    except ParseError as error:
+        assert 1 <= error.position <= 3 * len(text) + 1
+        return False
+    except TooLarge as error:
+        assert "limit" in str(error)
+        return False
+    for relation in relations:
+        with suppress(TooLarge):
+            assert parse_relations(relation_text(relation)) == [relation]
+    return True
+
+
+def attempt_file(data, folder):
+    path = folder / "attempt.json"
+    path.write_bytes(data)
+    try:
+        result = check(path)
+    except InvalidProof as error:
+        assert len(str(error).encode().splitlines()) == 1
+        # Any other ValueError is an accident that the reader happened to catch.
+        cause = error.__context__
+        is_meant = isinstance(cause, InvalidProof | TooLarge | ParseError | None)
+        assert is_meant or "JSON" in str(error) or "claim" in str(error) or "look alike" in str(error)
+        return False
+    assert check_document(result.to_document()).status == result.status
+    if result.kind == "proof":
+        statement = result.statement
+        for values in islice(product([0, -1, 1, fmpq(1, 2)], repeat=len(result.names)), MAX_POINTS):
+            point = dict(zip(result.names, values))
+            assert statement.claim.holds_at(point) or not all(r.holds_at(point) for r in statement.given)
+    return True
+
+
+def _spliced(text, rng):
+    start = rng.randint(0, len(text))
+    return text[:start] + rng.choice([*WORDS, ""]) + text[start + rng.choice([0, 0, 1, 2]) :]
+
+
+def mutate_text(data, seed):
+    return _spliced(data.decode(errors="replace"), random.Random(seed)).encode()
+
+
+def _places(value):
+    for key in range(len(value)) if isinstance(value, list) else value:
+        yield value, key
+        if isinstance(value[key], list | dict):
+            yield from _places(value[key])
+
+
+def mutate_file(data, seed):
+    rng = random.Random(seed)
+    try:
+        document = json.loads(data)
+        places = list(_places(document))
+        holder, key = rng.choice(places)
+    except (ValueError, TypeError, IndexError, RecursionError):
+        return rng.choice(FILES)
+    old, choice = holder[key], rng.randrange(6)
+    if choice == 0:
+        del holder[key]
+    elif choice == 1 and isinstance(holder, list):
+        holder.insert(rng.randint(0, len(holder)), old)
+    elif choice == 2:
+        holder[key] = rng.choice(VALUES)
+    elif choice == 3 and isinstance(old, str):
+        holder[key] = _spliced(old, rng)
+    else:
+        holder[key] = copy.deepcopy(rng.choice([h[k] for h, k in places if type(h[k]) is type(old)]))
+    return json.dumps(document, separators=(",", ":")).encode()
+
+
+TARGETS = {
+    "text": ([text.encode() for text in TEXTS], attempt_text, mutate_text),
+    "file": (FILES, attempt_file, mutate_file),
+}
