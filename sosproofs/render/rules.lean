@@ -50,12 +50,27 @@ theorem plus (ha : Nonnegative x a) (hb : Nonnegative x b) : Nonnegative x (add 
 theorem times (ha : Nonnegative x a) (hb : Nonnegative x b) : Nonnegative x (mul a b) :=
   OrderedRing.mul_nonneg ha hb
 
-theorem weigh (n d) (h : Nonnegative x a) : Nonnegative x (mul (div (nat n) d) a) := by
-  refine times ?_ h
+theorem quotient (d) (h : Nonnegative x a) : Nonnegative x (div a d) := by
   show (0 : R) ≤ _ / _
   rw [Field.div_eq_mul_inv]
-  exact OrderedRing.mul_nonneg (OrderedRing.ofNat_nonneg n)
-    (Field.IsOrdered.inv_nonneg_iff.mpr (OrderedRing.ofNat_nonneg _))
+  exact OrderedRing.mul_nonneg h (Field.IsOrdered.inv_nonneg_iff.mpr (OrderedRing.ofNat_nonneg _))
+
+theorem weigh (n d) (h : Nonnegative x a) : Nonnegative x (mul (div (nat n) d) a) :=
+  times (quotient d (whole n)) h
+
+/-- Whether the term is built from squares and natural numbers, without subtraction. -/
+def Term.isEvident (t : Term) : Bool :=
+  t.rec (fun _ => false) (fun _ => true) (fun _ _ => false) (fun _ _ => and) (fun _ _ _ _ => false)
+    (fun _ _ => and) (fun _ _ a => a) fun _ n _ => n.beq 2
+
+theorem evident (t : Term) (h : t.isEvident = true) : Nonnegative x t := by
+  induction t with
+  | var | neg | sub => exact nomatch h
+  | nat n => exact whole n
+  | add _ _ a b => exact (Bool.and_eq_true_iff.mp h).elim fun ha hb => plus (a ha) (b hb)
+  | mul _ _ a b => exact (Bool.and_eq_true_iff.mp h).elim fun ha hb => times (a ha) (b hb)
+  | div _ _ a => exact quotient _ (a h)
+  | pow t n => exact Nat.eq_of_beq_eq_true h ▸ square t
 
 theorem multiple (a) (h : Vanishes x b) : Nonnegative x (mul a b) := by
   simp only [Has, eval] at *; rw [h, Semiring.mul_zero]; exact Std.le_refl 0

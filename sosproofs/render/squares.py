@@ -208,37 +208,38 @@ def primitive(expr: Expr) -> tuple[fmpq, Expr]:
     return scale, combination((weight / scale, child) for weight, child in zip(expr.numbers, expr.children))
 
 
-def remainder(gram: Gram, factor: Triangle) -> list[list[fmpq]]:
-    """The lower triangle of `Q − LLᵀ`."""
-    order = len(factor)
-    root = fmpq_mat(order, order, [x for row in factor for x in (*row, *[fmpq(0)] * (order - len(row)))])
-    square = (root * root.transpose()).tolist()
-    return [[entry - square[i][j] for j, entry in enumerate(row)] for i, row in enumerate(gram.matrix)]
+def lower_matrix(triangle: Triangle) -> fmpq_mat:
+    order = len(triangle)
+    return fmpq_mat(order, order, [x for row in triangle for x in (*row, *[fmpq(0)] * (order - len(row)))])
 
 
-def gram_squares(gram: Gram) -> Iterator[tuple[fmpq, dict[int, fmpq]]]:
-    """Pairs (d, l), d > 0, with `Q = Σ d·llᵀ`, where l lists its nonzero entries.
-
-    Elimination makes the numbers grow with the order. A factor L keeps them short: `Q − LLᵀ` is diagonally
-    dominant, so it is a sum of squares of one or two terms.
-    """
-    if gram.factor is None:
-        for pivot, column in eliminate(gram.matrix):
-            yield pivot, {i: entry for i, entry in enumerate(column) if entry}
-        return
-    order, one = len(gram.factor), fmpq(1)
-    for j in range(order):
-        if entries := {i: gram.factor[i][j] for i in range(j, order) if gram.factor[i][j]}:
-            yield one, entries
-    rest = remainder(gram, gram.factor)
-    slack = [row[-1] for row in rest]
+def _remainder_squares(matrix: Triangle, factor: Triangle) -> Iterator[tuple[fmpq, dict[int, fmpq]]]:
+    """`Q − LLᵀ` is diagonally dominant, so it is a weighted sum of squares `b_i²` and `(b_i ± b_j)²`."""
+    root, one = lower_matrix(factor), fmpq(1)
+    rest = (lower_matrix(matrix) - root * root.transpose()).tolist()
+    slack = [row[i] for i, row in enumerate(rest)]
     for i, row in enumerate(rest):
-        for j, entry in enumerate(row[:-1]):
+        for j, entry in enumerate(row[:i]):
             if entry:
                 slack[i] -= abs(entry)
                 slack[j] -= abs(entry)
                 yield abs(entry), {j: one, i: entry / abs(entry)}
     yield from ((weight, {i: one}) for i, weight in enumerate(slack) if weight)
+
+
+def gram_squares(gram: Gram) -> Iterator[tuple[fmpq, dict[int, fmpq]]]:
+    """Pairs (d, l), d > 0, with `Q = Σ d·llᵀ`, where l lists its nonzero entries.
+
+    Elimination makes the numbers grow with the order. A factor, where there is one, keeps them short.
+    """
+    if gram.factor is None:
+        for pivot, column in eliminate(gram.matrix):
+            yield pivot, {i: entry for i, entry in enumerate(column) if entry}
+        return
+    for j in range(len(gram.factor)):
+        if entries := {i: row[j] for i, row in enumerate(gram.factor[j:], j) if row[j]}:
+            yield fmpq(1), entries
+    yield from _remainder_squares(gram.matrix, gram.factor)
 
 
 def _choices(factor: Factor) -> Iterator[Term]:

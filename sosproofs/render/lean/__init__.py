@@ -14,9 +14,9 @@ from sosproofs.kernel.rules import Hypothesis
 from sosproofs.kernel.statement import Relation
 from sosproofs.language.results import NoProof, Refutation, Result
 from sosproofs.language.theorem import Theorem
-from sosproofs.render.lean.derivation import Derivation, Proof, converted, coordinates, sign_at
+from sosproofs.render.lean.derivation import Derivation, converted, coordinates, sign_at
 from sosproofs.render.lean.statement import NAMESPACE, Notation, fresh
-from sosproofs.render.lean.terms import Term, Terms
+from sosproofs.render.lean.terms import Proof, Term, Terms
 
 _OPENING = f"""\
 /-! Written by sosproofs, for Lean 4 without Mathlib. Check it with `lean FILE`.
@@ -40,11 +40,11 @@ attribute [local instance] Semiring.natCast
 
 
 class _Export(NamedTuple):
-    """The lemmas for one result, the theorem that states it, and the kernel's rules that it uses."""
+    """The lemmas for one result, the theorem that states it, and the parts of the prelude that it adds."""
 
     lemmas: list[str]
     theorem: str
-    rules: set[str]
+    prelude: set[str]
 
 
 def _sides(terms: Terms, relation: Relation) -> tuple[Term, Term]:
@@ -80,7 +80,7 @@ def _from_given(terms: Terms, assumed: Hypothesis, given: tuple[Relation, ...]) 
 
 def _theorem(theorem: Theorem, name: str) -> _Export:
     terms, claim, given = Terms(theorem.names), theorem.statement.claim, theorem.statement.given
-    derivation, notation = Derivation(terms, theorem.fact), Notation(terms, theorem.names)
+    derivation, notation = Derivation(terms, theorem.fact), Notation(terms, theorem)
     hypotheses = [_from_given(terms, assumed, given) for assumed in theorem.fact.hypotheses]
     proof = converted(terms, derivation.applied(theorem.fact, "x", hypotheses), _difference(terms, claim))
     binders = "".join(f"\n    (given{n} : {_evaluated(terms, r, 'x')})" for n, r in enumerate(given, 1))
@@ -102,13 +102,13 @@ def _theorem(theorem: Theorem, name: str) -> _Export:
         "  " + " ".join([f"{NAMESPACE}.{name}.conclusion", point, *labels]),
     ]
     return _Export(
-        [*terms.definitions(), *derivation.theorems, conclusion], "\n".join(lines), derivation.rules
+        [*terms.definitions(), *derivation.theorems, conclusion], "\n".join(lines), derivation.prelude
     )
 
 
 def _counterexample(refutation: Refutation, name: str) -> _Export:
     terms, claim, point = Terms(refutation.names), refutation.statement.claim, refutation.coordinates
-    notation = Notation(terms, refutation.names)
+    notation = Notation(terms, refutation)
     broken = Relation(claim.left, "<" if claim.operator == ">=" else ">", claim.right)
     facts, proofs = [], []
     for relation in (*refutation.statement.given, broken):
@@ -150,10 +150,12 @@ def _export(result: Result, suffix: str) -> tuple[str, _Export]:
     raise ValueError(f"this cannot be exported to Lean: {reason}")
 
 
-def _prelude(rules: set[str]) -> list[str]:
-    parts = ["identities", "rules"]
-    parts += ["division"] * any(rule.startswith("divide") for rule in rules)
-    parts += ["continuity"] * ("divide-continuity" in rules)
+def _prelude(optional: set[str]) -> list[str]:
+    parts = [
+        "identities",
+        "rules",
+        *(part for part in ("gram", "division", "continuity") if part in optional),
+    ]
     return [(files("sosproofs.render") / f"{part}.lean").read_text(encoding="utf-8") for part in parts]
 
 
@@ -169,7 +171,7 @@ def to_lean(results: Result | Iterable[Result]) -> str:
         exports = dict([_export(results, "")])  # type: ignore[arg-type]
     if not exports:
         raise ValueError("there is no result to export")
-    sections = [_OPENING, *_prelude({rule for export in exports.values() for rule in export.rules})]
+    sections = [_OPENING, *_prelude({part for export in exports.values() for part in export.prelude})]
     for name, export in exports.items():
         lemmas = "\n".join(export.lemmas)
         sections.append(f"/-! ## The certificate of `{name}` -/\n\nnamespace {name}\n{lemmas}\nend {name}\n")

@@ -2,26 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 from flint import fmpq
 
-from sosproofs.kernel.expression import ONE, Expr, evaluate, nodes, substitute, unscaled
+from sosproofs.kernel.expression import Expr, evaluate, nodes, substitute, unscaled
 from sosproofs.kernel.rules import Fact, Hypothesis
 from sosproofs.language.derivations import steps_of
 from sosproofs.render import squares
+from sosproofs.render.lean.gram import gram_proof
 from sosproofs.render.lean.identities import CHECK, identity
-from sosproofs.render.lean.terms import Term, Terms, balanced, numeral, subterms
+from sosproofs.render.lean.terms import Proof, Term, Terms, balanced, numeral, subterms
 
 # Steps used once are written in place, down to this depth.
 MAX_NESTING = 6
-
-
-class Proof(NamedTuple):
-    """Lean text which shows that the term has some sign at the point `x`."""
-
-    text: str
-    term: Term
 
 
 def converted(terms: Terms, proof: Proof, target: Term, hints: Iterable[Expr] = ()) -> Proof:
@@ -58,7 +51,7 @@ def sign_of(assumed: Hypothesis) -> str:
 
 
 class Derivation:
-    """The `theorems` that lead to a fact, and the parts of the prelude that they need.
+    """The `theorems` that lead to a fact, and the optional parts of the `prelude` that they need.
 
     A step keeps the term that its rule builds, and is tidied to the kernel's polynomial only where
     another step must recognise it: that spares Lean one identity for each step.
@@ -70,7 +63,7 @@ class Derivation:
         self._proofs: dict[Fact, Proof] = {}
         self._names: dict[Fact, str] = {}
         steps = steps_of(conclusion)
-        self.rules = {fact.rule for fact in steps}
+        self.prelude: set[str] = set()
         readers = Counter(premise for fact in steps for premise in fact.premises)
         cited = {p for fact in steps if fact.rule not in ("sum", "product", "ring") for p in fact.premises}
         opaque = set(nodes(expr for fact in steps for expr in fact.arguments.get("opaque", ())))
@@ -133,14 +126,6 @@ class Derivation:
 
         return balanced(join, proofs or [Proof(f"(whole {empty})", self.terms.rational(fmpq(empty)))])
 
-    def _gram(self, gram: squares.Gram) -> Proof:
-        parts = squares.as_squares(squares.single(gram))
-        bases = (
-            (part.weight, next((f.base for f in part.factors if isinstance(f, squares.Square)), ONE))
-            for part in parts
-        )
-        return self._joined("add", [self._weighted(weight, self._square(base)) for weight, base in bases])
-
     def _step(self, fact: Fact) -> Proof:
         given, premises = fact.arguments, [self._proofs[premise] for premise in fact.premises]
         match fact.rule:
@@ -158,7 +143,9 @@ class Derivation:
             case "product":
                 return self._joined("mul", premises)
             case "gram":
-                return self._gram(squares.Gram(given["basis"], given["matrix"], given["factor"]))
+                proof, is_factored = gram_proof(self.terms, squares.Gram(**given))
+                self.prelude.update(["gram"] * is_factored)
+                return proof
             case "ring":
                 return self._tidied(premises[0], fact.polynomial, given["opaque"])
             case "substitute":
@@ -199,6 +186,7 @@ class Derivation:
 
     def _division(self, fact: Fact) -> Proof:
         terms, given, f = self.terms, fact.arguments, self.terms.of(fact.polynomial)
+        self.prelude.add("division")
         nonnegative: Fact = given.get("denominator") or given["excess"]
         q = self._proofs[nonnegative]
         if fact.rule != "divide-positive":
@@ -224,6 +212,7 @@ class Derivation:
     def _along_segment(self, fact: Fact, q: Proof, multiple: Proof) -> str:
         """The evidence for continuity. Inside, `x` and the hypotheses are rebound to a point of the segment."""
         terms, point = self.terms, fact.arguments["point"]
+        self.prelude.add("continuity")
         images = coordinates(terms, point)
         value = evaluate(fact.arguments["denominator"].polynomial, point)
         moved = []

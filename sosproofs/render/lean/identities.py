@@ -9,11 +9,20 @@ from sosproofs.kernel.errors import TooLarge
 from sosproofs.render.lean.terms import Term, Terms, is_held, subterms
 
 # In operations on monomials. Lean's kernel remembers each one, so memory is what runs out.
-MAX_WORK = 400_000
+MAX_WORK = 100_000
+# A monomial is a path through the variables, so each so many of them add the cost of one operation.
+VARIABLES_PER_OPERATION = 20
 # Below this, multiplying everything out is too quick to be worth avoiding.
 TRIVIAL_WORK = 300
 
 CHECK = "(by decide +kernel)"
+
+
+def too_much_work() -> TooLarge:
+    return TooLarge(
+        f"this cannot be exported to Lean: one identity needs more than {MAX_WORK:,} operations on monomials, "
+        "and Lean's kernel would run out of memory. Export a smaller instance"
+    )
 
 
 def _atoms(sides: Iterable[Term], held: Collection[int]) -> list[Term]:
@@ -29,8 +38,9 @@ def _multiplied_out(
     """
     shapes = {shape: i for i, shape in enumerate(dict.fromkeys(t.shape for t in _atoms((left, right), held)))}
     ring = fmpq_mpoly_ctx.get(("x", max(len(shapes), 1)), "lex")
+    price = 1 + len(shapes) / VARIABLES_PER_OPERATION
     values: dict[Term, fmpq_mpoly] = {}
-    work, minus = 0, -1 if is_signed else 1
+    work, minus = 0.0, -1 if is_signed else 1
     for term in subterms((left, right), held):
         if term.operator == "var" or is_held(term, held):
             values[term] = ring.gen(shapes[term.shape])
@@ -41,12 +51,12 @@ def _multiplied_out(
         value, other = values[term.operands[0]], values[term.operands[-1]]
         if term.operator in ("mul", "pow"):
             for _ in range(term.number - 1 if term.operator == "pow" else 1):
-                work += len(value) * len(other)
+                work += price * len(value) * len(other)
                 if work > budget:
                     return False, inf
                 value = value * other
         elif term.operator in ("add", "sub"):
-            work += min(len(value), len(other))
+            work += price * min(len(value), len(other))
             value = value + (other if term.operator == "add" else minus * other)
         elif term.operator == "neg":
             value = minus * value
@@ -71,10 +81,7 @@ def identity(terms: Terms, left: Term, right: Term, hints: Iterable[Term] = ()) 
             if work < least and _multiplied_out(left, right, held, True, inf)[0]:
                 best, least = held, work
     if least > MAX_WORK:
-        raise TooLarge(
-            f"one identity of this proof needs more than {MAX_WORK:,} operations on monomials, "
-            "which Lean's kernel cannot hold in memory: export a smaller instance"
-        )
+        raise too_much_work()
     if not best:
         return f"(expand {CHECK})"
     atoms = _atoms((left, right), best)

@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from itertools import count
 
 from sosproofs.kernel.statement import Relation
+from sosproofs.language.results import Answer
 from sosproofs.render.formulas import MAX_CHARACTERS, too_long
 from sosproofs.render.lean.terms import Term, Terms, numeral, subterms
 
@@ -27,6 +28,8 @@ _NOTATION = {
     "pow": ("{} ^ {number}", 75, (76,)),
 }
 _ATOM = 1024
+# Lean is slow to infer that many exponents are natural numbers, so a long statement says that they are.
+MAX_BARE_EXPONENTS = 24
 
 
 def fresh(stem: str, taken: Collection[str]) -> str:
@@ -36,8 +39,14 @@ def fresh(stem: str, taken: Collection[str]) -> str:
 class Notation:
     """Lean's names for the variables, and for the field that they range over."""
 
-    def __init__(self, terms: Terms, names: Sequence[str]) -> None:
-        self.terms = terms
+    def __init__(self, terms: Terms, result: Answer) -> None:
+        self.terms, names = terms, result.names
+        relations = (result.statement.claim, *result.statement.given)
+        powers: dict[Term, int] = {}
+        sides = [terms.of(side) for relation in relations for side in (relation.left, relation.right)]
+        for term in subterms(sides):
+            powers[term] = (term.operator == "pow") + sum(powers[operand] for operand in term.operands)
+        self._exponent = "{}" if sum(powers[side] for side in sides) <= MAX_BARE_EXPONENTS else "({} : Nat)"
         self.field = fresh("R", names)
         self.variables: list[str] = []
         self.remarks: list[str] = []
@@ -59,7 +68,8 @@ class Notation:
             elif term.operator in _NOTATION:
                 pattern, precedence, needs = _NOTATION[term.operator]
                 parts = (text if has >= need else f"({text})" for (text, has), need in zip(operands, needs))
-                written[term] = pattern.format(*parts, number=numeral(term.number)), precedence
+                number = (self._exponent if term.operator == "pow" else "{}").format(numeral(term.number))
+                written[term] = pattern.format(*parts, number=number), precedence
             else:
                 written[term] = (
                     self.variables[term.number] if term.operator == "var" else numeral(term.number),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from flint import fmpq, fmpz
 
@@ -30,6 +30,13 @@ class Term:
     number: int
     serial: int
     shape: int
+
+
+class Proof(NamedTuple):
+    """Lean text which shows that the term has some sign at the point `x`."""
+
+    text: str
+    term: Term
 
 
 def numeral(number: int | fmpz) -> str:
@@ -159,4 +166,6 @@ class Terms:
 
     def definitions(self) -> list[str]:
         groups = (term for term in subterms(self._mentioned) if term.operator == "group")
-        return [f"def t{group.serial} : Term := {self.text(group.operands[0])}" for group in groups]
+        return [
+            f"noncomputable def t{group.serial} : Term := {self.text(group.operands[0])}" for group in groups
+        ]
