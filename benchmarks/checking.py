@@ -1,5 +1,7 @@
 """Time checking against finding, and time the refusal of small files that ask for much work."""
 
+import harness  # isort: skip
+
 import json
 import statistics
 import sys
@@ -8,7 +10,6 @@ from collections import Counter
 from itertools import combinations_with_replacement
 from pathlib import Path
 
-import harness
 import numpy as np
 
 import sosproofs as sos

@@ -4,6 +4,8 @@ The mutants live in a temporary copy. The exit code is 1 if one survives that mu
 does not explain. Code that only prices work, refuses it as too large, or words a message is left alone.
 """
 
+import harness  # isort: skip
+
 import ast
 import copy
 import os
@@ -17,7 +19,6 @@ from pathlib import Path
 
 # Loaded before forking, so that no mutant pays for them.
 import flint  # noqa: F401
-import harness
 import hypothesis.strategies  # noqa: F401
 import pytest
 
