@@ -87,7 +87,7 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
     vacuous_ : bool
         Whether the bound is vacuous for some atom.
     n_rejected_ : int
-        How many candidates fell below the acceptance threshold.
+        How many candidates the thresholds turned down.
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -228,12 +228,16 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
     def _vetted(
         self, bounds: VerifiedBounds, row: Array, found: Array, front: FrontEnd, rng: np.random.Generator
     ) -> Array | None:
-        """The row if it is accepted. Otherwise a rounding of the raw relaxation, unless that says to stop."""
+        """The row, a better one from the raw relaxation, or None where the search should stop."""
         accepted = front.to_atoms(found)
-        if bounds.judge(np.vstack([accepted, front.to_atoms(row)])).accepted[-1]:
+        verdict = bounds.judge(np.vstack([accepted, front.to_atoms(row)]))
+        if verdict.values[-1] >= verdict.stopping:
+            return row
+        remainder = bounds.remainder(accepted, self._degree, verdict.stopping)
+        if remainder is not None and verdict.accepted[-1]:
             return row
         self.n_rejected_ += 1
-        if (remainder := bounds.remainder(accepted, self._degree)) is None:
+        if remainder is None:
             return None
         atom = best_rounding(remainder, bounds.form, self.order, accepted, EXCLUDED_COR, rng)
         return front.to_directions(atom) if bounds.judge(np.vstack([accepted, atom])).accepted[-1] else None
@@ -253,7 +257,7 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
         if len(atoms) < front.n_components:
             self._warn(
                 f"Only {len(atoms)} of {front.n_components} atoms were accepted: by Lemma 7, the raw moment "
-                f"form must reach {verdict.acceptance:.3g} at an atom. There may be no more atoms, or the "
+                f"form must reach {verdict.stopping:.3g} at an atom. There may be no more atoms, or the "
                 f"codes are not scaled to E x^{self.order} = 1, as giving phi declares."
             )
         power_sums = np.sum((atoms @ atoms.T) ** self.order, axis=1)

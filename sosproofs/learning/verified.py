@@ -118,13 +118,12 @@ class VerifiedBounds:
         total = self.samples.sum(partial(_power_sum, self.center, self.order), "Raw moments")
         return total / self.samples.n_samples
 
-    def remainder(self, accepted: Array, degree: int) -> PseudoDistribution | None:
+    def remainder(self, accepted: Array, degree: int, stopping: float) -> PseudoDistribution | None:
         """The maximiser of Ẽ P̂ away from the accepted atoms, or None if no true atom can be left there.
 
         Each accepted atom excludes the cap in which Lemma 9 places its true atom.
         """
-        verdict = self.judge(accepted)
-        guaranteed = self.correlations(verdict)
+        guaranteed = self.correlations(self.judge(accepted))
         ceilings = np.where(guaranteed > 0, guaranteed, EXCLUDED_COR)
         best = maximize(space(len(self.center), degree), self.form, self.order, accepted, ceilings)
-        return best if best and best.expectation(self.form, self.order) >= verdict.stopping else None
+        return best if best and best.expectation(self.form, self.order) >= stopping else None
