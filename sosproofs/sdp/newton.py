@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from sosproofs.sdp.program import Array, block_starts
 
@@ -127,7 +127,7 @@ class SparseSystem(_System):
     def factor(self, scaling: Any) -> Solver:
         scales, roots = _read(scaling)
         top = sparse.diags(scales) @ self.matrix[: self.scalars]
-        schur = (top.T @ top).toarray()
+        schur = (top.T @ top).toarray(order="C")
         for root, (present, transposed, batches) in zip(roots, self.blocks):
             weight, part = root @ root.T, np.empty((len(present), len(present)))
             for chosen, rows, columns, values in batches:
@@ -137,8 +137,12 @@ class SparseSystem(_System):
         # The complement becomes singular along the optimal ray. Adding ρ·AᵀA, and ρ·Aᵀy to x, changes no
         # solution and removes that direction.
         rho = np.trace(schur) / len(schur)
-        schur += rho * self.equations.T @ self.equations
-        upper, failed = lapack.dpotrf(schur.T, overwrite_a=True)
+        lifted = (
+            blas.dsyrk(rho, self.equations.T, 1.0, schur.T, overwrite_c=True)
+            if len(self.equations)
+            else schur.T
+        )
+        upper, failed = lapack.dpotrf(lifted, overwrite_a=True, clean=False)
         if failed:
             raise ArithmeticError("singular Newton system")
         project, adjoints = self.constrained(upper), [root.T for root in roots]

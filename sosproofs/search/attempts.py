@@ -74,7 +74,9 @@ class View:
         deriver = Deriver(problem, quotient.span if len(group) == 1 else Span(quotient.relations, deadline))
         deadline.check()
         try:
-            return Outcome(conclude(deriver, terms, level.stengle, self.explorer.interior_points(), self.prover))
+            return Outcome(
+                conclude(deriver, terms, level.stengle, self.explorer.interior_points(), self.prover)
+            )
         except InvalidProof:
             # Floating point misjudged a Gram matrix, and the kernel caught it.
             return Outcome(None, True)
@@ -91,6 +93,8 @@ class View:
             cone, margin = descent.margins[0]
             explorer.descend(likely_points(cone, margin.moments, variables, count, explorer.random))
         self.descend_at_random(count)
+        if self.is_small and outcome.inconclusive:
+            explorer.scan_lines()
         if descent.met_a_face and (len(self._zeros()), explorer.nearly_tight) != known:
             return self._solve(level, Descent(self.deadline, thorough=explorer.nearly_tight))
         return outcome

@@ -8,11 +8,14 @@ import numpy as np
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.search.relaxation import Monomials
 
-MAX_MONOMIALS = 50_000
+MAX_MONOMIALS = 20_000
 RANDOM_DIRECTIONS = 100
+MAX_UNFILTERED = 10
 
 
-def monomials_between(count: int, variables: Sequence[int], low: int, high: int, caps: Monomials | None = None) -> Monomials:
+def monomials_between(
+    count: int, variables: Sequence[int], low: int, high: int, caps: Monomials | None = None
+) -> Monomials:
     """The monomials in `variables`, out of `count`, with degree from `low` to `high`, lowest first."""
     limits = [high if caps is None else min(high, int(caps[index])) for index in variables]
     partial = np.zeros((int(high >= 0), 0), dtype=np.int16)
@@ -37,13 +40,15 @@ def newton_basis(support: Monomials, variables: Sequence[int], extra: int, homog
     They lie in half the Newton polytope, whose vertices must be even. It is cut out here by a sample
     of directions; what that leaves over, the pruning of zero diagonals removes.
     """
-    even = support[(support % 2 == 0).all(axis=1)].astype(np.int64)
+    even = support[~(support & 1).any(axis=1)].astype(np.int64)
     if not len(even):
         return support[:0]
     degrees = even.sum(axis=1)
     low, high = (degrees.min() + extra * homogeneous + 1) // 2, (degrees.max() + extra) // 2
     caps = ((even.max(axis=0) + extra) // 2).astype(np.int16)
     candidates = monomials_between(support.shape[1], variables, int(low), int(high), caps)
+    if len(candidates) <= MAX_UNFILTERED:
+        return candidates
     axes = np.eye(len(variables), dtype=np.int64)
     sampled = np.random.default_rng(0).integers(-3, 4, size=(RANDOM_DIRECTIONS, len(variables)))
     pairs = [axes[i] - axes[j] for i, j in combinations(range(len(variables)), 2)][:RANDOM_DIRECTIONS]

@@ -13,11 +13,26 @@ from sosproofs.search.basis import MAX_MONOMIALS, diagonal_basis, monomials_betw
 from sosproofs.search.cone import Block, Cone, Role
 from sosproofs.search.faces import pruned
 from sosproofs.search.levels import Level
-from sosproofs.search.polynomials import Monomial, Polynomial, coefficients, degree, float_terms, multiply_out, tuples, variables_of
+from sosproofs.search.polynomials import (
+    Monomial,
+    Polynomial,
+    coefficients,
+    degree,
+    multiply_out,
+    tuples,
+    variables_of,
+)
 from sosproofs.search.problem import Problem
 from sosproofs.search.quotient import Labelled, Quotient, Span
 from sosproofs.search.relaxation import Monomials
-from sosproofs.search.symmetry import Group, Permutation, SignClasses, act, commuting_involutions, eigenvectors
+from sosproofs.search.symmetry import (
+    Group,
+    Permutation,
+    SignClasses,
+    act,
+    commuting_involutions,
+    eigenvectors,
+)
 
 MAX_BLOCKS = 5_000
 MAX_GRAM_ENTRIES = 500_000
@@ -38,12 +53,16 @@ def equality_multiples(problem: Problem, level: Level, limit: int) -> list[Label
     return [((index, shift), problem.e[index] * problem.ring.term(exp_vec=shift)) for index, shift in ordered]
 
 
-def _products(problem: Problem, indices: Sequence[int], room: int, most: int) -> list[tuple[tuple[int, ...], int]]:
+def _products(
+    problem: Problem, indices: Sequence[int], room: int, most: int
+) -> list[tuple[tuple[int, ...], int]]:
     """Each set of at most `most` inequalities that fits in the degree, with the degree it leaves."""
     found: list[tuple[tuple[int, ...], int]] = [((), room)]
     for index in indices:
         step = degree(problem.g[index])
-        found += [((*chosen, index), left - step) for chosen, left in found if step <= left and len(chosen) < most]
+        found += [
+            ((*chosen, index), left - step) for chosen, left in found if step <= left and len(chosen) < most
+        ]
         if len(found) > MAX_BLOCKS:
             raise TooLarge(f"the hypotheses have more than the limit of {MAX_BLOCKS:,} products")
     return sorted(found, key=lambda pair: (len(pair[0]), pair[0]))
@@ -55,7 +74,7 @@ class Layout:
     def __init__(self, problem: Problem, level: Level, group: Group, deadline: Deadline) -> None:
         self.problem, self.level, self.group, self.deadline = problem, level, group, deadline
         self.signs = SignClasses(problem)
-        self.support = float_terms(problem.f).monomials
+        self.support = problem.terms[0].monomials
         self.ideal = cache(lambda half: Span(equality_multiples(problem, level, half), deadline))
 
     def _monomials(self, role: Role, clique: Sequence[int], half: int) -> Monomials:
@@ -99,7 +118,10 @@ class Layout:
 
     def monomial_blocks(self) -> list[Block]:
         problem, level = self.problem, self.level
-        blocks = [*self._of_role(Role.DENOMINATOR, level.denominator), *self._of_role(Role.SQUARES, level.degree)]
+        blocks = [
+            *self._of_role(Role.DENOMINATOR, level.denominator),
+            *self._of_role(Role.SQUARES, level.degree),
+        ]
         if level.stengle:
             one = np.zeros((1, len(problem.names)), dtype=np.int16)
             blocks.append(Block.of(Role.POWER, (), problem.f ** (2 * level.stengle), one))
@@ -110,7 +132,11 @@ class Layout:
         monomials = tuples(block.monomials)
         images = self._images(block.hypotheses, monomials[0])
         own = next(iter(images.values()))
-        stabiliser = [p for p, image in images.items() if image == own and {act(p, m) for m in monomials} == {*monomials}]
+        stabiliser = [
+            p
+            for p, image in images.items()
+            if image == own and {act(p, m) for m in monomials} == {*monomials}
+        ]
         involutions = commuting_involutions(stabiliser)
         if not (involutions or self.problem.e) or not block.monomials.any():
             return [block]
@@ -136,12 +162,16 @@ def _with_basis(block: Block, elements: list[dict[Monomial, fmpq]]) -> Block:
     return replace(block, monomials=np.array(monomials, dtype=np.int16), face=face)
 
 
-def build_blocks(problem: Problem, level: Level, group: Group, deadline: Deadline) -> tuple[list[Block], Quotient]:
+def build_blocks(
+    problem: Problem, level: Level, group: Group, deadline: Deadline
+) -> tuple[list[Block], Quotient]:
     layout = Layout(problem, level, group, deadline)
     blocks = layout.monomial_blocks()
     if sum(block.order**2 for block in blocks) > MAX_GRAM_ENTRIES:
         largest = max(block.order for block in blocks)
-        raise TooLarge(f"Gram matrices of order up to {largest:,} pass the limit of {MAX_GRAM_ENTRIES:,} entries")
+        raise TooLarge(
+            f"Gram matrices of order up to {largest:,} pass the limit of {MAX_GRAM_ENTRIES:,} entries"
+        )
     quotient = Quotient(problem.ring, equality_multiples(problem, level, level.degree), group, deadline)
     if len(group) > 1 and not problem.e:
         # Zero diagonals are easier to see before the monomials are mixed.

@@ -9,7 +9,7 @@ import sympy
 from flint import fmpq
 
 from sosproofs.kernel.errors import TooLarge
-from sosproofs.kernel.expression import ZERO, Expr, constant
+from sosproofs.kernel.expression import ZERO, constant
 from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.language.reading import read_given, read_polynomial
 from sosproofs.language.results import Refutation, Undecided
@@ -21,7 +21,7 @@ from sosproofs.search.polynomials import approximate, magnitude
 from sosproofs.search.problem import Problem
 from sosproofs.search.proving import DEFAULT_TIMEOUT, decide, read_degree, read_timeout
 from sosproofs.search.scaling import balanced, centred
-from sosproofs.search.strategy import CONTRADICTION, MAX_TERMS
+from sosproofs.search.strategy import CONTRADICTION
 
 MAX_CANDIDATES = 12
 # No one stage may use more of the time that is left, so that a weaker bound can still be certified.
@@ -61,15 +61,12 @@ class Bound:
         return f"Lower bound {self.value}{points}\n{self.theorem!r}"
 
 
-def _shifted(polynomial: Expr, given: tuple[Relation, ...]) -> tuple[Problem, fmpq]:
+def _shifted(problem: Problem) -> tuple[Problem, fmpq]:
     """The problem `polynomial − offset ≥ 0`, with a constant term of typical size, since the bound adds one."""
-    problem = Problem.of(Statement(Relation(polynomial, ">=", ZERO), given))
-    if (terms := sum(map(len, problem.polynomials))) > MAX_TERMS:
-        raise TooLarge(f"the statement's {terms:,} terms pass the limit of {MAX_TERMS:,}")
     origin = [fmpq(0)] * len(problem.names)
     varying = problem.f - problem.f(*origin)
     offset = (problem.f(*origin) - magnitude(varying)) * problem.claim.scale
-    statement = Statement(Relation(polynomial, ">=", constant(offset)), given)
+    statement = Statement(Relation(problem.claim.expression, ">=", constant(offset)), problem.statement.given)
     return balanced(centred(Problem.of(statement, problem.names))), offset
 
 
@@ -79,11 +76,16 @@ def _bound(theorem: Theorem, value: fmpq, estimate: Estimate) -> Bound:
     points, attained = estimate.minimisers(value)
     convert = rational if attained else lambda x: sympy.Float(approximate(x))
     named = [estimate.problem.user_point(point) for point in points]
-    minimizers = [{symbol: convert(point[name]) for symbol, name in zip(theorem.variables, theorem.names)} for point in named]
+    minimizers = [
+        {symbol: convert(point[name]) for symbol, name in zip(theorem.variables, theorem.names)}
+        for point in named
+    ]
     return Bound(rational(value), theorem, minimizers)
 
 
-def lower_bound(polynomial: Any, given: Any = (), degree: int | None = None, timeout: float | None = DEFAULT_TIMEOUT) -> Bound:
+def lower_bound(
+    polynomial: Any, given: Any = (), degree: int | None = None, timeout: float | None = DEFAULT_TIMEOUT
+) -> Bound:
     """A rational `value` with a `theorem` that `polynomial >= value` wherever `given` holds.
 
     The value is the exact minimum when that is a simple rational and a certificate is found, and
@@ -93,7 +95,9 @@ def lower_bound(polynomial: Any, given: Any = (), degree: int | None = None, tim
     symbols: Symbols = {}
     expression = read_polynomial(polynomial, symbols)
     hypotheses = read_given(given, symbols)
-    problem, offset = _shifted(expression, hypotheses)
+    if excess := (problem := Problem.of(Statement(Relation(expression, ">=", ZERO), hypotheses))).excess:
+        return Bound(reason=f"The SDP is too large: {excess}.")
+    problem, offset = _shifted(problem)
     estimate = Estimate(problem, offset, deadline.share(TIME_SHARE))
     reason = "The polynomial seems unbounded below; if it is not, bound the variables."
     with suppress(OutOfTime, TooLarge):
@@ -108,7 +112,11 @@ def lower_bound(polynomial: Any, given: Any = (), degree: int | None = None, tim
                 return Bound(sympy.oo, absurd)
         for _ in range(MAX_CANDIDATES):
             deadline.check()
-            values = [value for value in estimate.candidates(limit is not None) if ceiling is None or value < ceiling]
+            values = [
+                value
+                for value in estimate.candidates(limit is not None)
+                if ceiling is None or value < ceiling
+            ]
             if not values:
                 break
             ceiling = values[0]
@@ -118,9 +126,17 @@ def lower_bound(polynomial: Any, given: Any = (), degree: int | None = None, tim
                 return _bound(answer, ceiling, estimate)
             if isinstance(answer, Refutation):
                 shifts = zip(problem.names, problem.origin, problem.units)
-                estimate.descend([np.array([approximate((answer.coordinates.get(name, 0) - o) / u) for name, o, u in shifts])])
+                estimate.descend(
+                    [
+                        np.array(
+                            [approximate((answer.coordinates.get(name, 0) - o) / u) for name, o, u in shifts]
+                        )
+                    ]
+                )
             else:
-                reason = answer.reason if isinstance(answer, Undecided) else "No bound has a proof of that degree."
+                reason = (
+                    answer.reason if isinstance(answer, Undecided) else "No bound has a proof of that degree."
+                )
     except OutOfTime:
         reason = "The time ran out. Raise timeout."
     return Bound(reason=reason)

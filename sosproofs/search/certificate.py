@@ -11,8 +11,7 @@ from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.expression import Expr
 from sosproofs.kernel.rules import Fact
 from sosproofs.language.factoring import gram_fact
-from sosproofs.search.cone import Role
-from sosproofs.search.descent import Interior
+from sosproofs.search.cone import Gram, Interior, Role
 from sosproofs.search.polynomials import (
     Monomial,
     Polynomial,
@@ -24,7 +23,6 @@ from sosproofs.search.polynomials import (
 )
 from sosproofs.search.problem import Problem
 from sosproofs.search.quotient import Span
-from sosproofs.search.rounding import Gram
 from sosproofs.search.symmetry import Group
 
 
@@ -39,14 +37,20 @@ class Term:
     sector: int = 0
 
     def scaled(self, factor: fmpq) -> "Term":
-        return self if factor == 1 else replace(self, gram=[[factor * entry for entry in row] for row in self.gram])
+        return (
+            self
+            if factor == 1
+            else replace(self, gram=[[factor * entry for entry in row] for row in self.gram])
+        )
 
     def polynomial(self, problem: Problem) -> Polynomial:
-        return multiply_out(problem.ring, (problem.g[i] for i in self.hypotheses)) * quadratic_form(self.basis, self.gram)
+        return multiply_out(problem.ring, (problem.g[i] for i in self.hypotheses)) * quadratic_form(
+            self.basis, self.gram
+        )
 
 
 def terms_of(interior: Interior) -> list[Term]:
-    blocks = interior.cone.blocks
+    blocks = interior.blocks
     unit = next(block.unit for block in blocks if block.role is interior.cone.essential)
     return [
         Term(block.role, block.hypotheses, block.basis, gram, block.sector).scaled(unit / block.unit)
@@ -57,7 +61,9 @@ def terms_of(interior: Interior) -> list[Term]:
 def _merged(terms: Sequence[Term]) -> Term:
     """One term for several with the same hypotheses, over an echelon basis of all their squares."""
     elements = [[coefficients(element) for element in term.basis] for term in terms]
-    monomials = sorted({m for basis in elements for element in basis for m in element}, key=lambda m: (sum(m), m))[::-1]
+    monomials = sorted(
+        {m for basis in elements for element in basis for m in element}, key=lambda m: (sum(m), m)
+    )[::-1]
     vectors = [[[element.get(m, 0) for m in monomials] for element in basis] for basis in elements]
     echelon, rank = fmpq_mat([row for rows in vectors for row in rows]).rref()
     rows = echelon.tolist()[:rank]
@@ -81,7 +87,9 @@ def averaged(terms: Sequence[Term], group: Group) -> list[Term]:
     for term in terms:
         form, images = quadratic_form(term.basis, term.gram), {}
         for permutation in group.elements:
-            images.setdefault((group.image(permutation, term.hypotheses), repr(permuted(form, permutation))), permutation)
+            images.setdefault(
+                (group.image(permutation, term.hypotheses), repr(permuted(form, permutation))), permutation
+            )
         for (hypotheses, _), permutation in images.items():
             basis = [permuted(element, permutation) for element in term.basis]
             image = replace(term, hypotheses=hypotheses, basis=basis).scaled(fmpq(1, len(images)))
@@ -116,7 +124,9 @@ class Deriver:
         problem, parts = self.problem, [self.weighted(term) for term in terms]
         parts = [(weight * scale, fact) for weight, fact in parts]
         if target is not None and problem.e:
-            weights = self.ideal.express(target - add_up(problem.ring, (term.polynomial(problem) for term in terms)))
+            weights = self.ideal.express(
+                target - add_up(problem.ring, (term.polynomial(problem) for term in terms))
+            )
             if weights is None:
                 raise InvalidProof("the certificate does not add up modulo the equalities")
             multipliers: dict[int, dict[Monomial, fmpq]] = defaultdict(dict)

@@ -14,6 +14,7 @@ import numpy as np
 from flint import fmpq, fmpz_mat
 from scipy import sparse
 
+from sosproofs.kernel.errors import TooLarge
 from sosproofs.sdp.program import Array, block_starts
 from sosproofs.search.polynomials import Monomial, Polynomial, float_terms, magnitude, tuples
 from sosproofs.search.quotient import Quotient
@@ -21,6 +22,10 @@ from sosproofs.search.relaxation import Monomials, relax
 
 # An entry this far below the terms that were added to make it is an exact zero.
 CANCELLATION = 1e-13
+MAX_FILL = 12_000_000
+
+# A symmetric matrix, by its lower triangle.
+Gram = list[list[fmpq]]
 
 
 class Role(Enum):
@@ -57,12 +62,16 @@ class Block:
     @cached_property
     def rows(self) -> list[list[Any]]:
         """The basis, as integer coefficients over the monomials."""
-        rows: list[list[Any]] = np.eye(self.order, dtype=int).tolist() if self.face is None else self.face.tolist()
+        rows: list[list[Any]] = (
+            np.eye(self.order, dtype=int).tolist() if self.face is None else self.face.tolist()
+        )
         return rows
 
     @cached_property
     def vectors(self) -> Array:
-        return np.array([[float(entry) for entry in row] for row in self.rows]).reshape(-1, len(self.monomials))
+        return np.array([[float(entry) for entry in row] for row in self.rows]).reshape(
+            -1, len(self.monomials)
+        )
 
     @cached_property
     def basis(self) -> list[Polynomial]:
@@ -75,19 +84,29 @@ class Block:
         """The block with this basis instead, given over the same monomials."""
         used = [j for j in range(len(self.monomials)) if any(row[j] for row in rows)]
         face = fmpz_mat(len(rows), len(used), [row[j] for row in rows for j in used])
-        return replace(self, monomials=self.monomials[used], face=None if len(used) == len(rows) else face)
+        return replace(
+            self, monomials=self.monomials[used], face=None if len(used) == len(rows) > 1 else face
+        )
+
+    def single(self, weights: Sequence[Any]) -> "Block":
+        """The block with one basis element: this integer combination of the present ones."""
+        return self.spanning((fmpz_mat([list(weights)]) * fmpz_mat(self.rows)).tolist())
 
     def keeping(self, kept: Sequence[int]) -> "Block":
         if self.face is None:
             return replace(self, monomials=self.monomials[list(kept)])
         rows = [self.rows[index] for index in kept]
-        return replace(self, face=fmpz_mat(len(rows), len(self.monomials), [entry for row in rows for entry in row]))
+        return replace(
+            self, face=fmpz_mat(len(rows), len(self.monomials), [entry for row in rows for entry in row])
+        )
 
 
 def _lifting(blocks: Sequence[Block]) -> Any:
     """The sparse map from matrices over the blocks' monomials to matrices over their bases."""
     starts = block_starts([block.order for block in blocks])
     raw_starts = block_starts([len(block.monomials) for block in blocks])
+    if sum(np.count_nonzero(block.vectors) ** 2 for block in blocks) > MAX_FILL:
+        raise TooLarge(f"the reduced bases pass the limit of {MAX_FILL:,} products of terms")
     rows, columns, values = [], [], []
     for block, start, raw_start in zip(blocks, starts, raw_starts):
         i, j = np.nonzero(block.vectors)
@@ -121,6 +140,8 @@ class Cone:
             matrix, scale = matrix @ factor, scale @ abs(factor)
         if any(block.face is not None for block in blocks):
             factors.append(lifting := _lifting(blocks))
+            if np.minimum((lifting != 0) @ np.diff(scale.indptr), len(standard)).sum() > MAX_FILL:
+                raise TooLarge(f"the reduced SDP passes the limit of {MAX_FILL:,} nonzero coefficients")
             matrix, scale = lifting @ matrix, abs(lifting) @ scale
         if factors:
             matrix = matrix.multiply(abs(matrix) > CANCELLATION * scale).tocsr()
@@ -138,6 +159,10 @@ class Cone:
     def over(self, blocks: Sequence[Block]) -> "Cone":
         return Cone.of(blocks, self.quotient, self.essential)
 
+    def effect(self, block: Block, i: int, j: int) -> Polynomial:
+        """What one entry of a block's lower triangle, with its mirror image, adds to the identity."""
+        return self.quotient.normal_form(block.basis[i] * block.basis[j] * block.multiplier * (1 + (i != j)))
+
     @cached_property
     def entries(self) -> tuple[Any, Any]:
         """For each row of `matrix`, its two basis elements, numbered through all the blocks."""
@@ -146,3 +171,12 @@ class Cone:
         i, j = np.divmod(np.arange(len(owners)) - block_starts(self.orders)[owners], orders[owners])
         first = (np.cumsum(orders) - orders)[owners]
         return first + i, first + j
+
+
+@dataclass(frozen=True)
+class Interior:
+    """An exact point of the `cone`: a positive definite Gram matrix for each of these blocks."""
+
+    blocks: list[Block]
+    grams: list[Gram]
+    cone: Cone

@@ -31,33 +31,46 @@ def _squares(terms: Sequence[Term]) -> list[Term]:
 
 def multiple_of(positive: Fact, negative: Fact, multiplier: Expr) -> Fact:
     """From s ≥ 0 and −s ≥ 0, any multiple m·s, as ((m + 1)/2)²·s + ((m − 1)/2)²·(−s)."""
-    halves = [rules.multiply([rules.square(multiplier + 1), positive]), rules.multiply([rules.square(multiplier - 1), negative])]
+    halves = [
+        rules.multiply([rules.square(multiplier + 1), positive]),
+        rules.multiply([rules.square(multiplier - 1), negative]),
+    ]
     return rules.ring(rules.add(halves, [fmpq(1, 4)] * 2), positive.polynomial * multiplier, [multiplier])
 
 
 def _on_zeros(deriver: Deriver, squares: Sequence[Term], q: Expr, prover: Prover) -> Fact | None:
     """The claim given q = 0. There each term g·s² of q vanishes, and so does the square-free part r of g·s."""
     problem, statement, ring = deriver.problem, deriver.problem.statement, deriver.problem.ring
-    products = [multiply_out(ring, [*term.basis, *(problem.g[i] for i in term.hypotheses)]) for term in squares]
+    products = [
+        multiply_out(ring, [*term.basis, *(problem.g[i] for i in term.hypotheses)]) for term in squares
+    ]
     factored = [product.factor_squarefree()[1] for product in products]
     radicals = [multiply_out(ring, (factor for factor, _ in factors)) for factors in factored]
     vanishing = [problem.user_expression(radical) for radical in radicals]
-    fact = prover(Statement(statement.claim, (*statement.given, *(Relation(r, "==", ZERO) for r in vanishing))))
+    fact = prover(
+        Statement(statement.claim, (*statement.given, *(Relation(r, "==", ZERO) for r in vanishing)))
+    )
     for index, (term, r) in enumerate(zip(squares, vanishing)):
         if fact is None or Hypothesis(r, True) not in fact.hypotheses:
             continue
         power = max((int(times) for _, times in factored[index]), default=1)
         others = deriver.total([*squares[:index], *squares[index + 1 :]])
         negated = rules.add([others, rules.equality(q, constant(-1))])
-        cofactor = replace(term, basis=[radicals[index] ** power / products[index]], gram=[[1 / term.gram[0][0]]])
+        cofactor = replace(
+            term, basis=[radicals[index] ** power / products[index]], gram=[[1 / term.gram[0][0]]]
+        )
         nonpositive = rules.ring(rules.multiply([deriver.total([cofactor]), negated]), -(r ** (2 * power)))
         # Stengle's form with a zero denominator turns −r^(2k) ≥ 0 into r ≥ 0, and into −r ≥ 0.
-        positive, negative = (rules.divide_stengle(side, nonpositive, rules.add([]), power) for side in (r, -r))
+        positive, negative = (
+            rules.divide_stengle(side, nonpositive, rules.add([]), power) for side in (r, -r)
+        )
         fact = rules.divide_cases(multiple_of(positive, negative, fact.polynomial), positive, fact)
     return fact
 
 
-def conclude(deriver: Deriver, terms: Sequence[Term], stengle: int, points: Iterable[Point], prover: Prover) -> Fact | None:
+def conclude(
+    deriver: Deriver, terms: Sequence[Term], stengle: int, points: Iterable[Point], prover: Prover
+) -> Fact | None:
     """The claim, from the terms of a certificate. `points` are feasible, and `prover` takes on subproblems."""
     problem, claim = deriver.problem, deriver.problem.claim
     lower = [term for term in terms if term.role is Role.DENOMINATOR]
@@ -67,7 +80,9 @@ def conclude(deriver: Deriver, terms: Sequence[Term], stengle: int, points: Iter
         (power,) = (term.gram[0][0] for term in terms if term.role is Role.POWER)
         scale = claim.scale ** (2 * stengle) / power
         surplus = deriver.total(upper, q * problem.f - power * problem.f ** (2 * stengle), scale)
-        return rules.divide_stengle(claim.expression, surplus, deriver.total(lower, scale=scale / claim.scale), stengle)
+        return rules.divide_stengle(
+            claim.expression, surplus, deriver.total(lower, scale=scale / claim.scale), stengle
+        )
     if not degree(q) and not any(term.hypotheses for term in lower):
         scale = claim.scale / q.leading_coefficient()
         return restated(deriver.total(upper, q * problem.f, scale), claim.expression)
@@ -76,13 +91,17 @@ def conclude(deriver: Deriver, terms: Sequence[Term], stengle: int, points: Iter
     for index, term in enumerate(squares):
         if not term.hypotheses and not degree(term.basis[0]):
             floor = term.polynomial(problem).leading_coefficient()
-            excess = rules.ring(deriver.total([*squares[:index], *squares[index + 1 :]]), problem.user_expression(q - floor))
+            excess = rules.ring(
+                deriver.total([*squares[:index], *squares[index + 1 :]]), problem.user_expression(q - floor)
+            )
             return rules.divide_positive(claim.expression, multiple, excess, floor)
     denominator = rules.ring(deriver.total(lower), written)
     if all(assumed.polynomial.degree <= 1 for assumed in (*multiple.hypotheses, *denominator.hypotheses)):
         for point in points:
             if q(*point):
-                return rules.divide_continuity(claim.expression, multiple, denominator, problem.user_point(point))
+                return rules.divide_continuity(
+                    claim.expression, multiple, denominator, problem.user_point(point)
+                )
     on_zeros = _on_zeros(deriver, squares, written, prover)
     return None if on_zeros is None else rules.divide_cases(multiple, denominator, on_zeros)
 

@@ -1,31 +1,24 @@
 """Down through the faces of a cone, until a Gram matrix is definite enough to round."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 from flint import fmpq_mat
 
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
-from sosproofs.search.cone import Block, Cone
+from sosproofs.search.cone import Block, Cone, Interior
+from sosproofs.search.determined import determined_point
 from sosproofs.search.faces import orthogonal_to, pruned
 from sosproofs.search.kernels import exact_kernel
 from sosproofs.search.margin import Margin, maximise_margin
-from sosproofs.search.rounding import Gram, round_grams
+from sosproofs.search.rounding import round_grams
 
 # Margins within this of zero are zero, as far as one solve can tell.
 RESOLUTION = 2e-8
 # A face that was recognised wrongly, or a solver that stalled, can show a slightly negative margin.
 CLEARLY_NEGATIVE = -1e-6
 MAX_SOLVES = 14
-MAX_REFINEMENTS = 2
-
-
-@dataclass(frozen=True)
-class Interior:
-    """An exact point inside a face of the cone."""
-
-    cone: Cone
-    grams: list[Gram]
+MAX_REFINEMENTS = 3
 
 
 class Descent:
@@ -44,18 +37,21 @@ class Descent:
     def met_a_face(self) -> bool:
         return any(margin.value >= CLEARLY_NEGATIVE for _, margin in self.margins)
 
-    def _face(self, cone: Cone, margin: Margin) -> list[Block] | None:
-        blocks = []
-        for block, gram, frame in zip(cone.blocks, margin.grams, margin.frames):
-            self.deadline.check()
-            kernel = exact_kernel(gram, frame)
-            blocks.append(orthogonal_to(block, fmpq_mat(kernel)) if kernel else block)
-        return blocks if [block.order for block in blocks] != cone.orders else None
+    def _faces(self, cone: Cone, margin: Margin) -> Iterator[list[Block]]:
+        """Guesses at the face: all that looks like a kernel, and then only what surely is one."""
+        for cautious in (False, True):
+            blocks = []
+            for block, gram, frame in zip(cone.blocks, margin.grams, margin.frames):
+                self.deadline.check()
+                kernel = exact_kernel(gram, frame, margin.value, cautious)
+                blocks.append(orthogonal_to(block, fmpq_mat(kernel)) if kernel else block)
+            if [block.order for block in blocks] != cone.orders:
+                yield blocks
 
     def run(self, cone: Cone) -> Interior | None:
         cone = pruned(cone)
         frames: list[Array] | None = None
-        tried = []
+        tried: list[list[int]] = []
         for _ in range(1 + MAX_REFINEMENTS):
             if not cone.is_promising or len(self.margins) >= MAX_SOLVES:
                 break
@@ -65,17 +61,21 @@ class Descent:
             if margin.value < CLEARLY_NEGATIVE:
                 break
             if margin.value > RESOLUTION and (grams := round_grams(cone, margin.in_basis(), self.deadline)):
-                return Interior(cone, grams)
-            face = self._face(cone, margin)
-            if face is not None and (orders := [block.order for block in face]) not in tried:
+                return Interior(cone.blocks, grams, cone)
+            if frames is None and (interior := determined_point(cone, self.deadline)) is not None:
+                return interior
+            settled = False
+            for face in self._faces(cone, margin):
+                if (orders := [block.order for block in face]) in tried:
+                    settled |= frames is not None
+                    continue
                 tried.append(orders)
                 solves = len(self.margins)
                 if (interior := self.run(cone.over(face))) is not None:
                     return interior
                 # A face that survived a solve of its own was probably right, and the fault lies deeper.
-                if len(self.margins) > solves + 1 and not self.thorough:
-                    break
-            elif face is not None and not self.thorough:
+                settled |= len(self.margins) > solves + 1
+            if settled and not self.thorough:
                 break
             frames = margin.refined_frames()
         return None

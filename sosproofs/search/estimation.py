@@ -54,7 +54,9 @@ class Estimate:
 
     @property
     def least(self) -> Minimum | None:
-        return min(self.minima, key=lambda minimum: minimum.value + minimum.size * minimum.precision, default=None)
+        return min(
+            self.minima, key=lambda minimum: minimum.value + minimum.size * minimum.precision, default=None
+        )
 
     def _value(self, normalised: fmpq) -> fmpq:
         return normalised * self.problem.claim.scale + self.offset
@@ -79,7 +81,11 @@ class Estimate:
 
     def relax(self, limit: int | None) -> None:
         problem = self.problem
-        levels = schedule(problem, denominators=False)[:MAX_LEVELS] if limit is None else fixed_degree(problem, limit)
+        levels = (
+            schedule(problem, denominators=False)[:MAX_LEVELS]
+            if limit is None
+            else fixed_degree(problem, limit)
+        )
         for level in levels:
             blocks, quotient = build_blocks(problem, level, Group.trivial(problem), self.deadline)
             squares = [block for block in blocks if block.role is Role.SQUARES]
@@ -117,9 +123,13 @@ class Estimate:
             for limit in MINIMISER_DENOMINATORS:
                 point = tuple(simple_fraction(x, limit) for x in minimum.point)
                 named = problem.user_point(point)
-                if self._value(problem.f(*point)) == bound and all(r.holds_at(named) for r in problem.statement.given):
+                if self._value(problem.f(*point)) == bound and all(
+                    r.holds_at(named) for r in problem.statement.given
+                ):
                     attaining[point] = None
                     break
-            if all(max(abs(approximate(x - y)) for x, y in zip(minimum.point, p)) > SAME_ZERO for p in nearby):
+            if all(
+                max(abs(approximate(x - y)) for x, y in zip(minimum.point, p)) > SAME_ZERO for p in nearby
+            ):
                 nearby.append(minimum.point)
         return sorted(attaining or nearby), bool(attaining)

@@ -12,7 +12,9 @@ from sosproofs.search.polynomials import Monomial
 NEGLIGIBLE_MASS = 1e-12
 
 
-def likely_points(cone: Cone, moments: Array, variables: Sequence[int], count: int, random: np.random.Generator) -> Array:
+def likely_points(
+    cone: Cone, moments: Array, variables: Sequence[int], count: int, random: np.random.Generator
+) -> Array:
     """The mean, and draws from the Gaussian with the same first and second moments.
 
     A homogeneous relaxation has moments of one degree only. There the second moments are weighted by
@@ -28,7 +30,9 @@ def likely_points(cone: Cone, moments: Array, variables: Sequence[int], count: i
     def matrix(weight: Array) -> Array:
         monomials: list[Monomial] = [tuple((weight + a + b).tolist()) for a in factors for b in factors]
         standard, reduction = cone.quotient.coordinates(monomials)
-        return np.asarray(reduction @ np.array([known.get(m, 0.0) for m in standard])).reshape(len(factors), -1)
+        return np.asarray(reduction @ np.array([known.get(m, 0.0) for m in standard])).reshape(
+            len(factors), -1
+        )
 
     is_homogeneous = lowest >= 2 and all(sum(monomial) == lowest for monomial in cone.standard)
     second = matrix(axes[random.choice(variables)] * (lowest - 2) * is_homogeneous)

@@ -11,10 +11,14 @@ from typing import Any
 import numpy as np
 from flint import fmpq_mat, fmpz_mat
 
+from sosproofs.kernel.errors import TooLarge
 from sosproofs.sdp import Deadline
 from sosproofs.search.cone import Block, Cone, Role
 from sosproofs.search.polynomials import tuples
 from sosproofs.search.zeros import Zero
+
+# Lattice reduction cannot be interrupted, and takes about a second at this size.
+MAX_LATTICE_ORDER = 200
 
 
 def pruned(cone: Cone) -> Cone:
@@ -57,12 +61,18 @@ def orthogonal_to(block: Block, kernel: fmpq_mat) -> Block:
     echelon, rank = kernel.rref()
     if rank in (0, block.order):
         return block.keeping([]) if rank else block
+    if block.order > MAX_LATTICE_ORDER:
+        raise TooLarge(
+            f"a singular Gram matrix of order {block.order} passes the limit of {MAX_LATTICE_ORDER}"
+        )
     conditions = [fmpq_mat([row]).numer_denom()[0].entries() for row in echelon.tolist()[:rank]]
     width = len(block.monomials)
     bits = max(abs(entry).bit_length() for row in (*conditions, *block.rows) for entry in row)
     weight = 2 ** (2 * bits + block.order // 2 + 16)
     while True:
-        lattice = [[*row, *(weight * condition[i] for condition in conditions)] for i, row in enumerate(block.rows)]
+        lattice = [
+            [*row, *(weight * condition[i] for condition in conditions)] for i, row in enumerate(block.rows)
+        ]
         rows = [row[:width] for row in fmpz_mat(lattice).lll().tolist() if not any(row[width:])]
         if len(rows) == block.order - rank:
             return block.spanning(rows)

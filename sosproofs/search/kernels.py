@@ -8,7 +8,8 @@ from sosproofs.sdp.program import Array
 
 # Eigenvalues are relative to their mean. The solver leaves a true zero near 1e-8, but one that shows
 # only after another reduction near the square root of that, or the fourth root.
-CERTAINLY_ZERO = 1e-5
+CERTAINLY_ZERO = 3e-7
+NOISE_FACTOR = 10.0
 POSSIBLY_ZERO = 3e-2
 MIN_GAP = 20.0
 # An eigenspace is off by up to the square root of the ratio across its gap, times about this.
@@ -49,16 +50,20 @@ def _rational_span(vectors: Array, tolerance: float) -> list[list[fmpq]] | None:
     return rows
 
 
-def exact_kernel(gram: Array, frame: Array) -> list[list[fmpq]]:
-    """Rational rows that seem to span the kernel of `frame·gram·frameᵀ`, or part of it. Perhaps none."""
+def exact_kernel(gram: Array, frame: Array, noise: float, cautious: bool) -> list[list[fmpq]]:
+    """Rational rows that seem to span the kernel of `frame·gram·frameᵀ`, or part of it. Perhaps none.
+
+    `noise` is the least eigenvalue over all blocks. A `cautious` guess takes only those close to it.
+    """
+    certain = max(CERTAINLY_ZERO, NOISE_FACTOR * abs(noise))
     values, vectors = np.linalg.eigh(gram)
-    if values[0] > CERTAINLY_ZERO:
+    if values[0] > certain:
         return []
     values = np.append(np.maximum(np.abs(values), max(ROUNDOFF, abs(values[0]))), 1.0)
     gaps = values[1:] / values[:-1]
     directions = np.linalg.solve(frame.T, vectors)
     for last in np.argsort(-gaps):
-        if values[last] < POSSIBLY_ZERO and gaps[last] > MIN_GAP:
+        if values[last] < (certain if cautious else POSSIBLY_ZERO) and gaps[last] > MIN_GAP:
             rows = _rational_span(directions[:, : last + 1], tolerance=ERROR_ALLOWANCE / np.sqrt(gaps[last]))
             if rows is not None:
                 return rows

@@ -8,8 +8,9 @@ from scipy import optimize, sparse
 
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
-from sosproofs.search.polynomials import Polynomial, approximate, exact, float_terms, magnitude
+from sosproofs.search.polynomials import approximate, exact, float_terms, normalised
 from sosproofs.search.problem import Problem
+from sosproofs.search.relaxation import Terms
 from sosproofs.search.scaling import bounds
 
 MAX_ITERATIONS = 80
@@ -19,15 +20,10 @@ FEASIBILITY = 1e-7
 ACTIVITY = 1e-6
 
 
-def normalised(polynomial: Polynomial) -> Polynomial:
-    return polynomial / magnitude(polynomial)
-
-
 class System:
     """Several polynomials, evaluated together. Each term is kept as a short list of factors."""
 
-    def __init__(self, polynomials: Sequence[Polynomial]) -> None:
-        parts = [float_terms(polynomial) for polynomial in polynomials]
+    def __init__(self, parts: Sequence[Terms]) -> None:
         monomials = np.vstack([part.monomials for part in parts])
         self.count, self.variables = len(parts), monomials.shape[1]
         self.owners = np.repeat(np.arange(self.count), [len(part.coefficients) for part in parts])
@@ -53,14 +49,18 @@ class System:
         for factor in self.factors:
             terms *= powers[factor]
         pointers = np.searchsorted(self.owners, np.arange(self.count + 1))
-        adding = sparse.csr_matrix((self.coefficients, np.arange(len(terms)), pointers), (self.count, len(terms)))
+        adding = sparse.csr_matrix(
+            (self.coefficients, np.arange(len(terms)), pointers), (self.count, len(terms))
+        )
         return (adding @ terms).T, (abs(adding) @ np.abs(terms)).T
 
     def at(self, point: Array) -> tuple[Array, Array]:
         """The values and the Jacobian."""
         powers = (point[:, None] ** self.exponents).ravel()
         values = np.bincount(self.owners, self.coefficients * powers[self.factors].prod(axis=0), self.count)
-        slopes = np.bincount(self.cells, self.slopes * powers[self.derived].prod(axis=0), self.count * self.variables)
+        slopes = np.bincount(
+            self.cells, self.slopes * powers[self.derived].prod(axis=0), self.count * self.variables
+        )
         return values.astype(float), slopes.astype(float).reshape(self.count, self.variables)
 
 
@@ -97,11 +97,11 @@ class Landscape:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.bounds = problem, bounds(problem)
         self.polynomials = [normalised(polynomial) for polynomial in problem.polynomials]
-        self.system = self._descended = System(self.polynomials)
+        self.system = self._descended = System(problem.terms)
         if problem.is_homogeneous:
             # Only directions matter, and the origin would attract every descent.
-            sphere = sum((x**2 for x in problem.ring.gens()), problem.ring.constant(-1))
-            self._descended = System([*self.polynomials, sphere])
+            sphere = sum((problem.ring.gen(i) ** 2 for i in problem.variables), problem.ring.constant(-1))
+            self._descended = System([*problem.terms, float_terms(sphere)])
 
     def survey(self, points: Array) -> tuple[Array, Array, Array]:
         """At each point: the claim's value, the size of its terms, and the worst breach of a hypothesis."""
@@ -127,7 +127,7 @@ class Landscape:
                 starts[:, index] = low + np.abs(starts[:, index])
             elif high is not None:
                 starts[:, index] = high - np.abs(starts[:, index])
-        return starts
+        return starts * np.isin(np.arange(shape[1]), self.problem.variables)
 
     def local_minimum(self, start: Array, deadline: Deadline) -> Array:
         """Where a descent ends, which may be infeasible. A direction comes with largest coordinate ±1."""
@@ -140,4 +140,6 @@ class Landscape:
     def nearest_feasible(self, start: Array, deadline: Deadline) -> Array:
         ring = self.problem.ring
         distance = sum(((x - exact(c)) ** 2 for x, c in zip(ring.gens(), start)), ring.constant(0))
-        return minimise(System([distance, *self.polynomials[1:]]), len(self.problem.g), start, deadline)
+        return minimise(
+            System([float_terms(distance), *self.problem.terms[1:]]), len(self.problem.g), start, deadline
+        )

@@ -38,8 +38,12 @@ class Level:
     diagonal: bool = False
     complete: bool = False
 
+    @property
+    def divides(self) -> bool:
+        return bool(self.denominator or self.stengle)
+
     def __str__(self) -> str:
-        return f"degree {self.degree}" + " with a denominator" * bool(self.denominator or self.stengle)
+        return f"degree {self.degree}" + " with a denominator" * self.divides
 
     def hypotheses(self, problem: Problem, clique: Sequence[int]) -> list[int]:
         if len(self.cliques) == 1:
@@ -73,9 +77,11 @@ def widening(problem: Problem, level: Level) -> list[Level]:
     """The level, after those narrower ones that are much cheaper."""
     ladder = [level]
     narrower = [replace(level, products=count) for count in (3, 2, 1) if count < level.products]
-    if not (level.denominator or level.stengle) and len(parts := cliques(problem)) > 1:
+    if not level.divides and len(parts := cliques(problem)) > 1:
         narrower += [replace(other, cliques=tuple(parts)) for other in (level, *narrower)]
-    for size, other in sorted(((cost(problem, other), other) for other in narrower), key=lambda pair: -pair[0]):
+    for size, other in sorted(
+        ((cost(problem, other), other) for other in narrower), key=lambda pair: -pair[0]
+    ):
         if max(size, NEGLIGIBLE_COST) * WORTHWHILE_SAVING <= cost(problem, ladder[0]):
             ladder.insert(0, other)
     if not (problem.g or problem.e or level.denominator):
@@ -102,18 +108,18 @@ def schedule(problem: Problem, denominators: bool = True) -> list[Level]:
     highest = max(map(degree, problem.polynomials)) + MAX_EXTRA_DEGREE
     constrained = bool(problem.g or problem.e)
     # With only even degrees to build from, an odd degree adds nothing to the one below it.
-    has_odd = any(degree(polynomial) % 2 for polynomial in problem.g) or bool(problem.e)
+    has_odd = any(degree(g) % 2 for g in problem.g) or (bool(problem.e) and not problem.is_homogeneous)
     ranked: list[tuple[float, Level]] = []
     for size in range(lowest, highest + 1):
-        if size % 2 and not has_odd:
+        if size % 2 and not (has_odd or (problem.e and size == lowest)):
             continue
         plain = replace(widest(problem, size), homogeneous=problem.is_homogeneous)
         options = [(1.0, plain)] if size == lowest or (constrained and not plain.homogeneous) else []
-        if denominators and size > lowest > 0:
-            options.append((DENOMINATOR_HANDICAP, replace(plain, denominator=size - lowest)))
         power, remainder = divmod(size, 2 * lowest) if lowest else (0, 0)
         if denominators and not problem.is_affine and 1 <= power <= MAX_STENGLE_POWER and not remainder:
-            options.append((2.0 * DENOMINATOR_HANDICAP, replace(plain, denominator=size - lowest, stengle=power)))
+            options.append((DENOMINATOR_HANDICAP, replace(plain, denominator=size - lowest, stengle=power)))
+        if denominators and size > lowest > 0:
+            options.append((DENOMINATOR_HANDICAP, replace(plain, denominator=size - lowest)))
         for handicap, option in options:
             ranked += [(handicap * cost(problem, level) + size, level) for level in widening(problem, option)]
     return [level for _, level in sorted(ranked, key=lambda pair: pair[0])]

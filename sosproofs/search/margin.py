@@ -19,6 +19,9 @@ from sosproofs.search.pivots import independent_conditions, require_time, unit_c
 MAX_DENSE_WORK = 6e7
 MAX_SPARSE_FILL = 0.05
 TOLERANCE = 1e-9
+# A large program is solved roughly first, which is enough if the margin is clearly not zero.
+FIRST_TOLERANCE = 1e-5
+DECISIVE_MARGIN = 3e-4
 # A solve is not begun with time for fewer of its steps than this, at the pessimistic rate.
 MIN_STEPS = 3
 # Refining magnifies the small eigenvalues by the inverse of this, and so gains that many digits.
@@ -53,7 +56,9 @@ def _transformed(columns: Array, frames: Sequence[Array]) -> Array:
     """Each column's blocks M, as `frameᵀ·M·frame`."""
     rows, starts = np.ascontiguousarray(columns.T), block_starts([len(frame) for frame in frames])
     for frame, start, end in zip(frames, starts, starts[1:]):
-        rows[:, start:end] = (frame.T @ rows[:, start:end].reshape(-1, *frame.shape) @ frame).reshape(-1, end - start)
+        rows[:, start:end] = (frame.T @ rows[:, start:end].reshape(-1, *frame.shape) @ frame).reshape(
+            -1, end - start
+        )
     return rows.T
 
 
@@ -73,9 +78,9 @@ def maximise_margin(cone: Cone, deadline: Deadline, frames: list[Array] | None =
         columns = _transformed(cone.matrix[:, kept].toarray() * factors[kept], frames)
         weights = np.where(i == j, 1, np.sqrt(2))[lower, None]
         orthonormal, triangle = np.linalg.qr(columns[lower] * weights)
-        columns[lower] = columns[lower + (i - j)[lower] * (1 - np.repeat(orders, np.square(orders))[lower])] = (
-            orthonormal / weights
-        )
+        columns[lower] = columns[
+            lower + (i - j)[lower] * (1 - np.repeat(orders, np.square(orders))[lower])
+        ] = orthonormal / weights
         linear = np.block([[columns, identity[:, None]], [np.zeros(len(kept)), 1.0]])
     else:
         frames = [np.diag(1 / part) for part in np.split(lengths, np.cumsum(orders)[:-1])]
@@ -90,12 +95,16 @@ def maximise_margin(cone: Cone, deadline: Deadline, frames: list[Array] | None =
         equations=(linear.T @ np.append(identity, 0.0))[None, :],
         values=np.array([float(size)]),
     )
-    solution = solve(program, deadline, TOLERANCE)
+    solution = solve(program, deadline, TOLERANCE if triangle is not None else FIRST_TOLERANCE)
+    if triangle is None and solution.is_usable and abs(solution.variables[-1]) < DECISIVE_MARGIN:
+        solution = solve(program, deadline, TOLERANCE)
     if not solution.is_usable:
         return None
     value = float(solution.variables[-1])
     grams = [size * dual + value * np.eye(len(dual)) for dual in solution.duals[:-1]]
     moments, reduced = np.zeros(len(cone.standard)), solution.variables[:-1]
     if len(kept):
-        moments[kept] = factors[kept] * (reduced if triangle is None else np.linalg.lstsq(triangle, reduced, 0)[0])
+        moments[kept] = factors[kept] * (
+            reduced if triangle is None else np.linalg.lstsq(triangle, reduced, 0)[0]
+        )
     return Margin(value, frames, grams, moments)

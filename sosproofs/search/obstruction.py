@@ -46,7 +46,7 @@ def _without_forced_kernel(cone: Cone, deadline: Deadline) -> Cone | None:
     if interior is None:
         return None
     relations = list(cone.quotient.relations)
-    for null in interior.cone.blocks:
+    for null in interior.blocks:
         block: Block = blocks[null.sector]
         relations += [(None, block.multiplier * s * element) for s in null.basis for element in block.basis]
         span = Span(((None, s) for s in null.basis), deadline)
@@ -64,10 +64,15 @@ def _is_definite(cone: Cone, moments: Array) -> bool:
     return True
 
 
-def _in_users_variables(problem: Problem, quotient: Quotient, values: dict[Monomial, fmpq], limit: int) -> Moments:
+def _in_users_variables(
+    problem: Problem, quotient: Quotient, values: dict[Monomial, fmpq], limit: int
+) -> Moments:
     ring = problem.ring
     images = [shift + unit * y for shift, unit, y in zip(problem.origin, problem.units, ring.gens())]
-    wanted = [*monomials(len(problem.names), limit), *coefficients(Problem.of(problem.statement, problem.names).f)]
+    wanted = [
+        *monomials(len(problem.names), limit),
+        *coefficients(Problem.of(problem.statement, problem.names).f),
+    ]
     moments = {}
     for monomial in wanted:
         form = coefficients(quotient.normal_form(ring.term(exp_vec=monomial).compose(*images)))
@@ -79,7 +84,9 @@ def _in_users_variables(problem: Problem, quotient: Quotient, values: dict[Monom
 def find_obstruction(problem: Problem, limit: int, deadline: Deadline) -> Moments | None:
     """Moments that satisfy the hypotheses in degree `limit` and make the claim negative, if any are found."""
     level = replace(widest(problem, limit), complete=True)
-    cone: Cone | None = Cone.of(*build_blocks(problem, level, Group.trivial(problem), deadline), Role.DENOMINATOR)
+    cone: Cone | None = Cone.of(
+        *build_blocks(problem, level, Group.trivial(problem), deadline), Role.DENOMINATOR
+    )
     for _ in range(MAX_REDUCTIONS):
         if cone is None or (moments := _definite_moments(cone, deadline)) is not None:
             break
@@ -92,5 +99,7 @@ def find_obstruction(problem: Problem, limit: int, deadline: Deadline) -> Moment
     for bits in PRECISIONS:
         rounded = np.ldexp(np.rint(np.ldexp(moments / mass, bits)), -bits)
         if _is_definite(cone, rounded):
-            return _in_users_variables(problem, cone.quotient, dict(zip(cone.standard, map(exact, rounded))), limit)
+            return _in_users_variables(
+                problem, cone.quotient, dict(zip(cone.standard, map(exact, rounded))), limit
+            )
     return None

@@ -51,7 +51,11 @@ def best_constant(
     objective, linear = columns[-1].toarray().ravel(), columns[:-1]
     is_small = linear.shape[0] * len(kept) ** 2 <= MAX_DENSE_WORK
     program = Program(
-        objective, cone.orders[:-1], linear.toarray() if is_small else linear, equations=linear[-1], values=np.ones(1)
+        objective,
+        cone.orders[:-1],
+        linear.toarray() if is_small else linear,
+        equations=linear[-1],
+        values=np.ones(1),
     )
     solution = solve(program, deadline, TOLERANCE)
     if not solution.is_usable:

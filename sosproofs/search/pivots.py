@@ -48,7 +48,9 @@ def unit_columns(matrix: Any) -> tuple[Any, Any]:
     """The sparse matrix with its columns scaled to length one, and the factors that did it."""
     lengths = np.sqrt(np.bincount(matrix.indices, matrix.data**2, matrix.shape[1]))
     factors = 1 / np.where(lengths > 0, lengths, 1)
-    return sparse.csr_matrix((matrix.data * factors[matrix.indices], matrix.indices, matrix.indptr), matrix.shape), factors
+    return sparse.csr_matrix(
+        (matrix.data * factors[matrix.indices], matrix.indices, matrix.indptr), matrix.shape
+    ), factors
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,20 @@
 """A local minimum to hundreds of digits, by Newton steps on exactly computed residuals."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpq_poly
 
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
 from sosproofs.search.landscape import Landscape
-from sosproofs.search.polynomials import Point, Polynomial, approximate, exact
+from sosproofs.search.polynomials import Point, Polynomial, approximate, degree, exact, magnitude
 
 PRECISION_BITS = 500
 CONVERGED = 2.0 ** (30 - PRECISION_BITS)
 MAX_STEPS = 30
+MAX_LINE_DEGREE = 100
 # Directions flatter than this, against the steepest, run along a set of minimisers.
 FLATNESS = 1e-12
 # A minimum is degenerate, and not worth more steps, when one gains less than this factor.
@@ -45,7 +47,10 @@ def polish(landscape: Landscape, start: Array, deadline: Deadline) -> Polished:
     previous, slow, grain = np.inf, 0, 2**PRECISION_BITS
     for _ in range(MAX_STEPS):
         deadline.check()
-        slope = [sum((w * row[i] for w, row in zip(weights, gradients)), problem.ring.constant(0)) for i in range(count)]
+        slope = [
+            sum((w * row[i] for w, row in zip(weights, gradients)), problem.ring.constant(0))
+            for i in range(count)
+        ]
         residual = np.array([approximate(polynomial(*point)) for polynomial in (*slope, *tight)])
         error = np.abs(residual).max()
         if error < CONVERGED:
@@ -59,6 +64,22 @@ def polish(landscape: Landscape, start: Array, deadline: Deadline) -> Polished:
         if not np.isfinite(jacobian).all():
             break
         step = np.linalg.lstsq(jacobian, residual, FLATNESS)[0]
-        moved = [fmpq(((x - exact(dx)) * grain).round(), grain) for x, dx in zip((*point, *weights[1:]), step)]
+        moved = [
+            fmpq(((x - exact(dx)) * grain).round(), grain) for x, dx in zip((*point, *weights[1:]), step)
+        ]
         point, weights[1:], previous = tuple(moved[:count]), moved[count:], error
     return Polished(point, False)
+
+
+def minima_along(line: Polynomial, index: int) -> list[fmpq]:
+    """The local minima of a polynomial in the one variable `index`, in floating point and then by one exact Newton step."""
+    if degree(line) > MAX_LINE_DEGREE:
+        return []
+    terms = {int(monomial[index]): value for monomial, value in (line / magnitude(line)).terms()}
+    slope = fmpq_poly([terms.get(power, 0) for power in range(degree(line) + 1)]).derivative()
+    curvature, points = slope.derivative(), []
+    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+        for root in np.roots([approximate(value) for value in reversed(slope.coeffs())]):
+            if not root.imag and np.isfinite(root) and curvature(x := exact(root.real)) > 0:
+                points.append(x - slope(x) / curvature(x))
+    return points

@@ -1,6 +1,7 @@
 """FLINT polynomials, as the search passes them between exact and floating-point code."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -65,10 +66,14 @@ def magnitude(polynomial: Polynomial) -> fmpq:
     return fmpq(2) ** (largest.p.bit_length() - largest.q.bit_length())
 
 
+def normalised(polynomial: Polynomial) -> Polynomial:
+    return polynomial / magnitude(polynomial)
+
+
 def float_terms(polynomial: Polynomial) -> Terms:
-    monomials = np.array(list(coefficients(polynomial)), dtype=np.int16)
-    values = np.array([approximate(value) for value in polynomial.coeffs()])
-    return Terms(monomials.reshape(len(values), polynomial.context().nvars()), values)
+    shape = (len(polynomial), polynomial.context().nvars())
+    exponents = np.fromiter(map(int, chain.from_iterable(polynomial.monoms())), np.int16, shape[0] * shape[1])
+    return Terms(exponents.reshape(shape), np.array([approximate(value) for value in polynomial.coeffs()]))
 
 
 def add_up(ring: Any, parts: Iterable[Polynomial]) -> Polynomial:
@@ -101,8 +106,8 @@ def quadratic_form(basis: Sequence[Polynomial], gram: Sequence[Sequence[fmpq]]) 
 
 def permuted(polynomial: Polynomial, permutation: Sequence[int]) -> Polynomial:
     """The polynomial in which variable i has the exponent that variable `permutation[i]` had."""
-    moved = {tuple(monomial[i] for i in permutation): value for monomial, value in polynomial.terms()}
-    return polynomial.context().from_dict(moved)
+    ring = polynomial.context()
+    return polynomial.compose(*(ring.gen(permutation.index(i)) for i in range(len(permutation))))
 
 
 def to_expression(polynomial: Polynomial, names: Sequence[str]) -> Expr:

@@ -16,10 +16,16 @@ from sosproofs.search.polynomials import (
     Polynomial,
     content,
     degree,
+    float_terms,
     is_homogeneous,
+    normalised,
     to_expression,
     variables_of,
 )
+from sosproofs.search.relaxation import Terms
+
+MAX_TERMS = 60_000
+MAX_EXPONENTS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -65,7 +71,9 @@ class Problem:
             elif polynomial not in (0, 1):
                 inequalities.setdefault(repr(polynomial), side)
         origin, units = (fmpq(0),) * len(names), (fmpq(1),) * len(names)
-        return Problem(statement, names, claim, (*inequalities.values(),), (*equalities.values(),), origin, units)
+        return Problem(
+            statement, names, claim, (*inequalities.values(),), (*equalities.values(),), origin, units
+        )
 
     @property
     def ring(self) -> Any:
@@ -86,6 +94,22 @@ class Problem:
     @property
     def polynomials(self) -> list[Polynomial]:
         return [self.f, *self.g, *self.e]
+
+    @property
+    def excess(self) -> str:
+        """Why the problem is too large to search at all, or nothing."""
+        terms, count = sum(map(len, self.polynomials)), len(self.names)
+        if terms <= MAX_TERMS and terms * count <= MAX_EXPONENTS:
+            return ""
+        return (
+            f"{terms:,} terms in {count:,} variables pass the limit of {MAX_TERMS:,} terms, "
+            f"or {MAX_EXPONENTS:,} for terms times variables"
+        )
+
+    @cached_property
+    def terms(self) -> list[Terms]:
+        """The `polynomials` in floating point, each with its largest coefficient near one."""
+        return [float_terms(normalised(polynomial)) for polynomial in self.polynomials]
 
     @cached_property
     def variables(self) -> tuple[int, ...]:
@@ -118,7 +142,9 @@ class Problem:
         )
 
     def user_point(self, point: Point) -> dict[str, fmpq]:
-        return {name: shift + unit * y for name, shift, unit, y in zip(self.names, self.origin, self.units, point)}
+        return {
+            name: shift + unit * y for name, shift, unit, y in zip(self.names, self.origin, self.units, point)
+        }
 
     def user_expression(self, polynomial: Polynomial) -> Expr:
         if any(self.origin) or any(unit != 1 for unit in self.units):

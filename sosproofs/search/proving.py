@@ -33,17 +33,24 @@ def read_timeout(timeout: Any) -> Deadline:
 def read_degree(degree: Any) -> int | None:
     if degree is None:
         return None
-    if isinstance(degree, bool) or not isinstance(degree, numbers.Integral) or not 0 <= int(degree) <= MAX_PROOF_DEGREE:
+    if (
+        isinstance(degree, bool)
+        or not isinstance(degree, numbers.Integral)
+        or not 0 <= int(degree) <= MAX_PROOF_DEGREE
+    ):
         raise ValueError(f"degree must be a whole number from 0 to {MAX_PROOF_DEGREE:,}, not {degree!r}")
     return int(degree)
 
 
 def _reason(search: Search, timed_out: bool) -> str:
     """Where the search stopped, what it saw, and what to change."""
-    tried = list(dict.fromkeys(map(str, search.tried)))
-    sentences = [f"Tried {', '.join(tried)}." if tried else "No SDP was solved."]
+    reached = {level.divides: level for level in sorted(search.tried, key=lambda level: level.degree)}
+    tried = [f"up to {level}" for _, level in sorted(reached.items())]
+    sentences = [f"Tried {', and '.join(tried)}." if tried else "No SDP was solved."]
     if search.oversized:
-        sentences.append(f"The SDP is too large: {search.oversized[0]}. Use fewer variables or a lower degree.")
+        sentences.append(
+            f"The SDP is too large: {search.oversized[0]}. Use fewer variables or a lower degree."
+        )
     if timed_out:
         sentences.append("The time ran out, or the next step would have overrun it. Raise timeout.")
     elif search.limit is not None:
@@ -56,8 +63,12 @@ def _reason(search: Search, timed_out: bool) -> str:
     for view in search.views:
         if (place := view.explorer.violation) is not None:
             point = view.problem.user_point(tuple(map(exact, place)))
-            shown = ", ".join(f"{name} = {approximate(value):.6g}" for name, value in list(point.items())[:10])
-            sentences.append(f"The claim seems false near {shown}, but no rational point there meets the hypotheses.")
+            shown = ", ".join(
+                f"{name} = {approximate(value):.6g}" for name, value in list(point.items())[:10]
+            )
+            sentences.append(
+                f"The claim seems false near {shown}, but no rational point there meets the hypotheses."
+            )
             break
     else:
         if search.inconclusive:
@@ -68,7 +79,9 @@ def _reason(search: Search, timed_out: bool) -> str:
         elif tried:
             sentences.append("Bounds on the variables, or other hypotheses that are known to hold, may help.")
     if any(relation.is_strict for relation in search.original.statement.given):
-        sentences.append("Proofs weaken strict hypotheses to >=; if that loses the claim, add a margin to them.")
+        sentences.append(
+            "Proofs weaken strict hypotheses to >=; if that loses the claim, add a margin to them."
+        )
     return " ".join(sentences)
 
 
@@ -91,7 +104,11 @@ def decide(statement: Statement, symbols: Symbols, limit: int | None, deadline: 
     try:
         if (fact := search.run()) is not None:
             return Theorem(statement, fact, symbols)
-        if limit is not None and not search.oversized and (answer := _no_proof(search, limit, symbols)) is not None:
+        if (
+            limit is not None
+            and not search.oversized
+            and (answer := _no_proof(search, limit, symbols)) is not None
+        ):
             return answer
     except Refuted as found:
         return Refutation(statement, found.point, symbols)
@@ -100,7 +117,9 @@ def decide(statement: Statement, symbols: Symbols, limit: int | None, deadline: 
     return Undecided(statement, _reason(search, timed_out=False), symbols)
 
 
-def prove(claim: Any, given: Any = (), degree: int | None = None, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
+def prove(
+    claim: Any, given: Any = (), degree: int | None = None, timeout: float | None = DEFAULT_TIMEOUT
+) -> Any:
     """Decide whether `claim` holds at every real point that satisfies the hypotheses in `given`.
 
     Each is text, a SymPy relation, or a SymPy polynomial (meaning `>= 0`). The result's `status` is

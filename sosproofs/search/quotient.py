@@ -12,7 +12,14 @@ from flint import fmpq
 from scipy import sparse
 
 from sosproofs.sdp import Deadline
-from sosproofs.search.polynomials import Monomial, Polynomial, add_up, approximate, coefficients, leading_monomial
+from sosproofs.search.polynomials import (
+    Monomial,
+    Polynomial,
+    add_up,
+    approximate,
+    coefficients,
+    leading_monomial,
+)
 from sosproofs.search.symmetry import Group
 
 Labelled = tuple[Hashable, Polynomial]
@@ -81,7 +88,8 @@ class Quotient:
 
     def _representative(self, monomial: Monomial) -> Monomial:
         if monomial not in self._representatives:
-            self._representatives[monomial] = self.group.representative(monomial)
+            orbit = self.group.orbit(monomial)
+            self._representatives.update(dict.fromkeys(orbit, max(orbit)))
         return self._representatives[monomial]
 
     def _merged(self, polynomial: Polynomial) -> Polynomial:
@@ -97,7 +105,9 @@ class Quotient:
         if not self._forms:
             return polynomial
         terms = coefficients(polynomial)
-        parts = [self._forms[monomial] * terms.pop(monomial) for monomial in list(terms) if monomial in self._forms]
+        parts = [
+            self._forms[monomial] * terms.pop(monomial) for monomial in list(terms) if monomial in self._forms
+        ]
         return add_up(self.ring, [self.ring.from_dict(terms), *parts])
 
     def normal_form(self, polynomial: Polynomial) -> Polynomial:

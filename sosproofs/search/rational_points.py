@@ -13,7 +13,10 @@ from sosproofs.search.polynomials import Point, Polynomial, approximate, degree,
 from sosproofs.search.scaling import rational_roots
 
 MAX_BASE_POINT_TRIALS = 1_500
-_SMALL = sorted({fmpq(p, q) for p in range(-12, 13) for q in range(1, 8)}, key=lambda x: (x.height_bits(), x.q, abs(x), -x))
+_SMALL = sorted(
+    {fmpq(p, q) for p in range(-12, 13) for q in range(1, 8)},
+    key=lambda x: (x.height_bits(), x.q, abs(x), -x),
+)
 
 
 def simple_fraction(number: fmpq, limit: int) -> fmpq:
@@ -59,7 +62,9 @@ class Variety:
         variables, powers = sorted(variables_of(equation)), equation.degrees()
         if len(variables) == 1:
             roots = rational_roots(equation)
-            return {variables[0]: min(roots, key=lambda root: abs(root - near[variables[0]]))} if roots else None
+            return (
+                {variables[0]: min(roots, key=lambda root: abs(root - near[variables[0]]))} if roots else None
+            )
         is_curved = degree(equation) == 2 and all(powers[index] > 1 for index in variables)
         if is_curved and (values := self._secant(equation, rounded)):
             return values
@@ -112,7 +117,9 @@ def feasible_near(
             yield point
         if active and count:
             if inward is None:
-                normals = landscape.system.at(place)[1][[1 + i for i in active] + list(range(1 + len(problem.g), len(landscape.polynomials)))]
+                normals = landscape.system.at(place)[1][
+                    [1 + i for i in active] + list(range(1 + len(problem.g), len(landscape.polynomials)))
+                ]
                 inward = np.linalg.lstsq(normals, 1.0 * (np.arange(len(normals)) < len(active)))[0]
             inside = tuple(x + exact(dx) / 10**count for x, dx in zip(near, inward))
             point = variety.point_near(inside, 10 ** (count + 1))

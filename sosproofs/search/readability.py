@@ -5,7 +5,6 @@ use few of them, and reweighting steers towards the sparsest.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import combinations, product
 
 import numpy as np
@@ -15,8 +14,7 @@ from scipy import linalg, optimize
 from sosproofs.kernel.psd import eliminate
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array, block_starts
-from sosproofs.search.cone import Block
-from sosproofs.search.descent import Interior
+from sosproofs.search.cone import Block, Interior
 from sosproofs.search.pivots import unit_columns
 from sosproofs.search.polynomials import add_up
 from sosproofs.search.quotient import Span
@@ -47,18 +45,20 @@ def _candidates(block: Block) -> Array:
 
 def _length(interior: Interior) -> float:
     total = 0.0
-    for block, gram in zip(interior.cone.blocks, interior.grams):
+    for block, gram in zip(interior.blocks, interior.grams):
         for weight, row in eliminate(gram):
-            base = add_up(interior.cone.quotient.ring, (element * entry for element, entry in zip(block.basis, row)))
+            base = add_up(
+                interior.cone.quotient.ring, (element * entry for element, entry in zip(block.basis, row))
+            )
             bits = sum(number.height_bits() for number in (weight, *base.coeffs()))
             total += SQUARE_COST + len(block.hypotheses) + len(base) + bits / 8
     return total
 
 
-def _sparsest(matrix: Array, costs: Array, floors: Array, deadline: Deadline) -> Array | None:
+def _sparsest(matrix: Array, costs: Array, traces: Array, floors: Array, deadline: Deadline) -> Array | None:
     """Weights with `matrix·w = 0` and `w ≥ floors`, with a support that is cheap to read."""
     random, found = np.random.default_rng(0), []
-    prices = costs
+    prices = plain = costs**2 * traces
     for attempt in range(ROUNDS):
         deadline.check()
         # Symmetric problems tie, and a tie is broken at a vertex with many squares unless the prices differ.
@@ -70,7 +70,8 @@ def _sparsest(matrix: Array, costs: Array, floors: Array, deadline: Deadline) ->
         if not answer.success:
             break
         found.append(answer.x)
-        prices = costs if attempt % 2 else costs / (answer.x / answer.x.max() + REWEIGHTING_FLOOR)
+        shares = answer.x * traces / (answer.x * traces).max()
+        prices = plain if attempt % 2 else plain / (shares + REWEIGHTING_FLOOR)
     return min(found, key=lambda weights: costs[weights > UNUSED].sum(), default=None)
 
 
@@ -89,22 +90,24 @@ def simplified(interior: Interior, deadline: Deadline) -> Interior:
     expanded = [row @ block.vectors for block, row in owners]
     costs = np.array([SQUARE_COST + np.count_nonzero(row) + np.log2(np.abs(row).max()) for row in expanded])
     # Every basis element of a denominator stays in it, so that it has no more zeros than before.
-    floors = np.array([float(block.role is cone.essential and np.count_nonzero(row) == 1) for block, row in owners])
-    weights = _sparsest(linalg.orth(np.vstack(columns)).T, costs, floors, deadline)
+    floors = np.array(
+        [float(block.role is cone.essential and np.count_nonzero(row) == 1) for block, row in owners]
+    )
+    traces = np.array([row @ row for row in expanded])
+    weights = _sparsest(linalg.orth(np.vstack(columns)).T, costs, traces, floors, deadline)
     if weights is None:
         return interior
-    squares = {}
-    for index in np.flatnonzero(weights > UNUSED):
-        block, row = owners[index]
-        squares[index] = block.spanning([[sum(int(c) * r[j] for c, r in zip(row, block.rows)) for j in range(len(block.monomials))]])
-    effects = {index: quotient.normal_form(block.multiplier * block.basis[0] ** 2) for index, block in squares.items()}
+    squares = {k: owners[k][0].single(list(map(int, owners[k][1]))) for k in np.flatnonzero(weights > UNUSED)}
+    effects = {index: cone.effect(block, 0, 0) for index, block in squares.items()}
     fixed = [index for index in squares if floors[index] and weights[index] < 1 + UNUSED]
     span = Span(((index, effect) for index, effect in effects.items() if index not in fixed), deadline)
     solved = span.express(-add_up(quotient.ring, (effects[index] for index in fixed)))
     if solved is None or not fixed:
         return interior
     solved |= dict.fromkeys(fixed, fmpq(1))
-    if any(weight < 0 for weight in solved.values()) or not all(index in solved for index in np.flatnonzero(floors)):
+    if any(weight < 0 for weight in solved.values()) or not all(
+        index in solved for index in np.flatnonzero(floors)
+    ):
         return interior
-    shorter = Interior(replace(cone, blocks=[squares[index] for index in sorted(solved)]), [[[solved[index]]] for index in sorted(solved)])
+    shorter = Interior([squares[k] for k in sorted(solved)], [[[solved[k]]] for k in sorted(solved)], cone)
     return min(shorter, interior, key=_length)

@@ -14,7 +14,7 @@ from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.psd import require_psd
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array, split_blocks
-from sosproofs.search.cone import Cone
+from sosproofs.search.cone import Cone, Gram
 from sosproofs.search.pivots import independent_conditions, leading_columns, unit_columns
 from sosproofs.search.polynomials import Polynomial, add_up, coefficients, exact, quadratic_form
 
@@ -24,8 +24,6 @@ DOUBTFUL = 1e-11
 MAX_COUPLED_CONDITIONS = 1_200
 # From rounding to the kernel's verdict, much of which cannot be interrupted.
 SECONDS_PER_EXACT_ENTRY = 2e-5
-
-Gram = list[list[fmpq]]
 
 
 class _Repair:
@@ -37,8 +35,8 @@ class _Repair:
         self.lower = np.flatnonzero(i >= j)
         self.i, self.j = i[self.lower], j[self.lower]
         self.units = scales[self.i] * scales[self.j]
-        self.copies = np.where(self.i == self.j, 1, 2)
-        self.matrix, _ = unit_columns((sparse.diags(self.units * self.copies) @ cone.matrix[self.lower]).tocsr())
+        copies = np.where(self.i == self.j, 1, 2)
+        self.matrix, _ = unit_columns((sparse.diags(self.units * copies) @ cone.matrix[self.lower]).tocsr())
         free = np.flatnonzero((self.i != anchor) | (self.j != anchor))
         self.conditions = independent_conditions(self.matrix[free], deadline)
         self.owners = free[self.conditions.owners]
@@ -48,13 +46,19 @@ class _Repair:
         if len(self.pivots) > MAX_COUPLED_CONDITIONS:
             raise TooLarge(f"rounding passes the limit of {MAX_COUPLED_CONDITIONS:,} coupled conditions")
         self.is_square = len(self.pivots) == len(self.conditions.coupled)
-        self.system = linalg.lu_factor(coupled[self.pivots].toarray().T) if self.is_square and len(self.pivots) else None
+        self.system = (
+            linalg.lu_factor(coupled[self.pivots].toarray().T)
+            if self.is_square and len(self.pivots)
+            else None
+        )
         self.own = np.asarray(self.matrix[self.owners].sum(axis=1)).ravel()
 
     def numerically(self, entries: Array) -> Array:
         entries = entries.copy()
         if self.system is not None:
-            entries[self.pivots] -= linalg.lu_solve(self.system, (self.matrix.T @ entries)[self.conditions.coupled])
+            entries[self.pivots] -= linalg.lu_solve(
+                self.system, (self.matrix.T @ entries)[self.conditions.coupled]
+            )
         entries[self.owners] -= (self.matrix.T @ entries)[self.conditions.simple] / self.own
         return entries
 
@@ -62,7 +66,9 @@ class _Repair:
         cone, quotient = self.cone, self.cone.quotient
         self.deadline.check(needed=len(entries) * SECONDS_PER_EXACT_ENTRY)
         values = iter((entries * self.units).tolist())
-        grams = [[[exact(next(values)) for _ in range(row + 1)] for row in range(order)] for order in cone.orders]
+        grams = [
+            [[exact(next(values)) for _ in range(row + 1)] for row in range(order)] for order in cone.orders
+        ]
         homes = [(block, gram, row) for block, gram in zip(cone.blocks, grams) for row in range(block.order)]
         parts = []
         for block, gram in zip(cone.blocks, grams):
@@ -73,14 +79,17 @@ class _Repair:
         def effect(entry: int) -> Polynomial:
             self.deadline.check()
             (block, _, row), column = homes[self.i[entry]], homes[self.j[entry]][2]
-            return quotient.normal_form(block.basis[row] * block.basis[column] * block.multiplier * int(self.copies[entry]))
+            return cone.effect(block, row, column)
 
         def subtract(entry: int, amount: fmpq) -> None:
             _, gram, row = homes[self.i[entry]]
             gram[row][homes[self.j[entry]][2]] -= amount
 
         if len(self.pivots):
-            monomials, effects = [cone.standard[k] for k in self.conditions.coupled], list(map(effect, self.pivots))
+            monomials, effects = (
+                [cone.standard[k] for k in self.conditions.coupled],
+                list(map(effect, self.pivots)),
+            )
             rows = [[terms.get(m, 0) for m in monomials] for terms in map(coefficients, [*effects, residual])]
             try:
                 amounts = fmpq_mat(rows[:-1]).transpose().solve(fmpq_mat(rows[-1:]).transpose()).entries()
@@ -109,7 +118,9 @@ def _is_psd(grams: Sequence[Gram]) -> bool:
 
 def round_grams(cone: Cone, grams: Sequence[Array], deadline: Deadline) -> list[Gram] | None:
     """Exact positive definite Gram matrices in the cone. The first essential entry is one."""
-    anchor = sum(cone.orders[: next(k for k, block in enumerate(cone.blocks) if block.role is cone.essential)])
+    anchor = sum(
+        cone.orders[: next(k for k, block in enumerate(cone.blocks) if block.role is cone.essential)]
+    )
     diagonal = np.concatenate([np.diag(gram) for gram in grams])
     if diagonal.min() <= 0:
         return None

@@ -1,6 +1,7 @@
 """Choosing the origin and units of the variables, since a solver sees only about eight digits."""
 
 import math
+from collections.abc import Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -19,7 +20,7 @@ IGNORED_DECADES = 0.8
 MAX_BALANCED_TERMS = 3_000
 # Against the exponents' weights, which are of order one: it settles ties in favour of the user's units.
 UNIT_PENALTY = 1e-3
-FAR = 8.0
+FAR = 3.0
 CENTRE_DIGITS = 4
 
 
@@ -46,12 +47,14 @@ def rational_roots(univariate: Polynomial) -> list[fmpq]:
     return [-factor(*origin) / factor.leading_coefficient() for factor in factors]
 
 
-def recentred(problem: Problem, place: Array) -> Problem | None:
-    """With the origin moved near a minimiser that lies far from it, where the terms cancel badly."""
-    if not FAR < np.abs(place).max() < np.inf:
+def recentred(problem: Problem, places: Sequence[Array]) -> Problem | None:
+    """With the origin moved among minimisers that lie far from it, where the terms cancel badly."""
+    if not places:
         return None
-    origin = tuple(fmpq(*Decimal(f"{x:.{CENTRE_DIGITS}g}").as_integer_ratio()) if abs(x) > FAR else fmpq(0) for x in place)
-    return problem.moved(origin, (fmpq(1),) * len(origin))
+    centre = (np.max(places, axis=0) + np.min(places, axis=0)) / 2
+    decimals = [Decimal(f"{x:.{CENTRE_DIGITS}g}") if abs(x) > FAR else Decimal(0) for x in centre]
+    origin = tuple(fmpq(*decimal.as_integer_ratio()) for decimal in decimals)
+    return problem.moved(origin, (fmpq(1),) * len(origin)) if any(origin) else None
 
 
 def centred(problem: Problem) -> Problem:
@@ -85,5 +88,7 @@ def balanced(problem: Problem) -> Problem:
     if not answer.success:
         return problem
     decades = answer.x[:count] - answer.x[count : 2 * count]
-    units = tuple(fmpq(10) ** round(decade) if abs(decade) > IGNORED_DECADES else fmpq(1) for decade in decades)
+    units = tuple(
+        fmpq(10) ** round(decade) if abs(decade) > IGNORED_DECADES else fmpq(1) for decade in decades
+    )
     return problem.moved((fmpq(0),) * count, units) if any(unit != 1 for unit in units) else problem

@@ -1,17 +1,16 @@
 """Correlative sparsity: variables that never meet in a term or hypothesis need not meet in a square."""
 
-from sosproofs.search.polynomials import coefficients, variables_of
+import numpy as np
+
 from sosproofs.search.problem import Problem
 
 
 def cliques(problem: Problem) -> list[tuple[int, ...]]:
     """The maximal cliques of a chordal cover of the graph of meetings, by minimum-degree elimination."""
-    meetings = {frozenset(i for i, power in enumerate(monomial) if power) for monomial in coefficients(problem.f)}
-    meetings.update(map(variables_of, problem.g + problem.e))
-    neighbours = {index: {index} for index in problem.variables}
-    for meeting in meetings:
-        for index in meeting:
-            neighbours[index] |= meeting
+    claim, *given = (terms.monomials > 0 for terms in problem.terms)
+    meetings = np.vstack([claim, *(present.any(axis=0) for present in given)]).astype(np.float32)
+    adjacent = meetings.T @ meetings
+    neighbours = {index: set(np.flatnonzero(adjacent[index]).tolist()) for index in problem.variables}
     found: list[set[int]] = []
     while neighbours:
         eliminated = min(neighbours, key=lambda index: len(neighbours[index]))

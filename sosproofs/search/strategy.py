@@ -12,7 +12,6 @@ from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.sdp import Deadline
 from sosproofs.search.attempts import View
 from sosproofs.search.denominators import from_contradiction
-from sosproofs.search.exploration import Explorer
 from sosproofs.search.levels import Level, fixed_degree, schedule
 from sosproofs.search.polynomials import degree
 from sosproofs.search.problem import Problem
@@ -21,8 +20,7 @@ from sosproofs.search.scaling import balanced, centred, recentred
 # The zeros of a denominator are a simpler problem, or else not worth pursuing.
 MAX_NESTING = 2
 MAX_NESTED_LEVELS = 6
-MAX_OVERSIZED_LEVELS = 4
-MAX_TERMS = 60_000
+MAX_OVERSIZED_LEVELS = 2
 # When no level is left, so that a false claim whose relaxations are all too large is still refuted.
 LAST_STARTS = 4
 
@@ -36,7 +34,9 @@ class Search:
     `oversized` the limits that were met. `run` raises `Refuted` and `OutOfTime`.
     """
 
-    def __init__(self, problem: Problem, deadline: Deadline, limit: int | None = None, nesting: int = 0) -> None:
+    def __init__(
+        self, problem: Problem, deadline: Deadline, limit: int | None = None, nesting: int = 0
+    ) -> None:
         self.original, self.deadline, self.limit, self.nesting = problem, deadline, limit, nesting
         self.views: list[View] = []
         self.tried: list[Level] = []
@@ -65,21 +65,17 @@ class Search:
     def _main(self) -> View:
         if self.problem is not self.original:
             # A counterexample in the user's own units is the simpler one to read.
-            Explorer(self.original, self.deadline).survey()
+            self._view(self.original)
         return self._view(self.problem)
 
     @cached_property
     def _other_views(self) -> list[View]:
-        """The user's own units, and coordinates centred on the best minimiser, for when the numerics fail."""
-        if self.problem is not self.original:
-            self._view(self.original)
+        """The user's own units, and coordinates centred on the lowest minima, for when the numerics fail."""
         for view in self.views[::-1]:
-            if view.explorer.minima and not view.problem.is_homogeneous:
-                place = min(view.explorer.minima, key=lambda minimum: minimum[0])[1]
-                if (moved := recentred(view.problem, place)) is not None:
-                    self._view(balanced(moved))
-                    break
-        return self.views[:0:-1]
+            if not view.problem.is_homogeneous and (moved := recentred(view.problem, view.explorer.low)):
+                self._view(balanced(moved))
+                break
+        return [view for view in self.views[::-1] if view is not self._main]
 
     def _attempt(self, level: Level) -> Fact | None:
         self.tried.append(level)
@@ -103,7 +99,11 @@ class Search:
 
     def _seek_contradiction(self, reach: int) -> None:
         """Keep pace with a proof of −1 ≥ 0, for as long as no feasible point is known."""
-        if self._absurd or self._main.explorer.seems_feasible or self.original.statement.claim == CONTRADICTION:
+        if (
+            self._absurd
+            or self._main.explorer.seems_feasible
+            or self.original.statement.claim == CONTRADICTION
+        ):
             return
         if self.problem.g or self.problem.e:
             for level, search in self._contradictions:
@@ -113,8 +113,8 @@ class Search:
 
     def run(self, levels: Iterable[Level] | None = None) -> Fact | None:
         """A proof of the claim, or None when the levels run out."""
-        if (terms := sum(map(len, self.original.polynomials))) > MAX_TERMS:
-            self.oversized.append(f"the statement's {terms:,} terms pass the limit of {MAX_TERMS:,}")
+        if excess := self.original.excess:
+            self.oversized.append(excess)
             return None
         view = self._main
         for level in self.levels() if levels is None else levels:

@@ -7,7 +7,7 @@ from itertools import combinations, permutations
 import numpy as np
 from flint import fmpq
 
-from sosproofs.search.polynomials import Monomial, Polynomial, coefficients, permuted
+from sosproofs.search.polynomials import Monomial, Polynomial, permuted
 from sosproofs.search.problem import Problem
 
 # A proof is written out in full, so a larger group would cost more than it saves.
@@ -26,12 +26,12 @@ class SignClasses:
     """
 
     def __init__(self, problem: Problem) -> None:
-        parities = {self._parity(m) for polynomial in (problem.f, *problem.g) for m in coefficients(polynomial)}
-        for polynomial in problem.e:
-            first, *others = map(self._parity, coefficients(polynomial))
-            parities.update(first ^ other for other in others)
+        supports = [terms.monomials for terms in problem.terms]
+        for index in range(1 + len(problem.g), len(supports)):
+            supports[index] = supports[index] - supports[index][0]
+        packed = np.packbits(np.vstack(supports) & 1, axis=1, bitorder="little")
         self._echelon: list[int] = []
-        for parity in sorted(parities):
+        for parity in sorted({int.from_bytes(row.tobytes(), "little") for row in packed}):
             if reduced := self._reduce(parity):
                 self._echelon = sorted([*self._echelon, reduced], reverse=True)
 
@@ -41,7 +41,8 @@ class SignClasses:
 
     def _reduce(self, parity: int) -> int:
         for row in self._echelon:
-            parity = min(parity, parity ^ row)
+            if (reduced := parity ^ row) < parity:
+                parity = reduced
         return parity
 
     def label(self, monomial: Monomial) -> int:
@@ -65,8 +66,8 @@ class Group:
     def __len__(self) -> int:
         return len(self.elements)
 
-    def representative(self, monomial: Monomial) -> Monomial:
-        return max([act(permutation, monomial) for permutation in self.elements])
+    def orbit(self, monomial: Monomial) -> list[Monomial]:
+        return [act(permutation, monomial) for permutation in self.elements]
 
     def image(self, permutation: Permutation, hypotheses: Iterable[int]) -> tuple[int, ...]:
         return tuple(sorted(self.elements[permutation][index] for index in hypotheses))
@@ -104,14 +105,17 @@ def permutation_group(problem: Problem) -> Group:
         if candidate in elements or problem.f(*(probe[index] for index in candidate)) != value:
             continue
         images = [permuted(polynomial, candidate) for polynomial in problem.g]
+        if not all(image in problem.g for image in images):
+            continue
+        larger = generators | {candidate: tuple(map(problem.g.index, images))}
         if (
-            permuted(problem.f, candidate) == problem.f
-            and all(image in problem.g for image in images)
-            and all((image := permuted(e, candidate)) in problem.e or -image in problem.e for e in problem.e)
+            all((image := permuted(e, candidate)) in problem.e or -image in problem.e for e in problem.e)
+            and (closure := _closure(larger))
+            and permuted(problem.f, candidate) == problem.f
         ):
-            larger = generators | {candidate: tuple(map(problem.g.index, images))}
-            if closure := _closure(larger):
-                generators, elements = larger, closure
+            generators, elements = larger, closure
+        if 2 * len(elements) > MAX_GROUP_ORDER:
+            break
     return Group(elements)
 
 

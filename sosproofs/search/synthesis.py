@@ -20,8 +20,8 @@ from sosproofs.language.theorem import Theorem
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.search.blocks import build_blocks
 from sosproofs.search.certificate import Deriver, restated, terms_of
-from sosproofs.search.cone import Block, Cone, Role
-from sosproofs.search.descent import Descent, Interior
+from sosproofs.search.cone import Block, Cone, Interior, Role
+from sosproofs.search.descent import Descent
 from sosproofs.search.levels import Level, widest
 from sosproofs.search.optimum import best_constant, lower_candidates
 from sosproofs.search.polynomials import Polynomial, add_up, degree, quadratic_form
@@ -32,8 +32,6 @@ from sosproofs.search.symmetry import Group
 from sosproofs.search.templates import Template, filled, linear_parts, read_template
 
 MAX_EXTRA_DEGREE = 6
-# No user's name holds a backtick.
-MARKER = "`claim"
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,8 +74,10 @@ class _System:
 
     def __init__(self, template: Template, extra: int, limit: int | None, deadline: Deadline) -> None:
         self.template, self.deadline = template, deadline
-        self.names = [*template.variables, MARKER]
-        conditions = [Statement(Relation(c.polynomial, ">=", ZERO)) for c in template.conditions if not c.is_equality]
+        self.names = [*template.variables, template.spare_name]
+        conditions = [
+            Statement(Relation(c.polynomial, ">=", ZERO)) for c in template.conditions if not c.is_equality
+        ]
         statements = template.statements + conditions
         equations = [c.polynomial for c in template.conditions if c.is_equality]
         expressions = [statement.claim.polynomial for statement in statements] + equations
@@ -92,13 +92,17 @@ class _System:
         # At generic values, every term that the unknowns can bring is present.
         generic = np.random.default_rng(0).integers(2**20, 2**21, len(template.unknowns))
         for sector, statement in enumerate(statements):
-            problem = Problem.of(filled(statement, dict(zip(template.unknowns, map(fmpq, generic.tolist())))), self.names)
+            problem = Problem.of(
+                filled(statement, dict(zip(template.unknowns, map(fmpq, generic.tolist())))), self.names
+            )
             own = max(map(degree, problem.polynomials)) + extra * bool(statement.given)
             level = widest(problem, own if limit is None else limit)
             blocks, quotient = build_blocks(problem, level, Group.trivial(problem), deadline)
             tag = self.marker**sector
             squares = [block for block in blocks if block.role is Role.SQUARES]
-            self.blocks += [replace(block, multiplier=block.multiplier * tag, sector=sector) for block in squares]
+            self.blocks += [
+                replace(block, multiplier=block.multiplier * tag, sector=sector) for block in squares
+            ]
             self.multiples += [(None, multiple * tag) for _, multiple in quotient.relations]
             self.ideals.append(quotient.span)
             self.levels.append(level)
@@ -106,7 +110,9 @@ class _System:
 
     def _identity(self, rows: list[list[Polynomial]]) -> tuple[Polynomial, Quotient]:
         """The known part of the identity, and the quotient by all that is free in it."""
-        known, *free = (add_up(self.ring, (p * self.marker**c for c, p in enumerate(column))) for column in zip(*rows))
+        known, *free = (
+            add_up(self.ring, (p * self.marker**c for c, p in enumerate(column))) for column in zip(*rows)
+        )
         relations = [*self.multiples, *zip(self.template.unknowns, free)]
         return known, Quotient(self.ring, relations, self.group, self.deadline)
 
@@ -116,13 +122,21 @@ class _System:
         known, quotient = self._identity(self.parts + pinned)
         one = np.zeros((1, len(self.names)), dtype=np.int16)
         claim = Block.of(Role.DENOMINATOR, (), -known, one)
-        interior = Descent(self.deadline, thorough=True).run(Cone.of([claim, *blocks], quotient, Role.DENOMINATOR))
+        interior = Descent(self.deadline, thorough=True).run(
+            Cone.of([claim, *blocks], quotient, Role.DENOMINATOR)
+        )
         if interior is None:
             return None
-        pairs = zip(interior.cone.blocks, interior.grams)
-        total = add_up(self.ring, (block.multiplier * quadratic_form(block.basis, gram) for block, gram in pairs))
+        pairs = zip(interior.blocks, interior.grams)
+        total = add_up(
+            self.ring, (block.multiplier * quadratic_form(block.basis, gram) for block, gram in pairs)
+        )
         weights = quotient.span.express(total * claim.unit)
-        return None if weights is None else (interior, {name: weights.get(name, fmpq(0)) for name in self.template.unknowns})
+        return (
+            None
+            if weights is None
+            else (interior, {name: weights.get(name, fmpq(0)) for name in self.template.unknowns})
+        )
 
     def goals(self, blocks: list[Block]) -> Iterator[fmpq]:
         """Values of the objective to try to reach, best first. There are none if it is unbounded."""
@@ -135,12 +149,16 @@ class _System:
         if not all(condition.holds_at(values) for condition in self.template.conditions):
             return None
         terms, theorems = [term for term in terms_of(interior) if term.role is Role.SQUARES], []
-        for sector, statement in enumerate(filled(statement, values) for statement in self.template.statements):
+        for sector, statement in enumerate(
+            filled(statement, values) for statement in self.template.statements
+        ):
             problem = Problem.of(statement, self.names)
             own = [term for term in terms if term.sector == sector]
             try:
                 fact = Deriver(problem, self.ideals[sector]).total(own, problem.f * problem.claim.scale)
-                theorems.append(Theorem(statement, restated(fact, problem.claim.expression), self.template.symbols))
+                theorems.append(
+                    Theorem(statement, restated(fact, problem.claim.expression), self.template.symbols)
+                )
             except InvalidProof:
                 return None
         return theorems
@@ -150,16 +168,20 @@ def _at_one_degree(system: _System) -> tuple[fmpq, Synthesis]:
     """The objective's value and the synthesis, which is empty if this degree has none."""
     template, found = system.template, system.solve(system.blocks)
     degrees = max(level.degree for level in system.levels)
-    reason = f"none found. No values give every claim a sum-of-squares proof of degree up to {degrees}."
+    reason = f"none found. The search saw no values that give every claim a proof of degree up to {degrees}."
     attempts = [] if found is None else [(fmpq(0), found)]
     if found is not None and template.objective is not None:
-        face = [block for block in found[0].cone.blocks if block.role is Role.SQUARES]
+        face = [block for block in found[0].blocks if block.role is Role.SQUARES]
         goals = list(system.goals(face))
         attempts = ((goal, system.solve(face, goal)) for goal in goals)
-        reason = "none found. " + ("The optimum could not be made exact." if goals else "The objective seems unbounded.")
+        reason = "none found. " + (
+            "The optimum could not be made exact." if goals else "The objective seems unbounded."
+        )
     for goal, solved in attempts:
         if solved is not None and (theorems := system.theorems(*solved)) is not None:
-            values = {symbol_for(name, template.symbols): rational(value) for name, value in solved[1].items()}
+            values = {
+                symbol_for(name, template.symbols): rational(value) for name, value in solved[1].items()
+            }
             return goal, Synthesis(_Values(values), theorems)
     return fmpq(0), Synthesis(reason=reason)
 
@@ -181,7 +203,7 @@ def synthesize(
     deadline, limit = read_timeout(timeout), read_degree(degree)
     template = read_template(claims, unknowns, given, minimize, maximize)
     for expression in [statement.claim.polynomial for statement in template.statements]:
-        linear_parts(expression, template.unknowns, [*template.variables, MARKER])
+        linear_parts(expression, template.unknowns, [*template.variables, template.spare_name])
     can_rise = limit is None and any(statement.given for statement in template.statements)
     reached, best = fmpq(0), Synthesis(reason="none found. The time ran out; raise timeout.")
     try:

@@ -27,13 +27,22 @@ class Template:
 
     @property
     def variables(self) -> list[str]:
-        names = ordered_names(polynomial for statement in self.statements for polynomial in statement.polynomials)
+        names = ordered_names(
+            polynomial for statement in self.statements for polynomial in statement.polynomials
+        )
         return [name for name in names if name not in self.unknowns]
+
+    @property
+    def spare_name(self) -> str:
+        """Longer than any name in use."""
+        return "_" * (1 + max(map(len, self.variables + self.unknowns)))
 
 
 def filled(statement: Statement, values: Mapping[str, fmpq]) -> Statement:
     claim = statement.claim
-    left, right = substitute([claim.left, claim.right], {name: constant(value) for name, value in values.items()})
+    left, right = substitute(
+        [claim.left, claim.right], {name: constant(value) for name, value in values.items()}
+    )
     return Statement(Relation(left, claim.operator, right), statement.given)
 
 
@@ -45,7 +54,9 @@ def linear_parts(expression: Expr, unknowns: Sequence[str], names: Sequence[str]
     for exponents, value in whole.terms():
         powers = exponents[len(names) :]
         if sum(powers) > 1:
-            term = "*".join(name + f"^{power}" * (power > 1) for name, power in zip(unknowns, powers) if power)
+            term = "*".join(
+                name + f"^{power}" * (power > 1) for name, power in zip(unknowns, powers) if power
+            )
             culprits = " and ".join(name for name, power in zip(unknowns, powers) if power)
             raise ValueError(f"unknowns must enter linearly, but {culprits} appears in a term with {term}")
         parts[1 + powers.index(1) if sum(powers) else 0][tuple(exponents[: len(names)])] = value
@@ -65,7 +76,9 @@ def _objective(minimize: Any, maximize: Any, unknowns: Sequence[str], symbols: S
         raise ValueError("give minimize or maximize, not both")
     if minimize is None and maximize is None:
         return None
-    objective = read_polynomial(maximize, symbols) if minimize is None else -read_polynomial(minimize, symbols)
+    objective = (
+        read_polynomial(maximize, symbols) if minimize is None else -read_polynomial(minimize, symbols)
+    )
     if others := variable_names([objective]) - set(unknowns):
         raise ValueError(f"the objective may hold only unknowns, and {min(others)} is not one")
     return objective
@@ -77,7 +90,9 @@ def read_template(claims: Any, unknowns: Any, given: Any, minimize: Any, maximiz
     objective = _objective(minimize, maximize, names, symbols)
     pairs = [item if isinstance(item, tuple | list) else (item, ()) for item in several(claims)]
     if not pairs or any(len(pair) != 2 for pair in pairs):
-        raise ValueError("claims must list one or more claims, each alone or as a pair (claim, its hypotheses)")
+        raise ValueError(
+            "claims must list one or more claims, each alone or as a pair (claim, its hypotheses)"
+        )
     read, shared = [read_claim(claim, symbols) for claim, _ in pairs], several(given)
     statements, conditions = [], {}
     for claim, (_, own) in zip(read, pairs):
@@ -95,5 +110,7 @@ def read_template(claims: Any, unknowns: Any, given: Any, minimize: Any, maximiz
                 )
         statements.append(Statement(claim, tuple(hypotheses)))
     if absent := set(names) - variable_names(relation.polynomial for relation in (*read, *conditions)):
-        raise ValueError(f"the unknown {min(absent)} appears in no claim; write a product as a*x, since ax is one name")
+        raise ValueError(
+            f"the unknown {min(absent)} appears in no claim; write a product as a*x, since ax is one name"
+        )
     return Template(statements, names, list(conditions), objective, symbols)

@@ -42,7 +42,9 @@ class Zero:
         return self._values[monomial]
 
     def annihilates(self, polynomial: Polynomial) -> bool:
-        return bool(sum(value * self._value(monomial) for monomial, value in coefficients(polynomial).items()) == 0)
+        return bool(
+            sum(value * self._value(monomial) for monomial, value in coefficients(polynomial).items()) == 0
+        )
 
     def conditions(self, hypotheses: Sequence[int], monomials: Sequence[Monomial]) -> list[list[fmpq]]:
         """Rows that the coefficients of any square, multiplied by these hypotheses, must be orthogonal to.
