@@ -1,6 +1,9 @@
 """Reading the number of atoms from the spectrum of the fourth cumulant."""
 
+from typing import NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
 from sosproofs.learning.front_end import SOFTNESSES, FrontEnd, check_size, largest_count, measure, misfits
 from sosproofs.learning.samples import Samples
@@ -9,6 +12,8 @@ from sosproofs.tensors.lifting import Array
 
 # The least drop between consecutive eigenvalues that may mark the number of atoms.
 MIN_GAP = 1.2
+# A drop that chance seldom gives.
+_CLEAR_GAP = 1.5
 # The most that a drop counts for at each softness, so that none outvotes the others alone.
 # The gentlest is closest to the true cumulant.
 _DECISIVE_GAPS = (2.5, 3.0, 6.0)
@@ -30,18 +35,30 @@ def _is_spanned_by_lifts(subspace: Subspace) -> bool:
 
 
 def hints_at_other_count(front: FrontEnd) -> bool:
-    """Whether the spectrum drops more sharply somewhere else, at a count that the search bears out."""
+    """Whether the spectrum also drops somewhere else, at a count that the search bears out."""
     gaps = _gaps(front)
     for index in np.argsort(-gaps)[:_GAPS_TRIED]:
         count = int(index) + 1
-        if count == front.n_components or gaps[index] < MIN_GAP:
-            break
+        if count == front.n_components or gaps[index] < max(MIN_GAP, min(front.gap, _CLEAR_GAP)):
+            continue
         held = count < front.n_components
         if _is_spanned_by_lifts(
             front.subspace.truncated(count) if held else Subspace.leading(front.cumulant, count)
         ):
             return True
     return False
+
+
+class _View(NamedTuple):
+    """What one softness shows. Entry k − 1 of each array is about the count k."""
+
+    subspace: Subspace
+    gaps: Array
+    votes: Array
+    clear: NDArray[np.bool_]
+
+    def confirms(self, count: int) -> bool:
+        return self.gaps[count - 1] >= MIN_GAP and _is_spanned_by_lifts(self.subspace.truncated(count))
 
 
 def estimate_count(samples: Samples) -> int | None:
@@ -51,22 +68,21 @@ def estimate_count(samples: Samples) -> int | None:
     outliers. The drop after the last atom is the one that they share.
     """
     check_size(None, samples.n_features)
-    views: list[tuple[Array, Subspace]] = []
-    votes: list[Array] = []
+    views = []
     for softness, decisive in zip(SOFTNESSES, _DECISIVE_GAPS):
         front = measure(samples, None, softness)
         if front.dimension == 1:
             return 1
         if not front.is_featureless:
-            views.append((_gaps(front), front.subspace))
-            votes.append(np.minimum(_gaps(front), decisive))
+            gaps = _gaps(front)
+            clear = (gaps >= _CLEAR_GAP) & (np.abs(front.spectrum[: len(gaps)]) > front.sampling_noise)
+            views.append(_View(front.subspace, gaps, np.minimum(gaps, decisive), clear))
     if not views:
         return None
-    # Of counts with equal votes the larger goes first, since strong atoms may stand apart from weak ones.
-    for index in np.argsort(np.prod(votes, axis=0), kind="stable")[::-1][:_GAPS_TRIED]:
-        count = int(index) + 1
-        if any(
-            gaps[index] >= MIN_GAP and _is_spanned_by_lifts(whole.truncated(count)) for gaps, whole in views
-        ):
-            return count
+    # Strong atoms may stand apart from weak ones, so of the counts that every view shows, the largest leads.
+    unanimous = np.flatnonzero(np.all([view.clear for view in views], axis=0))[::-1]
+    by_votes = np.argsort(np.prod([view.votes for view in views], axis=0), kind="stable")[::-1]
+    for index in dict.fromkeys([*unanimous[:_GAPS_TRIED], *by_votes[:_GAPS_TRIED]]):
+        if any(view.confirms(int(index) + 1) for view in views):
+            return int(index) + 1
     return None

@@ -31,12 +31,7 @@ def _other_count(front: FrontEnd, samples: Samples, clean: bool) -> int | None:
     if not cut and (samples.n_features > MAX_DIMENSION or not hints_at_other_count(front)):
         return None
     shown = estimate_count(samples)
-    # Strong atoms can stand apart from weak ones, so a smaller count is no evidence against a clean fit.
-    return (
-        None
-        if shown is None or shown == front.n_components or (clean and shown < front.n_components)
-        else shown
-    )
+    return None if shown == front.n_components else shown
 
 
 def diagnose(
@@ -63,7 +58,7 @@ def diagnose(
         )
     clean = fits_well(quality) and front.gap >= MIN_GAP
     if recount and (shown := _other_count(front, samples, clean)):
-        return f"Wrong number of atoms: the moments show {shown}, not {count}. Ask for {shown}."
+        return f"Probably the wrong number of atoms: the moments show {shown}, not {count}."
     if clean and (refined or not len(quality) or np.median(quality) >= _SHARP_QUALITY):
         return None
     if front.unexplained <= front.sampling_noise:

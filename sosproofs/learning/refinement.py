@@ -37,6 +37,8 @@ _RELIABLE_GAIN = 0.1
 _EVIDENCE = 1.0
 # Rounds stop when no atom moves by more than this, in 1 − Cor.
 _SETTLED = 3e-4
+# The offset creeps, since codes absorb part of its error, so its steps count for more.
+_OFFSET_LAG = 5
 # The share of samples whose whole support the pursuit is run long enough to reach.
 _COVERAGE = 0.98
 # Keeps an atom that no sample uses where it is.
@@ -191,18 +193,21 @@ def _starting_fits(atoms: Array, standardization: Standardization, unit: float) 
     ]
 
 
+def _enough_rows(fit: _Fit) -> int:
+    return max(_ROWS_PER_ATOM * len(fit.atoms), _MIN_ROWS)
+
+
 def _descend(
     fit: _Fit, score: _Score, rows: Array, held_out: int, advance: Callable[[int], object]
 ) -> tuple[_Fit, _Score]:
     """Rounds of improvement, until the atoms settle."""
-    training = rows[held_out:]
-    if fit.selective:
-        training = training[: max(_ROWS_PER_ATOM * len(fit.atoms), _MIN_ROWS)]
+    training = rows[held_out:][: _enough_rows(fit) if fit.selective else None]
     for _ in range(MAX_ROUNDS):
         previous, fit = fit, fit.improved(training, score)
         score = fit.score(rows[:held_out], score.steps + 1)
         advance(1)
-        if np.max(1 - np.einsum("ij,ij->i", fit.atoms, previous.atoms) ** 2) < _SETTLED:
+        turns = 1 - np.einsum("ij,ij->i", fit.atoms, previous.atoms) ** 2
+        if max(turns.max(), np.mean((fit.offset - previous.offset) ** 2) * _OFFSET_LAG) < _SETTLED:
             break
     return fit, score
 
@@ -244,7 +249,10 @@ def sparse_model(
         candidate, outcome = _descend(fit, score, rows, held_out, advance)
         refined = outcome.beats(score) and (outcome.gain > _RELIABLE_GAIN or not moments_trusted)
         if refined:
-            fit = candidate.improved(rows, outcome)
+            # Without noise to average away, more rows would add nothing.
+            fit = candidate.improved(
+                rows if outcome.noise > _NOISE_FLOOR else rows[: _enough_rows(fit)], outcome
+            )
             score = fit.score(rows[:held_out], outcome.steps + 1)
 
     to_features = np.linalg.solve(fit.geometry, standardization.colorer)

@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+
+from sosproofs import tensors
+from sosproofs.learning import closeness, make_dictionary, make_planted
+
+
+def planted_tensor(order, dimension, rank, kind="gaussian"):
+    """A tensor with weights of both signs, built without the library's help."""
+    atoms = make_dictionary(dimension, rank, kind, random_state=1)
+    weights = np.linspace(1, 2, rank) * np.where(np.arange(rank) % 3, 1, -1)
+    subscripts = "r,ri,rj,rk->ijk" if order == 3 else "r,ri,rj,rk,rl->ijkl"
+    return np.einsum(subscripts, weights, *[atoms] * order), atoms
+
+
+@pytest.mark.parametrize(
+    ("method", "order", "rank", "kind"),
+    [
+        (tensors.robust_power_method, 3, 8, "orthonormal"),
+        (tensors.robust_power_method, 4, 8, "orthonormal"),
+        (tensors.overcomplete_power_method, 3, 10, "incoherent"),
+        (tensors.overcomplete_power_method, 4, 16, "gaussian"),
+        (tensors.subspace_power_method, 3, 8, "gaussian"),
+        (tensors.subspace_power_method, 4, 20, "gaussian"),
+    ],
+)
+@pytest.mark.parametrize("scale", [1, 1e-200])
+def test_exact_tensors_are_decomposed(method, order, rank, kind, scale):
+    tensor, atoms = planted_tensor(order, 8, rank, kind)
+    terms = method(scale * tensor, rank, random_state=0)
+    assert closeness(atoms, terms.vectors) < 1e-8
+    np.testing.assert_allclose(terms.to_tensor() / scale, tensor, atol=1e-4)
+    assert (np.diff(np.abs(terms.weights)) <= 0).all()
+
+
+@pytest.mark.parametrize("order", [3, 4])
+def test_whitening_handles_independent_components(order):
+    tensor, atoms = planted_tensor(order, 8, 5)
+    terms = tensors.whitened_power_method(atoms.T @ atoms, tensor, 5, random_state=0)
+    np.testing.assert_allclose(terms.to_tensor(), tensor, atol=1e-8)
+    assert closeness(atoms, tensors.robust_power_method(tensor, 5, random_state=0).vectors) > 0.01
+
+
+def test_the_rank_is_read_from_a_sampled_cumulant():
+    planted = make_planted(6, 9, 100_000, dictionary="incoherent", random_state=0)
+    terms = tensors.subspace_power_method(tensors.cumulant_tensor(planted.samples, 4), random_state=0)
+    assert closeness(planted.atoms, terms.vectors) < 0.005
+    np.testing.assert_allclose(terms.weights, np.full(9, 0.1 - 3 * 0.1**2), rtol=0.1)
+
+
+def test_a_joint_fit_corrects_rough_components():
+    tensor, atoms = planted_tensor(4, 6, 9)
+    rough = atoms + 0.08 * np.random.default_rng(0).standard_normal(atoms.shape)
+    assert closeness(atoms, tensors.joint_fit(tensor, rough).vectors) < 1e-9
+
+
+@pytest.mark.parametrize(
+    ("tensor", "rank", "message"),
+    [
+        (np.eye(3), 1, "shape"),
+        (np.arange(27.0).reshape(3, 3, 3), 1, "not symmetric"),
+        (np.full((2, 2, 2), np.nan), 1, r"nan at \(0, 0, 0\)"),
+        (np.zeros((2, 2, 2)), 1, "zero"),
+        (np.ones((4, 4, 4, 4)), 7, "from 1 to 6"),
+        (np.ones((4, 4, 4)), 5, "from 1 to 4"),
+    ],
+)
+def test_bad_tensors_are_refused(tensor, rank, message):
+    with pytest.raises(ValueError, match=message):
+        tensors.subspace_power_method(tensor, rank)
+
+
+def test_whitening_needs_enough_rank():
+    with pytest.raises(ValueError, match="1 positive eigenvalues"):
+        tensors.whiten(np.ones((3, 3)), 2)
