@@ -65,7 +65,10 @@ def _error_bounds(dictionary: KnownDictionary, P: Expr, samples: Any, d: int, sc
         raise ValueError(f"samples must be rows of length {len(u)}, like A's columns, not {len(rows[0])}")
     basis = forms(len(u), h)
     observed = {gamma: factor * mean for gamma, mean in _sample_moments(rows, basis).items()}
-    (expanded,) = expand([P], [coordinate.name for coordinate in u])
+    try:
+        (expanded,) = expand([P], [coordinate.name for coordinate in u])
+    except TooLarge as limit:
+        raise TooLarge(f"P is too long to compare with the samples ({limit}): shorten A's entries") from None
     error = {gamma: mean - expanded[gamma] / multinomial(gamma) for gamma, mean in observed.items()}
     errors = [[error[tuple(map(add, alpha, beta))] for beta in basis] for alpha in basis]
     weights = [multinomial(alpha) for alpha in basis]

@@ -110,7 +110,7 @@ def test_niceness_names_the_offending_monomial(change, monomial):
     assert lemmas.niceness(moments, 4, 0.1)
     verdict = lemmas.niceness(moments | change, 4, 0.1)
     assert not verdict and str(verdict.monomial) == monomial
-    with pytest.raises(ValueError, match="not .4, 1/10.-nice") as error:
+    with pytest.raises(ValueError, match=r"not \(4, 1/10\)-nice") as error:
         lemmas.moment_bounds(np.eye(2), 4, 0.1, moments=moments | change)
     assert monomial in str(error.value)
 
