@@ -24,6 +24,7 @@ from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.psd import Triangle
 from sosproofs.language.factoring import rounded_factor
 from sosproofs.language.guarantee import floats
+from sosproofs.learning.samples import progress_bar
 from sosproofs.sdp import Deadline, Program, Status, solve
 from sosproofs.sdp.solving import MAX_INTERIOR_VARIABLES
 from sosproofs.search.relaxation import Terms, monomials_of_degree, relax
@@ -31,8 +32,11 @@ from sosproofs.tensors.lifting import Array, from_matrices, lift, pairs, to_matr
 
 # Gram matrices keep this least eigenvalue, which must outlast the solver's error and the rounding.
 _MARGIN = 1e-6
-_MARGINS = (_MARGIN, 30 * _MARGIN)
 _TOLERANCE = 1e-7
+# Solver, margin and tolerance, tried in turn. SCS is the faster from 11 features on, but less accurate.
+_ATTEMPTS = (("cvxopt", _MARGIN, _TOLERANCE), ("cvxopt", 30 * _MARGIN, _TOLERANCE))
+_LARGE_ATTEMPTS = (("scs", 30 * _MARGIN, 10 * _TOLERANCE), (None, 1000 * _MARGIN, 10 * _TOLERANCE))
+_MANY_MOMENTS = 1_000
 _FLOOR = fmpq(1, 2**20)
 _BITS = 36
 # C = (1 − slack)·(H + ridge·I)⁻¹ leaves C − CHC definite, and C of a size that the solver can take.
@@ -86,7 +90,8 @@ class _Programs:
     Quadratic forms are coefficients against b, and quartic ones against the relaxation's moments.
     """
 
-    def __init__(self, inverse: Array, atoms: Array, deadline: Deadline) -> None:
+    def __init__(self, inverse: Array, atoms: Array, deadline: Deadline, verbose: bool | None) -> None:
+        self.verbose = verbose
         dimension = atoms.shape[1]
         self.deadline, self.atoms, self.order = deadline, atoms, len(inverse)
         self.relaxation = relax([(Terms.one(dimension), monomials_of_degree(dimension, 2))])
@@ -110,9 +115,9 @@ class _Programs:
         linear = sparse.vstack([self.relaxation.linear, self.region[None], -step[None]], format="csr")
         offset = np.zeros(linear.shape[0])
         offset[-1] = 1
-        for margin in _MARGINS:
+        for solver, margin, tolerance in _LARGE_ATTEMPTS if len(base) > _MANY_MOMENTS else _ATTEMPTS:
             program = Program(base - margin * self.trace, [self.order, 1, 1], linear, offset)
-            solution = solve(program, self.deadline, _TOLERANCE, solver="cvxopt")
+            solution = solve(program, self.deadline, tolerance, solver)
             if solution.status in (Status.INFEASIBLE, Status.UNBOUNDED):
                 return None
             if not solution.is_usable:
@@ -136,13 +141,15 @@ class _Programs:
         if cover is None:
             return None
         raised, caps = selectors + cover.amount * self.norm, []
-        for selector, correlation in zip(raised, self.correlations):
-            cap = self.least(
-                self.product(selector, correlation - self.norm), self.product(selector, self.norm)
-            )
-            if cap is None or _rounded_up(cap.amount + _MARGIN) >= 1:
-                return None
-            caps.append(cap)
+        with progress_bar("Certifying", len(raised), "atoms", self.verbose) as bar:
+            for selector, correlation in zip(raised, self.correlations):
+                cap = self.least(
+                    self.product(selector, correlation - self.norm), self.product(selector, self.norm)
+                )
+                if cap is None or _rounded_up(cap.amount + _MARGIN) >= 1:
+                    return None
+                caps.append(cap)
+                bar.update(1)
         return _Proposal(raised, cover, caps)
 
     def interpolating_selectors(self) -> Array:
@@ -264,7 +271,9 @@ def _inverse(bound: Array) -> Triangle:
     return _rounded_triangle((1 - _INVERSE_SLACK) * (inverse + inverse.T) / 2)
 
 
-def find_caps(assumption: Assumption, atoms: Sequence[Sequence[fmpq]], deadline: Deadline) -> CapCertificate:
+def find_caps(
+    assumption: Assumption, atoms: Sequence[Sequence[fmpq]], deadline: Deadline, verbose: bool | None
+) -> CapCertificate:
     """A certificate for the kernel to check, with caps as narrow as the search can make them."""
     forms, bound = Forms(len(assumption.covariance)), floats(assumption.bound)
     triangle = _inverse(bound)
@@ -277,7 +286,7 @@ def find_caps(assumption: Assumption, atoms: Sequence[Sequence[fmpq]], deadline:
                 "atom is wrong or the assumption is false."
             )
     directions = unit_rows([[float(entry) for entry in atom] for atom in atoms])
-    proposal = _Programs(floats(inverse), directions, deadline).best()
+    proposal = _Programs(floats(inverse), directions, deadline, verbose).best()
     if proposal is None:
         raise NotFound(
             "The moments leave room for a true atom far from every learned one. An atom may be missing, or "

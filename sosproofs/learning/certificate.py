@@ -48,7 +48,13 @@ def _check_options(phi: Any, variant: str, timeout: float) -> float | None:
 
 
 def certify_recovery(
-    Y: Any, atoms: ArrayLike, phi: Any = None, *, variant: str = "cumulant", timeout: float = DEFAULT_TIMEOUT
+    Y: Any,
+    atoms: ArrayLike,
+    phi: Any = None,
+    *,
+    variant: str = "cumulant",
+    timeout: float = DEFAULT_TIMEOUT,
+    verbose: bool | None = None,
 ) -> Guarantee | NoGuarantee:
     """Prove that every true atom has Cor ≥ 1 − ε with one of `atoms`, under one assumption on the moments.
 
@@ -69,10 +75,12 @@ def certify_recovery(
         The moment does not, but nothing then guards against a missing atom that is weak or rare.
     timeout : float
         The seconds after which the search gives up.
+    verbose : bool or None
+        Whether to show progress on standard error. None shows it for slow stages only.
     """
     phi = _check_options(phi, variant, timeout)
     deadline = Deadline(timeout)
-    samples = Samples(checked_table(BaseEstimator(), Y, reset=True))
+    samples = Samples(checked_table(BaseEstimator(), Y, reset=True), verbose)
     integers = np.rint(_checked_atoms(atoms, samples.n_features) * _ATOM_LENGTH)
     if samples.n_features > MAX_FEATURES:
         return NoGuarantee(
@@ -82,15 +90,16 @@ def certify_recovery(
     notes: list[str] = []
     premise = None
     try:
-        _ = samples.pilot
+        # Drawing the pilot checks every entry, so bad input is reported however few the samples are.
+        pilot = samples.pilot
         if samples.n_samples < MIN_SAMPLES:
             raise NotFound(f"Too few samples: measuring their error takes at least {MIN_SAMPLES}.")
         if variant == "cumulant" and phi is not None and 3 * phi >= 1:
             raise NotFound('The cumulant of codes with φ ≥ 1/3 is not positive. Try variant="moment".')
         premise = calibrate(resample_moments(samples), unit_rows(integers), phi, variant, notes)
         exact_atoms = [[fmpq(int(entry)) for entry in row] for row in integers]
-        certificate = find_caps(premise.exact, exact_atoms, deadline)
-        if has_faint_atom(samples.pilot, unit_rows(integers), float(certificate.epsilon)):
+        certificate = find_caps(premise.exact, exact_atoms, deadline, verbose)
+        if has_faint_atom(pilot, unit_rows(integers), float(certificate.epsilon)):
             raise NotFound(
                 "Many short samples lie on one line that is near no learned atom. That looks like a missing "
                 "atom, too faint for the moments, which would make the assumption false."

@@ -8,8 +8,9 @@ import numpy as np
 from sosproofs.tensors.lifting import Array, squared_norms, unit_rows
 
 _PROBES = 400
-# A line holds the samples within this 1 − Cor of it. Noise would put more in the ring around that.
-_CORE, _RING = 1e-3, 1e-2
+# A line holds the samples whose 1 − Cor with it is below the first number. Mere noise would put more in
+# the ring that reaches to the second. The wider pair allows for more noise around the line.
+_WIDTHS = ((1e-3, 1e-2), (1e-2, 5e-2))
 # Two atoms acting together draw a line too, but with a small share of the samples that one atom has.
 _MIN_SHARE = 1 / 3
 _MIN_SAMPLES = 10
@@ -31,8 +32,12 @@ def has_faint_atom(shuffled: Array, atoms: Array, epsilon: float) -> bool:
     directions, energies = unit_rows(rows), squared_norms(rows)
     probes = directions[:_PROBES]
     distances = 1 - (probes @ directions.T) ** 2
-    core, near = np.sum(distances <= _CORE, axis=1), np.sum(distances <= _RING, axis=1)
-    crowded = 2 * core - near >= max(_MIN_SAMPLES, _MIN_SHARE * near.max())
-    faint = (distances <= _CORE) @ energies / core < _FAINT * (energies @ energies) / energies.sum()
-    uncovered = 1 - ((probes @ atoms.T) ** 2).max(axis=1) > epsilon + _RING
-    return bool(np.any(crowded & faint & uncovered))
+    apart = 1 - ((probes @ atoms.T) ** 2).max(axis=1)
+    typical = (energies @ energies) / energies.sum()
+    for width, ring in _WIDTHS:
+        core, near = np.sum(distances <= width, axis=1), np.sum(distances <= ring, axis=1)
+        crowded = 2 * core - near >= max(_MIN_SAMPLES, _MIN_SHARE * core.max())
+        faint = (distances <= width) @ energies / core < _FAINT * typical
+        if np.any(crowded & faint & (apart > epsilon + ring)):
+            return True
+    return False
