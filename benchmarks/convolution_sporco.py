@@ -19,7 +19,7 @@ from sosproofs.tensors.convolution.shifts import filter_score
 
 TAPS, COUNT, SUCCESS = 16, 2, 0.95
 PEER_TAPS = 24
-PEER_PENALTIES = (0.3, 1.0)
+PEER_PENALTIES = (0.5, 1.5)
 REGIMES = {
     "p=0.01": {"n_samples": 20_000, "density": 0.01},
     "p=0.05": {"n_samples": 20_000, "density": 0.05},
@@ -38,9 +38,11 @@ def ours(recording, seed, polish):
 
 
 def peer(recording, seed, penalty, iterations):
-    settings = {"MaxMainIter": iterations, "CBPDN": {"rho": 50 * penalty + 0.5, "NonNegCoef": True}}
+    settings = {"MaxMainIter": iterations, "CBPDN": {"rho": 5 * penalty + 0.5, "NonNegCoef": True}}
     options = ConvBPDNDictLearn.Options(settings, dmethod="cns")
+    # A tapered start keeps sporco's filters from forming at one end and being cut off.
     start = np.random.default_rng(seed).standard_normal((PEER_TAPS, COUNT))
+    start *= np.hanning(PEER_TAPS)[:, None] ** 2
     scaled = (recording / recording.std())[:, None]
     learner = ConvBPDNDictLearn(start, scaled, penalty, options, dmethod="cns", dimK=1, dimN=1)
     return learner.solve().squeeze().T
@@ -63,7 +65,7 @@ def rows(rng, trials, iterations):
         cells = [
             f"{np.sum(s >= SUCCESS)}/{trials}, {np.median(s):.4f}, {t:.3f}" for s, t in zip(scores, times)
         ]
-        yield name, *cells, f"{times[2] / times[0]:.0f}×, {times[2] / times[1]:.0f}×"
+        yield name, *cells, f"{times[2] / times[0]:.1f}×, {times[2] / times[1]:.1f}×"
 
 
 def main():

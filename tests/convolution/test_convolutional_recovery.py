@@ -126,6 +126,11 @@ def test_the_polish_is_dropped_when_the_cumulant_knows_better(size, density):
     assert filter_score(filters, model.components_) > 0.995
 
 
+def test_the_polish_keeps_a_fractional_shift_that_the_cumulant_has_fixed():
+    recording, filters = planted_recording(20_000, 16, 2, density=0.3, random_state=1117)
+    assert filter_score(filters, learn(recording, 2, 16).components_) > 0.98
+
+
 def test_rhythmic_events_between_samples_are_learned_despite_a_poor_cumulant():
     def shapes(t):
         spike = np.exp(-(t**2) / 1.5) + 0.2 * np.exp(-((t - 9) ** 2) / 8)

@@ -11,7 +11,7 @@ from scipy.linalg import solve
 from .coding import SparseCoder
 from .cumulants import polyspectrum
 from .excerpts import excerpt
-from .least_squares import FINAL_TOLERANCE, Fit, descend
+from .least_squares import FINAL_TOLERANCE, Fit, descend, rescaled
 from .orders import CLEAR
 from .shifts import Array, align, crop, pad, peak_on_tap, roomy, unit
 from .signals import Signals
@@ -40,7 +40,7 @@ SAMPLING_ERRORS = 3.0
 CLEAR_GAIN = 0.1
 """The share of the coding cost whose saving outweighs the cumulant's opinion."""
 TIE = 0.05
-"""Codes whose costs differ by less than this share of the sparsity term are equally good."""
+"""A difference below this share, of a code's sparsity term or of a residual, is none."""
 
 
 @dataclass(frozen=True)
@@ -110,10 +110,12 @@ def polished(signals: Signals, fit: Fit, rivals: Sequence[Fit], rng: np.random.G
         return None
     if not sample.in_doubt:
         return best
-    # Events in continuous time fall between samples, which leaves a filter's fractional shift open. If the
-    # code is indifferent to it, the peak goes on a tap, as in an average of events aligned at their peaks.
+    # Events in continuous time fall between samples, which leaves a filter's fractional shift open. If both
+    # the code and the cumulant are indifferent, the peak goes on a tap, as in an average of aligned events.
     centred = peak_on_tap(best, signals.period)
-    return centred if sum(sample.costs(centred, penalty)) < misfit + (1 + TIE) * sparsity else best
+    same_code = sum(sample.costs(centred, penalty)) < misfit + (1 + TIE) * sparsity
+    same_cumulant = rescaled(fit.target, centred).residual < (1 + TIE) * rescaled(fit.target, best).residual
+    return centred if same_code and same_cumulant else best
 
 
 def _sampling_error(signals: Signals, fit: Fit) -> float:
