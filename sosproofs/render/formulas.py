@@ -1,7 +1,7 @@
 """Expressions as lists of tokens, which plain text and LaTeX then spell in their own ways."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
 from flint import fmpq
@@ -32,14 +32,17 @@ PLUS, MINUS, NEGATIVE, TIMES, OPEN, CLOSE, DOTS, EQUALS = (
 
 
 class _Detail(NamedTuple):
-    """How many parts of a sum or product are written, and to what depth."""
+    """How many parts of a sum or product are written, and how many sums deep."""
 
     parts: int
     depth: int
 
 
 _FULL = _Detail(sys.maxsize, sys.maxsize)
-_ABRIDGED = [*(_Detail(parts, sys.maxsize) for parts in (12, 6, 3)), *(_Detail(3, d) for d in (6, 4, 3, 2))]
+_ABRIDGED = [
+    *(_Detail(parts, sys.maxsize) for parts in (12, 6, 3, 2)),
+    *(_Detail(2, d) for d in (4, 3, 2, 1)),
+]
 
 
 def too_long() -> TooLarge:
@@ -51,8 +54,8 @@ def length(formula: Formula) -> int:
 
 
 def ends(items: Sequence[T], count: int) -> list[T | None]:
-    """The items, or if there are more than `count`, the first ones, None for a gap, and the last."""
-    return list(items) if len(items) <= count else [*items[: count - 1], None, items[-1]]
+    """`count` of the items: the first ones, None for a gap, and the last. A gap never hides just one."""
+    return list(items) if len(items) <= count + 1 else [*items[: count - 1], None, items[-1]]
 
 
 def joined(parts: Iterable[Formula], separator: Token) -> Formula:
@@ -74,12 +77,14 @@ def _short(digits: str) -> str:
 class Writer:
     """Writes formulas in about `width` characters, or in full if `width` is None.
 
-    `abbreviations` gives numbers to subexpressions that are defined elsewhere.
+    The `recurring` subexpressions are written as abbreviations. `abbreviated` lists those met so far.
     """
 
-    def __init__(self, width: int | None, abbreviations: Mapping[Expr, int] | None = None) -> None:
+    def __init__(self, width: int | None, recurring: Collection[Expr] = ()) -> None:
         self.width = width
-        self.abbreviations = abbreviations or {}
+        self.abbreviated: list[Expr] = []
+        self._recurring = recurring
+        self._numbers: dict[Expr, int] = {}
 
     def number(self, value: fmpq) -> Formula:
         text = str(abs(value))
@@ -87,17 +92,19 @@ class Writer:
             text = "/".join(map(_short, text.split("/")))
         return [NEGATIVE] * (value < 0) + [Token("number", text)]
 
-    def polynomial(self, expr: Expr, define: bool = False) -> Formula:
-        """With `define`, an expression that has an abbreviation is itself written out."""
-        write = self._spelled if define else self._node
+    def polynomial(self, expr: Expr) -> Formula:
         if self.width is None:
-            return write(expr, _FULL, MAX_CHARACTERS)
+            return self._node(expr, _FULL, MAX_CHARACTERS)
         for detail in (_FULL, *_ABRIDGED):
             try:
-                return write(expr, detail, self.width)
+                return self._node(expr, detail, self.width)
             except TooLarge:
                 continue
-        return write(expr, _ABRIDGED[-1], sys.maxsize)
+        return self._node(expr, _ABRIDGED[-1], sys.maxsize)
+
+    def definition(self, expr: Expr) -> Formula:
+        """What an abbreviation stands for."""
+        return self._spelled(expr, _FULL, MAX_CHARACTERS)
 
     def factor(self, expr: Expr) -> Formula:
         """The polynomial, in brackets unless it can be multiplied as it stands."""
@@ -111,21 +118,25 @@ class Writer:
         return self.compared(relation.left, relation.operator, relation.right)
 
     def _is_sum(self, node: Expr) -> bool:
-        return node.kind == "sum" and node not in self.abbreviations
+        return node.kind == "sum" and node not in self._recurring
 
     def _node(self, node: Expr, detail: _Detail, room: int) -> Formula:
-        if node in self.abbreviations:
-            return [Token("abbreviation", str(self.abbreviations[node]))]
-        return self._spelled(node, detail, room)
+        if node not in self._recurring:
+            return self._spelled(node, detail, room)
+        if node not in self._numbers:
+            self.abbreviated.append(node)
+            self._numbers[node] = len(self.abbreviated)
+        return [Token("abbreviation", str(self._numbers[node]))]
 
     def _spelled(self, node: Expr, detail: _Detail, room: int) -> Formula:
         if node.kind == "variable":
             return [Token("name", node.name)]
         if not node.children:
             return self.number(fmpq(node is ONE))
-        if detail.depth == 0:
+        is_bracket = node.kind == "sum" and len(node.children) > 1
+        if is_bracket and detail.depth == 0:
             return [DOTS]
-        inner = _Detail(detail.parts, detail.depth - 1)
+        inner = _Detail(detail.parts, detail.depth - is_bracket)
         formula: Formula = []
         for index in ends(range(len(node.children)), detail.parts):
             if index is None:

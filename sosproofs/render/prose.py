@@ -1,6 +1,5 @@
 """What is said about a result, as sentences and equations that each medium lays out in its own way."""
 
-from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from sosproofs.language.results import Answer, NoProof, Refutation, Undecided
 from sosproofs.language.theorem import Theorem
 from sosproofs.render import formulas, squares
 from sosproofs.render.formulas import DOTS, EQUALS, MINUS, PLUS, TIMES, Formula, Token, Writer
+from sosproofs.render.outline import local_terms, nearest, numbered_steps
 from sosproofs.render.squares import Factor, Nonnegative, Square, Step, Term, Vanishing
 
 # How much an abridged account shows: characters of a formula, terms of a sum, items of a list, and steps.
@@ -23,9 +23,12 @@ TERMS = 12
 ITEMS = 8
 STEPS = 30
 # In an outline, where many steps share the page.
+STEP_WIDTH = 80
 STEP_TERMS = 4
 STEP_ITEMS = 3
 SUMMARY_STEPS = 6
+# More divisions than this are easier to follow as numbered steps.
+MAX_DIVISIONS = 3
 
 Words = list[str | Formula]
 
@@ -68,27 +71,28 @@ class Narrator:
     def _nonnegative(self, polynomial: Expr) -> Formula:
         return self.write.compared(squares.spliced(polynomial), ">=", ZERO)
 
-    def _factor(self, factor: Factor) -> Formula:
+    def _factors(self, factor: Factor) -> list[Formula]:
         if isinstance(factor, Step):
-            return [Token("step", str(factor.number))]
+            return [[Token("step", str(factor.number))]]
         if isinstance(factor, Square):
-            base = self.write.polynomial(factor.base)
-            return [*(base if len(base) == 1 else formulas.bracketed(base)), *formulas.power(2)]
+            return [self._enclosed(base) + formulas.power(2 * k) for base, k in squares.powers(factor.base)]
         if not isinstance(factor, Nonnegative | Vanishing):
             raise TypeError("a Gram factor must first become squares")
-        assumed = self.write.polynomial(factor.polynomial)
-        assumed = assumed if len(assumed) == 1 else formulas.bracketed(assumed)
         if isinstance(factor, Vanishing) and factor.multiplier is not ONE:
-            return [*self.write.factor(factor.multiplier), TIMES, *assumed]
-        return assumed
+            return [self.write.factor(factor.multiplier), self._enclosed(factor.polynomial)]
+        return [self._enclosed(factor.polynomial)]
+
+    def _enclosed(self, polynomial: Expr) -> Formula:
+        formula = self.write.polynomial(polynomial)
+        return formula if len(formula) == 1 and polynomial.degree else formulas.bracketed(formula)
 
     def _term(self, term: Term) -> Formula:
-        parts = [self.write.number(abs(term.weight))] if abs(term.weight) != 1 or not term.factors else []
-        for index in self._shown(len(term.factors), ITEMS):
-            parts.append([DOTS] if index is None else self._factor(term.factors[index]))
+        factors = [formula for factor in term.factors for formula in self._factors(factor)]
+        parts = [self.write.number(abs(term.weight))] if abs(term.weight) != 1 or not factors else []
+        parts += [[DOTS] if index is None else factors[index] for index in self._shown(len(factors), ITEMS)]
         return [MINUS if term.weight < 0 else PLUS, *formulas.joined(parts, TIMES)]
 
-    def _equation(self, left: Formula, terms: Iterable[Term], limit: int) -> Equation:
+    def _equation(self, left: Formula, terms: list[Term], limit: int) -> Equation:
         pending = squares.as_squares(terms)
         shown, size = [], 0
         for term in islice(pending, limit if self.is_abridged else None):
@@ -157,7 +161,7 @@ class Narrator:
         blocks = self.summary(theorem)
         steps = steps_of(theorem.fact)
         divisions = [fact for fact in steps if fact.rule.startswith("divide")]
-        known = squares.multiplied_out(theorem.fact) if len(divisions) <= STEP_ITEMS else None
+        known = squares.multiplied_out(theorem.fact) if len(divisions) <= MAX_DIVISIONS else None
         if known is None:
             return [*blocks, *self.outline(theorem.fact, SUMMARY_STEPS)]
         for fact in divisions:
@@ -178,14 +182,13 @@ class Narrator:
             elif role == "surplus":
                 even_power = formulas.power(2 * fact.arguments["power"])
                 left = [*multiple, MINUS, *formulas.bracketed(self.write.polynomial(f)), *even_power]
-            elif role == "excess":
-                left = self.write.polynomial(squares.spliced(q - fact.arguments["floor"]))
-            elif role == "denominator":
+            elif role in ("excess", "denominator"):
                 left = self.write.polynomial(q)
             else:
                 yield Sentence(["Where ", self.write.compared(q, "=", ZERO), ":"])
                 left = self.write.polynomial(f)
-            equation = self._equation(left, known[premise], TERMS)
+            floor = [Term(fact.arguments["floor"], ())] if role == "excess" else []
+            equation = self._equation(left, known[premise] + floor, TERMS)
             # An identity such as x^2 + y^2 = x^2 + y^2 says nothing.
             if [token for term in equation.terms for token in term][1:] != left:
                 yield equation
@@ -208,22 +211,21 @@ class Narrator:
             "; its zeros follow by continuity",
         ]
 
-    def outline(self, conclusion: Fact, limit: int = STEPS) -> list[Block]:
+    def outline(self, conclusion: Fact, limit: int = STEPS) -> Iterator[Block]:
         """Numbered steps, each after those that it uses. If they are many, those nearest the conclusion."""
-        steps = _numbered_steps(conclusion)
+        steps = numbered_steps(conclusion)
         numbers = {fact: number for number, fact in enumerate(steps, 1)}
-        chosen = _nearest(conclusion, steps, limit) if self.is_abridged and len(steps) > limit else steps
-        blocks: list[Block] = []
-        if len(chosen) < len(steps):
-            blocks.append(Sentence([f"{len(chosen)} of {len(steps):,} steps, those nearest the conclusion:"]))
-        for fact in sorted(chosen, key=numbers.__getitem__):
-            assumed = [
-                (squares.spliced(h.polynomial), "=" if h.is_equality else ">=", ZERO) for h in fact.hypotheses
-            ]
-            given: Words = [", given ", *self._listed(assumed, STEP_ITEMS)] if assumed else []
+        if self.is_abridged and len(steps) > limit:
+            steps = nearest(conclusion, numbers, limit)
+            yield Sentence([f"{len(steps)} of {len(numbers):,} steps, those nearest the conclusion:"])
+        # Several formulas share a step's line.
+        brief = Narrator(Writer(STEP_WIDTH)) if self.is_abridged else self
+        for fact in steps:
+            assumed = [(h.polynomial, "=" if h.is_equality else ">=", ZERO) for h in fact.hypotheses]
+            given: Words = [", given ", *brief._listed(assumed, STEP_ITEMS)] if assumed else []
             words = [self._nonnegative(fact.polynomial), *given, f" (degree {fact.degree})"]
-            blocks += [Sentence(words, f"[{numbers[fact]}]"), self._reason(fact, numbers)]
-        return blocks
+            yield Sentence(words, f"[{numbers[fact]}]")
+            yield brief._reason(fact, numbers)
 
     def _reason(self, fact: Fact, numbers: dict[Fact, int]) -> Block:
         def cite(facts: Sequence[Fact]) -> str:
@@ -235,13 +237,20 @@ class Narrator:
         if fact.rule == "substitute":
             words = [f"by {cite([given['premise']])} with ", *self._assigned(given["images"], STEP_ITEMS)]
         elif fact.rule == "cut":
-            words = [f"by {cite([given['premise']])}, with hypotheses proved in {cite(given['lemmas'])}"]
+            proved = [lemma for lemma in given["lemmas"] if lemma in numbers]
+            ways = ["squares"] * (len(proved) < len(given["lemmas"])) + [f"proved in {cite(proved)}"] * bool(
+                proved
+            )
+            words = [
+                f"by {cite([given['premise']])}"
+                + f", whose other hypotheses are {' or '.join(ways)}" * bool(ways)
+            ]
         elif fact.rule.startswith("divide"):
             words = [f"by division, from {cite(fact.premises)}: the denominator ", *self._excuse(fact)]
         elif fact.rule == "hypothesis":
             words = ["by hypothesis"]
         else:
-            return self._equation([], _local_terms(fact, numbers), STEP_TERMS)
+            return self._equation([], local_terms(fact, numbers), STEP_TERMS)
         return Sentence(words, is_indented=True)
 
 
@@ -259,50 +268,3 @@ def _is_division(terms: list[Term], facts: Iterable[Fact]) -> bool:
         for fact in facts
         if fact.rule.startswith("divide")
     )
-
-
-def _numbered_steps(conclusion: Fact) -> list[Fact]:
-    """The steps with a line of their own. Leaves, and sums and products used once, are written in place."""
-    steps = steps_of(conclusion)
-    readers = Counter(premise for fact in steps for premise in fact.premises)
-    numbered = {conclusion}
-    # The number of terms of each step that is written in place, and how many such steps deep it is.
-    size: dict[Fact, tuple[int, int]] = {}
-    for fact in steps:
-        if fact.rule not in ("sum", "product", "ring"):
-            numbered.update(fact.premises)
-        parts = [(premise, *size[premise]) for premise in fact.premises if premise not in numbered]
-        if fact.rule == "product":
-            numbered.update(premise for premise, terms, _ in parts if terms > 1)
-        depth = 1 + max((depth for *_, depth in parts), default=0)
-        size[fact] = (max(2, len(fact.premises)) if fact.rule in ("sum", "gram") else 1, depth)
-        is_local = fact.rule in ("sum", "product") and readers[fact] == 1 and depth <= ITEMS
-        if fact.premises and not is_local:
-            numbered.add(fact)
-    return [fact for fact in steps if fact in numbered]
-
-
-def _local_terms(fact: Fact, numbers: dict[Fact, int]) -> list[Term]:
-    if factor := squares.leaf_factor(fact):
-        return squares.single(factor)
-    parts = [
-        squares.single(Step(numbers[premise])) if premise in numbers else _local_terms(premise, numbers)
-        for premise in fact.premises
-    ]
-    if fact.rule == "sum":
-        return squares.summed(squares.weights_of(fact), parts)
-    return parts[0] if fact.rule == "ring" else squares.multiplied(parts)
-
-
-def _nearest(conclusion: Fact, steps: list[Fact], limit: int) -> list[Fact]:
-    """Breadth first from the conclusion, following only the first and last of a long list of premises."""
-    numbered, seen, queue, chosen = set(steps), {conclusion}, deque([conclusion]), list[Fact]()
-    while queue and len(chosen) < limit:
-        fact = queue.popleft()
-        if fact in numbered:
-            chosen.append(fact)
-        for premise in formulas.ends(fact.premises, STEP_ITEMS):
-            if premise is not None and premise not in seen:
-                seen.add(premise)
-                queue.append(premise)
-    return chosen

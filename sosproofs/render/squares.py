@@ -28,6 +28,10 @@ from sosproofs.language.notation import ordered_names
 MAX_TERMS = 20_000
 # Substitution rebuilds expressions, so it is given up on much sooner.
 MAX_SUBSTITUTED_TERMS = 300
+# Like terms are merged in a sum of up to this many terms and Gram entries.
+MAX_MERGED_TERMS = 500
+# A longer sum keeps its brackets, since it is likely to mean something.
+MAX_SPLICED_TERMS = 12
 
 
 class Square(NamedTuple):
@@ -190,7 +194,7 @@ def spliced(expr: Expr) -> Expr:
         return expr
     terms: list[tuple[fmpq, Expr]] = []
     for weight, child in zip(expr.numbers, expr.children):
-        if child.kind == "sum" and abs(weight) == 1:
+        if child.kind == "sum" and abs(weight) == 1 and len(child.children) <= MAX_SPLICED_TERMS:
             terms += [(weight * inner, part) for inner, part in zip(child.numbers, child.children)]
         else:
             terms.append((weight, child))
@@ -258,25 +262,47 @@ def _choices(factor: Factor) -> Iterator[Term]:
         yield from single(Nonnegative(spliced(factor.polynomial)) if type(factor) is Nonnegative else factor)
 
 
-def _distributed(term: Term) -> Iterator[Term]:
-    grams = [factor for factor in term.factors if isinstance(factor, Gram)]
-    # Squares come first, as they do on paper.
-    others = sorted((f for f in term.factors if not isinstance(f, Gram)), key=lambda f: type(f) is not Square)
-    fixed = [next(_choices(factor)) for factor in others]
-    rest = Term(
-        prod((part.weight for part in fixed), start=term.weight), tuple(f for t in fixed for f in t.factors)
-    )
-
-    def extend(done: Term, pending: list[Gram]) -> Iterator[Term]:
-        if not pending:
-            yield done
-            return
-        for choice in _choices(pending[0]):
-            yield from extend(Term(done.weight * choice.weight, choice.factors + done.factors), pending[1:])
-
-    return extend(rest, grams)
+def powers(expr: Expr) -> list[tuple[Expr, int]]:
+    """The expression as a product of powers."""
+    return list(zip(expr.children, expr.numbers)) if expr.kind == "product" else [(expr, 1)]
 
 
-def as_squares(terms: Iterable[Term]) -> Iterator[Term]:
-    """The same sum without Gram factors or zero terms, computed only as far as it is read."""
-    return (part for term in terms for part in _distributed(term) if part.weight)
+def _joined(parts: Sequence[Term]) -> Term:
+    """The product, with its squares gathered into one that comes first, as it does on paper."""
+    factors = [factor for part in parts for factor in part.factors]
+    bases = [power for factor in factors if isinstance(factor, Square) for power in powers(factor.base)]
+    names = {name: i for i, name in enumerate(ordered_names(base for base, _ in bases if base.name))}
+    bases.sort(key=lambda power: names.get(power[0].name, len(names)))
+    square = (Square(power_product(bases)),) if bases else ()
+    weight = prod((part.weight for part in parts), start=fmpq(1))
+    return Term(weight, (*square, *(factor for factor in factors if not isinstance(factor, Square))))
+
+
+def _distributed(done: list[Term], grams: Sequence[Gram]) -> Iterator[Term]:
+    if not grams:
+        yield _joined(done)
+        return
+    for choice in _choices(grams[0]):
+        yield from _distributed([*done, choice], grams[1:])
+
+
+def _grams(term: Term) -> list[Gram]:
+    return [factor for factor in term.factors if isinstance(factor, Gram)]
+
+
+def as_squares(terms: Sequence[Term]) -> Iterator[Term]:
+    """The same sum without Gram factors or zero terms. A long one is computed only as far as it is read."""
+
+    def parts() -> Iterator[Term]:
+        for term in terms:
+            fixed = [next(_choices(factor)) for factor in term.factors if not isinstance(factor, Gram)]
+            yield from _distributed([Term(term.weight, ()), *fixed], _grams(term))
+
+    if sum(prod(len(gram.basis) ** 2 for gram in _grams(term)) for term in terms) > MAX_MERGED_TERMS:
+        return (part for part in parts() if part.weight)
+    merged: dict[tuple[tuple[type, Factor], ...], fmpq] = {}
+    for part in parts():
+        # Tuples of different classes compare equal, so the class is part of the key.
+        key = tuple((type(factor), factor) for factor in part.factors)
+        merged[key] = merged.get(key, fmpq(0)) + part.weight
+    return (Term(weight, tuple(factor for _, factor in key)) for key, weight in merged.items() if weight)

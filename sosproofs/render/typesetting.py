@@ -1,13 +1,12 @@
 """Formulas and words in LaTeX. Whatever a variable's name holds, it is typeset as text and never obeyed."""
 
 import re
-import unicodedata
 
 from sosproofs.render.formulas import TIMES, Formula, Token
 
 # A fraction with a longer numerator or denominator is written with a slash, so that it can break.
 STACKED_DIGITS = 24
-# A long number or name may break after every so many characters.
+# A long number may break after every so many digits.
 RUN = 10
 
 _GREEK_WORDS = (
@@ -26,9 +25,17 @@ _ESCAPES = {
     "\\": r"\backslash",
     "^": r"\wedge",
     "~": r"\sim",
+    "≥": r"\geq",
+    "≤": r"\leq",
+    "−": "-",
+    "·": r"\cdot",
+    "‖": r"\Vert",
+    "⟨": r"\langle",
+    "⟩": r"\rangle",
     "'": r"\prime",
     '"': r"\prime\prime",
 }
+_PLAIN = re.compile(r"([A-Za-z0-9 .,:;()\[\]/=+*?!'-]+)")
 _MARKS = {" >= ": r" \geq ", " <= ": r" \leq ", " == ": " = ", "...": r"\cdots "}
 
 
@@ -37,15 +44,16 @@ class Typesetter:
 
     def __init__(self, is_printed: bool) -> None:
         self.is_printed = is_printed
+        # The document defines \brk as a place to break a line if no sign is near.
+        self._last_resort = "\\brk\n" if is_printed else ""
         self._names: dict[str, str] = {}
         self._taken: set[str] = set()
 
-    def _run_on(self, pieces: list[str] | str) -> str:
-        separator = "\\allowbreak\n" if self.is_printed else ""
-        return separator.join("".join(pieces[i : i + RUN]) for i in range(0, len(pieces), RUN))
+    def _run_on(self, digits: str) -> str:
+        return self._last_resort.join(digits[i : i + RUN] for i in range(0, len(digits), RUN))
 
     def _character(self, character: str) -> str:
-        if character.isascii():
+        if character.isascii() or character in _ESCAPES:
             return f"{{{_ESCAPES.get(character, character)}}}"
         if character in _GREEK:
             return f"{{\\{_GREEK[character]}}}"
@@ -55,8 +63,7 @@ class Typesetter:
 
     def _quoted(self, name: str) -> str:
         pieces = [rf"\mathtt{{{self._character(character)}}}" for character in name]
-        separator = "\\allowbreak\n" if self.is_printed else ""
-        return r"{\ulcorner}" + separator.join(pieces) + r"{\urcorner}"
+        return r"{\ulcorner}" + self._last_resort.join(pieces) + r"{\urcorner}"
 
     def _conventional(self, name: str) -> str | None:
         """`x`, `x12`, `alpha_k` and `u[2]` as mathematicians write them."""
@@ -85,7 +92,7 @@ class Typesetter:
     def _number(self, text: str, is_factor: bool) -> str:
         parts = text.split("/")
         if self.is_printed and max(map(len, parts)) > STACKED_DIGITS:
-            number = r"/\allowbreak ".join(map(self._run_on, parts))
+            number = f"/{self._last_resort}".join(map(self._run_on, parts))
             return f"({number})" if is_factor and len(parts) > 1 else number
         parts = [part.replace("...", r"{\ldots}") for part in parts]
         return parts[0] if len(parts) == 1 else rf"\tfrac{{{parts[0]}}}{{{parts[1]}}}"
@@ -106,7 +113,7 @@ class Typesetter:
             return _MARKS.get(token.text, token.text)
         if following is not None and following.kind == "number":
             return r" \cdot "
-        return r"\,\allowbreak " if self.is_printed else r"\,"
+        return r"\,\brk " if self.is_printed else r"\,"
 
     def pieces(self, formula: Formula) -> list[str]:
         return [self.token(token, following) for token, following in zip(formula, [*formula[1:], None])]
@@ -114,12 +121,19 @@ class Typesetter:
     def formula(self, formula: Formula) -> str:
         return "".join(self.pieces(formula))
 
-    def words(self, text: str) -> str:
-        """Prose inside a formula. It may quote a name, so only letters and punctuation pass unchanged."""
-        runs = re.split(
-            r"([A-Za-z0-9 .,:;()\[\]/=+*?!'-]+)", " ".join(unicodedata.normalize("NFC", text).splitlines())
-        )
-        return "".join(
-            rf"\text{{{run}}}" if index % 2 else "".join(map(self._character, run))
+    def _runs(self, prose: str) -> list[tuple[bool, str]]:
+        """Prose may quote a name, so only letters and punctuation pass as text. The rest is mathematics."""
+        runs = _PLAIN.split(" ".join(prose.splitlines()))
+        return [
+            (True, run) if index % 2 else (False, "".join(map(self._character, run)))
             for index, run in enumerate(runs)
-        )
+            if run
+        ]
+
+    def words(self, prose: str) -> str:
+        """Prose inside a formula."""
+        return "".join(rf"\text{{{run}}}" if is_text else run for is_text, run in self._runs(prose))
+
+    def text(self, prose: str) -> str:
+        """Prose in a paragraph."""
+        return "".join(run if is_text else f"${run}$" for is_text, run in self._runs(prose))

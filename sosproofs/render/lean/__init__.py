@@ -168,7 +168,7 @@ def to_lean(results: Result | Iterable[Result]) -> str:
     if isinstance(results, Iterable) and not isinstance(results, str):
         exports = dict(_export(result, f"_{number}") for number, result in enumerate(results, 1))
     else:
-        exports = dict([_export(results, "")])  # type: ignore[arg-type]
+        exports = dict([_export(results, "")])
     if not exports:
         raise ValueError("there is no result to export")
     sections = [_OPENING, *_prelude({part for export in exports.values() for part in export.prelude})]

@@ -210,7 +210,7 @@ class Derivation:
         return Proof(f"({head} {self._along_segment(fact, q, multiple)})", f)
 
     def _along_segment(self, fact: Fact, q: Proof, multiple: Proof) -> str:
-        """The evidence for continuity. Inside, `x` and the hypotheses are rebound to a point of the segment."""
+        """The evidence for continuity. Inside, `x` and the hypotheses are rebound to the segment."""
         terms, point = self.terms, fact.arguments["point"]
         self.prelude.add("continuity")
         images = coordinates(terms, point)

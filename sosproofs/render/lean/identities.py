@@ -10,8 +10,8 @@ from sosproofs.render.lean.terms import Term, Terms, is_held, subterms
 
 # In operations on monomials. Lean's kernel remembers each one, so memory is what runs out.
 MAX_WORK = 100_000
-# A monomial is a path through the variables, so each so many of them add the cost of one operation.
-VARIABLES_PER_OPERATION = 20
+# A monomial is a path, as long as its variables and degree together. So many steps cost one more operation.
+STEPS_PER_OPERATION = 20
 # Below this, multiplying everything out is too quick to be worth avoiding.
 TRIVIAL_WORK = 300
 
@@ -20,7 +20,7 @@ CHECK = "(by decide +kernel)"
 
 def too_much_work() -> TooLarge:
     return TooLarge(
-        f"this cannot be exported to Lean: one identity needs more than {MAX_WORK:,} operations on monomials, "
+        f"this cannot be exported to Lean: one identity needs more than {MAX_WORK:,} operations, "
         "and Lean's kernel would run out of memory. Export a smaller instance"
     )
 
@@ -38,7 +38,10 @@ def _multiplied_out(
     """
     shapes = {shape: i for i, shape in enumerate(dict.fromkeys(t.shape for t in _atoms((left, right), held)))}
     ring = fmpq_mpoly_ctx.get(("x", max(len(shapes), 1)), "lex")
-    price = 1 + len(shapes) / VARIABLES_PER_OPERATION
+
+    def price(polynomial: fmpq_mpoly) -> float:
+        return 1 + (len(shapes) + int(polynomial.total_degree())) / STEPS_PER_OPERATION
+
     values: dict[Term, fmpq_mpoly] = {}
     work, minus = 0.0, -1 if is_signed else 1
     for term in subterms((left, right), held):
@@ -51,12 +54,12 @@ def _multiplied_out(
         value, other = values[term.operands[0]], values[term.operands[-1]]
         if term.operator in ("mul", "pow"):
             for _ in range(term.number - 1 if term.operator == "pow" else 1):
-                work += price * len(value) * len(other)
+                work += price(value) * len(value) * len(other)
                 if work > budget:
                     return False, inf
                 value = value * other
         elif term.operator in ("add", "sub"):
-            work += price * min(len(value), len(other))
+            work += price(other) * min(len(value), len(other))
             value = value + (other if term.operator == "add" else minus * other)
         elif term.operator == "neg":
             value = minus * value

@@ -1,0 +1,34 @@
+"""Check a proof file, and write it out for Lean 4 or LaTeX."""
+
+import argparse
+from pathlib import Path
+
+from sosproofs.cli.report import Exit, Report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="a proof file")
+    parser.add_argument("--to", required=True, choices=("lean", "latex"), help="the language to write")
+    parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="write here instead of printing")
+
+
+def run(arguments: argparse.Namespace) -> Report:
+    from sosproofs.kernel.errors import InvalidProof
+    from sosproofs.language.checking import check
+    from sosproofs.render.latex import to_latex
+    from sosproofs.render.lean import to_lean
+    from sosproofs.storage import write_atomically
+
+    source, output = arguments.file, arguments.output
+    if output and output.exists() and output.samefile(source):
+        raise ValueError(f"{output} is the proof file itself: choose another output")
+    try:
+        result = check(source)
+    except InvalidProof as error:
+        raise InvalidProof(f"{source} is not a valid proof file: {error}") from None
+    text = (to_lean if arguments.to == "lean" else to_latex)(result)
+    data = {"status": result.status, "to": arguments.to}
+    if output is None:
+        return Report(Exit.DONE, text.removesuffix("\n"), {**data, "text": text})
+    write_atomically(output, text)
+    return Report(Exit.DONE, f"wrote {output}", {**data, "output": str(output)})

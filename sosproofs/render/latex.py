@@ -1,0 +1,165 @@
+"""Results as complete LaTeX documents, with nothing left out."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from sosproofs.kernel.expression import Expr, constant, nodes
+from sosproofs.language.derivations import steps_of
+from sosproofs.language.results import Answer, NoProof, Result
+from sosproofs.language.theorem import Theorem
+from sosproofs.render.formulas import (
+    EQUALS,
+    MAX_CHARACTERS,
+    MINUS,
+    NEGATIVE,
+    PLUS,
+    Formula,
+    Token,
+    Writer,
+    length,
+    too_long,
+)
+from sosproofs.render.prose import Block, Equation, Narrator, Sentence
+from sosproofs.render.squares import monomial, multiplied_out
+from sosproofs.render.typesetting import Typesetter
+
+# A derivation that multiplies out to more terms than this, and than it has steps, is printed step by step.
+MAX_IDENTITY_TERMS = 200
+# There, a subexpression with more variables and numbers than this gets a name if it recurs.
+MAX_REPEATED_SIZE = 12
+# An equation shorter than this, as plain text, is printed on one line.
+LINE = 90
+# Up to this many terms get a line each.
+MAX_SINGLE_TERMS = 12
+SOURCE_LINE = 100
+# TeX holds a whole paragraph in memory, so a very long formula becomes several.
+LINES_PER_PARAGRAPH = 300
+
+_PREAMBLE = r"""\documentclass{article}
+\usepackage{amsmath,amssymb}
+\setlength{\oddsidemargin}{0pt}
+\setlength{\textwidth}{6.3in}
+\setlength{\topmargin}{-0.5in}
+\setlength{\textheight}{9in}
+\setlength{\parskip}{4pt}
+\setlength{\lineskip}{3pt}
+\setlength{\lineskiplimit}{3pt}
+% A paragraph that is indented by #1 em, and by 2 em more after its first line.
+\newcommand{\hanging}[1]{\par\leftskip=#1em \hangindent=2em \noindent}
+% A line breaks at a sign if it can, and otherwise inside a product or a number.
+\newcommand{\brk}{\penalty5000\relax}
+\begin{document}
+\raggedright
+"""
+
+
+def _math(formula: Formula, typesetter: Typesetter, indent: int) -> str:
+    """Inline mathematics, which TeX breaks after any operator."""
+    lines = [""]
+    for piece in typesetter.pieces(formula):
+        first, *rest = piece.split("\n")
+        if len(lines[-1]) > SOURCE_LINE:
+            lines.append("")
+        lines[-1] += first
+        lines += rest
+    paragraphs = (
+        "\n".join(lines[i : i + LINES_PER_PARAGRAPH]) for i in range(0, len(lines), LINES_PER_PARAGRAPH)
+    )
+    return "$" + f"{{}}$\n\\hanging{{{indent + 2}}}\\hangindent=0pt ${{}}".join(paragraphs) + "$"
+
+
+def _filled(terms: list[Formula]) -> list[Formula]:
+    """The terms, with as many to a line as fit."""
+    rows: list[Formula] = []
+    for term in terms:
+        if rows and length(rows[-1]) + length(term) <= LINE:
+            rows[-1] = rows[-1] + term
+        else:
+            rows.append(term)
+    return rows
+
+
+def _paragraphs(block: Block, typesetter: Typesetter) -> Iterator[str]:
+    if isinstance(block, Sentence):
+        indent = 2 * block.is_indented
+        words = (
+            typesetter.text(word) if isinstance(word, str) else _math(word, typesetter, indent)
+            for word in block.words
+        )
+        yield rf"\hanging{{{indent}}}" + rf"\textbf{{{block.label}}} " * bool(block.label) + "".join(words)
+        return
+    first, *rest = block.terms
+    rows = [block.left, [EQUALS, *[NEGATIVE] * (first[0] is MINUS), *first[1:]], *rest]
+    if sum(map(length, rows)) <= LINE:
+        rows = [[token for row in rows for token in row]]
+    elif len(block.terms) > MAX_SINGLE_TERMS:
+        rows[1:] = _filled(rows[1:])
+    for row in filter(None, rows):
+        continues = row[0] in (EQUALS, PLUS, MINUS)
+        indent = 4 if continues and block.left else 2
+        yield rf"\hanging{{{indent}}}" + _math([Token("mark", "{}")] * continues + row, typesetter, indent)
+
+
+def _recurring(theorem: Theorem) -> set[Expr]:
+    """The long sums that several steps share."""
+    parts = nodes(fact.polynomial for fact in steps_of(theorem.fact))
+    sizes: dict[Expr, int] = {}
+    for node in parts:
+        sizes[node] = sum(sizes[child] for child in node.children) or 1
+    parents = Counter(child for node in parts for child in node.children)
+    sums = (node for node in parts if node.kind == "sum" and len(node.children) > 1)
+    return {node for node in sums if sizes[node] > MAX_REPEATED_SIZE and parents[node] > 1}
+
+
+def _derivation(theorem: Theorem) -> Iterator[Block]:
+    known = multiplied_out(theorem.fact)
+    if known is not None and len(known[theorem.fact]) <= max(MAX_IDENTITY_TERMS, len(known)):
+        yield from Narrator(Writer(None)).evidence(theorem)
+        return
+    writer = Writer(None, _recurring(theorem))
+    narrator = Narrator(writer)
+    yield from narrator.summary(theorem)
+    yield Sentence(["A number in square brackets stands for the polynomial of that step."])
+    yield from narrator.outline(theorem.fact)
+    if writer.abbreviated:
+        yield Sentence([], "abbreviations:")
+    # A definition may use further abbreviations, which join the end of the list.
+    for node in writer.abbreviated:
+        yield Sentence([[*writer.polynomial(node), EQUALS, *writer.definition(node)]], is_indented=True)
+
+
+def _moments(result: NoProof) -> Iterator[Block]:
+    witness, write = result.pseudo_expectation, Writer(None)
+    yield Sentence(
+        ["the values of the pseudo-expectation, which is zero on all other monomials."], "moments:"
+    )
+    for exponents, value in witness.moments.items():
+        if value:
+            argument = write.polynomial(monomial(witness.names, exponents))
+            brackets = [Token("mark", r"\tilde{\mathbb{E}}["), *argument, Token("mark", "]")]
+            yield Sentence([[*brackets, EQUALS, *write.polynomial(constant(value))]], is_indented=True)
+
+
+def _blocks(result: Result) -> Iterator[Block]:
+    if not isinstance(result, Answer):
+        yield from (Sentence([line]) for line in repr(result).splitlines())
+        return
+    narrator = Narrator(Writer(None))
+    yield from narrator.heading(result)
+    yield from _derivation(result) if isinstance(result, Theorem) else narrator.evidence(result)
+    if isinstance(result, NoProof):
+        yield from _moments(result)
+
+
+def to_latex(result: Result) -> str:
+    """A document for pdfLaTeX with the statement and all its evidence. It needs only amsmath and amssymb."""
+    if not isinstance(result, Result):
+        raise ValueError(f"this cannot be exported to LaTeX: a {type(result).__name__} is not a result")
+    typesetter, paragraphs, size = Typesetter(is_printed=True), list[str](), 0
+    for block in _blocks(result):
+        parts = [block.left, *block.terms] if isinstance(block, Equation) else block.words
+        size += sum(len(part) if isinstance(part, str) else length(part) for part in parts)
+        if size > MAX_CHARACTERS:
+            raise too_long()
+        paragraphs += _paragraphs(block, typesetter)
+    return _PREAMBLE + "\n".join(paragraphs) + "\n\\end{document}\n"
