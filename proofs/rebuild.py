@@ -97,7 +97,25 @@ LEMMAS: Table = {
     "cauchy-schwarz-small": ("Cauchy–Schwarz, n = 3", lambda: lemmas.cauchy_schwarz(3)),
     "cauchy-schwarz-medium": ("Cauchy–Schwarz, n = 12", lambda: lemmas.cauchy_schwarz(12)),
 }
-PROOFS: Table = {**LEMMAS}
+MOTZKIN = "x^4*y^2 + x^2*y^4 + 1 >= 3*x^2*y^2"
+ROBINSON = "x^6 + y^6 + z^6 + 3*x^2*y^2*z^2 >= x^4*(y^2 + z^2) + y^4*(z^2 + x^2) + z^4*(x^2 + y^2)"
+CHOI_LAM = "x^2*y^2 + y^2*z^2 + z^2*x^2 + w^4 >= 4*x*y*z*w"
+SCHUR = "a*(a - b)*(a - c) + b*(b - c)*(b - a) + c*(c - a)*(c - b) >= 0"
+
+CLASSICS: Table = {
+    "motzkin": ("Motzkin's sextic is nonnegative", lambda: sos.prove(MOTZKIN)),
+    "motzkin-not-sos": ("Motzkin's sextic is no sum of squares", lambda: sos.prove(MOTZKIN, degree=6)),
+    "robinson": ("Robinson's sextic is nonnegative", lambda: sos.prove(ROBINSON)),
+    "robinson-not-sos": ("Robinson's sextic is no sum of squares", lambda: sos.prove(ROBINSON, degree=6)),
+    "choi-lam": ("Choi and Lam's quartic is nonnegative", lambda: sos.prove(CHOI_LAM)),
+    "choi-lam-not-sos": (
+        "Choi and Lam's quartic is no sum of squares",
+        lambda: sos.prove(CHOI_LAM, degree=4),
+    ),
+    "schur": ("Schur's inequality of degree 3", lambda: sos.prove(SCHUR, ["a >= 0", "b >= 0", "c >= 0"])),
+}
+
+PROOFS: Table = {**LEMMAS, **CLASSICS}
 
 HEADER = """# Saved certificates
 

@@ -13,7 +13,7 @@ from importlib import import_module
 from sosproofs import __version__
 from sosproofs.cli.report import Exit
 
-COMMANDS = ("demo", "prove", "check")
+COMMANDS = ("demo", "prove", "check", "export", "learn")
 
 
 def _parser() -> argparse.ArgumentParser:

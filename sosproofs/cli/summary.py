@@ -37,7 +37,7 @@ def summary(result: Any) -> dict[str, Any]:
 def headline(result: Any) -> str:
     data = summary(result)
     if "claim" not in data:
-        return f"recovery within ε = {float(result.epsilon):.4g} ({result.epsilon}), assuming {result.assumption}"
+        return f"recovery within ε = {result.epsilon}, assuming {result.assumption}"
     verdict = f"no proof of degree {data['degree']}" if result.status == "no-proof" else result.status
     verdict += " vacuously (the hypotheses contradict each other)" * data.get("vacuous", False)
     given = f", given {abridged(', '.join(data['given']), HEADLINE_LENGTH)}" if data["given"] else ""

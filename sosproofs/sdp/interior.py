@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sosproofs.sdp.newton import DenseSystem, SparseSystem
-from sosproofs.sdp.program import Deadline, OutOfTime, Program, Solution, Status, block_starts, split_blocks
+from sosproofs.sdp.program import Deadline, Program, Solution, Status, block_starts, split_blocks
 
 MAX_ITERATIONS = 50
 # PICOS and CVXOPT spend more on handling a small block than on its arithmetic, so small blocks are
@@ -115,6 +116,17 @@ def _run(problem: Any, system: DenseSystem | SparseSystem, deadline: Deadline, t
     return solution.info["cvxopt_sol"]
 
 
+@contextmanager
+def _options_restored() -> Iterator[None]:
+    """The caller may use CVXOPT too."""
+    options = dict(cvxopt.solvers.options)
+    try:
+        yield
+    finally:
+        cvxopt.solvers.options.clear()
+        cvxopt.solvers.options.update(options)
+
+
 def solve_with_cvxopt(program: Program, deadline: Deadline, tolerance: float) -> Solution:
     packing = _pack(program.orders)
     height, entries = packing.scalars + int(block_starts(packing.orders)[-1]), len(packing.places)
@@ -122,22 +134,13 @@ def solve_with_cvxopt(program: Program, deadline: Deadline, tolerance: float) ->
     linear, offset = spread @ program.linear, spread @ program.offset
     kind = SparseSystem if sparse.issparse(linear) else DenseSystem
     system = kind(-linear, packing.scalars, packing.orders, program.equations)
-    if not _lock.acquire(timeout=min(max(deadline.remaining, 0), threading.TIMEOUT_MAX)):
-        raise OutOfTime
-    options = dict(cvxopt.solvers.options)
-    try:
+    with deadline.holding(_lock), _options_restored():
         for attempt in (tolerance, RETRY_LOOSENING * tolerance):
-            try:
+            with suppress(ArithmeticError, ValueError, TypeError, picos.SolutionFailure):
                 answer = _run(_model(program, packing, linear, offset), system, deadline, attempt)
                 break
-            except (ArithmeticError, ValueError, TypeError, picos.SolutionFailure):
-                continue
         else:
             return Solution.empty(Status.FAILED)
-    finally:
-        cvxopt.solvers.options.clear()
-        cvxopt.solvers.options.update(options)
-        _lock.release()
     status = _STATUSES.get(answer["status"], Status.INACCURATE)
     if status in (Status.INFEASIBLE, Status.UNBOUNDED):
         return Solution.empty(status)

@@ -8,6 +8,7 @@ On a block, W⁻ᵀ maps Z to rᵀZr. CVXOPT's own routines treat G as dense, on
 """
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ class _System:
     def __init__(self, scalars: int, orders: Sequence[int], equations: Array) -> None:
         self.scalars, self.orders, self.equations = scalars, orders, equations
         starts = scalars + block_starts(orders)
-        self.spans = [slice(start, end) for start, end in zip(starts, starts[1:])]
+        self.spans = [slice(start, end) for start, end in pairwise(starts)]
         # CVXOPT fills one triangle of each block. `stored` finds each entry's copy there.
         self.stored = np.arange(starts[-1])
         for span, order in zip(self.spans, orders):

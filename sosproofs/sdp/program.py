@@ -1,8 +1,10 @@
 """Semidefinite programs as plain data."""
 
 import math
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
@@ -28,6 +30,16 @@ class Deadline:
     def check(self, needed: float = 0.0) -> None:
         if self.remaining <= needed:
             raise OutOfTime
+
+    @contextmanager
+    def holding(self, lock: "threading.Lock") -> Iterator[None]:
+        """Hold the lock, unless the wait for it outlasts the deadline."""
+        if not lock.acquire(timeout=min(max(self.remaining, 0), threading.TIMEOUT_MAX)):
+            raise OutOfTime
+        try:
+            yield
+        finally:
+            lock.release()
 
     def share(self, fraction: float) -> "Deadline":
         """An earlier deadline, after this fraction of the time that is left."""

@@ -50,7 +50,7 @@ def solve(
     tolerance: float = DEFAULT_TOLERANCE,
     solver: str | None = None,
 ) -> Solution:
-    """Solve with `solver`, "cvxopt" or "scs": by default the first, unless the program is large or has a ridge.
+    """Solve with `solver`, "cvxopt" or "scs": by default the first, unless it is large or has a ridge.
 
     A solver's failure comes back as a status. Only `OutOfTime`, `TooLarge` and Ctrl-C are raised.
     """

@@ -1,6 +1,10 @@
 """SCS, a first-order solver: less accurate than CVXOPT, and far cheaper on large blocks."""
 
 import math
+import sys
+import threading
+from contextlib import redirect_stdout
+from typing import Any, TextIO, cast
 
 import numpy as np
 import scs
@@ -9,7 +13,10 @@ from scipy import sparse
 from sosproofs.sdp.program import Deadline, Program, Solution, Status, block_starts, split_blocks
 
 MAX_ITERATIONS = 5_000
+# To SCS a time limit of zero means none.
+MIN_SECONDS = 1e-3
 
+_lock = threading.Lock()
 _STATUSES = {
     scs.SOLVED: Status.SOLVED,
     scs.SOLVED_INACCURATE: Status.INACCURATE,
@@ -18,6 +25,26 @@ _STATUSES = {
     scs.UNBOUNDED: Status.UNBOUNDED,
     scs.UNBOUNDED_INACCURATE: Status.UNBOUNDED,
 }
+
+
+class _Muted:
+    """A stream that drops what the present thread writes, and passes on what others do."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream, self._thread = stream, threading.get_ident()
+
+    def write(self, text: str) -> int:
+        return len(text) if threading.get_ident() == self._thread else int(self._stream.write(text))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+def _quietly(deadline: Deadline, *problem: Any, **settings: Any) -> Any:
+    """SCS prints its failures even when it is not verbose, and swaps the process's handler for Ctrl-C."""
+    with deadline.holding(_lock), redirect_stdout(cast(TextIO, _Muted(sys.stdout))):
+        seconds = max(deadline.remaining, MIN_SECONDS) if math.isfinite(deadline.remaining) else 0.0
+        return scs.solve(*problem, **settings, verbose=False, time_limit_secs=seconds)
 
 
 def solve_with_scs(program: Program, deadline: Deadline, tolerance: float) -> Solution:
@@ -40,14 +67,13 @@ def solve_with_scs(program: Program, deadline: Deadline, tolerance: float) -> So
     equations = len(program.equations)
     deadline.check()
     try:
-        answer = scs.solve(
+        answer = _quietly(
+            deadline,
             data,
             {"z": equations, "s": [int(order) for order in program.orders]},
-            verbose=False,
             eps_abs=tolerance,
             eps_rel=tolerance,
             max_iters=MAX_ITERATIONS,
-            time_limit_secs=max(deadline.remaining, tolerance) if math.isfinite(deadline.remaining) else 0.0,
         )
     except (ValueError, MemoryError):
         return Solution.empty(Status.FAILED)

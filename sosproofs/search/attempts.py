@@ -15,6 +15,7 @@ from sosproofs.search.exploration import MAX_ZEROS, Explorer
 from sosproofs.search.extraction import likely_points
 from sosproofs.search.faces import through_zeros
 from sosproofs.search.levels import Level, cost
+from sosproofs.search.polynomials import numerics
 from sosproofs.search.problem import Problem
 from sosproofs.search.quotient import Span
 from sosproofs.search.readability import simplified
@@ -44,7 +45,8 @@ class View:
         self.problem, self.deadline, self.prover = problem, deadline, prover
         self.explorer = Explorer(problem, deadline)
         self.is_small = len(problem.variables) <= MAX_EAGER_VARIABLES and len(problem.f) <= MAX_EAGER_TERMS
-        self.explorer.survey()
+        with numerics():
+            self.explorer.survey()
         if self.is_small:
             self.descend_at_random(STARTS)
 
@@ -53,7 +55,8 @@ class View:
         return permutation_group(self.problem)
 
     def descend_at_random(self, count: int) -> None:
-        self.explorer.descend(self.explorer.landscape.random_starts(count, self.explorer.random))
+        with numerics():
+            self.explorer.descend(self.explorer.landscape.random_starts(count, self.explorer.random))
 
     def _zeros(self) -> list[Zero]:
         zeros: dict[str, Zero] = {}
@@ -82,6 +85,11 @@ class View:
             return Outcome(None, True)
 
     def attempt(self, level: Level) -> Outcome:
+        with numerics():
+            return self._attempt(level)
+        return Outcome(None, inconclusive=True)
+
+    def _attempt(self, level: Level) -> Outcome:
         """After a failure, descend from where the relaxation points. A new zero earns a second try."""
         explorer, variables = self.explorer, self.problem.variables
         descent = Descent(self.deadline, thorough=explorer.nearly_tight)

@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import sympy
 from flint import fmpq
 
@@ -17,7 +16,7 @@ from sosproofs.language.symbolic import Symbols, rational
 from sosproofs.language.theorem import Theorem
 from sosproofs.sdp import OutOfTime
 from sosproofs.search.estimation import STARTS, Estimate
-from sosproofs.search.polynomials import approximate, magnitude
+from sosproofs.search.polynomials import approximate, magnitude, numerics
 from sosproofs.search.problem import Problem
 from sosproofs.search.proving import DEFAULT_TIMEOUT, decide, read_degree, read_timeout
 from sosproofs.search.scaling import balanced, centred
@@ -62,7 +61,7 @@ class Bound:
 
 
 def _shifted(problem: Problem) -> tuple[Problem, fmpq]:
-    """The problem `polynomial − offset ≥ 0`, with a constant term of typical size, since the bound adds one."""
+    """The problem `polynomial − offset ≥ 0`, with a constant term of typical size, as a bound will add."""
     origin = [fmpq(0)] * len(problem.names)
     varying = problem.f - problem.f(*origin)
     offset = (problem.f(*origin) - magnitude(varying)) * problem.claim.scale
@@ -100,7 +99,7 @@ def lower_bound(
     problem, offset = _shifted(problem)
     estimate = Estimate(problem, offset, deadline.share(TIME_SHARE))
     reason = "The polynomial seems unbounded below; if it is not, bound the variables."
-    with suppress(OutOfTime, TooLarge):
+    with suppress(OutOfTime, TooLarge), numerics():
         estimate.descend(estimate.landscape.random_starts(STARTS // 2, estimate.random))
         estimate.relax(limit)
     estimate.deadline = deadline
@@ -125,14 +124,8 @@ def lower_bound(
             if isinstance(answer, Theorem):
                 return _bound(answer, ceiling, estimate)
             if isinstance(answer, Refutation):
-                shifts = zip(problem.names, problem.origin, problem.units)
-                estimate.descend(
-                    [
-                        np.array(
-                            [approximate((answer.coordinates.get(name, 0) - o) / u) for name, o, u in shifts]
-                        )
-                    ]
-                )
+                with numerics():
+                    estimate.descend([problem.working_place(answer.coordinates)])
             else:
                 reason = (
                     answer.reason if isinstance(answer, Undecided) else "No bound has a proof of that degree."

@@ -23,7 +23,7 @@ from sosproofs.search.polynomials import (
 )
 from sosproofs.search.problem import Problem
 from sosproofs.search.quotient import Span
-from sosproofs.search.symmetry import Group
+from sosproofs.search.symmetry import Group, Permutation
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,8 @@ def averaged(terms: Sequence[Term], group: Group) -> list[Term]:
     result: list[Term] = []
     large: dict[object, list[Term]] = defaultdict(list)
     for term in terms:
-        form, images = quadratic_form(term.basis, term.gram), {}
+        form = quadratic_form(term.basis, term.gram)
+        images: dict[tuple[tuple[int, ...], str], Permutation] = {}
         for permutation in group.elements:
             images.setdefault(
                 (group.image(permutation, term.hypotheses), repr(permuted(form, permutation))), permutation
@@ -115,12 +116,12 @@ class Deriver:
             factors.append(gram_fact([problem.user_expression(element) for element in term.basis], term.gram))
         else:
             (base,), weight = term.basis, weight * term.gram[0][0]
-            if base != 1 or not factors:
+            if not base.is_one() or not factors:
                 factors.append(rules.square(problem.user_expression(base)))
         return weight, factors[0] if len(factors) == 1 else rules.multiply(factors)
 
     def total(self, terms: Sequence[Term], target: Polynomial | None = None, scale: fmpq | int = 1) -> Fact:
-        """`scale` times the sum of the terms, with the multiples of equalities that complete it to `target`."""
+        """`scale` times the terms' sum, with the multiples of equalities that complete it to `target`."""
         problem, parts = self.problem, [self.weighted(term) for term in terms]
         parts = [(weight * scale, fact) for weight, fact in parts]
         if target is not None and problem.e:

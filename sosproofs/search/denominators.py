@@ -39,7 +39,7 @@ def multiple_of(positive: Fact, negative: Fact, multiplier: Expr) -> Fact:
 
 
 def _on_zeros(deriver: Deriver, squares: Sequence[Term], q: Expr, prover: Prover) -> Fact | None:
-    """The claim given q = 0. There each term g·s² of q vanishes, and so does the square-free part r of g·s."""
+    """The claim given q = 0. There each term g·s² of q vanishes, and so does the radical r of g·s."""
     problem, statement, ring = deriver.problem, deriver.problem.statement, deriver.problem.ring
     products = [
         multiply_out(ring, [*term.basis, *(problem.g[i] for i in term.hypotheses)]) for term in squares
@@ -71,7 +71,7 @@ def _on_zeros(deriver: Deriver, squares: Sequence[Term], q: Expr, prover: Prover
 def conclude(
     deriver: Deriver, terms: Sequence[Term], stengle: int, points: Iterable[Point], prover: Prover
 ) -> Fact | None:
-    """The claim, from the terms of a certificate. `points` are feasible, and `prover` takes on subproblems."""
+    """The claim, from a certificate's terms. `points` are feasible, and `prover` takes on subproblems."""
     problem, claim = deriver.problem, deriver.problem.claim
     lower = [term for term in terms if term.role is Role.DENOMINATOR]
     upper = [term for term in terms if term.role is Role.SQUARES]

@@ -116,7 +116,9 @@ class Estimate:
         """The points where the least value was seen, and whether they are rational and attain the bound."""
         if (least := self.least) is None:
             return [], False
-        problem, attaining, nearby = self.problem, {}, []
+        problem = self.problem
+        attaining: dict[Point, None] = {}
+        nearby: list[Point] = []
         for minimum in self.minima:
             if minimum.value > least.value + minimum.size * DESCENT_ERROR:
                 continue

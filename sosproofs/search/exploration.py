@@ -1,28 +1,23 @@
-"""Looking at the claim's values: for a counterexample, and failing that for the zeros a proof must respect."""
+"""Looking for a counterexample, and failing that for the zeros that a proof must respect."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice, product
+from itertools import chain
 
 import numpy as np
 from flint import fmpq
 
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
-from sosproofs.search.landscape import FEASIBILITY, Landscape
-from sosproofs.search.polishing import polish, minima_along
-from sosproofs.search.polynomials import Point, approximate, exact, variables_of
+from sosproofs.search.landscape import FEASIBILITY, ROUNDOFF, Landscape
+from sosproofs.search.polishing import minima_along, polish
+from sosproofs.search.polynomials import Point, approximate, exact, fixing
 from sosproofs.search.problem import Problem
 from sosproofs.search.rational_points import Variety, feasible_near
-from sosproofs.search.scaling import rational_roots
+from sosproofs.search.survey import FAR_DECADES, distant_points, simple_points
 from sosproofs.search.zeros import Zero, algebraic_zero, rational_zero
 
-MAX_GRID_POINTS = 1_500
-# Points times factors of terms, for one look at many points.
-MAX_SURVEY_WORK = 5_000_000
-MAX_EXACT_TRIALS = 100
 MAX_ZEROS = 120
-# Relative to the size of the claim's terms: what roundoff explains, and what an inexact minimiser does.
-ROUNDOFF = 1e-12
+# Relative to the size of the claim's terms, an inexact minimiser explains a value this small.
 NEARLY_TIGHT = 1e-6
 # A polished value smaller than this is zero, as far as the search can tell.
 UNRESOLVED = 1e-100
@@ -30,15 +25,15 @@ SAME_POINT = 1e-5
 # At a degenerate zero a descent stops this far short.
 SAME_ZERO = 2e-2
 MAX_POLISHED_VARIABLES = 15
-FAR_DECADES = 15
+# A descent that stalls this far out is in a valley, and its coordinates are raised to these powers.
 VALLEY = 10.0
 VALLEY_JUMPS = (2, 4, 8)
+# The digits allowed to the denominators of rational points.
 COARSE_DIGITS = (0, 1, 2, 3)
 FINE_DIGITS = (4, 5, 6, 8, 11, 15, 20, 28, 40, 60)
-_SIMPLE = [
-    fmpq(*pair)
-    for pair in [(0, 1), (1, 1), (-1, 1), (2, 1), (-2, 1), (1, 2), (-1, 2), (3, 1), (-3, 1), (4, 1), (1, 3)]
-]
+# An interior point is a random mixture of this many feasible ones.
+CORNERS = 8
+MIXTURES = 4
 
 
 class Refuted(Exception):
@@ -49,7 +44,11 @@ class Refuted(Exception):
 
 
 class Explorer:
-    """Collects `zeros` and `feasible` rational points, and raises `Refuted` at a counterexample."""
+    """Collects `zeros` and `feasible` rational points, and raises `Refuted` at a counterexample.
+
+    `minima` are where descents ended, and `low` those of them at which the claim is about zero or less.
+    `violation` is one where it is clearly false, though no rational point was found nearby.
+    """
 
     def __init__(self, problem: Problem, deadline: Deadline) -> None:
         self.problem, self.deadline = problem, deadline
@@ -80,73 +79,11 @@ class Explorer:
             self.zeros.setdefault(zero.key, zero)
         return bool(value == 0)
 
-    def _pool(self, index: int) -> list[fmpq]:
-        """The values worth trying for one variable, simplest first."""
-        for equation in self.problem.e:
-            if variables_of(equation) == {index}:
-                return sorted(rational_roots(equation)) or _SIMPLE[:1]
-        if index not in self.problem.variables:
-            return _SIMPLE[:1]
-        low, high = self.landscape.bounds.get(index, (None, None))
-        inside = [x for x in _SIMPLE if (low is None or x >= low) and (high is None or x <= high)]
-        ends = [end for end in (low, high) if end is not None]
-        return list(dict.fromkeys([*ends, *inside, *([(ends[0] + ends[1]) / 2] if len(ends) == 2 else [])]))
-
-    def _affordable(self, wanted: int) -> int:
-        return max(
-            1,
-            min(wanted, MAX_SURVEY_WORK // max(self.landscape.system.factors.size, len(self.problem.names))),
-        )
-
     def survey(self) -> None:
-        """Try simple points, and points at very large and very small scales."""
-        pools = [self._pool(index) for index in range(len(self.problem.names))]
-        room = self._affordable(MAX_GRID_POINTS)
-        width = max(
-            (
-                w
-                for w in range(1, len(_SIMPLE) + 4)
-                if np.prod([float(min(w, len(p))) for p in pools]) <= room
-            ),
-            default=1,
-        )
-        lengths = np.array([len(pool) for pool in pools])
-        choices = np.array(list(product(*(range(min(width, length)) for length in lengths))))
-        choices = np.vstack([choices, np.minimum.outer(np.arange(min(room, lengths.max())), lengths - 1)])
-        if width < lengths.max():
-            sampled = self.random.integers(np.minimum(lengths, width + 2), size=(room // 3, len(pools)))
-            choices = np.vstack([choices, sampled])
-        choices = choices[np.lexsort((choices.sum(axis=1), choices.max(axis=1)))]
-        places = np.column_stack(
-            [np.array([approximate(x) for x in pool])[column] for pool, column in zip(pools, choices.T)]
-        )
-        values, sizes, breaches = self.landscape.survey(places)
-        feasible = breaches <= ROUNDOFF
-        ranked = [feasible & (values < -ROUNDOFF * sizes), feasible & (np.abs(values) <= ROUNDOFF * sizes)]
-        rows = np.concatenate(
-            [*(np.flatnonzero(mask)[:MAX_EXACT_TRIALS] for mask in ranked), np.flatnonzero(feasible)[-5:]]
-        )
-        for row in rows[: self._affordable(len(rows))]:
+        for point in chain(
+            simple_points(self.landscape, self.random), distant_points(self.landscape, self.random)
+        ):
             self.deadline.check()
-            point = tuple(pool[choice] for pool, choice in zip(pools, choices[row]))
-            if self.problem.is_feasible(point):
-                self._consider(point)
-        self._look_far(room // 3 + 1)
-
-    def _look_far(self, count: int) -> None:
-        shape = (count, len(self.problem.names))
-        decades = self.random.integers(-FAR_DECADES, FAR_DECADES + 1, size=(count, 1))
-        # Along rays, where all coordinates grow together, and along curves on which each has its own rate.
-        rates = np.where(np.arange(count)[:, None] % 2, 1, self.random.integers(-2, 3, size=shape))
-        digits = self.random.integers(-9, 10, size=shape)
-        positive = [
-            index for index, (low, _) in self.landscape.bounds.items() if low is not None and low >= 0
-        ]
-        digits[:, positive] = np.abs(digits[:, positive])
-        values, sizes, breaches = self.landscape.survey(digits * 10.0 ** (decades * rates))
-        rows = np.flatnonzero((breaches <= 0) & (values < -ROUNDOFF * sizes))
-        for row in rows[np.argsort(np.abs(decades[rows, 0]), kind="stable")][: self._affordable(10)]:
-            point = tuple(int(d) * fmpq(10) ** int(k) for d, k in zip(digits[row], decades[row] * rates[row]))
             if self.problem.is_feasible(point):
                 self._consider(point)
 
@@ -164,7 +101,7 @@ class Explorer:
                     self._examine(place, clearly_negative=value < -NEARLY_TIGHT * size - ROUNDOFF)
 
     def scan_lines(self) -> None:
-        """Descend from every minimum on the coordinate lines through the latest minimiser, however far off."""
+        """Descend from every minimum on the coordinate lines through the latest minimiser."""
         for index in self.problem.variables if self.minima and not self.problem.e else ():
             for point in self._line_minima([exact(x) for x in self.minima[-1]], index):
                 place = np.array([approximate(x) for x in point])
@@ -174,7 +111,7 @@ class Explorer:
     def _line_minima(self, through: list[fmpq], index: int) -> list[Point]:
         """The feasible local minima as one coordinate varies, each of which is tested exactly."""
         self.deadline.check()
-        line = self.problem.f.subs({i: x for i, x in enumerate(through) if i != index})
+        line = fixing(self.problem.f, {i: x for i, x in enumerate(through) if i != index})
         points = [(*through[:index], root, *through[index + 1 :]) for root in minima_along(line, index)]
         feasible = list(filter(self.problem.is_feasible, points))
         for point in feasible:
@@ -184,8 +121,8 @@ class Explorer:
     def _salvage(self, place: Array, value: float) -> None:
         """A descent that runs off to infinity drifts from the equalities, but its direction may serve."""
         if value < 0 and np.isfinite(place).all() and self.problem.e:
-            for limit in (1, 1000):
-                point = self.variety.point_near(tuple(map(exact, place)), limit)
+            for digits in COARSE_DIGITS:
+                point = self.variety.point_near(tuple(map(exact, place)), 10**digits)
                 if point is not None and self.problem.is_feasible(point):
                     self._consider(point)
 
@@ -218,7 +155,7 @@ class Explorer:
             self.violation = place
 
     def _follow_valley(self, place: Array) -> None:
-        """A descent along a curve to infinity stalls. Jump far ahead on it, and drop to the valley's floor."""
+        """A descent along a curve to infinity stalls. Jump far ahead, and drop to the valley's floor."""
         if not VALLEY < np.abs(place).max() < 10.0**FAR_DECADES:
             return
         for power in VALLEY_JUMPS:
@@ -229,13 +166,9 @@ class Explorer:
     def interior_points(self) -> Iterator[Point]:
         """Feasible rational points, and then some spread through a polyhedron, simplest first."""
         yield from self.feasible
-        projections = [
-            self.landscape.nearest_feasible(start, self.deadline)
-            for start in self.landscape.random_starts(8, self.random)
-        ]
-        known = [np.array([approximate(x) for x in point]) for point in self.feasible[:8]]
+        starts = self.landscape.random_starts(CORNERS, self.random)
+        projections = [self.landscape.nearest_feasible(start, self.deadline) for start in starts]
+        known = [np.array([approximate(x) for x in point]) for point in self.feasible[:CORNERS]]
         corners = np.array([place for place in projections + known if np.isfinite(place).all()])
-        for weights in self.random.dirichlet(np.ones(len(corners)), size=4):
-            yield from islice(
-                self._points_near(tuple(map(exact, weights @ corners)), COARSE_DIGITS + FINE_DIGITS), 6
-            )
+        for weights in self.random.dirichlet(np.ones(len(corners)), size=MIXTURES):
+            yield from self._points_near(tuple(map(exact, weights @ corners)), COARSE_DIGITS + FINE_DIGITS)

@@ -18,6 +18,8 @@ STATIONARY = 1e-15
 # Relative to the size of a hypothesis's terms: within this it counts as met, or as active.
 FEASIBILITY = 1e-7
 ACTIVITY = 1e-6
+# Relative to the size of a polynomial's terms, roundoff explains a value this small.
+ROUNDOFF = 1e-12
 
 
 class System:
@@ -44,10 +46,10 @@ class System:
         """Each polynomial's value at each point, and the sum of the sizes of its terms there."""
         powers = np.ones((self.variables, len(self.exponents), len(points)))
         powers[:, 1:] = points.T[:, None, :]
-        powers = powers.cumprod(axis=1).reshape(-1, len(points))
+        table = powers.cumprod(axis=1).reshape(-1, len(points))
         terms = np.ones((len(self.owners), len(points)))
         for factor in self.factors:
-            terms *= powers[factor]
+            terms *= table[factor]
         pointers = np.searchsorted(self.owners, np.arange(self.count + 1))
         adding = sparse.csr_matrix(
             (self.coefficients, np.arange(len(terms)), pointers), (self.count, len(terms))
@@ -118,7 +120,7 @@ class Landscape:
 
     def random_starts(self, count: int, random: np.random.Generator) -> Array:
         shape = (count, len(self.problem.names))
-        starts = random.normal(size=shape) * random.choice([0.5, 1, 1, 2, 4], size=(count, 1))
+        starts: Array = random.normal(size=shape) * random.choice([0.5, 1, 1, 2, 4], size=(count, 1))
         for index, ends in self.bounds.items():
             low, high = (None if end is None else approximate(end) for end in ends)
             if low is not None and high is not None:
@@ -127,7 +129,8 @@ class Landscape:
                 starts[:, index] = low + np.abs(starts[:, index])
             elif high is not None:
                 starts[:, index] = high - np.abs(starts[:, index])
-        return starts * np.isin(np.arange(shape[1]), self.problem.variables)
+        starts *= np.isin(np.arange(shape[1]), self.problem.variables)
+        return starts
 
     def local_minimum(self, start: Array, deadline: Deadline) -> Array:
         """Where a descent ends, which may be infeasible. A direction comes with largest coordinate ±1."""

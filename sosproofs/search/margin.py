@@ -19,7 +19,8 @@ from sosproofs.search.pivots import independent_conditions, require_time, unit_c
 MAX_DENSE_WORK = 6e7
 MAX_SPARSE_FILL = 0.05
 TOLERANCE = 1e-9
-# A large program is solved roughly first, which is enough if the margin is clearly not zero.
+# A program with a large block is solved roughly first, which is enough if the margin is clearly not zero.
+MIN_ROUGH_ORDER = 30
 FIRST_TOLERANCE = 1e-5
 DECISIVE_MARGIN = 3e-4
 # A solve is not begun with time for fewer of its steps than this, at the pessimistic rate.
@@ -85,7 +86,7 @@ def maximise_margin(cone: Cone, deadline: Deadline, frames: list[Array] | None =
     else:
         frames = [np.diag(1 / part) for part in np.split(lengths, np.cumsum(orders)[:-1])]
         linear = sparse.bmat([[scaled[:, kept], identity[:, None]], [None, np.ones((1, 1))]], format="csr")
-    # On the moment side: least μ ≥ −1 with Z = Ẽ[blocks] + μI ⪰ 0 and trace Z fixed. Its multiplier is Q − μI.
+    # The moment side: the least μ ≥ −1 with Z = Ẽ[blocks] + μI ⪰ 0 of fixed trace. Its dual is Q − μI.
     size = sum(orders)
     program = Program(
         objective=np.append(np.zeros(len(kept)), 1.0),
@@ -95,8 +96,9 @@ def maximise_margin(cone: Cone, deadline: Deadline, frames: list[Array] | None =
         equations=(linear.T @ np.append(identity, 0.0))[None, :],
         values=np.array([float(size)]),
     )
-    solution = solve(program, deadline, TOLERANCE if triangle is not None else FIRST_TOLERANCE)
-    if triangle is None and solution.is_usable and abs(solution.variables[-1]) < DECISIVE_MARGIN:
+    is_rough = triangle is None and max(orders) >= MIN_ROUGH_ORDER
+    solution = solve(program, deadline, FIRST_TOLERANCE if is_rough else TOLERANCE)
+    if is_rough and solution.is_usable and abs(solution.variables[-1]) < DECISIVE_MARGIN:
         solution = solve(program, deadline, TOLERANCE)
     if not solution.is_usable:
         return None

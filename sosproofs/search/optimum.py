@@ -1,5 +1,6 @@
 """The best constant that a cone of certificates allows, numerically, and simple fractions just below it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from sosproofs.sdp.program import Array
 from sosproofs.search.cone import Block, Cone, Role
 from sosproofs.search.margin import MAX_DENSE_WORK, TOLERANCE
 from sosproofs.search.pivots import independent_conditions, unit_columns
-from sosproofs.search.polynomials import Polynomial, approximate, exact
+from sosproofs.search.polynomials import Polynomial, exact
 from sosproofs.search.quotient import Quotient
 from sosproofs.search.rational_points import simple_fraction
 
@@ -66,11 +67,15 @@ def best_constant(
     return Optimum(exact(value) * unit, exact(SOLVER_ERROR * (1 + abs(value))) * unit, cone, moments)
 
 
+def _decades(number: fmpq) -> float:
+    return math.log10(abs(int(number.p))) - math.log10(int(number.q))
+
+
 def recognised(value: fmpq, error: fmpq) -> fmpq | None:
     """The simple fraction that the value seems to be, whatever its power of ten."""
     if abs(value) <= error:
         return fmpq(0)
-    decade = fmpq(10) ** int(np.floor(np.log10(abs(approximate(value)))))
+    decade = fmpq(10) ** math.floor(_decades(value))
     for unit in (fmpq(1), decade):
         for digits in range(MAX_RECOGNISED_DIGITS):
             fraction = simple_fraction(value / unit, 10**digits)
@@ -80,9 +85,9 @@ def recognised(value: fmpq, error: fmpq) -> fmpq | None:
 
 
 def lower_candidates(value: fmpq, error: fmpq) -> Iterator[fmpq]:
-    """Constants to try to certify: the value itself if it is simple, then short decimals ever further below."""
+    """Constants to try to certify: the value if it is simple, then short decimals ever further below."""
     if (fraction := recognised(value, error)) is not None:
         yield fraction
-    step = fmpq(10) ** int(np.ceil(np.log10(approximate(error))))
+    step = fmpq(10) ** math.ceil(_decades(error))
     for loosening in LOOSENINGS:
         yield ((value - error) / (step * loosening)).floor() * step * loosening

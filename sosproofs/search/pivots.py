@@ -35,7 +35,7 @@ def require_time(rows: int, columns: int, deadline: Deadline, steps: int = 1) ->
 
 def leading_columns(matrix: Any, deadline: Deadline) -> Indices:
     """A well-conditioned set of columns that spans the others."""
-    require_time(*matrix.shape, deadline)
+    require_time(matrix.shape[0], matrix.shape[1], deadline)
     if not min(matrix.shape):
         return np.zeros(0, dtype=np.intp)
     triangle, order = linalg.qr(matrix.toarray(), mode="r", pivoting=True, overwrite_a=True)

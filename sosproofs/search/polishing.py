@@ -1,6 +1,5 @@
 """A local minimum to hundreds of digits, by Newton steps on exactly computed residuals."""
 
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ from flint import fmpq, fmpq_poly
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
 from sosproofs.search.landscape import Landscape
-from sosproofs.search.polynomials import Point, Polynomial, approximate, degree, exact, magnitude
+from sosproofs.search.polynomials import Point, Polynomial, approximate, degree, exact, magnitude, numerics
 
 PRECISION_BITS = 500
 CONVERGED = 2.0 ** (30 - PRECISION_BITS)
@@ -72,13 +71,13 @@ def polish(landscape: Landscape, start: Array, deadline: Deadline) -> Polished:
 
 
 def minima_along(line: Polynomial, index: int) -> list[fmpq]:
-    """The local minima of a polynomial in the one variable `index`, in floating point and then by one exact Newton step."""
+    """The local minima of a polynomial in the one variable `index`, sharpened by an exact Newton step."""
     if degree(line) > MAX_LINE_DEGREE:
         return []
     terms = {int(monomial[index]): value for monomial, value in (line / magnitude(line)).terms()}
     slope = fmpq_poly([terms.get(power, 0) for power in range(degree(line) + 1)]).derivative()
     curvature, points = slope.derivative(), []
-    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+    with numerics():
         for root in np.roots([approximate(value) for value in reversed(slope.coeffs())]):
             if not root.imag and np.isfinite(root) and curvature(x := exact(root.real)) > 0:
                 points.append(x - slope(x) / curvature(x))

@@ -1,6 +1,8 @@
 """FLINT polynomials, as the search passes them between exact and floating-point code."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import Any
 
@@ -16,6 +18,8 @@ Point = tuple[fmpq, ...]
 
 
 def exact(number: float) -> fmpq:
+    if not math.isfinite(number):
+        raise FloatingPointError("a numerical stage left the range of floats")
     return fmpq(*float(number).as_integer_ratio())
 
 
@@ -25,6 +29,13 @@ def approximate(number: fmpq) -> float:
         return int(number.p) / int(number.q)
     except OverflowError:
         return np.inf if number > 0 else -np.inf
+
+
+@contextmanager
+def numerics() -> Iterator[None]:
+    """A floating-point stage. If it overflows or breaks down it has simply found nothing."""
+    with np.errstate(all="ignore"), suppress(OverflowError, FloatingPointError, np.linalg.LinAlgError):
+        yield
 
 
 def degree(polynomial: Polynomial) -> int:
@@ -102,6 +113,11 @@ def quadratic_form(basis: Sequence[Polynomial], gram: Sequence[Sequence[fmpq]]) 
             for element, row in zip(basis, gram)
         ),
     )
+
+
+def fixing(polynomial: Polynomial, values: Mapping[Any, fmpq]) -> Polynomial:
+    """With numbers put in for the variables of these indices."""
+    return polynomial.subs(dict(values))
 
 
 def permuted(polynomial: Polynomial, permutation: Sequence[int]) -> Polynomial:

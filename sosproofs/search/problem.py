@@ -1,19 +1,22 @@
 """A statement, expanded and normalised for the search."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from flint import fmpq
 
 from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.expression import Expr
 from sosproofs.kernel.statement import Statement
 from sosproofs.language.notation import ordered_names
+from sosproofs.sdp.program import Array
 from sosproofs.search.polynomials import (
     Point,
     Polynomial,
+    approximate,
     content,
     degree,
     float_terms,
@@ -68,7 +71,7 @@ class Problem:
             polynomial = side.polynomial
             if relation.is_equality and polynomial:
                 equalities.setdefault(repr(polynomial / polynomial.leading_coefficient()), side)
-            elif polynomial not in (0, 1):
+            elif polynomial and not polynomial.is_one():
                 inequalities.setdefault(repr(polynomial), side)
         origin, units = (fmpq(0),) * len(names), (fmpq(1),) * len(names)
         return Problem(
@@ -145,6 +148,10 @@ class Problem:
         return {
             name: shift + unit * y for name, shift, unit, y in zip(self.names, self.origin, self.units, point)
         }
+
+    def working_place(self, point: Mapping[str, fmpq]) -> Array:
+        axes = zip(self.names, self.origin, self.units)
+        return np.array([approximate((point.get(name, 0) - shift) / unit) for name, shift, unit in axes])
 
     def user_expression(self, polynomial: Polynomial) -> Expr:
         if any(self.origin) or any(unit != 1 for unit in self.units):

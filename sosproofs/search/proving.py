@@ -73,8 +73,8 @@ def _reason(search: Search, timed_out: bool) -> str:
     else:
         if search.inconclusive:
             sentences.append(
-                f"At {search.inconclusive[0]} a certificate exists to the solver's precision but could not be made "
-                "exact: loosen the bound slightly, or substitute for the equalities."
+                f"At {search.inconclusive[0]} a certificate exists to the solver's precision but could not "
+                "be made exact: loosen the bound slightly, or substitute for the equalities."
             )
         elif tried:
             sentences.append("Bounds on the variables, or other hypotheses that are known to hold, may help.")

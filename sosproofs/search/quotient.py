@@ -118,7 +118,8 @@ class Quotient:
         if self.is_trivial:
             return list(monomials), sparse.identity(len(monomials), format="csr")
         standard: dict[Monomial, int] = {}
-        pointers, columns, values = [0], [], []
+        pointers, columns = [0], []
+        values: list[float] = []
         for monomial in map(self._representative, monomials):
             form = coefficients(self._forms[monomial]) if monomial in self._forms else {monomial: fmpq(1)}
             columns += [standard.setdefault(term, len(standard)) for term in form]

@@ -9,7 +9,7 @@ from flint import fmpq
 
 from sosproofs.sdp import Deadline
 from sosproofs.search.landscape import Landscape
-from sosproofs.search.polynomials import Point, Polynomial, approximate, degree, exact, variables_of
+from sosproofs.search.polynomials import Point, Polynomial, approximate, degree, exact, fixing, variables_of
 from sosproofs.search.scaling import rational_roots
 
 MAX_BASE_POINT_TRIALS = 1_500
@@ -40,7 +40,7 @@ class Variety:
             self._bases[key] = None
             for values in islice(product(_SMALL[:width], repeat=len(others)), MAX_BASE_POINT_TRIALS):
                 fixed = dict(zip(others, values))
-                if len(roots := rational_roots(quadric.subs(fixed))) == 2:
+                if len(roots := rational_roots(fixing(quadric, fixed))) == 2:
                     self._bases[key] = fixed | {last: roots[0]}
                     break
         return self._bases[key]
@@ -93,7 +93,7 @@ class Variety:
                 equations = [e.compose(*images) if e.degrees()[index] > 0 else e for e in equations]
             elif (values := self._fix(equations[0], near, rounded)) is not None:
                 point = [values.get(i, x) for i, x in enumerate(point)]
-                equations = [equation.subs(values) for equation in equations]
+                equations = [fixing(equation, values) for equation in equations]
             else:
                 return None
         for index, formula in reversed(solved):
@@ -104,7 +104,7 @@ class Variety:
 def feasible_near(
     landscape: Landscape, variety: Variety, near: Point, digits: Sequence[int], deadline: Deadline
 ) -> Iterator[Point]:
-    """Feasible rational points ever closer to `near`: on the flat boundaries that it touches, or just inside."""
+    """Feasible rational points ever closer to `near`: on the flat boundaries it touches, or just inside."""
     problem, place = landscape.problem, np.array([approximate(x) for x in near])
     active = landscape.active(place)
     flat = [problem.g[index] for index in active if degree(problem.g[index]) == 1]

@@ -82,9 +82,8 @@ class Search:
         try:
             outcome = self._main.attempt(level)
             for view in self._other_views if outcome.inconclusive else []:
-                if view.problem.is_homogeneous or not level.homogeneous:
-                    if (fact := view.attempt(level).fact) is not None:
-                        return fact
+                if (fact := view.attempt(level).fact) is not None:
+                    return fact
         except TooLarge as error:
             self.oversized.append(f"at {self.tried.pop()}, {error}")
             return None

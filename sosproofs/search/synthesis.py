@@ -4,7 +4,7 @@ Claim number c is multiplied by the c-th power of a spare variable, which makes 
 and so one cone. The unknowns' coefficients join the equalities in the quotient.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -24,7 +24,7 @@ from sosproofs.search.cone import Block, Cone, Interior, Role
 from sosproofs.search.descent import Descent
 from sosproofs.search.levels import Level, widest
 from sosproofs.search.optimum import best_constant, lower_candidates
-from sosproofs.search.polynomials import Polynomial, add_up, degree, quadratic_form
+from sosproofs.search.polynomials import Polynomial, add_up, degree, numerics, quadratic_form
 from sosproofs.search.problem import Problem
 from sosproofs.search.proving import DEFAULT_TIMEOUT, read_degree, read_timeout
 from sosproofs.search.quotient import Labelled, Quotient, Span
@@ -32,6 +32,8 @@ from sosproofs.search.symmetry import Group
 from sosproofs.search.templates import Template, filled, linear_parts, read_template
 
 MAX_EXTRA_DEGREE = 6
+
+Solved = tuple[Interior, dict[str, fmpq]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -116,8 +118,8 @@ class _System:
         relations = [*self.multiples, *zip(self.template.unknowns, free)]
         return known, Quotient(self.ring, relations, self.group, self.deadline)
 
-    def solve(self, blocks: list[Block], goal: fmpq | None = None) -> tuple[Interior, dict[str, fmpq]] | None:
-        """An exact certificate over these blocks and the unknowns' values, at which the objective is `goal`."""
+    def solve(self, blocks: list[Block], goal: fmpq | None = None) -> Solved | None:
+        """An exact certificate over these blocks, and the unknowns' values, with the objective at `goal`."""
         pinned = [] if goal is None else [[self.objective[0] - goal, *self.objective[1:]]]
         known, quotient = self._identity(self.parts + pinned)
         one = np.zeros((1, len(self.names)), dtype=np.int16)
@@ -169,7 +171,7 @@ def _at_one_degree(system: _System) -> tuple[fmpq, Synthesis]:
     template, found = system.template, system.solve(system.blocks)
     degrees = max(level.degree for level in system.levels)
     reason = f"none found. The search saw no values that give every claim a proof of degree up to {degrees}."
-    attempts = [] if found is None else [(fmpq(0), found)]
+    attempts: Iterable[tuple[fmpq, Solved | None]] = [] if found is None else [(fmpq(0), found)]
     if found is not None and template.objective is not None:
         face = [block for block in found[0].blocks if block.role is Role.SQUARES]
         goals = list(system.goals(face))
@@ -207,7 +209,7 @@ def synthesize(
     can_rise = limit is None and any(statement.given for statement in template.statements)
     reached, best = fmpq(0), Synthesis(reason="none found. The time ran out; raise timeout.")
     try:
-        with suppress(OutOfTime):
+        with suppress(OutOfTime), numerics():
             for extra in range(0, MAX_EXTRA_DEGREE + 1, 2) if can_rise else [0]:
                 goal, found = _at_one_degree(_System(template, extra, limit, deadline))
                 if best and not (found and goal > reached):

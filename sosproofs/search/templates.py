@@ -94,7 +94,8 @@ def read_template(claims: Any, unknowns: Any, given: Any, minimize: Any, maximiz
             "claims must list one or more claims, each alone or as a pair (claim, its hypotheses)"
         )
     read, shared = [read_claim(claim, symbols) for claim, _ in pairs], several(given)
-    statements, conditions = [], {}
+    statements = []
+    conditions: dict[Relation, None] = {}
     for claim, (_, own) in zip(read, pairs):
         hypotheses = []
         for relation in read_given([*several(own), *shared], symbols):
@@ -106,7 +107,7 @@ def read_template(claims: Any, unknowns: Any, given: Any, minimize: Any, maximiz
             else:
                 raise ValueError(
                     f"the hypothesis {abridged(relation_text(relation), 80)} holds the unknown "
-                    f"{min(mentioned & set(names))} beside variables, but unknowns must enter linearly, in claims only"
+                    f"{min(mentioned & set(names))} beside variables; unknowns must enter linearly, in claims"
                 )
         statements.append(Statement(claim, tuple(hypotheses)))
     if absent := set(names) - variable_names(relation.polynomial for relation in (*read, *conditions)):

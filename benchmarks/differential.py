@@ -1,0 +1,115 @@
+"""Random small claims, decided by sosproofs and by z3. The two must never disagree.
+
+Each claim is built once as text and once as a z3 formula, so the parser is under test as well.
+"""
+
+import harness  # isort: skip
+
+import json
+import operator
+import random
+from collections import Counter
+from dataclasses import dataclass
+from fractions import Fraction
+
+import smt
+import z3
+
+import sosproofs as sos
+from sosproofs.language.checking import check_document
+
+RELATIONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "==": operator.eq}
+
+
+@dataclass(frozen=True)
+class Twin:
+    """One polynomial, as text and in z3."""
+
+    text: str
+    term: object
+
+    def __add__(self, other):
+        return Twin(f"{self.text} + {other.text}", self.term + other.term)
+
+    def __mul__(self, other):
+        return Twin(f"({self.text})*({other.text})", self.term * other.term)
+
+    def squared(self):
+        return Twin(f"({self.text})^2", self.term * self.term)
+
+
+def number(value):
+    return Twin(str(value), z3.RealVal(str(value)))
+
+
+def polynomial(rng, names, degree):
+    total = None
+    for _ in range(rng.randint(1, 3)):
+        factors = rng.choices(names, k=rng.randint(0, degree))
+        coefficient = rng.choice([1, 1, -1, -1, 2, -2, 3, Fraction(1, 2), Fraction(-1, 3)])
+        term = Twin(
+            "*".join([str(coefficient), *factors]),
+            z3.Product(number(coefficient).term, *map(z3.Real, factors)),
+        )
+        total = term if total is None else total + term
+    return total
+
+
+def random_claim(rng):
+    """Text and z3 forms of a claim and its hypotheses. Most are tight, or miss by a hair."""
+    names = ["x", "y", "z"][: rng.choice([1, 2, 2, 2, 3])]
+    sides = [polynomial(rng, names, rng.choice([1, 1, 2, 3])) for _ in range(rng.choice([0, 0, 1, 1, 2, 3]))]
+    marks = [rng.choice([">=", ">=", ">=", ">", "==", "<="]) for _ in sides]
+    style = rng.random()
+    if style < 0.2:
+        claim = polynomial(rng, names, 4)
+    elif style < 0.35:
+        # A hypothesis that is a multiple of the claim tempts a prover to divide by zero.
+        claim = polynomial(rng, names, 2)
+        sides.append(polynomial(rng, names, 1).squared() * claim)
+        marks.append(rng.choice([">=", "=="]))
+    else:
+        claim = polynomial(rng, names, 2).squared() + polynomial(rng, names, 2).squared()
+        for side in sides:
+            claim = claim + side * (
+                polynomial(rng, names, 1).squared() if rng.random() < 0.7 else rng.choice(sides)
+            )
+        nudge = number(rng.choice([0, 0, 0, 1, Fraction(-1, 10), Fraction(-1, 10**12), Fraction(1, 10**12)]))
+        claim = claim + (nudge if rng.random() < 0.7 else nudge * polynomial(rng, names, 2))
+    given = [f"{side.text} {mark} 0" for side, mark in zip(sides, marks)]
+    formulas = [RELATIONS[mark](side.term, 0) for side, mark in zip(sides, marks)]
+    return f"{claim.text} >= 0", given, claim.term >= 0, formulas
+
+
+def compare(seed, timeout):
+    """Our status and z3's for one random claim, and the claim."""
+    claim, given, formula, hypotheses = random_claim(random.Random(seed))
+    result = sos.prove(claim, given, timeout=timeout)
+    if result.status != "undecided":
+        result = check_document(json.loads(json.dumps(result.to_document())))
+    return result.status, smt.verdict(formula, hypotheses, timeout), (claim, given)
+
+
+def main():
+    parser = harness.command_line(__doc__)
+    parser.add_argument("--count", type=int, default=10_000)
+    parser.add_argument("--timeout", type=float, default=1.0)
+    parser.add_argument("--verbose", action="store_true", help="list the claims that only z3 decides")
+    arguments = parser.parse_args()
+    print(f"seed {arguments.seed}")
+    tally = Counter()
+    for seed in range(arguments.seed, arguments.seed + arguments.count):
+        ours, theirs, claim = compare(seed, arguments.timeout)
+        tally[ours, theirs] += 1
+        if ours != theirs != "undecided" and (ours != "undecided" or arguments.verbose):
+            print(f"seed {seed}: sosproofs {ours}, z3 {theirs}: {claim}", flush=True)
+    harness.print_table(
+        ["sosproofs", "z3", "claims"], ([*pair, count] for pair, count in sorted(tally.items()))
+    )
+    disagreements = tally["proved", "refuted"] + tally["refuted", "proved"]
+    print(f"disagreements: {disagreements}")
+    raise SystemExit(bool(disagreements))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,122 @@
+import pytest
+import sympy
+from sympy import Rational
+from sympy.abc import a, b, c, k, x, y
+
+import sosproofs as sos
+
+
+def test_a_simple_minimum_is_exact():
+    bound = sos.lower_bound("x^2 + x*y + y^2 + x + 9")
+    assert bound and bound.value == Rational(26, 3) and bound.attained
+    assert bound.minimizers == [{x: Rational(-2, 3), y: Rational(1, 3)}]
+    assert sympy.expand(sos.check(bound.theorem).polynomial) == x**2 + x * y + y**2 + x + Rational(1, 3)
+
+
+@pytest.mark.parametrize(
+    ("polynomial", "given", "value", "count"),
+    [
+        ("x^4 - 2x^2", [], -1, 2),
+        ("x^4 - 4x^2", [], -4, 2),
+        ("x^4*y^2 + x^2*y^4 - 3x^2*y^2", [], -1, 4),
+        ("x*y", ["-1 <= x <= 2", "-3 <= y <= 1"], -6, 1),
+        ("x + y", ["x^2 + y^2 == 2"], -2, 1),
+        ("(x - 1/7)^2 + 10^15", [], 10**15, 1),
+        ("((x - 3)^2 + 7/3)/10^12", [], Rational(7, 3 * 10**12), 1),
+        ("(x - 1)^2 + 123457/1000003", [], Rational(123457, 1000003), 1),
+        ("5", [], 5, 1),
+    ],
+)
+def test_minima_and_their_minimisers(polynomial, given, value, count):
+    bound = sos.lower_bound(polynomial, given)
+    assert bound.value == value and len(bound.minimizers) == count
+    assert all(abs(bound.theorem.polynomial.subs(point)) < 1e-9 for point in bound.minimizers)
+
+
+def test_an_irrational_minimum_is_approached_from_below():
+    bound = sos.lower_bound(x + y, [x**2 + y**2 <= 1])
+    assert bound.value.is_Rational and 0 < -sympy.sqrt(2) - bound.value < 1e-7 and not bound.attained
+    assert bound.minimizers[0][x] == pytest.approx(-(0.5**0.5))
+
+
+def test_an_infimum_that_is_not_attained():
+    bound = sos.lower_bound("(x*y - 1)^2 + x^2")
+    assert bound.value == 0 and not bound.attained
+
+
+def test_a_degree_gives_the_bound_of_that_relaxation():
+    edges, signs = "a*b + b*c + c*d + d*e + e*a", [f"{name}^2 == 1" for name in "abcde"]
+    weak, strong = sos.lower_bound(edges, signs, degree=2), sos.lower_bound(edges, signs)
+    assert 0 < 5 * sympy.cos(4 * sympy.pi / 5) - weak.value < 1e-4 and weak.theorem.degree == 2
+    assert strong.value == -3 and strong.attained
+
+
+def test_no_bound_and_every_bound():
+    unbounded = sos.lower_bound("x^3 + y")
+    assert not unbounded and unbounded.value is None and "unbounded" in unbounded.reason
+    vacuous = sos.lower_bound("x", ["x >= 1", "x <= 0"])
+    assert vacuous.value == sympy.oo and vacuous.theorem.vacuous
+
+
+def test_the_least_constant_is_exact():
+    best = sos.synthesize(["x^4 - 2x^2 + a >= 0"], unknowns=["a"], minimize="a")
+    assert best.status == "proved" and best.values == {a: 1} and best.values["a"] == 1
+    assert sympy.expand(sos.check(best.theorems[0]).polynomial) == x**4 - 2 * x**2 + 1
+
+
+def test_the_greatest_constant_with_sympy_input():
+    assert sos.synthesize(x**4 + y**4 >= k * (x**2 + y**2) ** 2, [k], maximize=k).values == {
+        k: Rational(1, 2)
+    }
+
+
+def test_claims_share_their_unknowns_and_keep_their_hypotheses():
+    claims = [("x^2 <= a*x + b", ["1 <= x <= 3"]), "b*y^2 + 3y^2 >= 0"]
+    best = sos.synthesize(claims, ["a", "b"], minimize="2a + b")
+    assert best.values == {a: 4, b: -3} and [len(theorem.given) for theorem in best.theorems] == [2, 0]
+
+
+def test_a_lyapunov_function_whose_coefficients_must_cancel():
+    candidate = a * x**2 + b * x * y + c * y**2
+    decay = -(candidate.diff(x) * (2 * y - x**3) + candidate.diff(y) * (-3 * x - y**3))
+    found = sos.synthesize([candidate >= x**2 + y**2, decay], [a, b, c])
+    assert len(found.theorems) == 2
+    assert sympy.expand(found.theorems[1].polynomial - decay.subs(found.values)) == 0
+    pinned = sos.synthesize([candidate >= x**2 + y**2, decay], [a, b, c], given=["b == 0"], minimize=a)
+    assert pinned.values == {a: Rational(3, 2), b: 0, c: 1}
+
+
+def test_an_irrational_optimum_is_approached_from_the_safe_side():
+    best = sos.synthesize(["x + y <= a"], ["a"], given=["x^2 + y^2 <= 1"], minimize="a")
+    assert 0 < best.values[a] - sympy.sqrt(2) < 1e-4
+
+
+def test_a_strict_condition_on_an_unknown_is_kept():
+    assert 0 < sos.synthesize(["x^2 + a"], ["a"], given=["a > 0"], minimize="a").values[a] < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("claim", "options", "word"),
+    [("(s*x^2 - 1)*y^2 + t >= 0", {}, "none"), ("s*x^2 + t >= 0", {"maximize": "t"}, "unbounded")],
+)
+def test_finding_none_is_a_plain_answer(claim, options, word):
+    result = sos.synthesize([claim], ["s", "t"], **options)
+    assert not result and result.status == "undecided" and word in result.reason
+    assert not result.values and not result.theorems
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"claims": ["(a + d^2)^2 >= 0"]}, r"linearly.*\ba\b"),
+        ({"claims": ["x^2 + a"], "minimize": "a^2"}, r"linearly.*\ba\b"),
+        ({"claims": ["x^2 + a"], "minimize": "x"}, "only unknowns"),
+        ({"claims": ["x^2 + a"], "minimize": "a", "maximize": "a"}, "not both"),
+        ({"claims": ["x^2 + a"], "given": ["x <= a"]}, "hypothesis"),
+        ({"claims": ["x^2 + 1"]}, "appears in no claim"),
+        ({"claims": []}, "one or more claims"),
+    ],
+)
+def test_bad_templates_are_explained(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        sos.synthesize(unknowns=["a"], **arguments)

@@ -1,0 +1,49 @@
+"""Random sums of squares that vanish at planted points, so that every Gram matrix is singular."""
+
+import runpy
+from pathlib import Path
+
+import sympy
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import sosproofs as sos
+
+X = sympy.symbols("x y z")
+coordinates = st.fractions(-3, 3, max_denominator=4)
+
+
+@st.composite
+def planted_squares(draw):
+    variables = X[: draw(st.integers(1, 3))]
+    points = draw(st.lists(st.tuples(*[coordinates] * len(variables)), min_size=1, max_size=2, unique=True))
+    monomials = sorted(sympy.itermonomials(variables, 2), key=str)
+    values = sympy.Matrix([[m.subs(dict(zip(variables, point))) for m in monomials] for point in points])
+    vanishing = [vector.dot(monomials) for vector in values.nullspace()]
+    rows = st.lists(st.integers(-3, 3), min_size=len(vanishing), max_size=len(vanishing))
+    mixing = draw(st.lists(rows, min_size=len(vanishing), max_size=len(vanishing) + 2))
+    return sympy.expand(sum(sympy.Matrix(row).dot(vanishing) ** 2 for row in mixing))
+
+
+@settings(max_examples=40)
+@given(planted_squares())
+def test_a_planted_sum_of_squares_is_proved(polynomial):
+    theorem = sos.prove(polynomial)
+    assert theorem and sympy.expand(theorem.polynomial) == polynomial
+
+
+@settings(max_examples=40)
+@given(planted_squares(), st.integers(1, 12))
+def test_the_same_less_a_small_constant_is_refuted(polynomial, digits):
+    lowered = polynomial - sympy.Rational(1, 10**digits)
+    result = sos.prove(lowered)
+    assert result.status == "refuted" and lowered.subs(result.point) < 0
+
+
+def test_z3_agrees_on_random_claims(monkeypatch):
+    benchmarks = Path(__file__).parents[2] / "benchmarks"
+    monkeypatch.syspath_prepend(benchmarks)
+    compare = runpy.run_path(str(benchmarks / "differential.py"))["compare"]
+    verdicts = [compare(seed, timeout=2)[:2] for seed in range(40)]
+    assert all(ours == theirs or "undecided" in (ours, theirs) for ours, theirs in verdicts)
+    assert verdicts.count(("proved", "proved")) >= 15 and verdicts.count(("refuted", "refuted")) >= 5

@@ -1,0 +1,263 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import picos
+import pytest
+import sympy
+from sympy import Rational
+from sympy.abc import x, y, z
+
+import sosproofs as sos
+from sosproofs.kernel.psd import eliminate
+from sosproofs.language.derivations import steps_of
+from sosproofs.search import attempts, rounding
+
+MOTZKIN = "x^4*y^2 + x^2*y^4 + 1 >= 3x^2*y^2"
+SCHUR = "a(a - b)(a - c) + b(b - c)(b - a) + c(c - a)(c - b) >= 0"
+ORTHANT = ["a >= 0", "b >= 0", "c >= 0"]
+CUT = "(5 - a*b - b*c - c*d - d*e - e*a)/2 <= 4"
+SIGNS = [f"{name}^2 == 1" for name in "abcde"]
+
+TRUE = {
+    "definite": ("3x^4 - 2x^3*y + y^4 + x*y + 1 >= 0", []),
+    "constant": ("2 >= 1", []),
+    "identity": ("(x + y)^2 >= x^2 + 2x*y + y^2", []),
+    "a product of two hypotheses": ("x^2 <= 11/10", ["-1 <= x <= 1"]),
+    "an equality given twice": ("(x + y + z)^2 <= 3", ["x^2 + y^2 + z^2 == 1", "2 = 2x^2 + 2y^2 + 2z^2"]),
+    "a degenerate zero": ("(x - 2y)^4 + (y - 1)^6 >= 0", []),
+    "a surface of zeros": ("(a^2 + b^2 + c^2)*(x^2 + y^2 + z^2) >= (a*x + b*y + c*z)^2", []),
+    "cubic irrational zeros": ("(a^2 + b^2 + c^2)^2 >= 3(a^3*b + b^3*c + c^3*a)", []),
+    "a zero whose conjugate is infeasible": ("(x^2 - 2)^2*(x + 5) + x*(y - x)^2 >= 0", ["x >= 0"]),
+    "slack of 1e-11": ("x^4 - 3x^2 + x + 3.51390503895 >= 0", []),
+    "far from the origin": ("(x - 1000)^4 + (y + 500)^4 + (x - 1000)*(y + 500) + 1/8 >= 0", []),
+    "twenty orders of magnitude": ("(x - 10^5)^2 + (y - 3/10^5)^2 + (x*y - 3)^2 >= 0", []),
+    "beyond the range of floats": ("10^400*x^2 + y^2/10^400 >= 2x*y", []),
+    "a narrow distant box": ("x*y >= 10^6", ["1000 <= x <= 1001", "1000 <= y <= 1001"]),
+    "high degree, few terms": ("x^100 + y^100 + 1 >= x^50*y^50", []),
+    "Boolean": (CUT, SIGNS),
+    "rising degree": ("a^2 + b^2 + c^2 >= a + b + c", [*ORTHANT, "a*b*c == 1"]),
+    "symmetric": ("(a + b + c + d)^4 >= 256a*b*c*d", [*ORTHANT, "d >= 0"]),
+    "strict hypotheses": ("x + y >= 2", ["x > 0", "y > 0", "x*y == 1"]),
+}
+FALSE = {
+    "a vanishing cofactor": ("x >= 0", ["x*y == 0"]),
+    "an isolated point": ("x >= 1", ["x^2*(x - 1) >= 0"]),
+    "a term outside the basis": ("x^4 + 2x*y - x + y^4 >= 0", []),
+    "odd degree": ("x + x*y + x*y^2 >= 0", []),
+    "constant": ("1 >= 2", []),
+    "by 1e-12": (MOTZKIN + " + 10^-12", []),
+    "by 1e-30 at irrational points": ("(x^2 - 2)^2 + (y - x^3)^2 >= 10^-30", []),
+    "far away": ("x^4 + y^4 + 1 >= x^3*y^2/10^12", []),
+    "in a distant dip": ("(x - 12345)^2*(x^2 + 1) >= 10^-12", []),
+    "along a curve to infinity": ("(x*y - 1)^2 + x^2 >= 10^-12", []),
+    "on a circle": ("x*y <= 1/2 - 10^-12", ["x^2 + y^2 == 1"]),
+    "on a cubic surface": ("a + b + c >= 3 + 10^-12", [*ORTHANT, "a*b*c == 1"]),
+    "on a plane section of a sphere": ("c <= 5/3 - 10^-9", ["a + b + c == 3", "a^2 + b^2 + c^2 == 11/3"]),
+    "at a curved boundary": ("x + y <= 1.41421356237", ["x^2 + y^2 <= 1"]),
+    "beside a strict boundary": ("x*y >= 10^-12", ["x > 0", "y > 0", "x + y == 1"]),
+}
+DIVISIONS = {
+    "divide-positive": (MOTZKIN, []),
+    "divide-continuity": (SCHUR, ORTHANT),
+    "divide-stengle": ("x >= 0", ["x^2 == 0"]),
+    "divide-cases": ("x >= y", ["x^3 >= y^3"]),
+}
+
+
+def reopened(result, folder):
+    result.save(folder / "result.json")
+    return sos.check(folder / "result.json")
+
+
+@pytest.mark.parametrize("name", TRUE)
+def test_true_claims_are_proved(name, tmp_path):
+    result = sos.prove(*TRUE[name])
+    assert result and result.status == "proved" and not result.vacuous
+    assert reopened(result, tmp_path).degree == result.degree
+
+
+@pytest.mark.parametrize("name", FALSE)
+def test_false_claims_get_a_point_that_sympy_confirms(name, tmp_path):
+    result = sos.prove(*FALSE[name])
+    assert not result and result.status == "refuted"
+    assert all(value.is_Rational for value in result.point.values())
+    assert result.polynomial.subs(result.point) < 0
+    assert all(h.func(h.lhs.subs(result.point), h.rhs.subs(result.point)) for h in result.given)
+    assert reopened(result, tmp_path).point == result.point
+
+
+def test_the_only_counterexample_is_found():
+    assert sos.prove("x >= 1", ["x^2*(x - 1) >= 0"]).point == {x: 0}
+
+
+@pytest.mark.parametrize("rule", DIVISIONS)
+def test_each_kind_of_denominator(rule, tmp_path):
+    theorem = reopened(sos.prove(*DIVISIONS[rule]), tmp_path)
+    assert theorem.uses_denominator and rule in {step.rule for step in steps_of(theorem.fact)}
+
+
+def test_a_strict_hypothesis_is_never_weakened_for_a_counterexample():
+    result = sos.prove("x >= 1", ["x > 0", "x*(x - 1) >= 0"], timeout=0.5)
+    assert result.status == "undecided" and "strict" in result.reason
+
+
+def test_a_claim_that_fails_only_at_irrational_points_says_so():
+    result = sos.prove("x >= 0", ["x^2 == 2"], degree=2)
+    assert result.status in ("no-proof", "undecided")
+    assert "x = -1.41421" in sos.prove("x >= 0", ["x^2 == 2"], timeout=1).reason
+
+
+@pytest.mark.parametrize(
+    ("claim", "given", "degree"),
+    [
+        (MOTZKIN, [], 6),
+        (MOTZKIN, [], 8),
+        (MOTZKIN, [], 2),
+        ("10^12*(x^4*y^2 + x^2*y^4) + 10^-6 >= 3*10^6*x^2*y^2", [], 6),
+        (MOTZKIN, ["z >= 0", "z <= 0"], 6),
+        (CUT, SIGNS, 2),
+        (SCHUR, ORTHANT, 3),
+    ],
+)
+def test_no_proof_of_a_degree(claim, given, degree, tmp_path):
+    result = reopened(sos.prove(claim, given, degree=degree), tmp_path)
+    assert not result and (result.status, result.degree) == ("no-proof", degree)
+    expectation = result.pseudo_expectation
+    assert expectation(1) == 1
+    assert expectation(result.polynomial).is_Rational and expectation(result.polynomial) < 0
+    assert expectation((result.variables[0] - 3 * result.variables[1] + 1) ** 2) >= 0
+
+
+@pytest.mark.parametrize(("claim", "given", "degree"), [(CUT, SIGNS, 4), ("x^2 + 1 >= 2x", [], 7)])
+def test_a_degree_is_kept_to(claim, given, degree):
+    theorem = sos.prove(claim, given, degree=degree)
+    assert theorem and theorem.degree <= degree and not theorem.uses_denominator
+
+
+@pytest.mark.parametrize(
+    ("claim", "given", "degree"),
+    [
+        ("-1 >= 0", ["a^2 == a", "b^2 == b", "a + b == 1/2"], None),
+        ("x >= 5", ["x >= 1", "x <= 0"], None),
+        ("x^3 >= 5", ["x >= 1", "x <= 0"], 3),
+        ("y >= 0", ["x^2 + 1 <= 0"], None),
+    ],
+)
+def test_contradictory_hypotheses_are_pointed_out(claim, given, degree, tmp_path):
+    theorem = reopened(sos.prove(claim, given, degree=degree), tmp_path)
+    assert theorem.vacuous and "vacuous" in str(theorem) and theorem.degree <= (degree or theorem.degree)
+
+
+def test_a_chain_of_many_variables_is_proved_in_small_blocks():
+    chain = " + ".join(f"100(x{i + 1} - x{i}^2)^2 + (1 - x{i})^2" for i in range(1, 30))
+    grams = [step for step in steps_of(sos.prove(chain + " + 1").fact) if step.rule == "gram"]
+    assert grams and max(len(step.arguments["basis"]) for step in grams) <= 6
+
+
+def test_the_proof_is_one_a_person_would_write():
+    steps = steps_of(sos.prove("x^4 + y^4 + z^4 + 1 >= 4x*y*z").fact)
+    grams = [len(list(eliminate(step.arguments["matrix"]))) for step in steps if step.rule == "gram"]
+    squares = [step.arguments["base"] for step in steps if step.rule == "square"]
+    assert not grams and len(squares) == 3 and all(len(base.children) == 2 for base in squares)
+
+
+@pytest.mark.parametrize("scale", [Rational(1, 10**12), 10**12])
+@pytest.mark.parametrize("names", [(x, y, z), (z, x, y)])
+def test_the_verdict_ignores_scale_and_names(scale, names):
+    a, b, c = names
+    form = scale * (a**4 * b**2 + a**2 * b**4 + c**6 - 3 * a**2 * b**2 * c**2)
+    assert sos.prove(form).status == "proved"
+    assert sos.prove(form, degree=6).status == "no-proof"
+    assert sos.prove(form - scale * (a * b * c) ** 2 / 10**9).status == "refuted"
+
+
+def test_sympy_input_keeps_its_symbols_and_shows_its_assumptions():
+    p = sympy.Symbol("p", positive=True)
+    theorem = sos.prove(p**3 + y**2 + 2 >= 3 * p)
+    assert theorem.variables == (p, y) and [str(h) for h in theorem.given] == ["p > 0"]
+    assert sympy.expand(theorem.polynomial) == p**3 + y**2 + 2 - 3 * p
+    assert sos.prove(sympy.Poly(p - 1)).point[p] > 0
+
+
+def test_fresh_processes_write_the_same_file():
+    script = (
+        "import json, sosproofs as sos;"
+        f"print(json.dumps([sos.prove(*p).to_document() for p in {[*DIVISIONS.values(), TRUE['rising degree']]}]))"
+    )
+    runs = [
+        subprocess.check_output([sys.executable, "-c", script], env={**os.environ, "PYTHONHASHSEED": seed})
+        for seed in "12"
+    ]
+    assert runs[0] == runs[1] and len(json.loads(runs[0])) == 5
+
+
+def test_threads_get_the_proofs_that_one_thread_gets():
+    problems = list(TRUE.values())[:8]
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(lambda problem: sos.prove(*problem).to_document(), problems))
+    assert together == [sos.prove(*problem).to_document() for problem in problems]
+
+
+def test_the_search_goes_through_picos_in_silence(monkeypatch, capfd, recwarn):
+    calls, solve = [], picos.Problem.solve
+    monkeypatch.setattr(picos.Problem, "solve", lambda *a, **k: calls.append(k["solver"]) or solve(*a, **k))
+    assert sos.prove(MOTZKIN) and set(calls) == {"cvxopt"}
+    assert capfd.readouterr() == ("", "") and not recwarn
+
+
+def test_a_search_that_lies_proves_nothing(monkeypatch):
+    honest = rounding._Repair.exactly
+
+    def lying(self, entries):
+        grams = honest(self, entries)
+        grams[-1][0][0] += 1
+        return grams
+
+    monkeypatch.setattr(rounding._Repair, "exactly", lying)
+    monkeypatch.setattr(attempts, "simplified", lambda interior, deadline: interior)
+    assert sos.prove("3x^4 - 2x^3*y + y^4 + x*y + 1 >= 0", degree=4).status == "undecided"
+
+
+def test_running_out_of_time_says_what_was_tried(monkeypatch):
+    clock, attempt = [time.monotonic()], attempts.View.attempt
+
+    def slow(view, level):
+        outcome = attempt(view, level)
+        clock[0] += 100
+        return outcome
+
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(attempts.View, "attempt", slow)
+    result = sos.prove(MOTZKIN, timeout=50)
+    assert result.status == "undecided" and "degree 8" in result.reason and "timeout" in result.reason
+    with pytest.raises(sos.InvalidProof, match="no evidence"):
+        sos.check(result)
+
+
+@pytest.mark.parametrize("claim", ["(a + b + c + d + 1)^24 + 1", "(a + b + c + d + 1)^40 + 1"])
+def test_too_large_an_sdp_is_undecided_and_names_the_limit(claim):
+    result = sos.prove(claim)
+    assert result.status == "undecided" and "limit" in result.reason
+
+
+def test_ctrl_c_is_not_swallowed(monkeypatch):
+    def interrupted(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("sosproofs.sdp.interior.DenseSystem.factor", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        sos.prove(MOTZKIN)
+    monkeypatch.undo()
+    assert sos.prove(MOTZKIN)
+
+
+@pytest.mark.parametrize(
+    "options", [{"degree": -1}, {"degree": 2.5}, {"degree": True}, {"timeout": -1}, {"timeout": float("nan")}]
+)
+def test_bad_options_are_named(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        sos.prove("x^2", **options)
