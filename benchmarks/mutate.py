@@ -97,7 +97,9 @@ def replacements(node):
         yield from (changed(node, test=ast.Constant(truth)) for truth in (True, False))
     elif isinstance(node, ast.Compare):
         for i, operator in enumerate(node.ops):
-            for swap in SWAPS[type(operator)]:
+            # Ordering two strings is no slip that anyone makes.
+            is_text = isinstance(getattr(node.comparators[i], "value", None), str)
+            for swap in SWAPS[type(operator)][: 1 if is_text else None]:
                 yield changed(node, ops=[*node.ops[:i], swap(), *node.ops[i + 1 :]])
     elif isinstance(node, ast.Constant) and isinstance(node.value, int):
         values = [not node.value] if isinstance(node.value, bool) else [node.value + 1, node.value - 1]
@@ -114,19 +116,21 @@ def replacements(node):
         yield changed(node, body=[*node.body, ast.Break()])
 
 
-def variants(node, place=""):
+def variants(node, place="", parent=None):
     """Each copy of the node with one change in it, and a description of that change."""
     if is_exempt(node):
         return
     place = getattr(node, "name", place) if isinstance(node, ast.FunctionDef | ast.ClassDef) else place
     for other in replacements(node):
         before, after = (ast.unparse(ast.fix_missing_locations(n)).splitlines() for n in (node, other))
-        yield other, f"{place}: {before[0]} -> {'one turn' if isinstance(node, ast.For) else after[0]}"
+        change = f"{before[0]} -> {'one turn' if isinstance(node, ast.For) else after[0]}"
+        context = f" in {ast.unparse(parent)}" if isinstance(node, ast.Constant | ast.Name) else ""
+        yield other, f"{place}: {change}{context}"
     for field, value in ast.iter_fields(node):
         if field in ("annotation", "returns", "decorator_list"):
             continue
         for i, child in enumerate(value if isinstance(value, list) else [value]):
-            for other, description in variants(child, place) if isinstance(child, ast.AST) else ():
+            for other, description in variants(child, place, node) if isinstance(child, ast.AST) else ():
                 new = [*value[:i], other, *value[i + 1 :]] if isinstance(value, list) else other
                 yield changed(node, **{field: new}), description
 

@@ -1,5 +1,6 @@
 """Each premise of the cap theorem, broken alone, on the identity dictionary in the plane."""
 
+import pickle
 from dataclasses import replace
 
 import pytest
@@ -70,6 +71,7 @@ def with_assumption(**changes):
 
 def test_the_worked_example_is_accepted():
     require_caps(VALID)
+    require_caps(pickle.loads(pickle.dumps(VALID)))
     require_caps(replace(VALID, counters=[], epsilon=fmpq(1, 2), inverse_factor=NOTHING))
     require_caps(with_counter([0, 0, "5/4"], "5/4"))
 
@@ -117,6 +119,8 @@ def test_the_bound_is_the_stated_one():
         (with_cap(epsilon=fmpq(1, 32)), "cap 1: the Gram matrix"),
         (with_cap(atom=vector(0, 0)), "not all 0"),
         (with_cap(atom=vector(0, 1, 0)), "2 entries"),
+        (with_cap(atom=vector(1)), "2 entries"),
+        (with_cap(selector=vector("-1/2", 0)), "3 coefficients"),
         (with_cap(atom=vector(1, 4)), "rules out"),
         (with_cap(atom=vector(TINY, 1)), "cap 1: the Gram matrix"),
         (with_cap(selector=vector("-1/2", 0, "1/2", 0)), "3 coefficients"),
@@ -153,3 +157,15 @@ def test_long_numbers_and_many_features_are_refused():
         require_caps(replace(VALID, floor=fmpq(1, 10**9000)))
     with pytest.raises(TooLarge, match="limit"):
         Forms(1000)
+
+
+def test_a_learned_atom_may_lie_on_the_edge_of_the_region_and_not_beyond():
+    def line(inverse):
+        assumption = Assumption(triangle([1 / inverse]), triangle([1]), fmpq(1), fmpq(0))
+        zero = Squares(fmpq(0), triangle([0]))
+        caps = [Cap(vector(1), fmpq(0), vector(1), zero)]
+        return CapCertificate(assumption, fmpq(0), triangle([inverse]), None, fmpq(1), zero, caps)
+
+    require_caps(line(fmpq(1)))
+    with pytest.raises(InvalidProof, match="rules out"):
+        require_caps(line(1 + TINY))

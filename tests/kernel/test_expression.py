@@ -140,3 +140,20 @@ def test_opaque_sums_can_only_lose_identities():
     assert identical(x * y, y * x, [x * y])
     outer = (x + y) ** 2 + z
     assert identical(outer + (x + y), outer + y + x, [outer])
+
+
+def test_a_power_is_not_a_multiple():
+    assert unscaled(x**2) == (1, x**2)
+
+
+def test_a_zero_exponent_drops_only_its_own_factor():
+    assert power_product([(x, 0), (y, 2)]) is y**2
+
+
+def test_an_undeclared_variable_is_found_anywhere():
+    with pytest.raises(InvalidProof, match="y is not declared"):
+        expand([x**2 + y], ["x"])
+
+
+def test_the_same_graph_is_never_expanded():
+    assert identical((x + y + z + 1) ** 9000, (x + y + z + 1) ** 9000)

@@ -70,6 +70,7 @@ def test_a_factor_must_leave_a_dominant_remainder(rows, factor, expected):
         ([[1], [1]], None, "row i"),
         ([[1], [0, 1]], [[1, 0], [0, 1]], "row i"),
         ([[1], [0, -1]], [[1]], "differ in order"),
+        ([[1]], [[1], [0, 1]], "differ in order"),
     ],
 )
 def test_only_triangles_of_one_order_are_read(rows, factor, complaint):

@@ -73,8 +73,14 @@ def test_sum():
     concludes(add([]), ZERO, 0)
     with refused("negative"):
         add([TRUE, square(x)], [1, fmpq(-1, 10**30)])
-    with refused("one weight"):
-        add(premises, [1, 1])
+    for count in (2, 4):
+        with refused("one weight"):
+            add(premises, [1] * count)
+
+
+@pytest.mark.parametrize(("weight", "saved"), [(0, (0,)), (1, None), (2, (2,))])
+def test_only_weights_of_one_are_left_out_of_a_file(weight, saved):
+    assert add([TRUE], [weight]).arguments["weights"] == saved
 
 
 def test_product():
@@ -82,6 +88,13 @@ def test_product():
     concludes(fact, x**2 * y**3 * z, 6, at_least(x), vanishes(z))
     assert fact.hypotheses[at_least(x)] == Use(2, 6)
     concludes(multiply([]), ONE, 0)
+    both = add([hypothesis(x), hypothesis(y)])
+    concludes(multiply([both, square(z)]), (x + y) * z**2, 3, at_least(x), at_least(y))
+
+
+def test_a_constant_hypothesis_costs_no_degree():
+    fact = rules.substitute(multiply([hypothesis(ONE)]), {})
+    assert cut(hypothesis(ONE), [fact]).hypotheses == fact.hypotheses == {at_least(ONE): Use(1, 0)}
 
 
 def test_a_sum_keeps_the_heaviest_use_of_a_hypothesis():
@@ -108,6 +121,8 @@ def test_gram():
         rules.gram([x], [[1]], [[2]])
     with refused("differ in size"):
         rules.gram([x], [[1], [0, 1]])
+    with refused("differ in size"):
+        rules.gram([x, y], [[1]])
 
 
 def test_ring():
@@ -171,6 +186,9 @@ def test_a_cheap_lemma_does_not_pay_for_a_dear_one():
 def test_a_cut_in_a_low_term_leaves_the_degree():
     premise = add([hypothesis(x**2), square(y**4)])
     assert cut(premise, [dear(square(x), 4)]).degree == 8
+    premise = add([hypothesis(x**2), multiply([hypothesis(y**2), square(y**3)]), hypothesis(z**8)])
+    fact = cut(premise, [dear(square(x), 4), square(y)])
+    assert fact.degree == 8 and fact.hypotheses == {at_least(z**8): Use(1, 8)}
 
 
 def test_cuts_in_a_row_multiply():
@@ -228,6 +246,8 @@ def test_divide_continuity():
         rules.divide_continuity(-x, multiple, hypothesis(y), {"x": 1, "y": 1})
     with refused("breaks a hypothesis"):
         rules.divide_continuity(x, multiple, hypothesis(y), {"x": fmpq(-1, 2), "y": 1})
+    with refused("breaks a hypothesis"):
+        rules.divide_continuity(x, multiple, hypothesis(y), {"x": 1, "y": -1})
     with refused("no value"):
         rules.divide_continuity(x, multiple, hypothesis(y), {"y": 1})
 

@@ -1,4 +1,4 @@
-from itertools import combinations
+from itertools import combinations, permutations
 
 import pytest
 from flint import fmpq
@@ -164,6 +164,8 @@ def test_the_cut_of_a_triangle_has_no_proof_of_degree_two():
         (["-1 <= x <= 1"], powers(1, 0, 2), 2, "negative expectation"),
         (["x >= -1", "x^3 >= -1", "x^2 >= -1", "x <= 1"], powers(1, 0, 2), 2, "negative expectation"),
         (["x == 0"], powers(1, 0, 1), 1, None),
+        (["x^2 == 1"], powers(1), 1, None),
+        (["x >= -1", "x >= -2", "x <= 1"], powers(1, 0, "11/10"), 2, "negative expectation"),
         (["x == 0"], powers(1, 0, 1), 2, "equality"),
         (["x^2 == 1"], powers(1, "1/2", 1, "1/2", 1), 4, None),
         (["x^2 == 1"], powers(1, "1/2", 1, 0), 3, "equality"),
@@ -175,6 +177,12 @@ def test_a_pseudo_expectation_meets_every_constraint_up_to_its_degree(given, mom
     else:
         with refused(complaint):
             require_pseudo_expectation(relations(*given), ["x"], moments, degree)
+
+
+@pytest.mark.parametrize("given", permutations(["x >= -1", "x <= 1", "x >= -9", "x^2 >= -9"]))
+def test_every_product_counts_in_whatever_order_the_hypotheses_come(given):
+    with refused("negative expectation"):
+        require_pseudo_expectation(relations(*given), ["x"], powers(1, 0, 2), 2)
 
 
 def test_products_of_three_hypotheses_count():
