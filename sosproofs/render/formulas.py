@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeVar
 from flint import fmpq
 
 from sosproofs.kernel.errors import TooLarge
-from sosproofs.kernel.expression import ONE, Expr
+from sosproofs.kernel.expression import ONE, Expr, nodes
 from sosproofs.kernel.statement import Relation
 
 # No formula longer than this is worth typesetting, and a shared graph can be exponentially longer.
@@ -53,6 +53,14 @@ def length(formula: Formula) -> int:
     return sum([len(token.text) for token in formula])
 
 
+def sizes(roots: Iterable[Expr], abbreviated: Collection[Expr] = ()) -> dict[Expr, int]:
+    """For each node under the roots, how many variables, numbers and abbreviations it is written with."""
+    counts: dict[Expr, int] = {}
+    for node in nodes(roots, abbreviated):
+        counts[node] = 1 if node in abbreviated else sum([counts[child] for child in node.children]) or 1
+    return counts
+
+
 def ends(items: Sequence[T], count: int) -> list[T | None]:
     """`count` of the items: the first ones, None for a gap, and the last. A gap never hides just one."""
     return list(items) if len(items) <= count + 1 else [*items[: count - 1], None, items[-1]]
@@ -94,6 +102,8 @@ class Writer:
 
     def polynomial(self, expr: Expr) -> Formula:
         if self.width is None:
+            if sizes([expr], self._recurring)[expr] > MAX_CHARACTERS:
+                raise too_long()
             return self._node(expr, _FULL, MAX_CHARACTERS)
         for detail in (_FULL, *_ABRIDGED):
             try:

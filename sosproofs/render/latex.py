@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from sosproofs.kernel.expression import Expr, constant, nodes
+from sosproofs.kernel.expression import Expr, constant
 from sosproofs.language.derivations import steps_of
 from sosproofs.language.results import Answer, NoProof, Result
 from sosproofs.language.theorem import Theorem
@@ -17,6 +17,7 @@ from sosproofs.render.formulas import (
     Token,
     Writer,
     length,
+    sizes,
     too_long,
 )
 from sosproofs.render.prose import Block, Equation, Narrator, Sentence
@@ -102,13 +103,10 @@ def _paragraphs(block: Block, typesetter: Typesetter) -> Iterator[str]:
 
 def _recurring(theorem: Theorem) -> set[Expr]:
     """The long sums that several steps share."""
-    parts = nodes(fact.polynomial for fact in steps_of(theorem.fact))
-    sizes: dict[Expr, int] = {}
-    for node in parts:
-        sizes[node] = sum(sizes[child] for child in node.children) or 1
+    parts = sizes(fact.polynomial for fact in steps_of(theorem.fact))
     parents = Counter(child for node in parts for child in node.children)
     sums = (node for node in parts if node.kind == "sum" and len(node.children) > 1)
-    return {node for node in sums if sizes[node] > MAX_REPEATED_SIZE and parents[node] > 1}
+    return {node for node in sums if parts[node] > MAX_REPEATED_SIZE and parents[node] > 1}
 
 
 def _derivation(theorem: Theorem) -> Iterator[Block]:

@@ -140,6 +140,14 @@ def dense(variables=3, half_degree=2, digits=6, seed=0):
     return Theorem(Statement(Relation(claim, ">=", ZERO)), rules.ring(fact, claim))
 
 
+def factored():
+    """A Gram step with a factor, whose remainder has entries of both signs."""
+    matrix = triangle(["9/2"], ["-7/3", 6], [1, "8/5", 4])
+    factor = triangle([2], [-1, 2], ["1/2", 1, "3/2"])
+    fact = rules.gram([poly("x"), poly("x*y - 1/2"), poly("1")], matrix, factor)
+    return theorem("9/2*x^2 - 14/3*x*(x*y - 1/2) + 6*(x*y - 1/2)^2 + 2*x + 16/5*(x*y - 1/2) >= -4", fact)
+
+
 def chain(length=2000):
     """Thousands of steps, each of which uses the one before."""
     x = variable("x")
@@ -170,6 +178,6 @@ def undecided():
     return Undecided(statement(MOTZKIN), "time ran out at degree 8 (100% of it): try timeout=60 & `a_b` < $1")
 
 
-WITHOUT_DIVISION = [am_gm, disc, circle, strict, vacuous, substituted, dense]
+WITHOUT_DIVISION = [am_gm, disc, circle, strict, vacuous, substituted, dense, factored]
 WITH_DIVISION = [positive_denominator, cases, stengle, continuity]
 ALL = [*WITHOUT_DIVISION, *WITH_DIVISION, opaque, named, refuted, no_proof, undecided]

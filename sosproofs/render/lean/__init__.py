@@ -28,7 +28,7 @@ set_option linter.unusedSectionVars false
 set_option linter.unusedSimpArgs false
 set_option linter.unusedVariables false
 set_option maxRecDepth 100000
-set_option maxHeartbeats 0
+set_option maxHeartbeats 5000000
 
 open Lean.Grind Std
 universe u
@@ -93,7 +93,7 @@ def _theorem(theorem: Theorem, name: str) -> _Export:
         notation.variable_binders(),
         *(f"({h} : {notation.relation(r)})" for h, r in zip(labels, given)),
     ]
-    point = f"({NAMESPACE}.point ([{', '.join(notation.variables)}] : List {notation.field}))"
+    point = f"({NAMESPACE}.point (R := {notation.field}) [{', '.join(notation.variables)}])"
     lines = [
         *notation.remarks,
         f"theorem {name} {notation.field_binders()}",
@@ -123,7 +123,7 @@ def _counterexample(refutation: Refutation, name: str) -> _Export:
     conjunction = "".join(f"And.intro {proof} <|\n  " for proof in proofs[:-1]) + proofs[-1]
     conclusion = f"theorem conclusion (x : Nat → R) :\n    {' ∧ '.join(facts)} :=\n  {conjunction}"
     stated = [*map(notation.relation, refutation.statement.given), f"¬ ({notation.relation(claim)})"]
-    evidence = f"{NAMESPACE}.{name}.conclusion ({NAMESPACE}.point ([] : List {notation.field}))"
+    evidence = f"{NAMESPACE}.{name}.conclusion ({NAMESPACE}.point (R := {notation.field}) [])"
     witnesses = [notation.polynomial(terms.rational(value)) for value in point.values()]
     lines = [
         *notation.remarks,
