@@ -33,6 +33,8 @@ WINDOW_STARTS = 3
 JUDGING_ROUNDS = 4
 PARSIMONY = 2.0
 """Rivals are compared at this multiple of the penalty, which favours whole events over their pieces."""
+STRICT_ROUNDS = 20
+"""Windows of the signal are refined at that multiple too, at first."""
 MAX_UNEXPLAINED = 0.6
 """A code that leaves more of the variance is mostly picking out noise, which biases the filters."""
 SAMPLING_ERRORS = 3.0
@@ -53,19 +55,20 @@ class _Sample:
     in_doubt: bool
     """Whether the cumulant fit is unclear, in which case the residual may well not be white noise."""
 
-    def refine(self, filters: Array) -> tuple[Array, float]:
+    def refine(self, filters: Array, strict_rounds: int = 0) -> tuple[Array, float]:
         """Alternate between activations and filters. Also returns the penalty that suits the result."""
         taps, period = self.signals.taps, self.signals.period
         filters = pad(unit(filters), roomy(taps, period))
         coder = SparseCoder(self.samples, self.observed, len(filters))
         penalty = FIRST_PENALTY
         coder.advance(filters, penalty)
-        for _ in range(MAX_ROUNDS):
-            coder.advance(filters, penalty)
+        for index in range(MAX_ROUNDS):
+            strict = index < strict_rounds
+            coder.advance(filters, PARSIMONY * penalty if strict else penalty)
             previous, filters = filters, unit(filters + _correction(coder, filters.shape[1]))
             noise = coder.matched_spread(filters) if self.in_doubt else coder.spread
             penalty = max(PENALTY_PER_SPREAD * noise, MIN_PENALTY)
-            if ((filters - previous) ** 2).sum(axis=1).max() < SETTLED:
+            if not strict and ((filters - previous) ** 2).sum(axis=1).max() < SETTLED:
                 break
         skews = (coder.activations**3).sum(axis=(1, 2))
         return unit(crop(filters, taps, period)) * np.where(skews < 0, -1, 1)[:, None], penalty
@@ -93,10 +96,11 @@ def polished(signals: Signals, fit: Fit, rivals: Sequence[Fit], rng: np.random.G
     """
     size = max(EXCERPT_SIZE, SAMPLES_PER_TAP * fit.filters.size)
     sample = _Sample(signals, *excerpt(signals, size), in_doubt=fit.clarity < CLEAR)
-    starts = [fit.filters, *(rival.filters for rival in rivals)]
+    refined = [sample.refine(start.filters) for start in (fit, *rivals)]
     if sample.in_doubt:
-        starts += [sample.windows(len(fit.filters), rng) for _ in range(WINDOW_STARTS)]
-    candidates, penalties = zip(*map(sample.refine, starts))
+        count = len(fit.filters)
+        refined += [sample.refine(sample.windows(count, rng), STRICT_ROUNDS) for _ in range(WINDOW_STARTS)]
+    candidates, penalties = zip(*refined)
     penalty = min(penalties)
     best: Array = candidates[0]
     if len(candidates) > 1:
