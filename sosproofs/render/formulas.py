@@ -49,6 +49,11 @@ def too_long() -> TooLarge:
     return TooLarge(f"written out in full, this passes the limit of {MAX_CHARACTERS:,} characters")
 
 
+def is_sign(token: Token) -> bool:
+    """Whether the token stands between two terms, or between the sides of a relation."""
+    return token.kind == "mark" and token.text.startswith(" ")
+
+
 def length(formula: Formula) -> int:
     return sum([len(token.text) for token in formula])
 

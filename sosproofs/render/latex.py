@@ -10,12 +10,10 @@ from sosproofs.language.theorem import Theorem
 from sosproofs.render.formulas import (
     EQUALS,
     MAX_CHARACTERS,
-    MINUS,
-    NEGATIVE,
-    PLUS,
     Formula,
     Token,
     Writer,
+    is_sign,
     length,
     sizes,
     too_long,
@@ -89,14 +87,13 @@ def _paragraphs(block: Block, typesetter: Typesetter) -> Iterator[str]:
         )
         yield rf"\hanging{{{indent}}}" + rf"\textbf{{{block.label}}} " * bool(block.label) + "".join(words)
         return
-    first, *rest = block.terms
-    rows = [block.left, [EQUALS, *[NEGATIVE] * (first[0] is MINUS), *first[1:]], *rest]
+    rows = [block.left, *block.right]
     if sum(map(length, rows)) <= LINE:
         rows = [[token for row in rows for token in row]]
     elif len(block.terms) > MAX_SINGLE_TERMS:
         rows[1:] = _filled(rows[1:])
     for row in filter(None, rows):
-        continues = row[0] in (EQUALS, PLUS, MINUS)
+        continues = is_sign(row[0])
         indent = 4 if continues and block.left else 2
         yield rf"\hanging{{{indent}}}" + _math([Token("mark", "{}")] * continues + row, typesetter, indent)
 

@@ -1,54 +1,65 @@
 """Results in Jupyter, as LaTeX that MathJax and KaTeX both read."""
 
-import textwrap
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, pairwise
+from textwrap import wrap
 
 from sosproofs.language.results import Answer, Result
-from sosproofs.render.formulas import EQUALS, MINUS, NEGATIVE, PLUS, Formula, Writer, length
+from sosproofs.render.formulas import CLOSE, OPEN, Formula, Writer, is_sign, length
 from sosproofs.render.prose import WIDTH, Block, Equation, Narrator
 from sosproofs.render.typesetting import Typesetter
 
 # A notebook does not break formulas, so rows are cut at about this many characters of plain text.
 ROW = 100
+MAX_CUT_DEPTH = 3
 
 
-def _pieces(block: Block, typesetter: Typesetter) -> Iterator[tuple[str, int]]:
-    """LaTeX that stays on one row, with its length as plain text."""
-
-    def terms(formula: Formula) -> Iterator[tuple[str, int]]:
-        starts = [i for i, token in enumerate(formula) if i and token in (PLUS, MINUS)]
-        cuts = [0, *(starts if length(formula) > ROW else []), len(formula)]
-        for start, end in pairwise(cuts):
-            yield typesetter.formula(formula[start:end]), length(formula[start:end])
-
-    if isinstance(block, Equation):
-        first, *rest = block.terms
-        yield r"\quad ", 0
-        for formula in (block.left, [EQUALS, *[NEGATIVE] * (first[0] is MINUS), *first[1:]], *rest):
-            yield from terms(formula)
+def _cut(formula: Formula, depth: int = 0) -> Iterator[Formula]:
+    """Parts that fit in a row. A formula is cut at a sign inside brackets only if that is needed."""
+    if length(formula) <= ROW or depth > MAX_CUT_DEPTH:
+        yield formula
         return
-    if block.label:
-        yield rf"\textbf{{{block.label} }}", len(block.label)
-    if block.is_indented:
-        yield r"\quad ", 0
-    for word in block.words:
-        if isinstance(word, str):
-            for line in textwrap.wrap(word, ROW, drop_whitespace=False):
-                yield typesetter.words(line), len(line)
-        else:
-            yield from terms(word)
+    depths = accumulate((token is OPEN) - (token is CLOSE) for token in formula)
+    signs = [
+        i for i, (token, inside) in enumerate(zip(formula, depths)) if inside <= depth and is_sign(token)
+    ]
+    for start, end in pairwise([0, *signs, len(formula)]):
+        yield from _cut(formula[start:end], depth + 1)
 
 
-def _rows(block: Block, typesetter: Typesetter) -> Iterator[str]:
+def _filled(pieces: Iterable[tuple[str, int]]) -> Iterator[str]:
+    """Rows from pieces of LaTeX, each with its length as plain text."""
     row, used = "", 0
-    for latex, size in _pieces(block, typesetter):
-        # Punctuation stays with what it follows.
+    for latex, size in pieces:
+        # Punctuation stays with what it follows, and a label with what follows it.
         if size > len(", ") and used + size > ROW and used > ROW // 8:
             yield row
             row, used = r"\qquad {}", 0
         row, used = row + latex, used + size
     yield row
+
+
+def _rows(block: Block, typesetter: Typesetter) -> Iterator[str]:
+    def pieces(*formulas: Formula) -> list[tuple[str, int]]:
+        return [(typesetter.formula(part), length(part)) for formula in formulas for part in _cut(formula)]
+
+    indent = [(r"\quad ", 0)]
+    if isinstance(block, Equation):
+        left, right = pieces(block.left), pieces(*block.right)
+        if block.left and sum(size for _, size in left + right) > ROW:
+            yield from _filled(indent + left)
+            left = [(r"\quad {}", 0)]
+        yield from _filled(indent + left + right)
+        return
+    line = indent * block.is_indented + [(rf"\textbf{{{block.label} }}", len(block.label))] * bool(
+        block.label
+    )
+    for word in block.words:
+        if isinstance(word, str):
+            line += [(typesetter.words(part), len(part)) for part in wrap(word, ROW, drop_whitespace=False)]
+        else:
+            line += pieces(word)
+    yield from _filled(line)
 
 
 def displayed(result: Result) -> str | None:

@@ -13,13 +13,15 @@ from sosproofs.language.derivations import steps_of
 from sosproofs.language.results import Answer, NoProof, Refutation, Undecided
 from sosproofs.language.theorem import Theorem
 from sosproofs.render import formulas, squares
-from sosproofs.render.formulas import DOTS, EQUALS, MINUS, PLUS, TIMES, Formula, Token, Writer
+from sosproofs.render.formulas import DOTS, EQUALS, MINUS, NEGATIVE, PLUS, TIMES, Formula, Token, Writer
 from sosproofs.render.outline import local_terms, nearest, numbered_steps
 from sosproofs.render.squares import Factor, Nonnegative, Square, Step, Term, Vanishing
 
-# How much an abridged account shows: characters of a formula, terms of a sum, items of a list, and steps.
+# How much an abridged account shows: characters of a formula, terms and characters of a sum, and so on.
 WIDTH = 160
-TERMS = 12
+TERMS = 24
+SUM_WIDTH = 1200
+HYPOTHESES = 30
 ITEMS = 8
 STEPS = 30
 # In an outline, where many steps share the page.
@@ -44,6 +46,12 @@ class Equation(NamedTuple):
 
     left: Formula
     terms: list[Formula]
+
+    @property
+    def right(self) -> list[Formula]:
+        """The terms, of which the first begins with the equals sign."""
+        (sign, *first), *rest = self.terms
+        return [[EQUALS, *[NEGATIVE] * (sign is MINUS), *first], *rest]
 
 
 Block = Sentence | Equation
@@ -98,6 +106,8 @@ class Narrator:
         for term in islice(pending, limit if self.is_abridged else None):
             shown.append(self._term(term))
             size += formulas.length(shown[-1])
+            if self.is_abridged and size > SUM_WIDTH:
+                break
             if size > formulas.MAX_CHARACTERS:
                 raise formulas.too_long()
         if next(pending, None):
@@ -109,7 +119,7 @@ class Narrator:
         status = f"no proof of degree {result.degree}" if isinstance(result, NoProof) else result.status
         blocks: list[Block] = [Sentence([self.write.relation(result.statement.claim)], f"{status}:")]
         if given := [(r.left, r.operator, r.right) for r in result.statement.given]:
-            blocks.append(Sentence(self._listed(given), "given:"))
+            blocks.append(Sentence(self._listed(given, HYPOTHESES), "given:"))
         return blocks
 
     def evidence(self, result: Answer) -> list[Block]:

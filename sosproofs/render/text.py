@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from sosproofs.language.parser import NAME
 from sosproofs.language.results import Answer, Result
 from sosproofs.language.theorem import Theorem
-from sosproofs.render.formulas import MINUS, Formula, Token, Writer
+from sosproofs.render.formulas import Formula, Token, Writer
 from sosproofs.render.prose import STEPS, WIDTH, Block, Equation, Narrator
 
 LINE = 100
@@ -23,8 +23,7 @@ def plain(formula: Formula) -> str:
 
 
 def _equation(equation: Equation) -> Iterator[str]:
-    left, (first, *rest) = plain(equation.left), equation.terms
-    terms = [" = " + "-" * (first[0] is MINUS) + plain(first[1:]), *map(plain, rest)]
+    left, terms = plain(equation.left), list(map(plain, equation.right))
     if len(left) + sum(map(len, terms)) <= LINE:
         yield INDENT + (left + "".join(terms)).lstrip()
     elif left:
