@@ -142,7 +142,9 @@ def sign_hypotheses(symbols: Symbols) -> list[Relation]:
 
 def read_given(given: Any, symbols: Symbols) -> tuple[Relation, ...]:
     """The hypotheses, each once, followed by the sign assumptions of all symbols met so far."""
-    stated = [relation for item in several(given) for relation in read_relations(item, symbols)]
+    items = several(given)
+    stated = [relation for item in items for relation in _relations(item, symbols)]
+    _refuse_ambiguous(items, [relation.polynomial for relation in stated])
     return tuple(dict.fromkeys([*stated, *sign_hypotheses(symbols)]))
 
 

@@ -179,7 +179,7 @@ def test_a_pseudo_expectation_meets_every_constraint_up_to_its_degree(given, mom
             require_pseudo_expectation(relations(*given), ["x"], moments, degree)
 
 
-@pytest.mark.parametrize("given", permutations(["x >= -1", "x <= 1", "x >= -9", "x^2 >= -9"]))
+@pytest.mark.parametrize("given", list(permutations(["x >= -1", "x <= 1", "x >= -9", "x^2 >= -9"])))
 def test_every_product_counts_in_whatever_order_the_hypotheses_come(given):
     with refused("negative expectation"):
         require_pseudo_expectation(relations(*given), ["x"], powers(1, 0, 2), 2)

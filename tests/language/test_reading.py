@@ -11,7 +11,7 @@ from sosproofs.kernel.algebra import identical
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.language.notation import relation_text
 from sosproofs.language.parser import parse_polynomial
-from sosproofs.language.reading import read_polynomial, read_statement
+from sosproofs.language.reading import read_given, read_polynomial, read_statement
 from sosproofs.language.symbolic import to_sympy
 
 x, y = sympy.symbols("x y")
@@ -165,6 +165,13 @@ def test_a_strange_collection_is_not_read_as_hypotheses(given):
 def test_ambiguous_text_is_refused_with_its_cause(claim, given, complaint):
     with refused(complaint):
         read(claim, given)
+
+
+def test_hypotheses_and_polynomials_on_their_own_are_held_to_the_same():
+    with refused("write x*y"):
+        read_given(["x >= 0", "y >= 0", "xy <= 1"], {})
+    with refused("write x*y"):
+        read_polynomial("x^2 + xy + y^2", {})
 
 
 @pytest.mark.parametrize(
