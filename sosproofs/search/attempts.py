@@ -13,7 +13,7 @@ from sosproofs.search.denominators import Prover, conclude
 from sosproofs.search.descent import Descent
 from sosproofs.search.exploration import MAX_ZEROS, Explorer
 from sosproofs.search.extraction import likely_points
-from sosproofs.search.faces import through_zeros
+from sosproofs.search.faces import through_generic_zeros, through_zeros
 from sosproofs.search.levels import Level, cost
 from sosproofs.search.polynomials import numerics
 from sosproofs.search.problem import Problem
@@ -65,11 +65,16 @@ class View:
                 zeros.update((image.key, image) for image in zero.orbit(self.group))
         return list(zeros.values())
 
+    def _knowledge(self) -> tuple[int, int, bool]:
+        return len(self._zeros()), len(self.explorer.generic_zeros), self.explorer.nearly_tight
+
     def _solve(self, level: Level, descent: Descent) -> Outcome:
         problem, deadline = self.problem, self.deadline
         group = self.group if cost(problem, level) >= MIN_SYMMETRIC_COST else Group.trivial(problem)
         blocks, quotient = build_blocks(problem, level, group, deadline)
         blocks = through_zeros(blocks, self._zeros(), deadline)
+        generic = [image for zero in self.explorer.generic_zeros for image in zero.orbit(group)]
+        blocks = through_generic_zeros(blocks, generic, deadline)
         interior = descent.run(Cone.of(blocks, quotient, Role.POWER if level.stengle else Role.DENOMINATOR))
         if interior is None:
             return Outcome(None, not descent.was_infeasible)
@@ -96,13 +101,15 @@ class View:
         outcome = self._solve(level, descent)
         if outcome.fact is not None:
             return outcome
-        known, count = (len(self._zeros()), explorer.nearly_tight), STARTS if self.is_small else LAZY_STARTS
+        known, count = self._knowledge(), STARTS if self.is_small else LAZY_STARTS
         if descent.margins and variables:
             cone, margin = descent.margins[0]
             explorer.descend(likely_points(cone, margin.moments, variables, count, explorer.random))
         self.descend_at_random(count)
         if self.is_small and outcome.inconclusive:
             explorer.scan_lines()
-        if descent.met_a_face and (len(self._zeros()), explorer.nearly_tight) != known:
+        if descent.met_a_face:
+            explorer.sharpen()
+        if descent.met_a_face and self._knowledge() != known:
             return self._solve(level, Descent(self.deadline, thorough=explorer.nearly_tight))
         return outcome

@@ -88,9 +88,9 @@ class Block:
             self, monomials=self.monomials[used], face=None if len(used) == len(rows) > 1 else face
         )
 
-    def single(self, weights: Sequence[Any]) -> "Block":
-        """The block with one basis element: this integer combination of the present ones."""
-        return self.spanning((fmpz_mat([list(weights)]) * fmpz_mat(self.rows)).tolist())
+    def combined(self, weights: Sequence[Sequence[Any]]) -> "Block":
+        """The block whose basis is these integer combinations of the present one."""
+        return self.spanning((fmpz_mat(weights) * fmpz_mat(self.rows)).tolist())
 
     def keeping(self, kept: Sequence[int]) -> "Block":
         if self.face is None:

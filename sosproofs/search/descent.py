@@ -28,10 +28,12 @@ class Descent:
         """A `thorough` descent does not take a small eigenvalue for zero without a closer look."""
         self.deadline, self.thorough = deadline, thorough
         self.margins: list[tuple[Cone, Margin]] = []
+        self._last_plain_margin = -1.0
 
     @property
     def was_infeasible(self) -> bool:
-        return not self.margins or self.margins[-1][1].value < CLEARLY_NEGATIVE
+        """Roundoff can turn a refined margin negative, so only the others count."""
+        return self._last_plain_margin < CLEARLY_NEGATIVE
 
     @property
     def met_a_face(self) -> bool:
@@ -58,6 +60,8 @@ class Descent:
             if (margin := maximise_margin(cone, self.deadline, frames)) is None:
                 break
             self.margins.append((cone, margin))
+            if frames is None:
+                self._last_plain_margin = margin.value
             if margin.value < CLEARLY_NEGATIVE:
                 break
             if margin.value > RESOLUTION and (grams := round_grams(cone, margin.in_basis(), self.deadline)):

@@ -36,6 +36,6 @@ def determined_point(cone: Cone, deadline: Deadline) -> Interior | None:
             return None
         for weight, row in squares:
             integers, denominator = fmpq_mat([row]).numer_denom()
-            blocks.append(block.single(integers.entries()))
+            blocks.append(block.combined(integers.tolist()))
             grams.append([[weight / denominator**2]])
     return Interior(blocks, grams, cone)

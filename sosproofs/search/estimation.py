@@ -15,7 +15,7 @@ from sosproofs.search.extraction import likely_points
 from sosproofs.search.landscape import FEASIBILITY, Landscape
 from sosproofs.search.levels import fixed_degree, schedule
 from sosproofs.search.optimum import Optimum, best_constant, lower_candidates, recognised
-from sosproofs.search.polishing import polish
+from sosproofs.search.polishing import Lagrange
 from sosproofs.search.polynomials import Point, approximate, exact, magnitude
 from sosproofs.search.problem import Problem
 from sosproofs.search.rational_points import simple_fraction
@@ -72,7 +72,7 @@ class Estimate:
             self._places.append(place)
             point, converged = tuple(map(exact, place)), False
             if len(place) <= MAX_POLISHED_VARIABLES:
-                polished = polish(self.landscape, place, self.deadline)
+                polished = Lagrange(self.landscape, place).polish(self.deadline)
                 if np.abs(np.array([approximate(x) for x in polished.point]) - place).max() < SAME_ZERO:
                     point, converged = polished
             value, unit = self.problem.f(*point), magnitude(self.problem.f) * self.problem.claim.scale

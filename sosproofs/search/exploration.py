@@ -9,14 +9,15 @@ from flint import fmpq
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
 from sosproofs.search.landscape import FEASIBILITY, ROUNDOFF, Landscape
-from sosproofs.search.polishing import minima_along, polish
+from sosproofs.search.polishing import Lagrange, minima_along
 from sosproofs.search.polynomials import Point, approximate, exact, fixing
 from sosproofs.search.problem import Problem
 from sosproofs.search.rational_points import Variety, feasible_near
 from sosproofs.search.survey import FAR_DECADES, distant_points, simple_points
-from sosproofs.search.zeros import Zero, algebraic_zero, rational_zero
+from sosproofs.search.zeros import GenericZero, Zero, algebraic_zero, rational_zero
 
 MAX_ZEROS = 120
+MAX_GENERIC_ZEROS = 12
 # Relative to the size of the claim's terms, an inexact minimiser explains a value this small.
 NEARLY_TIGHT = 1e-6
 # A polished value smaller than this is zero, as far as the search can tell.
@@ -58,6 +59,8 @@ class Explorer:
         self.feasible: list[Point] = []
         self.minima: list[Array] = []
         self.low: list[Array] = []
+        self._unrecognised: list[Lagrange] = []
+        self.generic_zeros: list[GenericZero] = []
         self.nearly_tight = False
         self.violation: Array | None = None
 
@@ -139,12 +142,15 @@ class Explorer:
             ):
                 return
         if not clearly_negative and len(place) <= MAX_POLISHED_VARIABLES:
-            near, converged = polish(self.landscape, place, self.deadline)
+            lagrange = Lagrange(self.landscape, place)
+            near, converged = lagrange.polish(self.deadline)
             if converged and (zero := algebraic_zero(self.problem, near)) is not None:
                 self.zeros.setdefault(zero.key, zero)
                 return
             value = approximate(self.landscape.polynomials[0](*near))
             self.nearly_tight |= converged and value > UNRESOLVED
+            if converged and abs(value) < UNRESOLVED:
+                self._unrecognised.append(lagrange)
             if not converged and not self.problem.e:
                 self._follow_valley(place)
             if value > -UNRESOLVED:
@@ -162,6 +168,13 @@ class Explorer:
             ahead = [exact(float(f"{x:.2g}")) for x in np.sign(place) * np.abs(place) ** power]
             for index in self.problem.variables:
                 self._line_minima(ahead, index)
+
+    def sharpen(self) -> None:
+        """Turn the zeros that have no short exact form into `generic_zeros`, which is costly."""
+        while self._unrecognised and len(self.generic_zeros) < MAX_GENERIC_ZEROS:
+            lagrange = self._unrecognised.pop()
+            if (point := lagrange.generic_zero(self.random, self.deadline)) is not None:
+                self.generic_zeros.append(GenericZero(point, frozenset(lagrange.active)))
 
     def interior_points(self) -> Iterator[Point]:
         """Feasible rational points, and then some spread through a polyhedron, simplest first."""

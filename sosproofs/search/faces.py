@@ -15,10 +15,11 @@ from sosproofs.kernel.errors import TooLarge
 from sosproofs.sdp import Deadline
 from sosproofs.search.cone import Block, Cone, Role
 from sosproofs.search.polynomials import tuples
-from sosproofs.search.zeros import Zero
+from sosproofs.search.zeros import GenericZero, Zero
 
 # Lattice reduction cannot be interrupted, and takes about a second at this size.
 MAX_LATTICE_ORDER = 200
+MAX_RELATION_ORDER = 60
 
 
 def pruned(cone: Cone) -> Cone:
@@ -91,5 +92,20 @@ def through_zeros(blocks: Sequence[Block], zeros: Sequence[Zero], deadline: Dead
         if rows:
             kernel = fmpq_mat(rows)
             block = orthogonal_to(block, kernel if block.face is None else kernel * block.face.transpose())
+        result.append(block)
+    return result
+
+
+def through_generic_zeros(
+    blocks: Sequence[Block], zeros: Sequence[GenericZero], deadline: Deadline
+) -> list[Block]:
+    """The same for inexact zeros: a rational square must be made of the basis's integer relations there."""
+    result = []
+    for block in blocks:
+        for zero in zeros if block.role is Role.SQUARES and block.order <= MAX_RELATION_ORDER else ():
+            deadline.check()
+            applies = block.order and zero.active.isdisjoint(block.hypotheses)
+            if applies and (rows := zero.vanishing(block.basis)) is not None:
+                block = block.combined(rows) if rows else block.keeping([])
         result.append(block)
     return result

@@ -1,9 +1,11 @@
 """A local minimum to hundreds of digits, by Newton steps on exactly computed residuals."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from flint import fmpq, fmpq_poly
+from flint import fmpq, fmpq_mat, fmpq_poly
+from scipy import linalg
 
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
@@ -11,6 +13,9 @@ from sosproofs.search.landscape import Landscape
 from sosproofs.search.polynomials import Point, Polynomial, approximate, degree, exact, magnitude, numerics
 
 PRECISION_BITS = 500
+GENERIC_BITS = 3_000
+# Digits that conditioning may cost.
+GUARD_BITS = 100
 CONVERGED = 2.0 ** (30 - PRECISION_BITS)
 MAX_STEPS = 30
 MAX_LINE_DEGREE = 100
@@ -20,6 +25,8 @@ FLATNESS = 1e-12
 MIN_GAIN = 1.5
 FAST_GAIN = 1e3
 MAX_SLOW_STEPS = 8
+# A generic point is moved along its set of minimisers by a random amount, this many bits down.
+NUDGE_BITS = 50
 
 
 class Polished(NamedTuple):
@@ -27,47 +34,91 @@ class Polished(NamedTuple):
     converged: bool
 
 
-def polish(landscape: Landscape, start: Array, deadline: Deadline) -> Polished:
-    """Solve Lagrange's conditions near `start`, with the inequalities that are active there held at zero."""
-    problem, count = landscape.problem, len(start)
-    f, *given = landscape.polynomials
-    tight = [given[i] for i in landscape.active(start)] + given[len(problem.g) :]
-    if problem.is_homogeneous:
-        largest = int(np.abs(start).argmax())
-        tight.append(problem.ring.gen(largest) - exact(start[largest]))
-    gradients = [[polynomial.derivative(i) for i in range(count)] for polynomial in (f, *tight)]
+def _floats(rows: Sequence[Sequence[fmpq]]) -> Array:
+    return np.array([[approximate(entry) for entry in row] for row in rows])
 
-    def floats(polynomials: list[list[Polynomial]]) -> Array:
-        return np.array([[approximate(p(*point)) for p in row] for row in polynomials]).reshape(-1, count)
 
-    point = tuple(map(exact, start))
-    first = floats(gradients)
-    weights = [fmpq(1), *map(exact, np.linalg.lstsq(first[1:].T, -first[0], FLATNESS)[0])]
-    previous, slow, grain = np.inf, 0, 2**PRECISION_BITS
-    for _ in range(MAX_STEPS):
-        deadline.check()
-        slope = [
-            sum((w * row[i] for w, row in zip(weights, gradients)), problem.ring.constant(0))
-            for i in range(count)
+def _to_bits(number: fmpq, bits: int) -> fmpq:
+    return fmpq((number * 2**bits).round(), 2**bits)
+
+
+class Lagrange:
+    """The conditions for a minimum near `start`, with the inequalities that are active there held at zero.
+
+    The `unknowns` are the coordinates, and then a multiplier for each condition that is held.
+    """
+
+    def __init__(self, landscape: Landscape, start: Array) -> None:
+        problem, self.count = landscape.problem, len(start)
+        self.f, *given = landscape.polynomials
+        self.active = landscape.active(start)
+        self.tight = [given[i] for i in self.active] + given[len(problem.g) :]
+        if problem.is_homogeneous:
+            largest = int(np.abs(start).argmax())
+            self.tight.append(problem.ring.gen(largest) - exact(start[largest]))
+        self.gradients = [[p.derivative(i) for i in range(self.count)] for p in (self.f, *self.tight)]
+        point = list(map(exact, start))
+        slopes = _floats([[p(*point) for p in row] for row in self.gradients])
+        self.unknowns = point + list(map(exact, np.linalg.lstsq(slopes[1:].T, -slopes[0], FLATNESS)[0]))
+
+    @property
+    def point(self) -> Point:
+        return tuple(self.unknowns[: self.count])
+
+    def _slopes(self) -> list[Polynomial]:
+        (own, *others), weights = self.gradients, self.unknowns[self.count :]
+        return [sum((w * row[i] for w, row in zip(weights, others)), own[i]) for i in range(self.count)]
+
+    def _residual(self) -> list[fmpq]:
+        return [polynomial(*self.point) for polynomial in (*self._slopes(), *self.tight)]
+
+    def _jacobian(self) -> list[list[fmpq]]:
+        point = self.point
+        normals = [[p(*point) for p in row] for row in self.gradients[1:]]
+        upper = [
+            [*(slope.derivative(j)(*point) for j in range(self.count)), *(row[i] for row in normals)]
+            for i, slope in enumerate(self._slopes())
         ]
-        residual = np.array([approximate(polynomial(*point)) for polynomial in (*slope, *tight)])
-        error = np.abs(residual).max()
-        if error < CONVERGED:
-            return Polished(point, True)
-        slow += error * FAST_GAIN > previous
-        if not error * MIN_GAIN < previous or slow > MAX_SLOW_STEPS:
-            break
-        normals = floats(gradients[1:])
-        hessian = floats([[entry.derivative(i) for i in range(count)] for entry in slope])
-        jacobian = np.block([[hessian, normals.T], [normals, np.zeros((len(tight), len(tight)))]])
-        if not np.isfinite(jacobian).all():
-            break
-        step = np.linalg.lstsq(jacobian, residual, FLATNESS)[0]
-        moved = [
-            fmpq(((x - exact(dx)) * grain).round(), grain) for x, dx in zip((*point, *weights[1:]), step)
-        ]
-        point, weights[1:], previous = tuple(moved[:count]), moved[count:], error
-    return Polished(point, False)
+        return upper + [row + [fmpq(0)] * len(normals) for row in normals]
+
+    def polish(self, deadline: Deadline) -> Polished:
+        """Steps solved in floating point, each of which gains about a float's worth of digits."""
+        previous, slow = np.inf, 0
+        for _ in range(MAX_STEPS):
+            deadline.check()
+            residual = _floats([self._residual()])[0]
+            if (error := np.abs(residual).max()) < CONVERGED:
+                return Polished(self.point, True)
+            slow += error * FAST_GAIN > previous
+            if not error * MIN_GAIN < previous or slow > MAX_SLOW_STEPS:
+                break
+            if not np.isfinite(jacobian := _floats(self._jacobian())).all():
+                break
+            step, previous = np.linalg.lstsq(jacobian, residual, FLATNESS)[0], error
+            self.unknowns = [_to_bits(x - exact(dx), PRECISION_BITS) for x, dx in zip(self.unknowns, step)]
+        return Polished(self.point, False)
+
+    def generic_zero(self, random: np.random.Generator, deadline: Deadline) -> Point | None:
+        """After polishing: a zero to `GENERIC_BITS`, on which no relation holds that its whole set lacks."""
+        triangle, order = linalg.qr(_floats(self._jacobian()), mode="r", pivoting=True)
+        rank = np.count_nonzero(np.abs(np.diag(triangle)) > FLATNESS * abs(triangle[0, 0]))
+        for index in order[rank:]:
+            noise = int.from_bytes(random.bytes((GENERIC_BITS - NUDGE_BITS) // 8))
+            self.unknowns[index] += fmpq(noise, 2**GENERIC_BITS)
+        for _ in range(GENERIC_BITS.bit_length()):
+            deadline.check()
+            residual = self._residual()
+            if max(map(abs, [self.f(*self.point), *residual])) * 2 ** (GENERIC_BITS - GUARD_BITS) < 1:
+                return self.point
+            jacobian, solved = self._jacobian(), order[:rank]
+            system = fmpq_mat([[_to_bits(jacobian[i][j], GENERIC_BITS) for j in solved] for i in solved])
+            try:
+                step = system.solve(fmpq_mat([[_to_bits(residual[i], GENERIC_BITS)] for i in solved]))
+            except ZeroDivisionError:
+                return None
+            for index, change in zip(solved, step.entries()):
+                self.unknowns[index] = _to_bits(self.unknowns[index] - change, GENERIC_BITS)
+        return None
 
 
 def minima_along(line: Polynomial, index: int) -> list[fmpq]:

@@ -97,7 +97,9 @@ def simplified(interior: Interior, deadline: Deadline) -> Interior:
     weights = _sparsest(linalg.orth(np.vstack(columns)).T, costs, traces, floors, deadline)
     if weights is None:
         return interior
-    squares = {k: owners[k][0].single(list(map(int, owners[k][1]))) for k in np.flatnonzero(weights > UNUSED)}
+    squares = {
+        k: owners[k][0].combined([list(map(int, owners[k][1]))]) for k in np.flatnonzero(weights > UNUSED)
+    }
     effects = {index: cone.effect(block, 0, 0) for index, block in squares.items()}
     fixed = [index for index in squares if floors[index] and weights[index] < 1 + UNUSED]
     span = Span(((index, effect) for index, effect in effects.items() if index not in fixed), deadline)

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import mul
 from typing import Any
 
 from flint import fmpq, fmpq_poly, fmpz_mat, fmpz_poly
 
-from sosproofs.search.polishing import PRECISION_BITS
+from sosproofs.search.polishing import GENERIC_BITS, GUARD_BITS, PRECISION_BITS
 from sosproofs.search.polynomials import Monomial, Point, Polynomial, coefficients
 from sosproofs.search.problem import Problem
 from sosproofs.search.symmetry import Group
@@ -14,6 +15,7 @@ from sosproofs.search.symmetry import Group
 MAX_FIELD_DEGREE = 12
 # Digits lost to conditioning while polishing.
 TRUSTED_BITS = PRECISION_BITS - 70
+RELATION_BITS = GENERIC_BITS * 2 // 3
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,36 @@ class Zero:
             Zero(tuple(self.coordinates[i] for i in p), frozenset(group.image(p, self.active)), self.modulus)
             for p in images.values()
         ]
+
+
+@dataclass(frozen=True)
+class GenericZero:
+    """A zero known only to many digits: on a curve or surface of zeros, or in a large number field."""
+
+    point: Point
+    active: frozenset[int]
+
+    def orbit(self, group: Group) -> list["GenericZero"]:
+        return [
+            GenericZero(tuple(self.point[i] for i in p), frozenset(group.image(p, self.active)))
+            for p in group.elements
+        ]
+
+    def vanishing(self, basis: Sequence[Polynomial]) -> list[list[Any]] | None:
+        """The integer combinations of the basis that vanish here, or None if all of them do.
+
+        Lattice reduction sees only some of the digits, and the others tell true relations from chance.
+        """
+        values = [(element(*self.point) * 2**GENERIC_BITS).round() for element in basis]
+        noise = 2 ** (GENERIC_BITS - RELATION_BITS - GUARD_BITS)
+        if max(map(abs, values)) < noise:
+            return None
+        lattice = [
+            [*(int(i == j) for j in range(len(values))), value >> (GENERIC_BITS - RELATION_BITS)]
+            for i, value in enumerate(values)
+        ]
+        rows = [row[:-1] for row in fmpz_mat(lattice).lll().tolist()]
+        return [row for row in rows if abs(sum(map(mul, row, values))) < noise]
 
 
 def rational_zero(problem: Problem, point: Point) -> Zero:

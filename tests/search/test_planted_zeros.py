@@ -21,7 +21,7 @@ def planted_squares(draw):
     values = sympy.Matrix([[m.subs(dict(zip(variables, point))) for m in monomials] for point in points])
     vanishing = [vector.dot(monomials) for vector in values.nullspace()]
     rows = st.lists(st.integers(-3, 3), min_size=len(vanishing), max_size=len(vanishing))
-    mixing = draw(st.lists(rows, min_size=len(vanishing), max_size=len(vanishing) + 2))
+    mixing = draw(st.lists(rows, min_size=1, max_size=len(vanishing) + 1))
     return sympy.expand(sum(sympy.Matrix(row).dot(vanishing) ** 2 for row in mixing))
 
 

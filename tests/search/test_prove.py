@@ -32,6 +32,7 @@ TRUE = {
     "a surface of zeros": ("(a^2 + b^2 + c^2)*(x^2 + y^2 + z^2) >= (a*x + b*y + c*z)^2", []),
     "cubic irrational zeros": ("(a^2 + b^2 + c^2)^2 >= 3(a^3*b + b^3*c + c^3*a)", []),
     "a zero whose conjugate is infeasible": ("(x^2 - 2)^2*(x + 5) + x*(y - x)^2 >= 0", ["x >= 0"]),
+    "one square with large coefficients": ("(9173x^2*y - 4021y*z + 7789x*z^2 - 5003z + 611x^3 - 97)^2", []),
     "slack of 1e-11": ("x^4 - 3x^2 + x + 3.51390503895 >= 0", []),
     "far from the origin": ("(x - 1000)^4 + (y + 500)^4 + (x - 1000)*(y + 500) + 1/8 >= 0", []),
     "twenty orders of magnitude": ("(x - 10^5)^2 + (y - 3/10^5)^2 + (x*y - 3)^2 >= 0", []),
