@@ -1,9 +1,9 @@
 """Reading the number of atoms from the spectrum of the fourth cumulant."""
 
-from typing import NamedTuple
+import math
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sosproofs.learning.front_end import SOFTNESSES, FrontEnd, check_size, largest_count, measure, misfits
 from sosproofs.learning.samples import Samples
@@ -13,15 +13,19 @@ from sosproofs.tensors.lifting import Array
 # The least drop between consecutive eigenvalues that may mark the number of atoms.
 MIN_GAP = 1.2
 # A drop that chance seldom gives.
-_CLEAR_GAP = 1.5
-# The most that a drop counts for at each softness, so that none outvotes the others alone.
-# The gentlest is closest to the true cumulant.
-_DECISIVE_GAPS = (2.5, 3.0, 6.0)
+CLEAR_GAP = 1.5
 _GAPS_TRIED = 3
+_NEIGHBOURS = 2
 # Eigenvalues below this share of the sampling noise have accidental ratios.
 _NEGLIGIBLE = 0.3
 # A count is borne out when its worst peak has no more than this misfit.
 _CONFIRMING_MISFIT = 0.1
+# The gentlest view settles the count if it fits tightly there, and loosely in another.
+_TIGHT_MISFIT = 0.025
+_LOOSE_MISFIT = 0.2
+# Multiples of the resolution, which is only an estimate: hence the overlap.
+_ABOVE_NOISE = 1.5
+_WITHIN_NOISE = 2.0
 
 
 def _gaps(front: FrontEnd) -> Array:
@@ -39,7 +43,7 @@ def hints_at_other_count(front: FrontEnd) -> bool:
     gaps = _gaps(front)
     for index in np.argsort(-gaps)[:_GAPS_TRIED]:
         count = int(index) + 1
-        if count == front.n_components or gaps[index] < max(MIN_GAP, min(front.gap, _CLEAR_GAP)):
+        if count == front.n_components or gaps[index] < max(MIN_GAP, min(front.gap, CLEAR_GAP)):
             continue
         held = count < front.n_components
         if _is_spanned_by_lifts(
@@ -49,40 +53,68 @@ def hints_at_other_count(front: FrontEnd) -> bool:
     return False
 
 
-class _View(NamedTuple):
-    """What one softness shows. Entry k − 1 of each array is about the count k."""
+class _View:
+    """What one softness shows of each count."""
 
-    subspace: Subspace
-    gaps: Array
-    votes: Array
-    clear: NDArray[np.bool_]
+    def __init__(self, front: FrontEnd) -> None:
+        self.gaps = _gaps(front)
+        self.heights = np.abs(front.spectrum) / front.resolution
+        self.featureless = front.is_featureless
+        self._subspace = front.subspace
+        self._misfits: dict[int, Array] = {}
 
-    def confirms(self, count: int) -> bool:
-        return self.gaps[count - 1] >= MIN_GAP and _is_spanned_by_lifts(self.subspace.truncated(count))
+    def misfits(self, count: int) -> Array:
+        if count not in self._misfits:
+            self._misfits[count] = misfits(self._subspace.truncated(count))
+        return self._misfits[count]
+
+    def sharpest_drops(self) -> list[int]:
+        best = np.argsort(-self.gaps)[:_GAPS_TRIED]
+        return [] if self.featureless else [int(index) + 1 for index in best if self.gaps[index] >= MIN_GAP]
+
+    def is_plain(self, count: int) -> bool:
+        """Whether `count` eigenvalues stand above sampling noise, with lifts that span their subspace."""
+        last, following = self.heights[count - 1 : count + 1]
+        return bool(
+            last > _ABOVE_NOISE and following < _WITHIN_NOISE and self.misfits(count).max() <= _TIGHT_MISFIT
+        )
+
+
+def _best_misfit(views: list[_View], count: int) -> float:
+    """The least mean misfit among the views that bear the count out."""
+    confirming = [view.misfits(count) for view in views if view.misfits(count).max() <= _CONFIRMING_MISFIT]
+    return min((float(values.mean()) for values in confirming), default=math.inf)
 
 
 def estimate_count(samples: Samples) -> int | None:
     """The number of atoms, where the spectrum shows one and the search bears it out.
 
-    Hard shrinking gives noise eigenvalues of its own, and gentle shrinking does the same for
-    outliers. The drop after the last atom is the one that they share.
+    Hard shrinking gives noise eigenvalues of its own. Gentle shrinking does the same for
+    outliers, and needs more samples. So each count that one shows is put to the others.
     """
     check_size(None, samples.n_features)
     views = []
-    for softness, decisive in zip(SOFTNESSES, _DECISIVE_GAPS):
+    for softness in SOFTNESSES:
         front = measure(samples, None, softness)
         if front.dimension == 1:
             return 1
-        if not front.is_featureless:
-            gaps = _gaps(front)
-            clear = (gaps >= _CLEAR_GAP) & (np.abs(front.spectrum[: len(gaps)]) > front.sampling_noise)
-            views.append(_View(front.subspace, gaps, np.minimum(gaps, decisive), clear))
-    if not views:
+        views.append(_View(front))
+    *harder, gentle = views
+    counts = sorted({count for view in views for count in view.sharpest_drops()}, reverse=True)
+    for count in counts:
+        if gentle.is_plain(count) and any(view.misfits(count).max() <= _LOOSE_MISFIT for view in harder):
+            return count
+
+    fits = {}
+    for count in counts:
+        fits[count] = _best_misfit([view for view in views if view.gaps[count - 1] >= MIN_GAP], count)
+        # Below a drop that every view shows lie only the strong atoms, however well they fit alone.
+        unanimous = all(view.gaps[count - 1] >= CLEAR_GAP and view.heights[count - 1] > 1 for view in views)
+        if unanimous and fits[count] < math.inf:
+            break
+    if min(fits.values(), default=math.inf) == math.inf:
         return None
-    # Strong atoms may stand apart from weak ones, so of the counts that every view shows, the largest leads.
-    unanimous = np.flatnonzero(np.all([view.clear for view in views], axis=0))[::-1]
-    by_votes = np.argsort(np.prod([view.votes for view in views], axis=0), kind="stable")[::-1]
-    for index in dict.fromkeys([*unanimous[:_GAPS_TRIED], *by_votes[:_GAPS_TRIED]]):
-        if any(view.confirms(int(index) + 1) for view in views):
-            return int(index) + 1
-    return None
+    # When the weakest atoms are close to the noise, the drop may fall a place or two from the count.
+    best = min(fits, key=fits.__getitem__)
+    nearby = range(max(1, best - _NEIGHBOURS), min(best + _NEIGHBOURS, len(gentle.gaps)) + 1)
+    return min(nearby, key=partial(_best_misfit, views))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sosproofs.learning.counting import MIN_GAP, estimate_count, hints_at_other_count
+from sosproofs.learning.counting import CLEAR_GAP, MIN_GAP, estimate_count, hints_at_other_count
 from sosproofs.learning.front_end import FrontEnd
 from sosproofs.learning.samples import Samples
 from sosproofs.tensors.lifting import MAX_DIMENSION, Array
@@ -39,7 +39,7 @@ def diagnose(
 ) -> str | None:
     """What stands against atoms whose closeness to the subspace is `quality`, if anything does.
 
-    With `recount`, the number of atoms is open to doubt as well.
+    With `recount`, the number of atoms was the user's, and is compared with what the moments show.
     """
     if front.dimension == 1:
         return None
@@ -60,9 +60,17 @@ def diagnose(
     if recount and (shown := _other_count(front, samples, clean)):
         return f"Probably the wrong number of atoms: the moments show {shown}, not {count}."
     if clean and (refined or not len(quality) or np.median(quality) >= _SHARP_QUALITY):
-        return None
+        if recount or front.gap >= CLEAR_GAP:
+            return None
+        return (
+            f"The number of atoms is uncertain: the weakest of the {count} found barely stands out, so "
+            "weaker ones may be hidden. Give the number if you know it, or collect more samples."
+        )
     if front.unexplained <= front.sampling_noise:
-        return too_few + " Heavy noise and nearly Gaussian codes call for especially many."
+        return (
+            f"{too_few} Heavy noise and nearly Gaussian codes call for many more samples, and with no true "
+            "dictionary, as in photographs, no number is enough."
+        )
     return (
         f"The data do not follow a sparse model with {count} atoms: their fourth moments hold more than "
         "those atoms and sampling noise explain. There may be more atoms, or the codes may depend on each "

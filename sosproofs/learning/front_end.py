@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from sosproofs.learning.samples import Samples
+from sosproofs.learning.samples import Samples, progress_bar
 from sosproofs.learning.standardization import (
     TRUSTED_QUANTILE,
     Standardization,
@@ -33,14 +33,17 @@ SOFTNESSES = (0.1, 1.0, 30.0)
 _CLEAN_GAP = 5.0
 # Above this median misfit the model is wrong, however gently the samples are shrunk.
 _HOPELESS_MISFIT = 0.3
-# The largest eigenvalue of a Gaussian's K stays below this multiple of the sampling noise.
+# The largest eigenvalue of a Gaussian's K stays below this multiple of the resolution.
 _SIGNIFICANT = 1.5
+# Beyond this many samples that stops improving, since the shrinking is set from the pilot alone.
+_USEFUL_SAMPLES = 100_000
 # Sampling noise keeps recovery well below this many atoms to a dimension.
 _MAX_OVERCOMPLETENESS = 10
 # Rare events must be this many to a dimension before they can be the signal.
 _EVENTS_PER_DIMENSION = 10
 # Below this quantile of energy, samples hold none of those events.
 _QUIET_QUANTILE = 0.9
+_SLOW_DIMENSION = 70
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,9 +86,14 @@ class FrontEnd:
         return float(mean_eigenvalue * (2 * math.sqrt(ratio) + ratio))
 
     @property
+    def resolution(self) -> float:
+        """About the largest eigenvalue that Gaussian samples would give K."""
+        return self.sampling_noise * math.sqrt(max(1.0, self.n_samples / _USEFUL_SAMPLES))
+
+    @property
     def is_featureless(self) -> bool:
         """Whether Gaussian samples could have given K."""
-        return bool(abs(self.spectrum[0]) < _SIGNIFICANT * self.sampling_noise)
+        return bool(abs(self.spectrum[0]) < _SIGNIFICANT * self.resolution)
 
     @property
     def unexplained(self) -> float:
@@ -124,17 +132,17 @@ def _add_gaussian(flattening: Array, level: float, dimension: int) -> Array:
 
 def check_size(n_components: int | None, n_features: int, what: str = "features") -> None:
     """Refuse what fourth moments cannot identify, or memory cannot hold."""
-    if min(n_features, n_components or n_features) > MAX_DIMENSION:
-        gigabytes = 2e-9 * min(n_features, n_components or n_features) ** 4
+    dimension = min(n_features, n_components or n_features)
+    if dimension > MAX_DIMENSION:
         raise ValueError(
-            f"The fourth moments of {n_features} {what} would take {gigabytes:,.1f} GB a copy; the limit is "
-            f"{MAX_DIMENSION} dimensions. Ask for at most {MAX_DIMENSION} atoms, or reduce the dimension "
-            "first, with PCA or smaller patches."
+            f"Fourth moments in {dimension:,} dimensions would take {2e-9 * dimension**4:,.1f} GB a copy; "
+            f"the limit is {MAX_DIMENSION} dimensions. Ask for at most {MAX_DIMENSION} atoms, or reduce the "
+            "number of features first, with PCA or smaller patches."
         )
     if n_components is not None and n_components > identifiable_rank(n_features):
         raise ValueError(
             f"Fourth moments identify at most {identifiable_rank(n_features)} atoms in {n_features} {what}, "
-            f"and {n_components} were asked for. Ask for fewer atoms, or measure more features."
+            f"and {n_components} were asked for. Ask for fewer atoms, or give samples that span more."
         )
 
 
@@ -181,9 +189,13 @@ def _decompose(
     moments = samples.sum(partial(_fourth_moments, standardization, rewhitener), "Fourth moments")
     moments /= count
 
-    level = _gaussian_level(moments, n_components, softness)
-    cumulant = _add_gaussian(moments, -level, dimension)
-    whole = Subspace.leading(cumulant, len(cumulant))
+    # An eigendecomposition cannot report as it goes, so a long one is announced beforehand.
+    verbose = True if samples.verbose is None and dimension > _SLOW_DIMENSION else samples.verbose
+    with progress_bar("Eigenvalues", 2, "matrices", verbose) as bar:
+        level = _gaussian_level(moments, n_components, softness)
+        bar.update()
+        cumulant = _add_gaussian(moments, -level, dimension)
+        whole = Subspace.leading(cumulant, len(cumulant))
     subspace = whole.truncated(n_components or largest_count(dimension))
     return FrontEnd(standardization, rewhitener, samples.n_samples, level, cumulant, whole.weights, subspace)
 

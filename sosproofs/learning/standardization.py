@@ -27,6 +27,13 @@ _WANTED_DIFFERENCES = 100_000
 _MAX_PAIRINGS = 8
 
 
+def _bounded(values: Array) -> Array:
+    """Cut off in place. Unlike `clip`, this also replaces the NaN that an overflow leaves."""
+    np.fmin(values, _LARGEST_ENTRY, out=values)
+    np.fmax(values, -_LARGEST_ENTRY, out=values)
+    return values
+
+
 class EnergyScale(NamedTuple):
     """The mean squared length of the samples, outliers aside, and the one above which they are outliers."""
 
@@ -65,7 +72,8 @@ class Standardization:
         return len(self.colorer)
 
     def whiten(self, rows: Array) -> Array:
-        return np.clip((rows - self.center) @ self.whitener, -_LARGEST_ENTRY, _LARGEST_ENTRY)
+        with np.errstate(over="ignore", invalid="ignore"):
+            return _bounded((rows - self.center) @ self.whitener)
 
     def symmetrize(self, rows: Array, first_row: int = 0) -> Array:
         whitened = self.whiten(rows)
@@ -94,7 +102,8 @@ def principal_axes(pilot: Array, max_dimension: int) -> Standardization:
     spread = np.where(varying, spread, 0.0)
     inverse_spread = np.divide(1, spread, out=np.zeros_like(spread), where=varying)
 
-    scaled = np.clip((pilot - center) * inverse_spread, -_LARGEST_ENTRY, _LARGEST_ENTRY)
+    with np.errstate(over="ignore"):
+        scaled = _bounded((pilot - center) * inverse_spread)
     energies = squared_norms(scaled)
     weights = 1 / (energies + energy_scale(energies).typical)
     # The medians need not lie in the samples' affine span, and would add a direction to it.

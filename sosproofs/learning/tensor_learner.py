@@ -7,7 +7,7 @@ from sklearn.utils._param_validation import StrOptions
 
 from sosproofs.learning.base import MomentDictionaryLearning
 from sosproofs.learning.front_end import FrontEnd
-from sosproofs.learning.samples import Samples
+from sosproofs.learning.samples import Samples, progress_bar
 from sosproofs.tensors.ascent import find_components
 from sosproofs.tensors.lifting import Array
 from sosproofs.tensors.power import deflate_in_turn, grow_and_fit
@@ -80,6 +80,7 @@ class TensorDictionaryLearning(MomentDictionaryLearning):
 
     def _search(self, front: FrontEnd, samples: Samples, rng: np.random.Generator) -> Array:
         if self.method == "subspace":
-            return find_components(front.subspace, rng)
+            with progress_bar("Searching", front.n_components, "atoms", self.verbose) as bar:
+                return find_components(front.subspace, rng, bar.update)
         search = deflate_in_turn if front.n_components <= front.dimension else grow_and_fit
         return search(front.subspace, front.n_components, rng).vectors

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from sosproofs.tensors.blocks import unreported
 from sosproofs.tensors.lifting import (
     Array,
     dimension_of,
@@ -160,7 +161,9 @@ def best_distinct(vectors: Array, scores: Array, max_cor: float, count: int) -> 
     return ranked[taken]
 
 
-def find_components(subspace: Subspace, rng: np.random.Generator) -> Array:
+def find_components(
+    subspace: Subspace, rng: np.random.Generator, advance: Callable[[int], object] = unreported
+) -> Array:
     """The subspace power method: ascend from random starts, keep the best, deflate and repeat."""
     found = np.empty((0, subspace.dimension))
     while missing := subspace.rank - len(found):
@@ -171,4 +174,5 @@ def find_components(subspace: Subspace, rng: np.random.Generator) -> Array:
         peaks = best_distinct(peaks, remainder.closeness(peaks), _RIVAL_COR, max(1, missing // 2))
         peaks = subspace.polish(peaks, found)
         found = np.vstack([found, best_distinct(peaks, subspace.closeness(peaks), _DUPLICATE_COR, missing)])
+        advance(missing - (subspace.rank - len(found)))
     return found

@@ -31,12 +31,12 @@ def _sum_piece(
     return reduce(operator.add, map(term, range(0, len(piece), rows)))
 
 
-def _unreported(rows: int) -> None:
-    """Nobody is watching this sum."""
+def unreported(done: int) -> None:
+    """Stands in for a progress bar where nobody is watching."""
 
 
 def sum_blocks(
-    function: Callable[[Array, int], T], samples: Any, advance: Callable[[int], object] = _unreported
+    function: Callable[[Array, int], T], samples: Any, advance: Callable[[int], object] = unreported
 ) -> T:
     """Add up `function(block, index of its first row)`, in order, over blocks of the rows of `samples`.
 
@@ -53,7 +53,7 @@ def sum_blocks(
     piece_rows = rows * max(1, max(samples.chunks[0]) // rows)
     pieces = samples.rechunk((piece_rows, -1)).to_delayed().ravel()
     terms = [
-        delayed(_sum_piece)(function, piece, index * piece_rows, rows, _unreported)
+        delayed(_sum_piece)(function, piece, index * piece_rows, rows, unreported)
         for index, piece in enumerate(pieces)
     ]
     while len(terms) > 1:

@@ -9,7 +9,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from sosproofs import TensorDictionaryLearning
-from sosproofs.learning import RecoveryWarning, correlation, make_planted, matched_correlations
+from sosproofs.learning import (
+    RecoveryWarning,
+    correlation,
+    make_dictionary,
+    make_planted,
+    matched_correlations,
+)
 from sosproofs.learning.pursuit import matching_pursuit
 
 # A good fit must not warn, and nothing may overflow on the way.
@@ -117,6 +123,14 @@ def test_weak_atoms_are_counted_beside_strong_ones():
     assert worst(planted.atoms, model) > 0.99
 
 
+def test_flat_and_peaked_sources_together():
+    rng = np.random.default_rng(0)
+    atoms = make_dictionary(8, 8, random_state=1)
+    model = fit(np.hstack([3 * rng.random((20_000, 4)), rng.laplace(size=(20_000, 4))]) @ atoms)
+    assert model.n_components_ == 8
+    assert worst(atoms, model) > 0.99
+
+
 def test_few_atoms_in_many_features():
     planted = make_planted(400, 5, 2000, snr=20, random_state=0)
     assert worst(planted.atoms, fit(planted.samples, 5)) > 0.99
@@ -136,6 +150,7 @@ def test_refinement_is_kept_only_when_it_helps(model):
     [
         (np.random.default_rng(0).standard_normal((10_000, 8)), 8, "nearly Gaussian:"),
         (np.random.default_rng(0).standard_normal((10_000, 8)), None, "no clear number.*nearly Gaussian:"),
+        (np.random.default_rng(0).standard_normal((500_000, 4)), 4, "nearly Gaussian:"),
         (PLANTED.samples[:80], 18, "Too few samples"),
         (PLANTED.samples, 6, "show 18, not 6"),
         (PLANTED.samples, 17, "show 18, not 17"),

@@ -1,0 +1,118 @@
+import json
+
+import numpy as np
+import pytest
+
+import sosproofs
+from sosproofs.cli import main
+from sosproofs.learning import closeness, make_planted
+
+PLANTED = make_planted(6, 9, 5000, dictionary="incoherent", random_state=0)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("y.npy", PLANTED.samples)
+    return tmp_path
+
+
+def learn(line):
+    return main(["learn", *line.split()])
+
+
+def atoms():
+    return np.loadtxt("atoms.csv", delimiter=",", ndmin=2)
+
+
+@pytest.mark.parametrize("options", ["", "--atoms 9 --method power", "--atoms 9 --method sos"])
+def test_methods_write_the_atoms(options, capsys):
+    assert learn(f"y.npy {options} -o atoms.csv") == 0
+    assert closeness(PLANTED.atoms, atoms()) < 0.01
+    assert "9 atoms" in capsys.readouterr().out
+
+
+def test_the_literal_method_learns_a_basis():
+    planted = make_planted(4, 4, 5000, random_state=0)
+    np.savez("y.npz", samples=planted.samples, atoms=planted.atoms)
+    assert learn("y.npz --array samples --atoms 4 --method sos-moments -o atoms.csv") == 0
+    assert closeness(planted.atoms, atoms()) < 0.01
+
+
+def test_a_spreadsheet_export_gives_the_same_atoms(folder, capsys):
+    rows = "\n".join(";".join(f"{value:.12f}" for value in row) for row in PLANTED.samples)
+    (folder / "y.csv").write_text("Run 3\n\na;b;c;d;e;f\n" + rows.replace(".", ","), encoding="utf-8-sig")
+    assert learn("y.csv -o atoms.csv --json") == 0
+    report, from_text = json.loads(capsys.readouterr().out), atoms()
+    assert (report["samples_shape"], report["warnings"], len(report["quality"])) == ([5000, 6], [], 9)
+    learn("y.npy -o atoms.csv")
+    assert closeness(from_text, atoms()) < 1e-8
+
+
+def test_warnings_reach_standard_error(capsys):
+    assert learn("y.npy --atoms 8 -o atoms.csv") == 0
+    assert "the moments show 9, not 8" in capsys.readouterr().err
+
+
+def test_a_certificate_is_saved_and_checks(capsys):
+    planted = make_planted(
+        4, 4, 50_000, dictionary="orthonormal", density=0.02, normalize=True, random_state=0
+    )
+    np.save("y.npy", planted.samples)
+    assert learn("y.npy --phi 0.02 --certificate proof.json -o atoms.csv") == 0
+    guarantee = sosproofs.check("proof.json")
+    assert closeness(planted.atoms, atoms()) <= guarantee.epsilon < 0.1
+    assert str(guarantee) in capsys.readouterr().out
+
+
+def test_atoms_are_written_without_a_certificate(folder, capsys):
+    assert learn("y.npy --atoms 7 --certify --certificate proof.json -o atoms.csv --json") == 3
+    assert json.loads(capsys.readouterr().out)["certificate"]["reason"]
+    assert atoms().shape == (7, 6)
+    assert not (folder / "proof.json").exists()
+
+
+@pytest.mark.parametrize("shape", [(-1,), (-1, 1), (1, -1), (2, -1)])
+def test_recordings_give_filters(shape):
+    rng = np.random.default_rng(0)
+    taps = np.array([[1.0, -2.0, 0.5, 1.5, -1.0, 0.7]])
+    recording = np.convolve(rng.exponential(size=8000) * (rng.random(8000) < 0.05), taps[0], "same")
+    np.save("y.npy", recording.reshape(shape))
+    assert learn("y.npy --atoms 1 --filter-length 6 -o atoms.csv") == 0
+    assert closeness(taps, atoms()) < 0.01
+
+
+def test_circular_signals_by_alternating_updates():
+    rng = np.random.default_rng(0)
+    taps = rng.standard_normal((1, 12))
+    shifts = np.array([np.roll(taps[0], shift) for shift in range(12)])
+    np.save("y.npy", (rng.random((3000, 12)) < 0.1) @ shifts)
+    assert learn("y.npy --atoms 1 --circular --method als -o atoms.csv") == 0
+    assert closeness(shifts, [np.roll(atoms()[0], shift) for shift in range(12)]) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("absent.csv -o atoms.csv", "absent.csv"),
+        ("holes.csv -o atoms.csv", "row 2, column 2"),
+        ("holes.npy -o atoms.csv", "NaN at row 1, column 0"),
+        ("line.npy -o atoms.csv", "--filter-length"),
+        ("y.npy --atoms 16 -o atoms.csv", "at most 15 atoms"),
+        ("y.npy --atoms 0 -o atoms.csv", "at least 1"),
+        ("y.npy --method als -o atoms.csv", "--filter-length"),
+        ("y.npy --circular -o atoms.csv", "--atoms"),
+        ("y.npy --phi 0.02 -o atoms.csv", "--certify"),
+        ("y.npy -o ./y.npy", "named twice"),
+        ("y.npy -o nowhere/atoms.csv", "folder that exists"),
+    ],
+)
+def test_bad_input_changes_no_file(folder, capsys, line, message):
+    (folder / "atoms.csv").write_text("earlier atoms")
+    (folder / "holes.csv").write_text("1.0,2.0\n3.0,NaN\n")
+    np.save("holes.npy", [[1, 2], [np.nan, 4]])
+    np.save("line.npy", np.arange(9.0))
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    assert learn(line) == 2
+    assert message in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
