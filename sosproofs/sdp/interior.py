@@ -90,7 +90,13 @@ def _model(program: Program, packing: _Packing, linear: Any, offset: Any) -> Any
     return problem
 
 
-def _run(problem: Any, system: DenseSystem | SparseSystem, deadline: Deadline, tolerance: float) -> Any:
+def _run(
+    problem: Any,
+    system: DenseSystem | SparseSystem,
+    deadline: Deadline,
+    tolerance: float,
+    iterations: int | None,
+) -> Any:
     last = time.monotonic()
 
     def factor(scaling: Any) -> Any:
@@ -107,7 +113,7 @@ def _run(problem: Any, system: DenseSystem | SparseSystem, deadline: Deadline, t
         duals=False,
         apply_solution=False,
         cvxopt_kktsolver=factor,
-        max_iterations=MAX_ITERATIONS,
+        max_iterations=iterations or MAX_ITERATIONS,
         rel_prim_fsb_tol=tolerance,
         rel_dual_fsb_tol=tolerance,
         abs_ipm_opt_tol=tolerance,
@@ -127,7 +133,9 @@ def _options_restored() -> Iterator[None]:
         cvxopt.solvers.options.update(options)
 
 
-def solve_with_cvxopt(program: Program, deadline: Deadline, tolerance: float) -> Solution:
+def solve_with_cvxopt(
+    program: Program, deadline: Deadline, tolerance: float, iterations: int | None
+) -> Solution:
     packing = _pack(program.orders)
     height, entries = packing.scalars + int(block_starts(packing.orders)[-1]), len(packing.places)
     spread = sparse.csr_matrix((np.ones(entries), (packing.places, np.arange(entries))), (height, entries))
@@ -137,7 +145,7 @@ def solve_with_cvxopt(program: Program, deadline: Deadline, tolerance: float) ->
     with deadline.holding(_lock), _options_restored():
         for attempt in (tolerance, RETRY_LOOSENING * tolerance):
             with suppress(ArithmeticError, ValueError, TypeError, picos.SolutionFailure):
-                answer = _run(_model(program, packing, linear, offset), system, deadline, attempt)
+                answer = _run(_model(program, packing, linear, offset), system, deadline, attempt, iterations)
                 break
         else:
             return Solution.empty(Status.FAILED)

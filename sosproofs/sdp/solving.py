@@ -14,6 +14,8 @@ MAX_VARIABLES = 1_000_000
 MAX_BLOCK_ENTRIES = 5_000_000
 # CVXOPT divides by zero when asked for much more than this.
 DEFAULT_TOLERANCE = 1e-8
+GLANCE_TOLERANCE = 1e-4
+GLANCE_ITERATIONS = 300
 RANK_TOLERANCE = 1e-10
 CONSISTENCY_TOLERANCE = 1e-8
 
@@ -49,6 +51,7 @@ def solve(
     deadline: Deadline | None = None,
     tolerance: float = DEFAULT_TOLERANCE,
     solver: str | None = None,
+    iterations: int | None = None,
 ) -> Solution:
     """Solve with `solver`, "cvxopt" or "scs": by default the first, unless it is large or has a ridge.
 
@@ -71,7 +74,13 @@ def solve(
         from sosproofs.sdp.splitting import solve_with_scs as method
     else:
         from sosproofs.sdp.interior import solve_with_cvxopt as method
-    solution = method(prepared, deadline, tolerance)
+    solution = method(prepared, deadline, tolerance, iterations)
     if not all(np.isfinite(part).all() for part in (solution.variables, *solution.duals)):
         return Solution.empty(Status.FAILED)
     return replace(solution, duals=[scale * dual for dual in solution.duals])
+
+
+def glance(program: Program, deadline: Deadline) -> Solution | None:
+    """A rough solution, if SCS reaches one in a few steps, as it does on well-conditioned programs."""
+    solution = solve(program, deadline, GLANCE_TOLERANCE, "scs", GLANCE_ITERATIONS)
+    return solution if solution.status is Status.SOLVED else None

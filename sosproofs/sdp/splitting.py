@@ -47,7 +47,9 @@ def _quietly(deadline: Deadline, *problem: Any, **settings: Any) -> Any:
         return scs.solve(*problem, **settings, verbose=False, time_limit_secs=seconds)
 
 
-def solve_with_scs(program: Program, deadline: Deadline, tolerance: float) -> Solution:
+def solve_with_scs(
+    program: Program, deadline: Deadline, tolerance: float, iterations: int | None
+) -> Solution:
     # SCS takes one triangle of each block, with √2 on the entries off the diagonal.
     upper, lower = [], []
     for start, order in zip(block_starts(program.orders), program.orders):
@@ -73,7 +75,7 @@ def solve_with_scs(program: Program, deadline: Deadline, tolerance: float) -> So
             {"z": equations, "s": [int(order) for order in program.orders]},
             eps_abs=tolerance,
             eps_rel=tolerance,
-            max_iters=MAX_ITERATIONS,
+            max_iters=iterations or MAX_ITERATIONS,
         )
     except (ValueError, MemoryError):
         return Solution.empty(Status.FAILED)

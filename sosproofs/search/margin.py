@@ -5,12 +5,12 @@ next: round it, reduce to a face, or read a pseudo-expectation from the other si
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
-from sosproofs.sdp import Deadline, Program, solve
+from sosproofs.sdp import Deadline, Program, Solution, glance, solve
 from sosproofs.sdp.program import Array, block_starts, flat_identity
 from sosproofs.search.cone import Cone
 from sosproofs.search.pivots import independent_conditions, require_time, unit_columns
@@ -20,9 +20,8 @@ MAX_DENSE_WORK = 6e7
 MAX_SPARSE_FILL = 0.05
 TOLERANCE = 1e-9
 # A program with a large block is solved roughly first, which is enough if the margin is clearly not zero.
-MIN_ROUGH_ORDER = 30
-FIRST_TOLERANCE = 1e-5
-DECISIVE_MARGIN = 3e-4
+MIN_ROUGH_ORDER = 45
+DECISIVE_MARGIN = 1e-2
 # A solve is not begun with time for fewer of its steps than this, at the pessimistic rate.
 MIN_STEPS = 3
 # Refining magnifies the small eigenvalues by the inverse of this, and so gains that many digits.
@@ -63,6 +62,14 @@ def _transformed(columns: Array, frames: Sequence[Array]) -> Array:
     return rows.T
 
 
+def _at_a_glance(program: Program, trace: int, deadline: Deadline) -> Solution | None:
+    """SCS needs several times fewer steps with the trace at one."""
+    rough = glance(replace(program, offset=np.asarray(program.offset) / trace, values=np.ones(1)), deadline)
+    if rough is None or abs(rough.variables[-1]) * trace < DECISIVE_MARGIN:
+        return None
+    return replace(rough, variables=rough.variables * trace)
+
+
 def maximise_margin(cone: Cone, deadline: Deadline, frames: list[Array] | None = None) -> Margin | None:
     """None if the solver fails outright."""
     (i, j), orders = cone.entries, cone.orders
@@ -96,10 +103,10 @@ def maximise_margin(cone: Cone, deadline: Deadline, frames: list[Array] | None =
         equations=(linear.T @ np.append(identity, 0.0))[None, :],
         values=np.array([float(size)]),
     )
-    is_rough = triangle is None and max(orders) >= MIN_ROUGH_ORDER
-    solution = solve(program, deadline, FIRST_TOLERANCE if is_rough else TOLERANCE)
-    if is_rough and solution.is_usable and abs(solution.variables[-1]) < DECISIVE_MARGIN:
-        solution = solve(program, deadline, TOLERANCE)
+    solution = (
+        _at_a_glance(program, size, deadline) if triangle is None and max(orders) >= MIN_ROUGH_ORDER else None
+    )
+    solution = solution or solve(program, deadline, TOLERANCE)
     if not solution.is_usable:
         return None
     value = float(solution.variables[-1])
