@@ -61,7 +61,9 @@ def cost(problem: Problem, level: Level) -> int:
             for (factors, used), count in list(products.items()):
                 if factors < level.products and used + step <= level.degree:
                     products[factors + 1, used + step] = products.get((factors + 1, used + step), 0) + count
-        free = max(len(clique) - level.homogeneous - len(problem.e) // 2, 0)
+        # An equality removes a dimension if it is linear, and less if it is not.
+        equalities = sum(variables_of(e) <= set(clique) for e in problem.e)
+        free = max(len(clique) - level.homogeneous - equalities // 2, 0)
         for (_, used), count in products.items():
             half, odd = divmod(level.degree - used, 2)
             total += 0 if odd and level.homogeneous else count * comb(comb(free + half, half) + 1, 2)
