@@ -21,6 +21,7 @@ from sosproofs.search.problem import Problem
 from sosproofs.search.proving import DEFAULT_TIMEOUT, decide, read_degree, read_timeout
 from sosproofs.search.scaling import balanced, centred
 from sosproofs.search.strategy import CONTRADICTION
+from sosproofs.search.threads import one_thread
 
 MAX_CANDIDATES = 12
 # No one stage may use more of the time that is left, so that a weaker bound can still be certified.
@@ -82,6 +83,7 @@ def _bound(theorem: Theorem, value: fmpq, estimate: Estimate) -> Bound:
     return Bound(rational(value), theorem, minimizers)
 
 
+@one_thread()
 def lower_bound(
     polynomial: Any, given: Any = (), degree: int | None = None, timeout: float | None = DEFAULT_TIMEOUT
 ) -> Bound:

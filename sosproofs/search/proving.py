@@ -17,6 +17,7 @@ from sosproofs.search.obstruction import find_obstruction
 from sosproofs.search.polynomials import approximate, exact
 from sosproofs.search.problem import Problem
 from sosproofs.search.strategy import Search
+from sosproofs.search.threads import one_thread
 
 DEFAULT_TIMEOUT = 30.0
 MAX_PROOF_DEGREE = 10_000
@@ -117,6 +118,7 @@ def decide(statement: Statement, symbols: Symbols, limit: int | None, deadline: 
     return Undecided(statement, _reason(search, timed_out=False), symbols)
 
 
+@one_thread()
 def prove(
     claim: Any, given: Any = (), degree: int | None = None, timeout: float | None = DEFAULT_TIMEOUT
 ) -> Any:

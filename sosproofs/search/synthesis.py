@@ -30,6 +30,7 @@ from sosproofs.search.proving import DEFAULT_TIMEOUT, read_degree, read_timeout
 from sosproofs.search.quotient import Labelled, Quotient, Span
 from sosproofs.search.symmetry import Group
 from sosproofs.search.templates import Template, filled, linear_parts, read_template
+from sosproofs.search.threads import one_thread
 
 MAX_EXTRA_DEGREE = 6
 
@@ -188,6 +189,7 @@ def _at_one_degree(system: _System) -> tuple[fmpq, Synthesis]:
     return fmpq(0), Synthesis(reason=reason)
 
 
+@one_thread()
 def synthesize(
     claims: Any,
     unknowns: Any,

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import picos
 import pytest
 import sympy
+import threadpoolctl
 from sympy import Rational
 from sympy.abc import x, y, z
 
@@ -201,6 +202,14 @@ def test_threads_get_the_proofs_that_one_thread_gets():
     with ThreadPoolExecutor(4) as pool:
         together = list(pool.map(lambda problem: sos.prove(*problem).to_document(), problems))
     assert together == [sos.prove(*problem).to_document() for problem in problems]
+
+
+def test_the_callers_thread_setting_is_restored():
+    with threadpoolctl.threadpool_limits(2, "blas"):
+        before = threadpoolctl.threadpool_info()
+        with ThreadPoolExecutor(2) as pool:
+            assert all(pool.map(sos.prove, [MOTZKIN, "x^2 + 1"]))
+        assert all(library in threadpoolctl.threadpool_info() for library in before)
 
 
 def test_the_search_goes_through_picos_in_silence(monkeypatch, capfd, recwarn):
