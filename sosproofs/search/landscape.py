@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import optimize, sparse
+from numpy.typing import NDArray
+from scipy import linalg, optimize, sparse
 
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
@@ -66,6 +67,14 @@ class System:
         return values.astype(float), slopes.astype(float).reshape(self.count, self.variables)
 
 
+def _independent_rows(matrix: Array) -> NDArray[np.intp]:
+    if len(matrix) < 2:
+        return np.arange(len(matrix))
+    triangle, order = linalg.qr(np.nan_to_num(matrix.T), mode="r", pivoting=True)
+    sizes = np.abs(np.diag(triangle))
+    return np.sort(order[: np.count_nonzero(sizes > ROUNDOFF * sizes[0])]).astype(np.intp)
+
+
 def minimise(system: System, inequalities: int, start: Array, deadline: Deadline) -> Array:
     """Descend the first polynomial, keeping the next few nonnegative and the rest zero."""
     last: list[Any] = [None, None]
@@ -76,11 +85,14 @@ def minimise(system: System, inequalities: int, start: Array, deadline: Deadline
             last[:] = key, system.at(point)
         return last[1]
 
-    def constraint(kind: str, rows: slice) -> dict[str, Any]:
+    def constraint(kind: str, rows: Any) -> dict[str, Any]:
         return {"type": kind, "fun": lambda x: at(x)[0][rows], "jac": lambda x: at(x)[1][rows]}
 
-    constraints = [constraint("ineq", slice(1, 1 + inequalities))] * bool(inequalities)
-    constraints += [constraint("eq", slice(1 + inequalities, None))] * (system.count > 1 + inequalities)
+    # SLSQP stops at dependent equalities, and corrupts the heap when they outnumber the variables
+    # (SciPy issue 25665). The caller tests all the hypotheses at the point where the descent ends.
+    equalities = 1 + inequalities + _independent_rows(at(start)[1][1 + inequalities :])
+    kinds = {"ineq": np.arange(1, 1 + inequalities), "eq": equalities}
+    constraints = [constraint(kind, rows) for kind, rows in kinds.items() if len(rows)]
     with np.errstate(all="ignore"):
         # A first step as long as a steep gradient would leave the region that the start was chosen in.
         scale = max(1.0, float(np.linalg.norm(at(start)[1][0])))

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import picos
 import pytest
+import scipy.optimize
 import sympy
 import threadpoolctl
 from sympy import Rational
@@ -152,6 +153,19 @@ def test_a_degree_is_kept_to(claim, given, degree):
 def test_contradictory_hypotheses_are_pointed_out(claim, given, degree, tmp_path):
     theorem = reopened(sos.prove(claim, given, degree=degree), tmp_path)
     assert theorem.vacuous and "vacuous" in str(theorem) and theorem.degree <= (degree or theorem.degree)
+
+
+def test_slsqp_never_gets_more_equalities_than_variables(monkeypatch):
+    counts, minimize = [], scipy.optimize.minimize
+
+    def counting(objective, start, constraints, **options):
+        counts.extend(len(c["fun"](start)) for c in constraints if c["type"] == "eq")
+        assert max(counts) <= len(start)
+        return minimize(objective, start, constraints=constraints, **options)
+
+    monkeypatch.setattr(scipy.optimize, "minimize", counting)
+    given = [f"{p}*{q} == {p if p == q else 0}" for p in "abcd" for q in "abcd" if p <= q]
+    assert sos.prove("a + b + c + d <= 1", [*given, "a >= 0"]) and max(counts) == 4
 
 
 def test_a_chain_of_many_variables_is_proved_in_small_blocks():
