@@ -17,7 +17,7 @@ import sosproofs as sos
 from sosproofs.learning import make_dictionary, matched_correlations
 
 SAMPLES = 20_000
-SPAMS_BATCHES = 500
+SPAMS_BATCHES = 5_000
 SIGNS = {"density": 0.1}
 TAU = 0.02
 # Title, features, atoms, how the data are drawn, objective, and the worst Cor that counts as success.

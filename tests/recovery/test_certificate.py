@@ -206,3 +206,21 @@ def test_the_readable_claim_is_held_to_the_evidence(guarantee):
     ]:
         with pytest.raises(sos.InvalidProof, match=complaint):
             check_document(document | changes)
+
+
+def test_memory_mapped_and_dask_samples_give_the_same_assumption(planted, tmp_path):
+    array = pytest.importorskip("dask.array")
+    np.save(tmp_path / "samples.npy", planted.samples)
+    tables = [
+        np.load(tmp_path / "samples.npy", mmap_mode="r"),
+        array.from_array(planted.samples, (25_000, 4)),
+    ]
+    expected = sos.certify_recovery(planted.samples, planted.atoms, phi=PHI).assumption
+    assert [sos.certify_recovery(table, planted.atoms, phi=PHI).assumption for table in tables] == [
+        expected
+    ] * 2
+
+
+def test_the_first_order_solver_certifies_too(planted, monkeypatch):
+    monkeypatch.setattr("sosproofs.learning.cap_search._MANY_MOMENTS", 0)
+    assert sos.certify_recovery(planted.samples, planted.atoms, phi=PHI).epsilon <= 0.02
