@@ -209,3 +209,12 @@ theorem eval_subst (images) (t : Term) : (t.subst images).eval x = t.eval (moved
 theorem instantiate (images) (a b : Term) (h : ((sub a b).cleared 1).vanishes = true)
     (left : a.subst images = p) (right : b.subst images = q) : Equal x p q := by
   rw [Equal, ← left, ← right, eval_subst, eval_subst]; exact expand h
+
+theorem moved_cons {images others} (head : Equal x a b) (tail : moved x images = moved x others) :
+    moved x (a :: images) = moved x (b :: others) :=
+  funext fun | 0 => head | i + 1 => congrFun tail i
+
+/-- Equal subterms may replace each other. -/
+theorem congruent (images others) (a : Term) (same : moved x images = moved x others)
+    (left : a.subst images = p) (right : a.subst others = q) : Equal x p q := by
+  rw [Equal, ← left, ← right, eval_subst, eval_subst, same]

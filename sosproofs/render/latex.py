@@ -19,7 +19,8 @@ from sosproofs.render.formulas import (
     too_long,
 )
 from sosproofs.render.prose import Block, Equation, Narrator, Sentence
-from sosproofs.render.squares import monomial, multiplied_out
+from sosproofs.render.squares import multiplied_out
+from sosproofs.render.tidying import monomial
 from sosproofs.render.typesetting import Typesetter
 
 # A derivation that multiplies out to more terms than this, and than it has steps, is printed step by step.

@@ -16,6 +16,7 @@ from sosproofs.render import formulas, squares
 from sosproofs.render.formulas import DOTS, EQUALS, MINUS, NEGATIVE, PLUS, TIMES, Formula, Token, Writer
 from sosproofs.render.outline import local_terms, nearest, numbered_steps
 from sosproofs.render.squares import Factor, Nonnegative, Square, Step, Term, Vanishing
+from sosproofs.render.tidying import collected, powers, spliced
 
 # How much an abridged account shows: characters of a formula, terms and characters of a sum, and so on.
 WIDTH = 160
@@ -77,13 +78,13 @@ class Narrator:
         return self._listed([(variable(name), "=", value) for name, value in values.items()], limit)
 
     def _nonnegative(self, polynomial: Expr) -> Formula:
-        return self.write.compared(squares.spliced(polynomial), ">=", ZERO)
+        return self.write.compared(spliced(polynomial), ">=", ZERO)
 
     def _factors(self, factor: Factor) -> list[Formula]:
         if isinstance(factor, Step):
             return [[Token("step", str(factor.number))]]
         if isinstance(factor, Square):
-            return [self._enclosed(base) + formulas.power(2 * k) for base, k in squares.powers(factor.base)]
+            return [self._enclosed(base) + formulas.power(2 * k) for base, k in powers(factor.base)]
         if not isinstance(factor, Nonnegative | Vanishing):
             raise TypeError("a Gram factor must first become squares")
         if isinstance(factor, Vanishing) and factor.multiplier is not ONE:
@@ -135,7 +136,7 @@ class Narrator:
                 Sentence(
                     [
                         f"A pseudo-expectation of degree {result.degree} gives ",
-                        self.write.polynomial(squares.spliced(claim)),
+                        self.write.polynomial(spliced(claim)),
                         " the value ",
                         self.write.number(value),
                         ".",
@@ -154,7 +155,7 @@ class Narrator:
         verdict: Words = [f"There {holding}the claim reads " if point else "The claim reads "]
         verdict += [self.write.compared(left, claim.operator, right)]
         if claim.polynomial is not claim.left:
-            verdict += [": ", [*self.write.polynomial(squares.spliced(claim.polynomial)), EQUALS, *value]]
+            verdict += [": ", [*self.write.polynomial(spliced(claim.polynomial)), EQUALS, *value]]
         where = [Sentence(self._assigned(point, 4 * ITEMS), "at:")] if point else []
         return [*where, Sentence([*verdict, "."])]
 
@@ -177,12 +178,12 @@ class Narrator:
         for fact in divisions:
             blocks += self._division(fact, known)
         if not _is_division(known[theorem.fact], divisions):
-            left = self.write.polynomial(squares.spliced(theorem.statement.claim.polynomial))
+            left = self.write.polynomial(spliced(theorem.statement.claim.polynomial))
             blocks.append(self._equation(left, known[theorem.fact], TERMS))
         return blocks
 
     def _division(self, fact: Fact, known: dict[Fact, list[Term]]) -> Iterator[Block]:
-        q, f = _denominator(fact), squares.spliced(fact.polynomial)
+        q, f = _denominator(fact), spliced(fact.polynomial)
         multiple = [*self.write.factor(q), TIMES, *self.write.factor(f)]
         for role, premise in fact.arguments.items():
             if not isinstance(premise, Fact) or _is_division(known[premise], steps_of(premise)):
@@ -267,8 +268,8 @@ class Narrator:
 def _denominator(fact: Fact) -> Expr:
     given = fact.arguments
     if fact.rule == "divide-positive":
-        return squares.collected(given["excess"].polynomial + given["floor"])
-    return squares.collected(given["denominator"].polynomial)
+        return collected(given["excess"].polynomial + given["floor"])
+    return collected(given["denominator"].polynomial)
 
 
 def _is_division(terms: list[Term], facts: Iterable[Fact]) -> bool:

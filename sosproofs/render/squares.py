@@ -2,27 +2,24 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
-from math import gcd, lcm, prod
+from math import prod
 from typing import NamedTuple
 
-from flint import fmpq, fmpq_mat, fmpq_mpoly
+from flint import fmpq, fmpq_mat
 
-from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import (
     ONE,
-    ZERO,
     Expr,
     combination,
-    nodes,
     power_product,
     substitute,
-    variable,
 )
 from sosproofs.kernel.psd import Triangle, eliminate
 from sosproofs.kernel.rules import Fact
 from sosproofs.language.derivations import steps_of
 from sosproofs.language.notation import ordered_names
+from sosproofs.render.tidying import powers, primitive, spliced
 
 # Past this many terms, over all its steps, a derivation is easier to follow as steps than as one identity.
 MAX_TERMS = 20_000
@@ -30,8 +27,6 @@ MAX_TERMS = 20_000
 MAX_SUBSTITUTED_TERMS = 300
 # Like terms are merged in a sum of up to this many terms and Gram entries.
 MAX_MERGED_TERMS = 500
-# A longer sum keeps its brackets, since it is likely to mean something.
-MAX_SPLICED_TERMS = 12
 
 
 class Square(NamedTuple):
@@ -163,55 +158,6 @@ def multiplied_out(conclusion: Fact) -> dict[Fact, list[Term]] | None:
     return known
 
 
-def content(numbers: Sequence[fmpq]) -> fmpq:
-    """The positive rational that leaves coprime integers when it is divided out."""
-    return fmpq(gcd(*(int(n.p) for n in numbers)) or 1, lcm(*(int(n.q) for n in numbers)))
-
-
-def monomial(names: Sequence[str], exponents: Sequence[int]) -> Expr:
-    return power_product((variable(name), int(k)) for name, k in zip(names, exponents) if k)
-
-
-def from_flint(polynomial: fmpq_mpoly, names: Sequence[str]) -> Expr:
-    return combination((value, monomial(names, exponents)) for exponents, value in polynomial.terms())
-
-
-def collected(expr: Expr) -> Expr:
-    """The expression with like terms collected, unless that would multiply out a bracket."""
-    products = (node for node in nodes([expr]) if node.kind == "product")
-    if any(len(child.children) > 1 for node in products for child in node.children):
-        return expr
-    names = ordered_names([expr])
-    try:
-        return from_flint(expand([expr], names)[0], names)
-    except TooLarge:
-        return expr
-
-
-def spliced(expr: Expr) -> Expr:
-    """`a - (b + c)` as `a - b - c`, in the order written."""
-    if expr.kind != "sum":
-        return expr
-    terms: list[tuple[fmpq, Expr]] = []
-    for weight, child in zip(expr.numbers, expr.children):
-        if child.kind == "sum" and abs(weight) == 1 and len(child.children) <= MAX_SPLICED_TERMS:
-            terms += [(weight * inner, part) for inner, part in zip(child.numbers, child.children)]
-        else:
-            terms.append((weight, child))
-    return combination(terms)
-
-
-def primitive(expr: Expr) -> tuple[fmpq, Expr]:
-    """The pair (c, p) with `expr = c·p`, where p has coprime integer weights and begins with a plus."""
-    expr = collected(expr)
-    if expr.kind != "sum":
-        return fmpq(1), expr
-    if expr is ZERO:
-        return fmpq(0), ONE
-    scale = content(expr.numbers) * (1 if expr.numbers[0] > 0 else -1)
-    return scale, combination((weight / scale, child) for weight, child in zip(expr.numbers, expr.children))
-
-
 def lower_matrix(triangle: Triangle) -> fmpq_mat:
     order = len(triangle)
     return fmpq_mat(order, order, [x for row in triangle for x in (*row, *[fmpq(0)] * (order - len(row)))])
@@ -260,11 +206,6 @@ def _choices(factor: Factor) -> Iterator[Term]:
         yield Term(scale, (Vanishing(spliced(factor.polynomial), multiplier),))
     else:
         yield from single(Nonnegative(spliced(factor.polynomial)) if type(factor) is Nonnegative else factor)
-
-
-def powers(expr: Expr) -> list[tuple[Expr, int]]:
-    """The expression as a product of powers."""
-    return list(zip(expr.children, expr.numbers)) if expr.kind == "product" else [(expr, 1)]
 
 
 def _joined(parts: Sequence[Term]) -> Term:

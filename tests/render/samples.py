@@ -14,7 +14,7 @@ from sosproofs.language.pseudo_expectation import PseudoExpectation
 from sosproofs.language.reading import read_statement
 from sosproofs.language.results import NoProof, Refutation, Undecided
 from sosproofs.language.theorem import Theorem
-from sosproofs.render.squares import collected, monomial
+from sosproofs.render.tidying import collected, monomial
 
 HALF = fmpq(1, 2)
 MOTZKIN = "x^4*y^2 + x^2*y^4 + 1 - 3*x^2*y^2"

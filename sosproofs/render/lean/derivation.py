@@ -10,7 +10,7 @@ from sosproofs.kernel.rules import Fact, Hypothesis
 from sosproofs.language.derivations import steps_of
 from sosproofs.render import squares
 from sosproofs.render.lean.gram import gram_proof
-from sosproofs.render.lean.identities import CHECK, identity
+from sosproofs.render.lean.identities import CHECK, congruence, identity
 from sosproofs.render.lean.terms import Proof, Term, Terms, balanced, numeral, subterms
 
 # Steps used once are written in place, down to this depth.
@@ -174,6 +174,14 @@ class Derivation:
         inner = self.applied(premise, "(moved x images)", hypotheses)
         result = terms.group(terms.replaced(inner.term, replacements))
         text = f"(let images := {listed}; leave images {terms.text(result)} {inner.text} rfl)"
+        # The kernel tidies inside brackets too. Doing that first lets their powers stay unexpanded.
+        brackets = _brackets(premise.polynomial.children)
+        untidy = (terms.replaced(terms.of(bracket), replacements) for bracket in brackets)
+        tidy = map(terms.of, substitute(brackets, images))
+        if twins := {old: new for old, new in zip(untidy, tidy) if old.shape != new.shape}:
+            hints = list(map(terms.of, _brackets(images.values())))
+            result, same = congruence(terms, result, twins, hints)
+            text = f"(ring {text}\n    {terms.text(result)} {same})"
         return self._tidied(Proof(text, result), fact.polynomial, images.values())
 
     def _cut(self, fact: Fact) -> Proof:

@@ -1,6 +1,6 @@
 """Choosing how Lean should check an identity, and refusing those that it could not finish."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from math import inf
 
 from flint import fmpq_mpoly, fmpq_mpoly_ctx
@@ -74,6 +74,15 @@ def _common_groups(left: Term, right: Term) -> frozenset[int]:
     return frozenset(first & second)
 
 
+def _abstracted(terms: Terms, sides: Sequence[Term], held: Collection[int]) -> tuple[list[Term], list[Term]]:
+    """The variables and held groups of the sides, and the sides with a fresh variable for each."""
+    atoms = _atoms(sides, held)
+    images = {atom.shape: atom for atom in atoms}
+    places = {shape: terms.make("var", number=index) for index, shape in enumerate(images)}
+    fresh = {atom: places[atom.shape] for atom in atoms}
+    return list(images.values()), [terms.replaced(side, fresh, held) for side in sides]
+
+
 def identity(terms: Terms, left: Term, right: Term, hints: Iterable[Term] = ()) -> str:
     """A Lean proof that two equal polynomials are equal. Holding the hinted groups whole may save work."""
     best: frozenset[int] = frozenset()
@@ -87,9 +96,23 @@ def identity(terms: Terms, left: Term, right: Term, hints: Iterable[Term] = ()) 
         raise too_much_work()
     if not best:
         return f"(expand {CHECK})"
-    atoms = _atoms((left, right), best)
-    images = {atom.shape: atom for atom in atoms}
-    places = {shape: terms.make("var", number=index) for index, shape in enumerate(images)}
-    fresh = {atom: places[atom.shape] for atom in atoms}
-    sides = " ".join(terms.text(terms.replaced(side, fresh, best)) for side in (left, right))
-    return f"(instantiate {terms.listed(images.values())} {sides} {CHECK} rfl rfl)"
+    images, abstracted = _abstracted(terms, (left, right), best)
+    return f"(instantiate {terms.listed(images)} {' '.join(map(terms.text, abstracted))} {CHECK} rfl rfl)"
+
+
+def congruence(
+    terms: Terms, term: Term, twins: Mapping[Term, Term], hints: Collection[Term]
+) -> tuple[Term, str]:
+    """The term with groups replaced by their equal twins, and a Lean proof that this changes nothing."""
+    by_shape = {group.shape: twin for group, twin in twins.items()}
+    images, (abstracted,) = _abstracted(terms, [term], by_shape)
+    others = [by_shape.get(image.shape, image) for image in images]
+    same = "rfl"
+    for image, other in reversed(list(zip(images, others))):
+        head = "rfl" if image is other else identity(terms, image, other, hints)
+        same = f"(moved_cons {head} {same})"
+    result = terms.replaced(abstracted, {terms.make("var", number=i): t for i, t in enumerate(others)})
+    return (
+        result,
+        f"(congruent {terms.listed(images)} {terms.listed(others)} {terms.text(abstracted)} {same} rfl rfl)",
+    )

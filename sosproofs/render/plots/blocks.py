@@ -12,6 +12,7 @@ from sosproofs.language.notation import ordered_names
 from sosproofs.language.theorem import Theorem
 from sosproofs.render import squares
 from sosproofs.render.squares import Gram, Nonnegative, Square, Term, Vanishing
+from sosproofs.render.tidying import monomial, spliced
 
 # No picture resolves more rows than this.
 MAX_ROWS = 1_000
@@ -38,7 +39,7 @@ def undivided(theorem: Theorem) -> Fact:
 
 
 def _hypotheses(term: Term) -> list[Expr]:
-    return [squares.spliced(f.polynomial) for f in term.factors if isinstance(f, Nonnegative)]
+    return [spliced(f.polynomial) for f in term.factors if isinstance(f, Nonnegative)]
 
 
 def _over_monomials(hypotheses: Expr, terms: list[Term]) -> Block:
@@ -57,7 +58,7 @@ def _over_monomials(hypotheses: Expr, terms: list[Term]) -> Block:
     shape = len(rows), len(support)
     weighted = fmpq_mat(*shape, [term.weight * x for term, row in zip(parts, entries) for x in row])
     matrix = fmpq_mat(*shape, [x for row in entries for x in row]).transpose() * weighted
-    return Block(hypotheses, [squares.monomial(names, exponents) for exponents in support], matrix)
+    return Block(hypotheses, [monomial(names, exponents) for exponents in support], matrix)
 
 
 def gram_blocks(theorem: Theorem) -> list[Block]:

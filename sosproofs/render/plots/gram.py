@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from flint import fmpq, fmpq_mat
-from numpy.typing import NDArray
 
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ONE
 from sosproofs.language.theorem import Theorem
+from sosproofs.lemmas.spectra import to_floats
 from sosproofs.render.formulas import Writer
 from sosproofs.render.plots.blocks import MAX_ROWS, Block, gram_blocks
 from sosproofs.render.plots.canvas import BLUE, LABEL_WIDTH, RED, VERBATIM, caption, label, new_figure
@@ -23,10 +23,6 @@ if TYPE_CHECKING:
 MAX_LABELLED_ROWS = 30
 MAX_NUMBERED_ROWS = 12
 MAX_NUMBER_LENGTH = 5
-
-
-def _floats(matrix: fmpq_mat) -> NDArray[np.float64]:
-    return np.array([[int(entry.p) / int(entry.q) for entry in row] for row in matrix.tolist()])
 
 
 def _split(block: Block) -> list[Block]:
@@ -47,7 +43,7 @@ def _split(block: Block) -> list[Block]:
 
 
 def _draw_entries(axes: Axes, block: Block, start: int, largest: float) -> None:
-    for (i, j), value in np.ndenumerate(_floats(block.matrix)):
+    for (i, j), value in np.ndenumerate(to_floats(block.matrix.tolist())):
         exact: fmpq = block.matrix[i, j]
         text = str(exact) if len(str(exact)) <= MAX_NUMBER_LENGTH else f"{value:.2g}"
         colour = "white" if abs(value) > 2 * largest / 3 else "black"
@@ -60,7 +56,7 @@ def _draw_matrix(figure: Figure, axes: Axes, blocks: list[Block]) -> None:
     from matplotlib.patches import Rectangle
     from scipy.linalg import block_diag
 
-    whole = block_diag(*(_floats(block.matrix) for block in blocks))
+    whole = block_diag(*(to_floats(block.matrix.tolist()) for block in blocks))
     largest, order = float(np.abs(whole).max()) or 1.0, len(whole)
     image = axes.imshow(whole, cmap="RdBu", vmin=-largest, vmax=largest, interpolation="nearest")
     figure.colorbar(image, ax=axes, shrink=0.8)
@@ -89,7 +85,7 @@ def _draw_spectrum(axes: Axes, blocks: list[Block]) -> None:
     # The rank is exact, so a tiny eigenvalue is never taken for a zero, nor a zero for a tiny one.
     values: list[float] = []
     for block in blocks:
-        spectrum = np.linalg.eigvalsh(_floats(block.matrix))[::-1]
+        spectrum = np.linalg.eigvalsh(to_floats(block.matrix.tolist()))[::-1]
         values += np.maximum(spectrum[: block.matrix.rank()], spectrum[0] * np.finfo(float).eps).tolist()
     order, rank = sum(len(block.basis) for block in blocks), len(values)
     axes.semilogy(

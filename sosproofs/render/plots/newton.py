@@ -14,7 +14,7 @@ from sosproofs.language.notation import ordered_names
 from sosproofs.language.theorem import Theorem
 from sosproofs.render.plots.blocks import gram_blocks, undivided
 from sosproofs.render.plots.canvas import BLUE, ORANGE, VERBATIM, label, new_figure
-from sosproofs.render.squares import monomial
+from sosproofs.render.tidying import monomial
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

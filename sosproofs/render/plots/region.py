@@ -13,7 +13,7 @@ from sosproofs.render.formulas import Writer
 from sosproofs.render.plots import plane
 from sosproofs.render.plots.canvas import GREEN, GREY, RED, VERBATIM, caption, label, new_figure
 from sosproofs.render.plots.plane import Array, Surface, Window
-from sosproofs.render.squares import spliced
+from sosproofs.render.tidying import spliced
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
