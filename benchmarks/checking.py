@@ -21,11 +21,11 @@ REPEATS = 5
 DENOMINATOR = 2**20
 
 
-def dense_quartic(variables, rng):
-    """The text of bᵀQb ≥ 0, for all quadratic monomials b and a random definite Q."""
+def dense_quartic(variables, rng, shift=1):
+    """The text of bᵀQb ≥ 0, for all quadratic monomials b and a random Q = BBᵀ/order + shift·I."""
     pairs = list(combinations_with_replacement(range(variables), 2))
     root = rng.normal(size=(len(pairs), len(pairs)))
-    gram = np.rint((root @ root.T / len(pairs) + np.eye(len(pairs))) * DENOMINATOR)
+    gram = np.rint((root @ root.T / len(pairs) + shift * np.eye(len(pairs))) * DENOMINATOR)
     coefficients = Counter()
     for first, row in zip(pairs, gram):
         for second, entry in zip(pairs, row):
@@ -43,15 +43,15 @@ def verdict(path):
 
 def finding_and_checking(path, rng):
     sos.prove(dense_quartic(3, rng)).save(path)
-    for variables in (2, 10, 18):
-        theorem, finding = harness.timed(sos.prove, dense_quartic(variables, rng))
+    for variables, shift in [(2, 1), (10, 1), (18, 1), (18, 0)]:
+        theorem, finding = harness.timed(sos.prove, dense_quartic(variables, rng, shift))
         theorem.save(path)
         # Otherwise the check would find the theorem's expressions already built.
         del theorem
         runs = [harness.timed(lambda: sos.check(path).status) for _ in range(REPEATS)]
         checking = statistics.median(seconds for _, seconds in runs)
         order = variables * (variables + 1) // 2
-        yield order, path.stat().st_size // 1000, runs[0][0], finding, checking, checking / finding
+        yield order, shift, path.stat().st_size // 1000, runs[0][0], finding, checking, checking / finding
 
 
 def refusals(path):
@@ -71,7 +71,7 @@ def main():
         harness.print_table(["file", "bytes", "refused after", "message"], refusals(path))
         print(f"\npeak memory so far: {harness.peak_megabytes():.0f} MB\n")
         rows = finding_and_checking(path, np.random.default_rng(seed))
-        harness.print_table(["Gram", "kB", "status", "find", "check", "ratio"], rows)
+        harness.print_table(["Gram", "shift", "kB", "status", "find", "check", "ratio"], rows)
 
 
 if __name__ == "__main__":
