@@ -11,6 +11,7 @@ import shutil
 import statistics
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,9 +57,13 @@ def run_lean(source: str) -> Run:
     return Run("rejected" if run.returncode == 1 and "sorryAx" in used else "crashed", seconds)
 
 
+def coefficients(source: str) -> list[re.Match[str]]:
+    return list(COEFFICIENT.finditer(source, source.index("namespace claim")))
+
+
 def with_one_change(source: str, generator: random.Random) -> str:
     """The file with one coefficient of its certificate raised by 1."""
-    match = generator.choice(list(COEFFICIENT.finditer(source, source.index("namespace claim"))))
+    match = generator.choice(coefficients(source))
     return f"{source[: match.start()]}{int(match[0]) + 1}{source[match.end() :]}"
 
 
@@ -100,12 +105,15 @@ def main() -> None:
         else:
             runs[key] = run_lean(sources[key])
     generator = random.Random(options.seed)
-    accepted = [key for key, run in plain.items() if run.verdict == "accepted"]
+    accepted = [key for key, run in plain.items() if run.verdict == "accepted" and coefficients(sources[key])]
     sample = generator.sample(accepted, min(options.changed, len(accepted)))
-    changed = {key: run_lean(with_one_change(sources[key], generator)) for key in sample}
-    rows = [row(name, "accepted", runs) for name, runs in groups.items()]
-    rows.append(row("One coefficient changed", "rejected", changed))
-    print_table(["Exports", "Lean's verdict", "Median CPU s", "Longest CPU s", "The others"], rows)
+
+    def rows() -> Iterator[list[object]]:
+        yield from (row(name, "accepted", runs) for name, runs in groups.items())
+        changed = {key: run_lean(with_one_change(sources[key], generator)) for key in sample}
+        yield row("One coefficient changed", "rejected", changed)
+
+    print_table(["Exports", "Lean's verdict", "Median CPU s", "Longest CPU s", "The others"], rows())
     print(f"Lean's peak memory: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024} MB")
 
 

@@ -32,6 +32,10 @@ def on_the_simplex():
     return samples.theorem("x <= 1", fact, ["x + y == 1", "x > 0", "y >= 0"])
 
 
+def too_much_to_expand():
+    return samples.theorem("(x + y + z + 1)^40 >= 0", samples.square("(1 + z + y + x)^20"))
+
+
 def constants():
     return samples.theorem("1/3 - 1 >= -2/3", rules.add([]), ["1 < 2"])
 
@@ -96,7 +100,8 @@ def test_the_file_ends_with_the_statement_as_written():
         (samples.undecided, "undecided"),
         (lambda: "proof.json", "a str is not a result"),
         (list, "no result"),
-        (lambda: sos.lemmas.holder(40, 4, 4), "memory"),
+        (lambda: sos.lemmas.holder(40, 4, 4), "characters"),
+        (too_much_to_expand, "memory"),
     ],
 )
 def test_what_cannot_be_exported_is_refused_with_the_reason(make, reason):

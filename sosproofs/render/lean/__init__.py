@@ -9,6 +9,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from sosproofs.kernel.algebra import identical
+from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import evaluate
 from sosproofs.kernel.rules import Hypothesis
 from sosproofs.kernel.statement import Relation
@@ -17,6 +18,9 @@ from sosproofs.language.theorem import Theorem
 from sosproofs.render.lean.derivation import Derivation, converted, coordinates, sign_at
 from sosproofs.render.lean.statement import NAMESPACE, Notation, fresh
 from sosproofs.render.lean.terms import Proof, Term, Terms
+
+# Lean takes some minutes over a certificate of this length.
+MAX_CERTIFICATE_CHARACTERS = 1_000_000
 
 _OPENING = f"""\
 /-! Written by sosproofs, for Lean 4 without Mathlib. Check it with `lean FILE`.
@@ -174,6 +178,11 @@ def to_lean(results: Result | Iterable[Result]) -> str:
     sections = [_OPENING, *_prelude({part for export in exports.values() for part in export.prelude})]
     for name, export in exports.items():
         lemmas = "\n".join(export.lemmas)
+        if len(lemmas) > MAX_CERTIFICATE_CHARACTERS:
+            raise TooLarge(
+                f"this cannot be exported to Lean: the certificate passes the limit of "
+                f"{MAX_CERTIFICATE_CHARACTERS:,} characters. Export a smaller instance"
+            )
         sections.append(f"/-! ## The certificate of `{name}` -/\n\nnamespace {name}\n{lemmas}\nend {name}\n")
     sections.append(f"end\nend {NAMESPACE}\n\n/-! ## What is claimed -/\n")
     sections += [f"{export.theorem}\n\n#print axioms {name}\n" for name, export in exports.items()]
