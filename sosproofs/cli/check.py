@@ -11,6 +11,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "paths", nargs="+", type=Path, metavar="PATH", help="a file, or a folder of .json files"
     )
+    parser.add_argument(
+        "--effort", type=int, default=1, metavar="N", help="allow a file N times the usual work"
+    )
 
 
 def _files(path: Path) -> list[Path]:
@@ -25,20 +28,21 @@ def _files(path: Path) -> list[Path]:
     return files
 
 
-def _verdict(file: Path) -> dict[str, Any]:
+def _verdict(file: Path, effort: int) -> dict[str, Any]:
     from sosproofs.cli.summary import headline, summary
     from sosproofs.kernel.errors import InvalidProof
     from sosproofs.language.checking import check
 
     try:
-        result = check(file)
+        result = check(file, effort)
     except (InvalidProof, OSError) as error:
         return {"path": str(file), "valid": False, "error": str(error), "message": f"INVALID: {error}"}
     return {"path": str(file), "valid": True, **summary(result), "message": f"valid: {headline(result)}"}
 
 
 def run(arguments: argparse.Namespace) -> Report:
-    verdicts = [_verdict(file) for file in [file for path in arguments.paths for file in _files(path)]]
+    files = [file for path in arguments.paths for file in _files(path)]
+    verdicts = [_verdict(file, arguments.effort) for file in files]
     valid = all(verdict["valid"] for verdict in verdicts)
     text = "\n".join(f"{verdict['path']}: {verdict['message']}" for verdict in verdicts)
     return Report(Exit.DONE if valid else Exit.NEGATIVE, text, {"valid": valid, "files": verdicts})

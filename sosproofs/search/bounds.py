@@ -10,7 +10,7 @@ from flint import fmpq
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ZERO, constant
 from sosproofs.kernel.statement import Relation, Statement
-from sosproofs.language.reading import read_given, read_polynomial
+from sosproofs.language.reading import read_polynomial, read_statement
 from sosproofs.language.results import Refutation, Undecided
 from sosproofs.language.symbolic import Symbols, rational
 from sosproofs.language.theorem import Theorem
@@ -95,7 +95,7 @@ def lower_bound(
     deadline, limit = read_timeout(timeout), read_degree(degree)
     symbols: Symbols = {}
     expression = read_polynomial(polynomial, symbols)
-    hypotheses = read_given(given, symbols)
+    hypotheses = read_statement(polynomial, given, symbols).given
     if excess := (problem := Problem.of(Statement(Relation(expression, ">=", ZERO), hypotheses))).excess:
         return Bound(reason=f"The SDP is too large: {excess}.")
     problem, offset = _shifted(problem)

@@ -10,7 +10,7 @@ from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.expression import Expr, constant, substitute, variable_names
 from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.language.notation import abridged, ordered_names, relation_text
-from sosproofs.language.reading import read_claim, read_given, read_polynomial, several
+from sosproofs.language.reading import read_claim, read_polynomial, read_statement, several
 from sosproofs.language.symbolic import Symbols
 from sosproofs.search.polynomials import Polynomial
 
@@ -96,9 +96,9 @@ def read_template(claims: Any, unknowns: Any, given: Any, minimize: Any, maximiz
     read, shared = [read_claim(claim, symbols) for claim, _ in pairs], several(given)
     statements = []
     conditions: dict[Relation, None] = {}
-    for claim, (_, own) in zip(read, pairs):
+    for claim, (written, own) in zip(read, pairs):
         hypotheses = []
-        for relation in read_given([*several(own), *shared], symbols):
+        for relation in read_statement(written, [*several(own), *shared], symbols).given:
             mentioned = variable_names([relation.polynomial])
             if mentioned.isdisjoint(names):
                 hypotheses.append(relation)

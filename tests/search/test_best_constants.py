@@ -51,6 +51,13 @@ def test_a_degree_gives_the_bound_of_that_relaxation():
     assert strong.value == -3 and strong.attained
 
 
+def test_a_product_typed_as_one_name_is_caught():
+    with pytest.raises(sos.ParseError, match="xy"):
+        sos.lower_bound("xy", given="x^2 + y^2 <= 1")
+    with pytest.raises(sos.ParseError, match="xy"):
+        sos.synthesize("xy <= a", "a", given="x^2 + y^2 <= 1")
+
+
 def test_no_bound_and_every_bound():
     unbounded = sos.lower_bound("x^3 + y")
     assert not unbounded and unbounded.value is None and "unbounded" in unbounded.reason
