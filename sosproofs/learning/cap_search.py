@@ -295,7 +295,13 @@ def find_caps(
 
     caps, cover = [], -_FLOOR * norm**2
     for atom, row, solved in zip(atoms, proposal.selectors, proposal.caps):
-        selector, correlation = [_rounded(entry) for entry in row], forms.correlation(atom)
+        # A multiple of ‖atom‖² cancels the correlation's denominator, which the cover would collect from all.
+        length = norm(*atom)
+        unit = length / 2 ** length.p.bit_length()
+        selector, correlation = (
+            [unit * _rounded(entry / float(unit)) for entry in row],
+            forms.correlation(atom),
+        )
         form = forms.quadratic(selector)
         epsilon = _rounded(solved.amount)
         squares = _exact_squares(forms, form * (correlation - (1 - epsilon) * norm), region, solved)

@@ -41,6 +41,10 @@ def test_learned_atoms_are_certified(planted, guarantee):
     assert pickle.loads(pickle.dumps(guarantee)).epsilon == guarantee.epsilon
 
 
+def test_the_numbers_do_not_grow_with_the_number_of_atoms(guarantee):
+    assert max(entry.height_bits() for row in guarantee.certificate.cover.gram for entry in row) < 160
+
+
 def test_the_assumption_stands_wherever_epsilon_does(guarantee):
     assert f"{float(guarantee.epsilon):.4g}" in repr(guarantee)
     for shown in (repr(guarantee), str(guarantee), *guarantee._repr_mimebundle_().values()):
