@@ -5,6 +5,7 @@ They import the library inside `run`, so that `--help` and `check` start fast.
 """
 
 import argparse
+import io
 import json
 import sys
 from collections.abc import Sequence
@@ -34,6 +35,9 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Names and reports hold Greek letters, which a legacy code page cannot.
+        sys.stdout.reconfigure(encoding="utf-8")
     arguments = _parser().parse_args(argv)
     try:
         report = arguments.run(arguments)

@@ -11,7 +11,7 @@ from sosproofs.search.certificate import Deriver, averaged, terms_of
 from sosproofs.search.cone import Cone, Role
 from sosproofs.search.denominators import Prover, conclude
 from sosproofs.search.descent import Descent
-from sosproofs.search.exploration import MAX_ZEROS, Explorer
+from sosproofs.search.exploration import MAX_POLISHED_VARIABLES, MAX_ZEROS, Explorer
 from sosproofs.search.extraction import likely_points
 from sosproofs.search.faces import through_generic_zeros, through_zeros
 from sosproofs.search.levels import Level, cost
@@ -66,7 +66,8 @@ class View:
         return list(zeros.values())
 
     def _knowledge(self) -> tuple[int, int, bool]:
-        return len(self._zeros()), len(self.explorer.generic_zeros), self.explorer.nearly_tight
+        facts = sum(1 + len(zero.flat_lines or ()) for zero in self._zeros())
+        return facts, len(self.explorer.generic_zeros), self.explorer.nearly_tight
 
     def _solve(self, level: Level, descent: Descent) -> Outcome:
         problem, deadline = self.problem, self.deadline
@@ -108,7 +109,7 @@ class View:
         self.descend_at_random(count)
         if self.is_small and outcome.inconclusive:
             explorer.scan_lines()
-        if descent.met_a_face:
+        if descent.met_a_face and len(variables) <= MAX_POLISHED_VARIABLES:
             explorer.sharpen()
         if descent.met_a_face and self._knowledge() != known:
             return self._solve(level, Descent(self.deadline, thorough=explorer.nearly_tight))

@@ -20,9 +20,8 @@ from sosproofs.search.polynomials import (
     degree,
     multiply_out,
     tuples,
-    variables_of,
 )
-from sosproofs.search.problem import Problem
+from sosproofs.search.problem import MAX_EXPONENTS, Problem
 from sosproofs.search.quotient import Labelled, Quotient, Span
 from sosproofs.search.relaxation import Monomials
 from sosproofs.search.symmetry import (
@@ -40,15 +39,21 @@ MAX_GRAM_ENTRIES = 500_000
 
 def equality_multiples(problem: Problem, level: Level, limit: int) -> list[Labelled]:
     """Each equality times each monomial, within the degree `limit`, labelled by the two."""
+    count = len(problem.names)
     multiples: dict[tuple[int, Monomial], None] = {}
-    for index, equality in enumerate(problem.e):
-        room = limit - degree(equality)
-        for clique in level.cliques:
-            if variables_of(equality) <= set(clique):
-                shifts = monomials_between(len(problem.names), clique, room * level.homogeneous, room)
-                multiples.update(dict.fromkeys((index, shift) for shift in tuples(shifts)))
-        if len(multiples) > MAX_MONOMIALS:
-            raise TooLarge(f"the equalities have more than the limit of {MAX_MONOMIALS:,} multiples")
+    for clique in level.cliques:
+        shifts = cache(
+            lambda room, c=clique: tuples(monomials_between(count, c, room * level.homogeneous, room))
+        )
+        for index in problem.within(clique)[1]:
+            multiples.update(
+                dict.fromkeys((index, shift) for shift in shifts(limit - degree(problem.e[index])))
+            )
+            if len(multiples) > MAX_MONOMIALS or len(multiples) * count > MAX_EXPONENTS:
+                raise TooLarge(
+                    f"the equalities' multiples pass the limit of {MAX_MONOMIALS:,}, "
+                    f"or {MAX_EXPONENTS:,} for multiples times variables"
+                )
     ordered = sorted(multiples, key=lambda label: sum(label[1]) + degree(problem.e[label[0]]))
     return [((index, shift), problem.e[index] * problem.ring.term(exp_vec=shift)) for index, shift in ordered]
 
@@ -82,7 +87,8 @@ class Layout:
         if level.diagonal and role is Role.SQUARES:
             return diagonal_basis(self.support)
         if role is Role.SQUARES and not (problem.g or problem.e or level.complete):
-            return newton_basis(self.support, clique, level.denominator, level.homogeneous)
+            basis = newton_basis(self.support, clique, level.denominator, level.homogeneous)
+            return np.compress(basis.sum(axis=1) <= half, basis, axis=0)
         return monomials_between(len(problem.names), clique, half * level.homogeneous, half)
 
     def _classes(self, monomials: Monomials) -> dict[int, list[int]]:
@@ -101,7 +107,7 @@ class Layout:
         for clique in level.cliques if room or role is Role.SQUARES else level.cliques[:1]:
             seen: set[tuple[object, ...]] = set()
             bases: dict[int, tuple[Monomials, dict[int, list[int]]]] = {}
-            indices = level.hypotheses(problem, clique) if room or role is Role.SQUARES else []
+            indices = problem.within(clique)[0] if room or role is Role.SQUARES else []
             for hypotheses, left in _products(problem, indices, room, level.products):
                 self.deadline.check()
                 if left % 2 and level.homogeneous:

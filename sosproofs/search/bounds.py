@@ -10,9 +10,10 @@ from flint import fmpq
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ZERO, constant
 from sosproofs.kernel.statement import Relation, Statement
+from sosproofs.language.notation import abridged
 from sosproofs.language.reading import read_polynomial, read_statement
 from sosproofs.language.results import Refutation, Undecided
-from sosproofs.language.symbolic import Symbols, rational
+from sosproofs.language.symbolic import Symbols, exact_number, rational
 from sosproofs.language.theorem import Theorem
 from sosproofs.sdp import OutOfTime
 from sosproofs.search.estimation import STARTS, Estimate
@@ -58,16 +59,26 @@ class Bound:
             return f"Undecided: no lower bound was certified. {self.reason}"
         where = "attained at" if self.attained else "least value seen at"
         points = f", {where} {', '.join(map(str, self.minimizers[:4]))}" if self.minimizers else ""
-        return f"Lower bound {self.value}{points}\n{self.theorem!r}"
+        value = abridged(str(exact_number(self.value))) if self.value.is_Rational else "∞"
+        return f"Lower bound {value}{points}\n{self.theorem!r}"
 
 
 def _shifted(problem: Problem) -> tuple[Problem, fmpq]:
     """The problem `polynomial − offset ≥ 0`, with a constant term of typical size, as a bound will add."""
-    origin = [fmpq(0)] * len(problem.names)
-    varying = problem.f - problem.f(*origin)
-    offset = (problem.f(*origin) - magnitude(varying)) * problem.claim.scale
-    statement = Statement(Relation(problem.claim.expression, ">=", constant(offset)), problem.statement.given)
-    return balanced(centred(Problem.of(statement, problem.names))), offset
+    expression, given = problem.claim.expression, problem.statement.given
+
+    def less(offset: fmpq) -> Problem:
+        return Problem.of(Statement(Relation(expression, ">=", constant(offset)), given), problem.names)
+
+    def at_origin(other: Problem) -> fmpq:
+        return other.f(*[fmpq(0)] * len(other.names)) * other.claim.scale
+
+    # The constant term says nothing about scale, so the units are chosen without it.
+    offset = at_origin(problem)
+    frame = balanced(centred(less(offset)))
+    varying = frame.f * frame.claim.scale - at_origin(frame)
+    offset += at_origin(frame) - magnitude(varying)
+    return less(offset).moved(frame.origin, frame.units), offset
 
 
 def _bound(theorem: Theorem, value: fmpq, estimate: Estimate) -> Bound:
@@ -107,10 +118,12 @@ def lower_bound(
     estimate.deadline = deadline
     ceiling: fmpq | None = None
     try:
-        if hypotheses and not estimate.minima and estimate.relaxed is None:
+        if hypotheses and not estimate.minima:
             absurd = decide(Statement(CONTRADICTION, hypotheses), symbols, limit, deadline.share(TIME_SHARE))
             if isinstance(absurd, Theorem):
                 return Bound(sympy.oo, absurd)
+            if isinstance(absurd, Refutation):
+                estimate.descend_from(absurd.coordinates)
         for _ in range(MAX_CANDIDATES):
             deadline.check()
             values = [
@@ -126,8 +139,7 @@ def lower_bound(
             if isinstance(answer, Theorem):
                 return _bound(answer, ceiling, estimate)
             if isinstance(answer, Refutation):
-                with numerics():
-                    estimate.descend([problem.working_place(answer.coordinates)])
+                estimate.descend_from(answer.coordinates)
             else:
                 reason = (
                     answer.reason if isinstance(answer, Undecided) else "No bound has a proof of that degree."

@@ -1,6 +1,6 @@
 """The minimum of a polynomial, numerically, and the constants near it that are worth trying to certify."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,25 +10,24 @@ from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
 from sosproofs.search.blocks import build_blocks
 from sosproofs.search.cone import Role
-from sosproofs.search.exploration import MAX_POLISHED_VARIABLES, SAME_POINT, SAME_ZERO
+from sosproofs.search.exploration import MAX_CREEPS, MAX_POLISHED_VARIABLES, SAME_POINT, SAME_ZERO
 from sosproofs.search.extraction import likely_points
 from sosproofs.search.landscape import FEASIBILITY, Landscape
 from sosproofs.search.levels import fixed_degree, schedule
 from sosproofs.search.optimum import Optimum, best_constant, lower_candidates, recognised
-from sosproofs.search.polishing import Lagrange
-from sosproofs.search.polynomials import Point, approximate, exact, magnitude
+from sosproofs.search.polishing import CREEP_ROUNDS, Lagrange
+from sosproofs.search.polynomials import Point, approximate, exact, magnitude, numerics
 from sosproofs.search.problem import Problem
-from sosproofs.search.rational_points import simple_fraction
+from sosproofs.search.rational_points import simple_neighbours
 from sosproofs.search.symmetry import Group
 
 MAX_LEVELS = 6
 STARTS = 12
-# A local minimum this far out is a descent that ran away.
+# A descent that stops this far out, at no stationary point, ran away.
 RUNAWAY = 1e8
 # Errors in a minimum's value, relative to the size of the terms: once polished, and as a descent leaves it.
 POLISHED_ERROR = fmpq(1, 10**40)
 DESCENT_ERROR = fmpq(1, 10**10)
-MINIMISER_DENOMINATORS = (1, 10, 10**2, 10**4, 10**6, 10**12)
 
 
 @dataclass(frozen=True)
@@ -51,6 +50,7 @@ class Estimate:
         self.minima: list[Minimum] = []
         self.relaxed: Optimum | None = None
         self._places: list[Array] = []
+        self._creeps = 0
 
     @property
     def least(self) -> Minimum | None:
@@ -64,20 +64,37 @@ class Estimate:
     def descend(self, starts: Iterable[Array]) -> None:
         for start in starts:
             place = self.landscape.local_minimum(start, self.deadline)
-            _, (size,), (breach,) = self.landscape.survey(place[None, :])
-            if not (breach <= FEASIBILITY and np.abs(place).max() < RUNAWAY):
-                continue
-            if any(np.abs(place - known).max() < SAME_POINT for known in self._places):
-                continue
-            self._places.append(place)
-            point, converged = tuple(map(exact, place)), False
-            if len(place) <= MAX_POLISHED_VARIABLES:
-                polished = Lagrange(self.landscape, place).polish(self.deadline)
-                if np.abs(np.array([approximate(x) for x in polished.point]) - place).max() < SAME_ZERO:
-                    point, converged = polished
-            value, unit = self.problem.f(*point), magnitude(self.problem.f) * self.problem.claim.scale
+            is_new = not any(np.abs(place - known).max() < SAME_POINT for known in self._places)
+            if is_new and self.landscape.survey(place[None, :])[2][0] <= FEASIBILITY:
+                self._places.append(place)
+                self._record(place)
+
+    def descend_from(self, point: Mapping[str, fmpq]) -> None:
+        with numerics():
+            self.descend([np.array(list(map(approximate, self.problem.working_point(point))))])
+
+    def _record(self, place: Array) -> None:
+        point, converged = tuple(map(exact, place)), False
+        if len(place) <= MAX_POLISHED_VARIABLES:
+            lagrange = Lagrange(self.landscape, place)
+            sharper, converged = lagrange.polish(self.deadline)
+            if not converged and self._creeps < MAX_CREEPS:
+                self._creeps += 1
+                trail = list(lagrange.creep(self.deadline))
+                if len(trail) == CREEP_ROUNDS and max(map(abs, trail[-1])) < exact(RUNAWAY):
+                    sharper, converged = trail[-1], True
+            # Newton's method may leave the feasible set, or end at a saddle.
+            moved = np.array(list(map(approximate, sharper)))
+            (before, after), (size, _), (_, breach) = self.landscape.survey(np.array([place, moved]))
+            if breach <= FEASIBILITY and after <= before + FEASIBILITY * size:
+                point, place = sharper, moved
+            else:
+                converged = False
+        if converged or np.abs(place).max() < RUNAWAY:
+            unit = magnitude(self.problem.f) * self.problem.claim.scale
+            size = exact(1 + self.landscape.survey(place[None, :])[1][0]) * unit
             precision = POLISHED_ERROR if converged else DESCENT_ERROR
-            self.minima.append(Minimum(self._value(value), point, exact(1 + size) * unit, precision))
+            self.minima.append(Minimum(self._value(self.problem.f(*point)), point, size, precision))
 
     def relax(self, limit: int | None) -> None:
         problem = self.problem
@@ -120,10 +137,10 @@ class Estimate:
         attaining: dict[Point, None] = {}
         nearby: list[Point] = []
         for minimum in self.minima:
-            if minimum.value > least.value + minimum.size * DESCENT_ERROR:
+            # Of the points at which descents stalled, only the lowest is known to be near a minimiser.
+            if minimum is not least and abs(minimum.value - least.value) > minimum.size * POLISHED_ERROR:
                 continue
-            for limit in MINIMISER_DENOMINATORS:
-                point = tuple(simple_fraction(x, limit) for x in minimum.point)
+            for point in simple_neighbours(minimum.point):
                 named = problem.user_point(point)
                 if self._value(problem.f(*point)) == bound and all(
                     r.holds_at(named) for r in problem.statement.given

@@ -12,12 +12,13 @@ from sosproofs.search.landscape import FEASIBILITY, ROUNDOFF, Landscape
 from sosproofs.search.polishing import Lagrange, minima_along
 from sosproofs.search.polynomials import Point, approximate, exact, fixing
 from sosproofs.search.problem import Problem
-from sosproofs.search.rational_points import Variety, feasible_near
+from sosproofs.search.rational_points import Variety, feasible_near, simple_neighbours
 from sosproofs.search.survey import FAR_DECADES, distant_points, simple_points
-from sosproofs.search.zeros import GenericZero, Zero, algebraic_zero, rational_zero
+from sosproofs.search.zeros import GenericZero, Zero, algebraic_zero, rational_zero, with_flat_lines
 
 MAX_ZEROS = 120
 MAX_GENERIC_ZEROS = 12
+MAX_CREEPS = 2
 # Relative to the size of the claim's terms, an inexact minimiser explains a value this small.
 NEARLY_TIGHT = 1e-6
 # A polished value smaller than this is zero, as far as the search can tell.
@@ -60,6 +61,7 @@ class Explorer:
         self.minima: list[Array] = []
         self.low: list[Array] = []
         self._unrecognised: list[Lagrange] = []
+        self._degenerate: list[Lagrange] = []
         self.generic_zeros: list[GenericZero] = []
         self.nearly_tight = False
         self.violation: Array | None = None
@@ -68,7 +70,7 @@ class Explorer:
     def seems_feasible(self) -> bool:
         return bool(self.feasible or self.minima)
 
-    def _consider(self, point: Point) -> bool:
+    def consider(self, point: Point) -> bool:
         """Take note of a feasible point, and say whether it is a zero."""
         value, statement = self.problem.f(*point), self.problem.statement
         self.feasible.append(point)
@@ -88,7 +90,7 @@ class Explorer:
         ):
             self.deadline.check()
             if self.problem.is_feasible(point):
-                self._consider(point)
+                self.consider(point)
 
     def descend(self, starts: Iterable[Array]) -> None:
         """Minimise from each start, and look closely wherever the claim comes near zero."""
@@ -118,7 +120,7 @@ class Explorer:
         points = [(*through[:index], root, *through[index + 1 :]) for root in minima_along(line, index)]
         feasible = list(filter(self.problem.is_feasible, points))
         for point in feasible:
-            self._consider(point)
+            self.consider(point)
         return feasible
 
     def _salvage(self, place: Array, value: float) -> None:
@@ -127,7 +129,7 @@ class Explorer:
             for digits in COARSE_DIGITS:
                 point = self.variety.point_near(tuple(map(exact, place)), 10**digits)
                 if point is not None and self.problem.is_feasible(point):
-                    self._consider(point)
+                    self.consider(point)
 
     def _points_near(self, near: Point, digits: tuple[int, ...]) -> Iterator[Point]:
         return feasible_near(self.landscape, self.variety, near, digits, self.deadline)
@@ -136,7 +138,7 @@ class Explorer:
         near = tuple(map(exact, place))
         for point in self._points_near(near, COARSE_DIGITS):
             if (
-                self._consider(point)
+                self.consider(point)
                 and max(abs(approximate(x - y)) for x, y in zip(point, near)) < SAME_ZERO
                 and not clearly_negative
             ):
@@ -151,12 +153,14 @@ class Explorer:
             self.nearly_tight |= converged and value > UNRESOLVED
             if converged and abs(value) < UNRESOLVED:
                 self._unrecognised.append(lagrange)
+            if not converged:
+                self._degenerate.append(lagrange)
             if not converged and not self.problem.e:
                 self._follow_valley(place)
             if value > -UNRESOLVED:
                 return
         for point in self._points_near(near, FINE_DIGITS):
-            self._consider(point)
+            self.consider(point)
         if clearly_negative and not any(relation.is_strict for relation in self.problem.statement.given):
             self.violation = place
 
@@ -170,7 +174,14 @@ class Explorer:
                 self._line_minima(ahead, index)
 
     def sharpen(self) -> None:
-        """Turn the zeros that have no short exact form into `generic_zeros`, which is costly."""
+        """The costly looks: at degenerate zeros, and at those with no short exact form."""
+        for lagrange in self._degenerate[:MAX_CREEPS]:
+            nearby = (point for near in lagrange.creep(self.deadline) for point in simple_neighbours(near))
+            any(self.consider(point) for point in nearby if self.problem.is_feasible(point))
+        self._degenerate.clear()
+        for key, zero in self.zeros.items():
+            self.deadline.check()
+            self.zeros[key] = with_flat_lines(self.problem, zero)
         while self._unrecognised and len(self.generic_zeros) < MAX_GENERIC_ZEROS:
             lagrange = self._unrecognised.pop()
             if (point := lagrange.generic_zero(self.random, self.deadline)) is not None:

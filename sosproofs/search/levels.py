@@ -1,12 +1,14 @@
 """The shapes of certificate to look for, cheapest first."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from math import comb
 
-from sosproofs.search.polynomials import degree, variables_of
+from sosproofs.search.polynomials import degree
 from sosproofs.search.problem import Problem
-from sosproofs.search.sparsity import cliques
+from sosproofs.search.sparsity import Cliques, cliques
 
 # How far the degree may rise above that of the claim and its hypotheses.
 MAX_EXTRA_DEGREE = 12
@@ -30,7 +32,7 @@ class Level:
     """
 
     degree: int
-    cliques: tuple[tuple[int, ...], ...]
+    cliques: Cliques
     products: int
     homogeneous: bool = False
     denominator: int = 0
@@ -45,28 +47,34 @@ class Level:
     def __str__(self) -> str:
         return f"degree {self.degree}" + " with a denominator" * self.divides
 
-    def hypotheses(self, problem: Problem, clique: Sequence[int]) -> list[int]:
-        if len(self.cliques) == 1:
-            return list(range(len(problem.g)))
-        return [index for index, g in enumerate(problem.g) if variables_of(g) <= set(clique)]
+
+@lru_cache(maxsize=4096)
+def _entries(
+    free: int, degrees: tuple[tuple[int, int], ...], limit: int, most: int, homogeneous: bool
+) -> int:
+    """The Gram entries of one clique, whose inequalities have these degrees, each so many times."""
+    products = Counter({(0, 0): 1})
+    for step, available in degrees:
+        for (factors, used), count in list(products.items()):
+            for taken in range(1, min(available, most - factors, (limit - used) // max(step, 1)) + 1):
+                products[factors + taken, used + taken * step] += count * comb(available, taken)
+    sizes = ((divmod(limit - used, 2), count) for (_, used), count in products.items())
+    return sum(
+        count * comb(comb(free + half, half) + 1, 2)
+        for (half, odd), count in sizes
+        if not (odd and homogeneous)
+    )
 
 
 def cost(problem: Problem, level: Level) -> int:
     """About how many Gram entries the level has, before any reduction."""
     total = 0
     for clique in level.cliques:
-        products = {(0, 0): 1}
-        for index in level.hypotheses(problem, clique):
-            step = degree(problem.g[index])
-            for (factors, used), count in list(products.items()):
-                if factors < level.products and used + step <= level.degree:
-                    products[factors + 1, used + step] = products.get((factors + 1, used + step), 0) + count
+        inequalities, equalities = problem.within(clique)
+        degrees = tuple(Counter(degree(problem.g[index]) for index in inequalities).items())
         # An equality removes a dimension if it is linear, and less if it is not.
-        equalities = sum(variables_of(e) <= set(clique) for e in problem.e)
-        free = max(len(clique) - level.homogeneous - equalities // 2, 0)
-        for (_, used), count in products.items():
-            half, odd = divmod(level.degree - used, 2)
-            total += 0 if odd and level.homogeneous else count * comb(comb(free + half, half) + 1, 2)
+        free = max(len(clique) - level.homogeneous - len(equalities) // 2, 0)
+        total += _entries(free, degrees, level.degree, level.products, level.homogeneous)
     return total
 
 
@@ -75,12 +83,12 @@ def widest(problem: Problem, limit: int) -> Level:
     return Level(limit, (problem.variables,), len(problem.g))
 
 
-def widening(problem: Problem, level: Level) -> list[Level]:
+def widening(problem: Problem, level: Level, parts: Cliques) -> list[Level]:
     """The level, after those narrower ones that are much cheaper."""
     ladder = [level]
     narrower = [replace(level, products=count) for count in (3, 2, 1) if count < level.products]
-    if not level.divides and len(parts := cliques(problem)) > 1:
-        narrower += [replace(other, cliques=tuple(parts)) for other in (level, *narrower)]
+    if not level.divides and len(parts) > 1:
+        narrower += [replace(other, cliques=parts) for other in (level, *narrower)]
     for size, other in sorted(
         ((cost(problem, other), other) for other in narrower), key=lambda pair: -pair[0]
     ):
@@ -95,33 +103,37 @@ def widening(problem: Problem, level: Level) -> list[Level]:
 
 def fixed_degree(problem: Problem, limit: int) -> Iterator[Level]:
     """Denominator-free levels up to this degree, ending with the widest."""
-    lowest = degree(problem.f)
+    lowest, parts = degree(problem.f), cliques(problem)
     constrained = bool(problem.g or problem.e)
     if lowest <= limit and (problem.is_homogeneous or not constrained):
-        yield from widening(problem, replace(widest(problem, lowest), homogeneous=problem.is_homogeneous))
+        yield from widening(
+            problem, replace(widest(problem, lowest), homogeneous=problem.is_homogeneous), parts
+        )
     # Without hypotheses, squares of higher degree cannot cancel.
     for size in range(lowest, limit + 1) if constrained else ():
-        yield from widening(problem, widest(problem, size))
+        yield from widening(problem, widest(problem, size), parts)
 
 
 def schedule(problem: Problem, denominators: bool = True) -> list[Level]:
     """All the levels worth trying, by rising cost."""
-    lowest = degree(problem.f)
+    lowest, parts = degree(problem.f), cliques(problem)
     highest = max(map(degree, problem.polynomials)) + MAX_EXTRA_DEGREE
     constrained = bool(problem.g or problem.e)
     # With only even degrees to build from, an odd degree adds nothing to the one below it.
     has_odd = any(degree(g) % 2 for g in problem.g) or (bool(problem.e) and not problem.is_homogeneous)
-    ranked: list[tuple[float, Level]] = []
+    ranked: list[tuple[int, Level]] = []
     for size in range(lowest, highest + 1):
         if size % 2 and not (has_odd or (problem.e and size == lowest)):
             continue
         plain = replace(widest(problem, size), homogeneous=problem.is_homogeneous)
-        options = [(1.0, plain)] if size == lowest or (constrained and not plain.homogeneous) else []
+        options = [(1, plain)] if size == lowest or (constrained and not plain.homogeneous) else []
         power, remainder = divmod(size, 2 * lowest) if lowest else (0, 0)
         if denominators and not problem.is_affine and 1 <= power <= MAX_STENGLE_POWER and not remainder:
             options.append((DENOMINATOR_HANDICAP, replace(plain, denominator=size - lowest, stengle=power)))
         if denominators and size > lowest > 0:
             options.append((DENOMINATOR_HANDICAP, replace(plain, denominator=size - lowest)))
         for handicap, option in options:
-            ranked += [(handicap * cost(problem, level) + size, level) for level in widening(problem, option)]
+            ranked += [
+                (handicap * cost(problem, level) + size, level) for level in widening(problem, option, parts)
+            ]
     return [level for _, level in sorted(ranked, key=lambda pair: pair[0])]

@@ -85,9 +85,9 @@ def recognised(value: fmpq, error: fmpq) -> fmpq | None:
 
 
 def lower_candidates(value: fmpq, error: fmpq) -> Iterator[fmpq]:
-    """Constants to try to certify: the value if it is simple, then short decimals ever further below."""
-    if (fraction := recognised(value, error)) is not None:
-        yield fraction
+    """Constants to try to certify: simple fractions near the value, and short decimals below it."""
     step = fmpq(10) ** math.ceil(_decades(error))
-    for loosening in LOOSENINGS:
-        yield ((value - error) / (step * loosening)).floor() * step * loosening
+    # The solver sometimes does worse than its estimate, so a very simple fraction may lie further off.
+    fractions = {recognised(value, error * loosening) for loosening in LOOSENINGS[:2]}
+    decimals = {((value - error) / (step * loosening)).floor() * step * loosening for loosening in LOOSENINGS}
+    yield from sorted(decimals | {fraction for fraction in fractions if fraction is not None}, reverse=True)

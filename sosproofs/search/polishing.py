@@ -1,6 +1,6 @@
 """A local minimum to hundreds of digits, by Newton steps on exactly computed residuals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,9 @@ FAST_GAIN = 1e3
 MAX_SLOW_STEPS = 8
 # A generic point is moved along its set of minimisers by a random amount, this many bits down.
 NUDGE_BITS = 50
+CREEP_BITS = 800
+CREEP_ROUNDS = 8
+CREEP_STEPS = 25
 
 
 class Polished(NamedTuple):
@@ -97,6 +100,29 @@ class Lagrange:
             step, previous = np.linalg.lstsq(jacobian, residual, FLATNESS)[0], error
             self.unknowns = [_to_bits(x - exact(dx), PRECISION_BITS) for x, dx in zip(self.unknowns, step)]
         return Polished(self.point, False)
+
+    def creep(self, deadline: Deadline) -> Iterator[Point]:
+        """Points ever nearer a degenerate minimum, where only exact steps see the flat directions.
+
+        Newton's method gains just a fixed fraction there, so each point stands for many steps.
+        """
+        damping = fmpq(1, 2 ** (CREEP_BITS - GUARD_BITS))
+        for _ in range(CREEP_ROUNDS):
+            for _ in range(CREEP_STEPS):
+                deadline.check()
+                rows = [[_to_bits(entry, CREEP_BITS) for entry in row] for row in self._jacobian()]
+                for index, row in enumerate(rows):
+                    row[index] += damping
+                try:
+                    step = fmpq_mat(rows).solve(
+                        fmpq_mat([[_to_bits(r, CREEP_BITS)] for r in self._residual()])
+                    )
+                except ZeroDivisionError:
+                    return
+                if max(map(abs, step.entries())) > 1 + max(map(abs, self.point)):
+                    return
+                self.unknowns = [_to_bits(x - dx, CREEP_BITS) for x, dx in zip(self.unknowns, step.entries())]
+            yield self.point
 
     def generic_zero(self, random: np.random.Generator, deadline: Deadline) -> Point | None:
         """After polishing: a zero to `GENERIC_BITS`, on which no relation holds that its whole set lacks."""

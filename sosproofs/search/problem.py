@@ -5,18 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 from flint import fmpq
 
 from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.expression import Expr
 from sosproofs.kernel.statement import Statement
 from sosproofs.language.notation import ordered_names
-from sosproofs.sdp.program import Array
 from sosproofs.search.polynomials import (
     Point,
     Polynomial,
-    approximate,
     content,
     degree,
     float_terms,
@@ -117,7 +114,24 @@ class Problem:
     @cached_property
     def variables(self) -> tuple[int, ...]:
         """The variables that survive expansion."""
-        return tuple(sorted(frozenset().union(*map(variables_of, self.polynomials))))
+        return tuple(sorted(frozenset().union(*self.scopes)))
+
+    @cached_property
+    def scopes(self) -> list[frozenset[int]]:
+        """The variables of each of the `polynomials`."""
+        return list(map(variables_of, self.polynomials))
+
+    @cached_property
+    def _within(self) -> dict[tuple[int, ...], tuple[list[int], list[int]]]:
+        return {}
+
+    def within(self, clique: tuple[int, ...]) -> tuple[list[int], list[int]]:
+        """The inequalities and the equalities, by index, that have no variables but these."""
+        if clique not in self._within:
+            allowed, count = set(clique), len(self.g)
+            inside = [index for index, scope in enumerate(self.scopes[1:]) if scope <= allowed]
+            self._within[clique] = [i for i in inside if i < count], [i - count for i in inside if i >= count]
+        return self._within[clique]
 
     @cached_property
     def is_homogeneous(self) -> bool:
@@ -149,9 +163,9 @@ class Problem:
             name: shift + unit * y for name, shift, unit, y in zip(self.names, self.origin, self.units, point)
         }
 
-    def working_place(self, point: Mapping[str, fmpq]) -> Array:
+    def working_point(self, point: Mapping[str, fmpq]) -> Point:
         axes = zip(self.names, self.origin, self.units)
-        return np.array([approximate((point.get(name, 0) - shift) / unit) for name, shift, unit in axes])
+        return tuple((point.get(name, 0) - shift) / unit for name, shift, unit in axes)
 
     def user_expression(self, polynomial: Polynomial) -> Expr:
         if any(self.origin) or any(unit != 1 for unit in self.units):

@@ -53,7 +53,10 @@ def _reason(search: Search, timed_out: bool) -> str:
             f"The SDP is too large: {search.oversized[0]}. Use fewer variables or a lower degree."
         )
     if timed_out:
-        sentences.append("The time ran out, or the next step would have overrun it. Raise timeout.")
+        seems_false = any(view.explorer.violation is not None for view in search.views)
+        sentences.append(
+            "The time ran out, or would have in the next step." + " Raise timeout." * (not seems_false)
+        )
     elif search.limit is not None:
         sentences.append(
             f"Neither a proof of degree {search.limit} nor a pseudo-expectation against one was found. "
@@ -67,9 +70,7 @@ def _reason(search: Search, timed_out: bool) -> str:
             shown = ", ".join(
                 f"{name} = {approximate(value):.6g}" for name, value in list(point.items())[:10]
             )
-            sentences.append(
-                f"The claim seems false near {shown}, but no rational point there meets the hypotheses."
-            )
+            sentences.append(f"The claim seems false near {shown}, but no rational counterexample was found.")
             break
     else:
         if search.inconclusive:

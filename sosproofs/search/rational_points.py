@@ -12,17 +12,24 @@ from sosproofs.search.landscape import Landscape
 from sosproofs.search.polynomials import Point, Polynomial, approximate, degree, exact, fixing, variables_of
 from sosproofs.search.scaling import rational_roots
 
-MAX_BASE_POINT_TRIALS = 1_500
+MAX_BASE_POINT_TRIALS = 2_000
+MAX_NEIGHBOUR_DIGITS = 13
 _SMALL = sorted(
     {fmpq(p, q) for p in range(-12, 13) for q in range(1, 8)},
     key=lambda x: (x.height_bits(), x.q, abs(x), -x),
 )
+_SMALL += [fmpq(sign * k) for k in range(13, MAX_BASE_POINT_TRIALS // 2) for sign in (1, -1)]
 
 
 def simple_fraction(number: fmpq, limit: int) -> fmpq:
     """The nearest fraction whose denominator is at most `limit`."""
     near = Fraction(int(number.p), int(number.q)).limit_denominator(limit)
     return fmpq(near.numerator, near.denominator)
+
+
+def simple_neighbours(near: Point) -> Iterator[Point]:
+    """Ever closer points, each with the simplest fractions that come so close."""
+    return (tuple(simple_fraction(x, 10**digits) for x in near) for digits in range(MAX_NEIGHBOUR_DIGITS))
 
 
 class Variety:

@@ -4,8 +4,10 @@ import numpy as np
 
 from sosproofs.search.problem import Problem
 
+Cliques = tuple[tuple[int, ...], ...]
 
-def cliques(problem: Problem) -> list[tuple[int, ...]]:
+
+def cliques(problem: Problem) -> Cliques:
     """The maximal cliques of a chordal cover of the graph of meetings, by minimum-degree elimination."""
     claim, *given = (terms.monomials > 0 for terms in problem.terms)
     meetings = np.vstack([claim, *(present.any(axis=0) for present in given)]).astype(np.float32)
@@ -19,4 +21,4 @@ def cliques(problem: Problem) -> list[tuple[int, ...]]:
             neighbours[index] = (neighbours[index] | clique) - {eliminated}
         if not any(clique <= earlier for earlier in found):
             found.append(clique)
-    return [tuple(sorted(clique)) for clique in found]
+    return tuple(tuple(sorted(clique)) for clique in found)

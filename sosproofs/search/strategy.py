@@ -1,8 +1,10 @@
 """The one loop that decides what to try next: cheap things first, and never past the deadline."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 
 from sosproofs.kernel import rules
 from sosproofs.kernel.errors import TooLarge
@@ -12,6 +14,8 @@ from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.sdp import Deadline
 from sosproofs.search.attempts import View
 from sosproofs.search.denominators import from_contradiction
+from sosproofs.search.exploration import Refuted
+from sosproofs.search.inspection import as_written, by_square_factor
 from sosproofs.search.levels import Level, fixed_degree, schedule
 from sosproofs.search.polynomials import degree
 from sosproofs.search.problem import Problem
@@ -51,11 +55,11 @@ class Search:
     def levels(self) -> Iterable[Level]:
         return schedule(self.problem) if self.limit is None else fixed_degree(self.problem, self.limit)
 
-    def _subproblem(self, statement: Statement) -> Fact | None:
+    def _subproblem(self, statement: Statement, limit: int | None = None) -> Fact | None:
         if self.nesting >= MAX_NESTING:
             return None
-        search = Search(Problem.of(statement, self.original.names), self.deadline, nesting=self.nesting + 1)
-        return search.run(schedule(search.problem)[:MAX_NESTED_LEVELS])
+        search = Search(Problem.of(statement, self.original.names), self.deadline, limit, self.nesting + 1)
+        return search.run(islice(search.levels(), MAX_NESTED_LEVELS))
 
     def _view(self, problem: Problem) -> View:
         self.views.append(View(problem, self.deadline, self._subproblem))
@@ -98,17 +102,35 @@ class Search:
 
     def _seek_contradiction(self, reach: int) -> None:
         """Keep pace with a proof of −1 ≥ 0, for as long as no feasible point is known."""
+        given, explorer = self.problem.g + self.problem.e, self._main.explorer
         if (
             self._absurd
-            or self._main.explorer.seems_feasible
+            or not given
+            or explorer.seems_feasible
             or self.original.statement.claim == CONTRADICTION
         ):
             return
-        if self.problem.g or self.problem.e:
-            for level, search in self._contradictions:
+        for level, search in self._contradictions:
+            try:
                 self._absurd = search._attempt(level)
-                if self._absurd or level.degree >= max(reach, *map(degree, self.problem.g + self.problem.e)):
-                    return
+            except Refuted as feasible:
+                # What refutes −1 ≥ 0 is only a feasible point.
+                explorer.consider(self.problem.working_point(feasible.point))
+                return
+            if self._absurd or level.degree >= max(reach, *map(degree, given)):
+                return
+
+    def _cofactor(self, statement: Statement, used: int) -> Fact | None:
+        """A factor of the claim may be negative where the claim is not, so its refutation settles nothing."""
+        with suppress(Refuted):
+            return self._subproblem(statement, None if self.limit is None else self.limit - used)
+        return None
+
+    def _inspect(self) -> Fact | None:
+        fact = as_written(self.original)
+        if fact is None or (self.limit is not None and fact.degree > self.limit):
+            return by_square_factor(self.original, self._cofactor)
+        return fact
 
     def run(self, levels: Iterable[Level] | None = None) -> Fact | None:
         """A proof of the claim, or None when the levels run out."""
@@ -122,7 +144,10 @@ class Search:
                 fact = from_contradiction(self._absurd, self.problem.claim.expression)
                 if self.limit is None or fact.degree <= self.limit:
                     return fact
-            if found := self._attempt(level):
+            found = self._attempt(level)
+            if found is None and self.inconclusive == [level]:
+                found = self._inspect()
+            if found is not None:
                 # With weight zero the contradiction adds nothing, but the theorem still shows it.
                 return rules.add([found, self._absurd], [1, 0]) if self._absurd else found
             if len(self.oversized) >= MAX_OVERSIZED_LEVELS:

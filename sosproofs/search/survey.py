@@ -8,7 +8,7 @@ import numpy as np
 from flint import fmpq
 
 from sosproofs.search.landscape import ROUNDOFF, Landscape
-from sosproofs.search.polynomials import Point, approximate, variables_of
+from sosproofs.search.polynomials import Point, approximate, degree
 from sosproofs.search.scaling import rational_roots
 
 MAX_GRID_POINTS = 1_500
@@ -30,8 +30,8 @@ def _affordable(landscape: Landscape, wanted: int) -> int:
 def _pool(landscape: Landscape, index: int) -> list[fmpq]:
     """The values worth trying for one variable, simplest first."""
     problem = landscape.problem
-    for equation in problem.e:
-        if variables_of(equation) == {index}:
+    for equation in (problem.e[k] for k in problem.within((index,))[1]):
+        if degree(equation):
             return sorted(rational_roots(equation)) or _SIMPLE[:1]
     if index not in problem.variables:
         return _SIMPLE[:1]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations, permutations
+from typing import TypeVar
 
 import numpy as np
 from flint import fmpq
@@ -16,6 +17,7 @@ MAX_EXHAUSTIVE_VARIABLES = 6
 MAX_SYMMETRIC_VARIABLES = 16
 
 Permutation = tuple[int, ...]
+T = TypeVar("T")
 
 
 class SignClasses:
@@ -49,7 +51,7 @@ class SignClasses:
         return self._reduce(self._parity(monomial))
 
 
-def act(permutation: Permutation, items: tuple[int, ...]) -> tuple[int, ...]:
+def act(permutation: Permutation, items: tuple[T, ...]) -> tuple[T, ...]:
     return tuple([items[index] for index in permutation])
 
 

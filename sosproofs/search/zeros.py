@@ -1,33 +1,41 @@
 """Exact points at which the claim is tight, rational or algebraic."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from math import prod
 from operator import mul
 from typing import Any
 
-from flint import fmpq, fmpq_poly, fmpz_mat, fmpz_poly
+from flint import fmpq, fmpq_mat, fmpq_poly, fmpz_mat, fmpz_poly
 
 from sosproofs.search.polishing import GENERIC_BITS, GUARD_BITS, PRECISION_BITS
-from sosproofs.search.polynomials import Monomial, Point, Polynomial, coefficients
+from sosproofs.search.polynomials import Monomial, Point, Polynomial, coefficients, degree
 from sosproofs.search.problem import Problem
-from sosproofs.search.symmetry import Group
+from sosproofs.search.symmetry import Group, act
 
 MAX_FIELD_DEGREE = 12
+MIXTURES = (1, -1, 2, -2, 3)
 # Digits lost to conditioning while polishing.
 TRUSTED_BITS = PRECISION_BITS - 70
 RELATION_BITS = GENERIC_BITS * 2 // 3
+
+
+def _line(point: Point, direction: Point) -> list[fmpq_poly]:
+    return [fmpq_poly([x, slope]) for x, slope in zip(point, direction)]
 
 
 @dataclass(frozen=True)
 class Zero:
     """A feasible zero of the claim, where the `active` inequalities vanish too.
 
-    The coordinates are rationals or, given a `modulus`, polynomials in one of its roots.
+    The coordinates are rationals or, given a `modulus`, polynomials in one of its roots. Along each
+    direction in `flat_lines`, every square must vanish to the order that is given with it.
     """
 
     coordinates: tuple[Any, ...]
     active: frozenset[int]
     modulus: fmpq_poly | None = None
+    flat_lines: tuple[tuple[Point, int], ...] | None = None
     _values: dict[Monomial, Any] = field(default_factory=dict, compare=False)
 
     @property
@@ -57,13 +65,25 @@ class Zero:
             return []
         values = [self._value(monomial) for monomial in monomials]
         if self.modulus is None:
-            return [values]
+            rows = [values]
+            for direction, order in self.flat_lines or ():
+                line = _line(self.coordinates, direction)
+                series = [
+                    prod((x**power for x, power in zip(line, m)), start=fmpq_poly([1])) for m in monomials
+                ]
+                rows += [[terms[power] for terms in series] for power in range(1, order)]
+            return rows
         return [[value[power] for value in values] for power in range(self.modulus.degree())]
 
     def orbit(self, group: Group) -> list["Zero"]:
         images = {tuple(repr(self.coordinates[i]) for i in p): p for p in group.elements}
         return [
-            Zero(tuple(self.coordinates[i] for i in p), frozenset(group.image(p, self.active)), self.modulus)
+            Zero(
+                act(p, self.coordinates),
+                frozenset(group.image(p, self.active)),
+                self.modulus,
+                self.flat_lines and tuple((act(p, direction), order) for direction, order in self.flat_lines),
+            )
             for p in images.values()
         ]
 
@@ -77,8 +97,7 @@ class GenericZero:
 
     def orbit(self, group: Group) -> list["GenericZero"]:
         return [
-            GenericZero(tuple(self.point[i] for i in p), frozenset(group.image(p, self.active)))
-            for p in group.elements
+            GenericZero(act(p, self.point), frozenset(group.image(p, self.active))) for p in group.elements
         ]
 
     def vanishing(self, basis: Sequence[Polynomial]) -> list[list[Any]] | None:
@@ -100,6 +119,35 @@ class GenericZero:
 
 def rational_zero(problem: Problem, point: Point) -> Zero:
     return Zero(point, frozenset(index for index, g in enumerate(problem.g) if g(*point) == 0))
+
+
+def with_flat_lines(problem: Problem, zero: Zero) -> Zero:
+    """An interior rational zero, with the lines on which the claim vanishes beyond the second order.
+
+    If it vanishes to order 2r on a line, each square does to order r. Such lines lie in the Hessian's kernel.
+    """
+    if zero.flat_lines is not None or zero.modulus is not None or zero.active or problem.e:
+        return zero
+    point, count, terms = zero.coordinates, len(problem.names), coefficients(problem.f)
+    slopes = [problem.f.derivative(i) for i in range(count)]
+    hessian = fmpq_mat([[slope.derivative(j)(*point) for j in range(count)] for slope in slopes])
+    kernel, nullity = hessian.numer_denom()[0].nullspace()
+    axes = [[fmpq(kernel[i, k]) for i in range(count)] for k in range(nullity)]
+    # Points on a moment curve are in general position, so these lines also catch the mixed derivatives.
+    mixtures = [
+        [sum((axis[i] * t**k for k, axis in enumerate(axes)), fmpq(0)) for i in range(count)]
+        for t in (MIXTURES if nullity > 1 else ())
+    ]
+    lines = []
+    for direction in map(tuple, axes + mixtures):
+        line = _line(point, direction)
+        along = sum(
+            (prod((x**k for x, k in zip(line, m)), start=fmpq_poly([c])) for m, c in terms.items()),
+            fmpq_poly(),
+        )
+        order = next((k for k, value in enumerate(along.coeffs()) if value), 2 * degree(problem.f))
+        lines.append((direction, order // 2))
+    return replace(zero, flat_lines=tuple(lines))
 
 
 def _relation(numbers: Sequence[fmpq]) -> list[Any]:

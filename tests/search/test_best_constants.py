@@ -25,6 +25,13 @@ def test_a_simple_minimum_is_exact():
         ("((x - 3)^2 + 7/3)/10^12", [], Rational(7, 3 * 10**12), 1),
         ("(x - 1)^2 + 123457/1000003", [], Rational(123457, 1000003), 1),
         ("5", [], 5, 1),
+        ("(x - 0.123)^4 + 1", [], 1, 1),
+        ("(x - 12.34)^6 + 1", [], 1, 1),
+        ("x", ["x >= 10^9"], 10**9, 1),
+        ("x", ["x^2 >= 200x", "x >= 3"], 200, 1),
+        ("x^2 + 10^9*x", [], -(10**18) // 4, 1),
+        ("(x - 10^9)^2 + (y - 1)^2", [], 0, 1),
+        ("x^3", ["x >= -10^6"], -(10**18), 1),
     ],
 )
 def test_minima_and_their_minimisers(polynomial, given, value, count):
@@ -69,6 +76,28 @@ def test_the_least_constant_is_exact():
     best = sos.synthesize(["x^4 - 2x^2 + a >= 0"], unknowns=["a"], minimize="a")
     assert best.status == "proved" and best.values == {a: 1} and best.values["a"] == 1
     assert sympy.expand(sos.check(best.theorems[0]).polynomial) == x**4 - 2 * x**2 + 1
+
+
+@pytest.mark.parametrize(
+    ("claim", "options", "least"),
+    [
+        ("10^12*(x^4 - 2x^2 + a)", {}, 1),
+        ("10^-12*(x^4 - 2x^2 + a)", {}, 1),
+        ("x^4 - 2x^2 + a", {"given": "0 <= a <= 10^9"}, 1),
+        ("x^4 - 2x^2 + a", {"minimize": "10^-6*a"}, 1),
+        ("x^4 - 2x^2 + a", {"minimize": "a + 10^6"}, 1),
+        ("x^4 - 2x^2 + 10^9*a", {}, Rational(1, 10**9)),
+        ("x^2 - 2000x + a", {}, 10**6),
+        ("x^4 <= a", {"given": "0 <= x <= 10"}, 10**4),
+        ("x*y <= a", {"given": ["x + y == 600", "x >= 0"]}, 90_000),
+    ],
+)
+def test_the_optimum_does_not_depend_on_scale(claim, options, least):
+    assert sos.synthesize([claim], ["a"], **{"minimize": "a", **options}).values.get("a") == least
+
+
+def test_synthesis_keeps_to_its_degree():
+    assert not sos.synthesize(["x^4 - 2x^2 + a"], ["a"], degree=2)
 
 
 def test_the_greatest_constant_with_sympy_input():
