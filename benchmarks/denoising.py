@@ -1,6 +1,6 @@
 """Denoising photographs at σ = 25 with 128 atoms learned from their own noisy 8×8 patches.
 
-Every dictionary goes through the same coder. Each peer's figure is its best over three penalties,
+Every dictionary goes through the same coder. Each peer's figure is the better of two penalties,
 judged against the clean picture. The pictures are the central 256×256 pixels, in grey, of
 scikit-learn's two photographs and of any image files named.
 """
@@ -25,7 +25,7 @@ from sosproofs.tensors.lifting import unit_rows
 SIGMA, SIDE, ATOMS, TRAINING, CROP = 25, 8, 128, 30_000, 256
 TOLERANCE = (1.15 * SIGMA * SIDE) ** 2
 # In units of σ.
-PENALTIES = (2.0, 3.0, 4.0)
+PENALTIES = (2.0, 3.0)
 
 
 def cropped(image):

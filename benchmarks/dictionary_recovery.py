@@ -29,6 +29,7 @@ class Case(NamedTuple):
     shape: tuple[int, int, int]
     codes: dict
     spams_batches: int
+    penalties: tuple[float, ...] = PENALTIES
 
 
 CASES = {
@@ -78,7 +79,7 @@ def tuned(learn, case, seed):
         correlations, _ = trial(partial(learn, penalty=penalty), case, seed)
         return np.mean(correlations >= RECOVERED), correlations.mean()
 
-    return partial(learn, penalty=max(PENALTIES, key=score))
+    return partial(learn, penalty=max(case.penalties, key=score))
 
 
 def learners(case, seeds, few, tuning_seed):
@@ -109,11 +110,16 @@ def main():
     parser = harness.command_line(__doc__)
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--few-seeds", type=int, default=3, help="for scikit-learn and the unrefined fit")
+    parser.add_argument("--only", default="", help="run the cases whose titles contain this text")
+    parser.add_argument("--penalties", type=float, nargs="+", default=PENALTIES, help="for the peers")
     arguments = parser.parse_args()
     seeds = range(arguments.seed + 1, arguments.seed + 1 + arguments.seeds)
     warnings.simplefilter("ignore")
     print(f"seed {arguments.seed}")
     for title, case in CASES.items():
+        if arguments.only not in title:
+            continue
+        case = case._replace(penalties=arguments.penalties)
         print(f"\n{title}\n")
         header = ("Learner", "Every atom", "Atoms", "Worst Cor (median)", "Seconds (median)")
         harness.print_table(header, rows(case, seeds, seeds[: arguments.few_seeds], arguments.seed))
