@@ -27,6 +27,8 @@ STARTS = 6
 MAX_EAGER_VARIABLES = 9
 MAX_EAGER_TERMS = 500
 LAZY_STARTS = 2
+# True claims seldom need more levels than this, so after them a distant counterexample is worth seeking.
+PATIENCE = 3
 # Symmetry makes a proof longer, so it is used only where it saves time.
 MIN_SYMMETRIC_COST = 80
 
@@ -43,7 +45,7 @@ class View:
 
     def __init__(self, problem: Problem, deadline: Deadline, prover: Prover) -> None:
         self.problem, self.deadline, self.prover = problem, deadline, prover
-        self.explorer = Explorer(problem, deadline)
+        self.explorer, self.failures = Explorer(problem, deadline), 0
         self.is_small = len(problem.variables) <= MAX_EAGER_VARIABLES and len(problem.f) <= MAX_EAGER_TERMS
         with numerics():
             self.explorer.survey()
@@ -107,6 +109,9 @@ class View:
             cone, margin = descent.margins[0]
             explorer.descend(likely_points(cone, margin.moments, variables, count, explorer.random))
         self.descend_at_random(count)
+        self.failures += 1
+        if self.is_small and self.failures == PATIENCE:
+            explorer.reach_out()
         if self.is_small and outcome.inconclusive:
             explorer.scan_lines()
         if descent.met_a_face and len(variables) <= MAX_POLISHED_VARIABLES:

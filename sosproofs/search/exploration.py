@@ -1,7 +1,7 @@
 """Looking for a counterexample, and failing that for the zeros that a proof must respect."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, product
 
 import numpy as np
 from flint import fmpq
@@ -12,7 +12,7 @@ from sosproofs.search.landscape import FEASIBILITY, ROUNDOFF, Landscape
 from sosproofs.search.polishing import Lagrange, minima_along
 from sosproofs.search.polynomials import Point, approximate, exact, fixing
 from sosproofs.search.problem import Problem
-from sosproofs.search.rational_points import Variety, feasible_near, simple_neighbours
+from sosproofs.search.rational_points import Variety, feasible_near, simple_fraction, simple_neighbours
 from sosproofs.search.survey import FAR_DECADES, distant_points, simple_points
 from sosproofs.search.zeros import GenericZero, Zero, algebraic_zero, rational_zero, with_flat_lines
 
@@ -30,6 +30,9 @@ MAX_POLISHED_VARIABLES = 15
 # A descent that stalls this far out is in a valley, and its coordinates are raised to these powers.
 VALLEY = 10.0
 VALLEY_JUMPS = (2, 4, 8)
+REACHES = (10**7, -(10**7), 10**15, -(10**15), 10**30, -(10**30))
+SWEEPS = 2
+SETTLED_DENOMINATOR = 10**60
 # The digits allowed to the denominators of rational points.
 COARSE_DIGITS = (0, 1, 2, 3)
 FINE_DIGITS = (4, 5, 6, 8, 11, 15, 20, 28, 40, 60)
@@ -112,6 +115,19 @@ class Explorer:
                 place = np.array([approximate(x) for x in point])
                 if all(np.abs(place - known).max() > SAME_ZERO for known in self.minima):
                     self.descend([place])
+
+    def reach_out(self) -> None:
+        """Send one coordinate far away, and let the others settle one by one into any valley there."""
+        variables = self.problem.variables
+        bases = [*self.feasible[-1:], *(tuple(map(exact, place)) for place in self.minima[:1])]
+        for base, pinned, distance in product(bases, variables, REACHES):
+            point = (*base[:pinned], fmpq(distance), *base[pinned + 1 :])
+            for index in [index for index in variables if index != pinned] * SWEEPS:
+                minima = self._line_minima(list(point), index)
+                point = min(minima, key=lambda other: self.problem.f(*other), default=point)
+                point = tuple(simple_fraction(x, SETTLED_DENOMINATOR) for x in point)
+            if self.problem.is_feasible(point):
+                self.consider(point)
 
     def _line_minima(self, through: list[fmpq], index: int) -> list[Point]:
         """The feasible local minima as one coordinate varies, each of which is tested exactly."""

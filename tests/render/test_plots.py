@@ -91,5 +91,5 @@ def test_bad_input_is_named(draw, message):
 
 def test_a_missing_matplotlib_is_explained(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(ImportError, match=r"sosproofs\[plot\]"):
+    with pytest.raises(ImportError, match=r"\[plot\]"):
         plots.plot_gram(samples.disc())

@@ -63,6 +63,8 @@ FALSE = {
     "far away": ("x^4 + y^4 + 1 >= x^3*y^2/10^12", []),
     "in a distant dip": ("(x - 12345)^2*(x^2 + 1) >= 10^-12", []),
     "along a curve to infinity": ("(x*y - 1)^2 + x^2 >= 10^-12", []),
+    "down a straight valley": ("(x + y/3)^2 + 6 >= x/10^12", []),
+    "in a narrow cone": ("(2x + z - 1)^2 + y^2 + 1 >= x*y/10^12", []),
     "on a circle": ("x*y <= 1/2 - 10^-12", ["x^2 + y^2 == 1"]),
     "on a large circle": ("x <= 5", ["x^2 + y^2 == 1009"]),
     "on a cubic surface": ("a + b + c >= 3 + 10^-12", [*ORTHANT, "a*b*c == 1"]),

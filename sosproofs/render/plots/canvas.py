@@ -26,7 +26,7 @@ def new_figure(width: float, height: float) -> Figure:
     try:
         from matplotlib import pyplot
     except ImportError as error:
-        raise ImportError("pictures need Matplotlib: install it, or the extra sosproofs[plot]") from error
+        raise ImportError("pictures need Matplotlib: install it, or our [plot] extra") from error
     figure = pyplot.figure(figsize=(width, height), layout="constrained")
     pyplot.close(figure)
     return figure
