@@ -107,9 +107,7 @@ def main():
         both = [(a, b) for (x, a), (y, b) in zip(results["sosproofs"], results[peer]) if x == y == "proved"]
         if both:
             mine, theirs = map(statistics.median, zip(*both))
-            print(
-                f"Median seconds on the {len(both)} that both prove: sosproofs {mine:.3f}, {peer} {theirs:.3f}"
-            )
+            print(f"Median seconds on the {len(both)} both prove: sosproofs {mine:.3f}, {peer} {theirs:.3f}")
     for problem, (verdict, seconds) in zip(problems, results["sosproofs"]):
         if verdict != RIGHT[problem["truth"]]:
             print(f"Missed: {problem['id']} ({verdict}, {seconds:.1f} s)")

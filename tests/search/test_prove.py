@@ -209,10 +209,9 @@ def test_sympy_input_keeps_its_symbols_and_shows_its_assumptions():
 
 
 def test_fresh_processes_write_the_same_file():
-    script = (
-        "import json, sosproofs as sos;"
-        f"print(json.dumps([sos.prove(*p).to_document() for p in {[*DIVISIONS.values(), TRUE['rising degree']]}]))"
-    )
+    problems = [*DIVISIONS.values(), TRUE["rising degree"]]
+    documents = f"[sosproofs.prove(*problem).to_document() for problem in {problems}]"
+    script = f"import json, sosproofs; print(json.dumps({documents}))"
     runs = [
         subprocess.check_output([sys.executable, "-c", script], env={**os.environ, "PYTHONHASHSEED": seed})
         for seed in "12"
