@@ -81,10 +81,10 @@ class View:
         interior = descent.run(Cone.of(blocks, quotient, Role.POWER if level.stengle else Role.DENOMINATOR))
         if interior is None:
             return Outcome(None, not descent.was_infeasible)
-        terms = averaged(terms_of(simplified(interior, deadline)), group)
         deriver = Deriver(problem, quotient.span if len(group) == 1 else Span(quotient.relations, deadline))
-        deadline.check()
         try:
+            terms = averaged(terms_of(simplified(interior, deadline)), group)
+            deadline.check()
             return Outcome(
                 conclude(deriver, terms, level.stengle, self.explorer.interior_points(), self.prover)
             )

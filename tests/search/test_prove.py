@@ -241,16 +241,19 @@ def test_the_search_goes_through_picos_in_silence(monkeypatch, capfd, recwarn):
     assert capfd.readouterr() == ("", "") and not recwarn
 
 
-def test_a_search_that_lies_proves_nothing(monkeypatch):
+@pytest.mark.parametrize("error", [1, -(10**6)])
+def test_a_search_that_lies_proves_nothing(monkeypatch, error):
     honest = rounding._Repair.exactly
 
     def lying(self, entries):
         grams = honest(self, entries)
-        grams[-1][0][0] += 1
+        grams[-1][0][0] += error
         return grams
 
     monkeypatch.setattr(rounding._Repair, "exactly", lying)
-    monkeypatch.setattr(attempts, "simplified", lambda interior, deadline: interior)
+    if error > 0:
+        # A shorter proof is solved for afresh, and would mend the lie.
+        monkeypatch.setattr(attempts, "simplified", lambda interior, deadline: interior)
     assert sos.prove("3x^4 - 2x^3*y + y^4 + x*y + 1 >= 0", degree=4).status == "undecided"
 
 
