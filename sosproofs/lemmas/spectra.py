@@ -1,11 +1,13 @@
 """Rational bounds on eigenvalues. Floating point proposes them, and exact arithmetic decides."""
 
 from collections.abc import Sequence
-from math import ceil, floor, gcd, lcm, log10
+from math import ceil, floor, log10
 
 import numpy as np
 from flint import fmpq, fmpq_mat
 from numpy.typing import NDArray
+
+from sosproofs.language.rationals import content
 
 SIGNIFICANT_DIGITS = 7
 # Well above the error of a computed eigenvalue, and well below the last digit that is kept.
@@ -26,10 +28,8 @@ def just_above(eigenvalue: float) -> fmpq:
 
 def primitive(vector: Sequence[fmpq]) -> list[int]:
     """The shortest integer vector along a nonzero one, with its first nonzero entry positive."""
-    denominator = lcm(*(int(entry.q) for entry in vector))
-    integers = [int(entry * denominator) for entry in vector]
-    divisor = gcd(*integers) * (1 if next(filter(None, integers)) > 0 else -1)
-    return [entry // divisor for entry in integers]
+    divisor = content(vector) * (1 if next(filter(None, vector)) > 0 else -1)
+    return [int(entry / divisor) for entry in vector]
 
 
 def roundings(vector: NDArray[np.float64]) -> list[list[int]]:

@@ -1,7 +1,6 @@
 """Expressions rearranged for a reader, with their value unchanged."""
 
 from collections.abc import Sequence
-from math import gcd, lcm
 
 from flint import fmpq, fmpq_mpoly
 
@@ -9,14 +8,10 @@ from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ONE, ZERO, Expr, combination, nodes, power_product, variable
 from sosproofs.language.notation import ordered_names
+from sosproofs.language.rationals import content
 
 # A longer sum keeps its brackets, since it is likely to mean something.
 MAX_SPLICED_TERMS = 12
-
-
-def _content(numbers: Sequence[fmpq]) -> fmpq:
-    """The positive rational that leaves coprime integers when it is divided out."""
-    return fmpq(gcd(*(int(n.p) for n in numbers)) or 1, lcm(*(int(n.q) for n in numbers)))
 
 
 def monomial(names: Sequence[str], exponents: Sequence[int]) -> Expr:
@@ -59,7 +54,7 @@ def primitive(expr: Expr) -> tuple[fmpq, Expr]:
         return fmpq(1), expr
     if expr is ZERO:
         return fmpq(0), ONE
-    scale = _content(expr.numbers) * (1 if expr.numbers[0] > 0 else -1)
+    scale = content(expr.numbers) * (1 if expr.numbers[0] > 0 else -1)
     return scale, combination((weight / scale, child) for weight, child in zip(expr.numbers, expr.children))
 
 

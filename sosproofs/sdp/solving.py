@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.sdp.program import Deadline, Program, Solution, Status
+from sosproofs.sdp.rank import split_columns
 
 # An interior-point step factors a dense matrix with a row for each variable; past this, SCS is faster.
 MAX_INTERIOR_VARIABLES = 2_000
@@ -37,8 +38,7 @@ def _independent_equations(program: Program) -> Program | None:
     lengths = np.linalg.norm(rows, axis=1)
     lengths[lengths == 0] = 1
     rows, values = rows / lengths[:, None], program.values / lengths
-    triangle, order = linalg.qr(rows.T, mode="r", pivoting=True)
-    kept = np.sort(order[: np.sum(np.abs(np.diag(triangle)) > RANK_TOLERANCE)])
+    kept = np.sort(split_columns(rows.T, RANK_TOLERANCE)[0])
     if len(kept) < len(rows):
         point = np.linalg.lstsq(rows[kept], values[kept])[0]
         if np.abs(rows @ point - values).max() > CONSISTENCY_TOLERANCE * np.abs(values).max():

@@ -16,7 +16,7 @@ from sosproofs.search.landscape import FEASIBILITY, Landscape
 from sosproofs.search.levels import fixed_degree, schedule
 from sosproofs.search.optimum import Optimum, best_constant, lower_candidates, recognised
 from sosproofs.search.polishing import CREEP_ROUNDS, Lagrange
-from sosproofs.search.polynomials import Point, approximate, exact, magnitude, numerics
+from sosproofs.search.polynomials import Point, approximate, exact, floats, magnitude, numerics
 from sosproofs.search.problem import Problem
 from sosproofs.search.rational_points import simple_neighbours
 from sosproofs.search.symmetry import Group
@@ -71,7 +71,7 @@ class Estimate:
 
     def descend_from(self, point: Mapping[str, fmpq]) -> None:
         with numerics():
-            self.descend([np.array(list(map(approximate, self.problem.working_point(point))))])
+            self.descend([floats(self.problem.working_point(point))])
 
     def _record(self, place: Array) -> None:
         point, converged = tuple(map(exact, place)), False
@@ -84,7 +84,7 @@ class Estimate:
                 if len(trail) == CREEP_ROUNDS and max(map(abs, trail[-1])) < exact(RUNAWAY):
                     sharper, converged = trail[-1], True
             # Newton's method may leave the feasible set, or end at a saddle.
-            moved = np.array(list(map(approximate, sharper)))
+            moved = floats(sharper)
             (before, after), (size, _), (_, breach) = self.landscape.survey(np.array([place, moved]))
             if breach <= FEASIBILITY and after <= before + FEASIBILITY * size:
                 point, place = sharper, moved

@@ -10,7 +10,7 @@ from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
 from sosproofs.search.landscape import FEASIBILITY, ROUNDOFF, Landscape
 from sosproofs.search.polishing import Lagrange, minima_along
-from sosproofs.search.polynomials import Point, approximate, exact, fixing
+from sosproofs.search.polynomials import Point, approximate, exact, fixing, floats
 from sosproofs.search.problem import Problem
 from sosproofs.search.rational_points import Variety, feasible_near, simple_fraction, simple_neighbours
 from sosproofs.search.survey import FAR_DECADES, distant_points, simple_points
@@ -112,7 +112,7 @@ class Explorer:
         """Descend from every minimum on the coordinate lines through the latest minimiser."""
         for index in self.problem.variables if self.minima and not self.problem.e else ():
             for point in self._line_minima([exact(x) for x in self.minima[-1]], index):
-                place = np.array([approximate(x) for x in point])
+                place = floats(point)
                 if all(np.abs(place - known).max() > SAME_ZERO for known in self.minima):
                     self.descend([place])
 
@@ -208,7 +208,7 @@ class Explorer:
         yield from self.feasible
         starts = self.landscape.random_starts(CORNERS, self.random)
         projections = [self.landscape.nearest_feasible(start, self.deadline) for start in starts]
-        known = [np.array([approximate(x) for x in point]) for point in self.feasible[:CORNERS]]
+        known = [floats(point) for point in self.feasible[:CORNERS]]
         corners = np.array([place for place in projections + known if np.isfinite(place).all()])
         for weights in self.random.dirichlet(np.ones(len(corners)), size=MIXTURES):
             yield from self._points_near(tuple(map(exact, weights @ corners)), COARSE_DIGITS + FINE_DIGITS)

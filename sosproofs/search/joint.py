@@ -98,7 +98,7 @@ class Joint:
         self.multiples += [(None, multiple * tag) for _, multiple in quotient.relations]
         self.sectors.append((frame, quotient.span))
         self.degree = max(self.degree, level.degree)
-        images = [shift + unit * y for shift, unit, y in zip(frame.origin, frame.units, self.ring.gens())]
+        images = frame.user_variables
         return [
             part.compose(*images) for part in linear_parts(statement.claim.polynomial, unknowns, self.names)
         ]

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg, optimize, sparse
+from scipy import optimize, sparse
 
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
+from sosproofs.sdp.rank import split_columns
 from sosproofs.search.polynomials import approximate, exact, float_terms, normalised
 from sosproofs.search.problem import Problem
 from sosproofs.search.relaxation import Terms
@@ -70,9 +71,7 @@ class System:
 def _independent_rows(matrix: Array) -> NDArray[np.intp]:
     if len(matrix) < 2:
         return np.arange(len(matrix))
-    triangle, order = linalg.qr(np.nan_to_num(matrix.T), mode="r", pivoting=True)
-    sizes = np.abs(np.diag(triangle))
-    return np.sort(order[: np.count_nonzero(sizes > ROUNDOFF * sizes[0])]).astype(np.intp)
+    return np.sort(split_columns(np.nan_to_num(matrix.T), ROUNDOFF)[0])
 
 
 def minimise(system: System, inequalities: int, start: Array, deadline: Deadline) -> Array:

@@ -68,7 +68,7 @@ def _in_users_variables(
     problem: Problem, quotient: Quotient, values: dict[Monomial, fmpq], limit: int
 ) -> Moments:
     ring = problem.ring
-    images = [shift + unit * y for shift, unit, y in zip(problem.origin, problem.units, ring.gens())]
+    images = problem.user_variables
     wanted = [
         *monomials(len(problem.names), limit),
         *coefficients(Problem.of(problem.statement, problem.names).f),

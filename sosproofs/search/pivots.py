@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import linalg, sparse
+from scipy import sparse
 
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.sdp import Deadline
+from sosproofs.sdp.rank import Indices, split_columns
 
 RANK_TOLERANCE = 1e-11
 # An entry repairs a condition alone only if its coefficient is at least this share of the largest.
@@ -18,8 +18,6 @@ MAX_DENSE_ENTRIES = 40_000_000
 FLOPS_PER_SECOND = 3e9
 # The most that one such step may take, so that the time limit and Ctrl-C are never kept waiting long.
 MAX_STEP_SECONDS = 4.0
-
-Indices = NDArray[np.intp]
 
 
 def require_time(rows: int, columns: int, deadline: Deadline, steps: int = 1) -> None:
@@ -38,10 +36,7 @@ def leading_columns(matrix: Any, deadline: Deadline) -> Indices:
     require_time(matrix.shape[0], matrix.shape[1], deadline)
     if not min(matrix.shape):
         return np.zeros(0, dtype=np.intp)
-    triangle, order = linalg.qr(matrix.toarray(), mode="r", pivoting=True, overwrite_a=True)
-    sizes = np.abs(np.diag(triangle))
-    leading: Indices = order[: np.count_nonzero(sizes > RANK_TOLERANCE * sizes[0])]
-    return leading
+    return split_columns(matrix.toarray(), RANK_TOLERANCE)[0]
 
 
 def unit_columns(matrix: Any) -> tuple[Any, Any]:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpq_poly
-from scipy import linalg
 
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
+from sosproofs.sdp.rank import split_columns
 from sosproofs.search.landscape import Landscape
 from sosproofs.search.polynomials import Point, Polynomial, approximate, degree, exact, magnitude, numerics
 
@@ -126,9 +126,8 @@ class Lagrange:
 
     def generic_zero(self, random: np.random.Generator, deadline: Deadline) -> Point | None:
         """After polishing: a zero to `GENERIC_BITS`, on which no relation holds that its whole set lacks."""
-        triangle, order = linalg.qr(_floats(self._jacobian()), mode="r", pivoting=True)
-        rank = np.count_nonzero(np.abs(np.diag(triangle)) > FLATNESS * abs(triangle[0, 0]))
-        for index in order[rank:]:
+        solved, free = split_columns(_floats(self._jacobian()), FLATNESS)
+        for index in free:
             noise = int.from_bytes(random.bytes((GENERIC_BITS - NUDGE_BITS) // 8))
             self.unknowns[index] += fmpq(noise, 2**GENERIC_BITS)
         for _ in range(GENERIC_BITS.bit_length()):
@@ -136,7 +135,7 @@ class Lagrange:
             residual = self._residual()
             if max(map(abs, [self.f(*self.point), *residual])) * 2 ** (GENERIC_BITS - GUARD_BITS) < 1:
                 return self.point
-            jacobian, solved = self._jacobian(), order[:rank]
+            jacobian = self._jacobian()
             system = fmpq_mat([[_to_bits(jacobian[i][j], GENERIC_BITS) for j in solved] for i in solved])
             try:
                 step = system.solve(fmpq_mat([[_to_bits(residual[i], GENERIC_BITS)] for i in solved]))

@@ -7,9 +7,10 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mpoly, fmpz
+from flint import fmpq, fmpq_mpoly
 
 from sosproofs.kernel.expression import Expr, combination, power_product, variable
+from sosproofs.sdp.program import Array
 from sosproofs.search.relaxation import Monomials, Terms
 
 Polynomial = fmpq_mpoly
@@ -29,6 +30,10 @@ def approximate(number: fmpq) -> float:
         return int(number.p) / int(number.q)
     except OverflowError:
         return np.inf if number > 0 else -np.inf
+
+
+def floats(numbers: Iterable[fmpq]) -> Array:
+    return np.array([approximate(number) for number in numbers])
 
 
 @contextmanager
@@ -63,14 +68,6 @@ def tuples(monomials: Monomials) -> list[Monomial]:
     return list(map(tuple, monomials.tolist()))
 
 
-def content(polynomial: Polynomial) -> fmpq:
-    """The positive rational that leaves coprime integer coefficients when it is divided out."""
-    numerator, denominator = fmpz(0), fmpz(1)
-    for value in polynomial.coeffs():
-        numerator, denominator = numerator.gcd(value.p), denominator.lcm(value.q)
-    return fmpq(numerator or 1, denominator)
-
-
 def magnitude(polynomial: Polynomial) -> fmpq:
     """A power of two near the largest coefficient."""
     largest = max(map(abs, polynomial.coeffs()), default=fmpq(1))
@@ -84,7 +81,7 @@ def normalised(polynomial: Polynomial) -> Polynomial:
 def float_terms(polynomial: Polynomial) -> Terms:
     shape = (len(polynomial), polynomial.context().nvars())
     exponents = np.fromiter(map(int, chain.from_iterable(polynomial.monoms())), np.int16, shape[0] * shape[1])
-    return Terms(exponents.reshape(shape), np.array([approximate(value) for value in polynomial.coeffs()]))
+    return Terms(exponents.reshape(shape), floats(polynomial.coeffs()))
 
 
 def add_up(ring: Any, parts: Iterable[Polynomial]) -> Polynomial:

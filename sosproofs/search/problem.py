@@ -11,10 +11,10 @@ from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.expression import Expr
 from sosproofs.kernel.statement import Statement
 from sosproofs.language.notation import ordered_names
+from sosproofs.language.rationals import content
 from sosproofs.search.polynomials import (
     Point,
     Polynomial,
-    content,
     degree,
     float_terms,
     is_homogeneous,
@@ -38,7 +38,7 @@ class Side:
 
     @staticmethod
     def of(expression: Expr, expanded: Polynomial) -> "Side":
-        scale = content(expanded)
+        scale = content(expanded.coeffs())
         return Side(expression, expanded / scale, scale)
 
 
@@ -157,6 +157,11 @@ class Problem:
             origin=tuple(self.user_point(origin).values()),
             units=tuple(outer * inner for outer, inner in zip(self.units, units)),
         )
+
+    @property
+    def user_variables(self) -> list[Polynomial]:
+        """The user's variables, as polynomials in the working ones."""
+        return [shift + unit * y for shift, unit, y in zip(self.origin, self.units, self.ring.gens())]
 
     def user_point(self, point: Point) -> dict[str, fmpq]:
         return {

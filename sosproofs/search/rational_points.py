@@ -9,7 +9,15 @@ from flint import fmpq
 
 from sosproofs.sdp import Deadline
 from sosproofs.search.landscape import Landscape
-from sosproofs.search.polynomials import Point, Polynomial, approximate, degree, exact, fixing, variables_of
+from sosproofs.search.polynomials import (
+    Point,
+    Polynomial,
+    degree,
+    exact,
+    fixing,
+    floats,
+    variables_of,
+)
 from sosproofs.search.scaling import rational_roots
 
 MAX_BASE_POINT_TRIALS = 2_000
@@ -112,7 +120,7 @@ def feasible_near(
     landscape: Landscape, variety: Variety, near: Point, digits: Sequence[int], deadline: Deadline
 ) -> Iterator[Point]:
     """Feasible rational points ever closer to `near`: on the flat boundaries it touches, or just inside."""
-    problem, place = landscape.problem, np.array([approximate(x) for x in near])
+    problem, place = landscape.problem, floats(near)
     active = landscape.active(place)
     flat = [problem.g[index] for index in active if degree(problem.g[index]) == 1]
     boundary = Variety([*problem.e, *flat]) if flat else variety

@@ -8,7 +8,7 @@ import numpy as np
 from flint import fmpq
 
 from sosproofs.search.landscape import ROUNDOFF, Landscape
-from sosproofs.search.polynomials import Point, approximate, degree
+from sosproofs.search.polynomials import Point, degree, floats
 from sosproofs.search.scaling import rational_roots
 
 MAX_GRID_POINTS = 1_500
@@ -55,7 +55,7 @@ def simple_points(landscape: Landscape, random: np.random.Generator) -> Iterator
     sampled = random.integers(np.minimum(lengths, width + 2), size=(draws, len(pools)))
     choices = np.vstack([grid, diagonal, sampled])
     choices = choices[np.lexsort((choices.sum(axis=1), choices.max(axis=1)))]
-    columns = [np.array(list(map(approximate, pool)))[column] for pool, column in zip(pools, choices.T)]
+    columns = [floats(pool)[column] for pool, column in zip(pools, choices.T)]
     values, sizes, breaches = landscape.survey(np.column_stack(columns))
     feasible = breaches <= ROUNDOFF
     negative = np.flatnonzero(feasible & (values < -ROUNDOFF * sizes))
