@@ -2,18 +2,25 @@
 
 import warnings
 from abc import ABCMeta, abstractmethod
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_array, check_random_state
-from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
 from sosproofs.learning.counting import estimate_count
 from sosproofs.learning.diagnostics import RecoveryWarning, diagnose, fits_well
 from sosproofs.learning.front_end import FrontEnd, build_front_end
+from sosproofs.learning.options import (
+    BOOLEAN,
+    NONE,
+    NONNEGATIVE,
+    SEED,
+    Allowed,
+    integer_from,
+    require_allowed,
+)
 from sosproofs.learning.pursuit import matching_pursuit
 from sosproofs.learning.refinement import MAX_ROUNDS, SparseModel, sparse_model
 from sosproofs.learning.samples import Samples, checked_table, progress_bar
@@ -46,7 +53,7 @@ class MomentDictionaryLearning(
     """Validation, the front end, refinement, diagnostics and sparse coding, around a subclass's search.
 
     A subclass supplies `__init__` and `_search`, and adds its own options to
-    `_parameter_constraints`. Of the options below, it stores those that it offers; the rest
+    `_options`. Of the options below, it stores those that it offers; the rest
     keep these defaults. It may also override `_check_options` and `_review`.
     """
 
@@ -57,13 +64,13 @@ class MomentDictionaryLearning(
     verbose: bool | None = None
     random_state: Any = None
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_components": [Interval(Integral, 1, None, closed="left"), None],
-        "refine": ["boolean"],
-        "transform_n_nonzero_coefs": [Interval(Integral, 1, None, closed="left"), None],
-        "transform_tolerance": [Interval(Real, 0, None, closed="left"), None],
-        "verbose": ["verbose", None],
-        "random_state": ["random_state", np.random.Generator],
+    _options: ClassVar[dict[str, Allowed]] = {
+        "n_components": integer_from(1) | NONE,
+        "refine": BOOLEAN,
+        "transform_n_nonzero_coefs": integer_from(1) | NONE,
+        "transform_tolerance": NONNEGATIVE | NONE,
+        "verbose": BOOLEAN | integer_from(0) | NONE,
+        "random_state": SEED,
     }
 
     def _check_options(self, samples: Samples) -> None:
@@ -89,7 +96,7 @@ class MomentDictionaryLearning(
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn atoms from the rows of `X`: an array, a DataFrame, a memory-mapped array or a Dask array."""
-        self._validate_params()
+        require_allowed(self, self._options)
         samples = Samples(checked_table(self, X, reset=True), self.verbose)
         self._check_options(samples)
         self.warnings_: list[str] = []

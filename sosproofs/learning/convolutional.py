@@ -2,19 +2,27 @@
 
 import warnings
 from dataclasses import replace
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_array, check_random_state
-from sklearn.utils._param_validation import Interval, Options, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from sosproofs.learning import convolutional_input as given
 from sosproofs.learning.convolutional_doubts import doubts
 from sosproofs.learning.diagnostics import RecoveryWarning
+from sosproofs.learning.options import (
+    BOOLEAN,
+    NONE,
+    POSITIVE,
+    SEED,
+    Allowed,
+    integer_from,
+    one_of,
+    require_allowed,
+)
 from sosproofs.tensors.convolution import activations
 from sosproofs.tensors.convolution.als import alternate
 from sosproofs.tensors.convolution.least_squares import rescaled
@@ -72,15 +80,15 @@ class ConvolutionalDictionaryLearning(ClassNamePrefixFeaturesOutMixin, Transform
         The doubts that `fit` raised as `RecoveryWarning`.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_components": [Interval(Integral, 1, None, closed="left")],
-        "filter_length": [Interval(Integral, 2, None, closed="left"), None],
-        "method": [StrOptions(set(SOLVERS))],
-        "order": [Options(Integral, {3, 4}), None],
-        "polish": ["boolean"],
-        "transform_alpha": [Interval(Real, 0, None, closed="neither"), None],
-        "positive_code": ["boolean"],
-        "random_state": ["random_state", np.random.Generator],
+    _options: ClassVar[dict[str, Allowed]] = {
+        "n_components": integer_from(1),
+        "filter_length": integer_from(2) | NONE,
+        "method": one_of(*SOLVERS),
+        "order": one_of(3, 4) | NONE,
+        "polish": BOOLEAN,
+        "transform_alpha": POSITIVE | NONE,
+        "positive_code": BOOLEAN,
+        "random_state": SEED,
     }
 
     def __init__(
@@ -106,7 +114,7 @@ class ConvolutionalDictionaryLearning(ClassNamePrefixFeaturesOutMixin, Transform
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the filters. Memory-mapped data is read a piece at a time."""
-        self._validate_params()
+        require_allowed(self, self._options)
         signals = self._training_signals(X)
         given.require_learnable(signals, int(self.n_components), self.order)
         rng = self.random_state

@@ -1,17 +1,21 @@
 """Dictionary learning by sum-of-squares relaxations."""
 
 from collections.abc import Iterator
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, Options, StrOptions
 
 from sosproofs.learning import sextic
 from sosproofs.learning.base import MomentDictionaryLearning
 from sosproofs.learning.diagnostics import fits_well
 from sosproofs.learning.forms import PowerSubspace, space
 from sosproofs.learning.front_end import FrontEnd
+from sosproofs.learning.options import (
+    NONE,
+    Allowed,
+    integer_from,
+    one_of,
+)
 from sosproofs.learning.pseudo_distributions import (
     EXCLUDED_COR,
     MAX_ORDERS,
@@ -90,14 +94,12 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
         How many candidates the thresholds turned down.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **MomentDictionaryLearning._parameter_constraints,
-        "objective": [StrOptions(set(MAX_ORDERS))],
-        "order": [Options(Integral, {4, 6})],
-        "degree": [Interval(Integral, 4, None, closed="left"), None],
-        # The lemmas read these, and take SymPy rationals and text such as "1/50" too.
-        "sigma": "no_validation",  # type: ignore[dict-item]
-        "phi": "no_validation",  # type: ignore[dict-item]
+    _options: ClassVar[dict[str, Allowed]] = {
+        **MomentDictionaryLearning._options,
+        "objective": one_of(*MAX_ORDERS),
+        "order": one_of(4, 6),
+        "degree": integer_from(4) | NONE,
+        # The lemmas check sigma and phi, and take SymPy rationals and text such as "1/50" too.
     }
 
     def __init__(

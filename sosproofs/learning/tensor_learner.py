@@ -3,10 +3,13 @@
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import StrOptions
 
 from sosproofs.learning.base import MomentDictionaryLearning
 from sosproofs.learning.front_end import FrontEnd
+from sosproofs.learning.options import (
+    Allowed,
+    one_of,
+)
 from sosproofs.learning.samples import Samples, progress_bar
 from sosproofs.tensors.ascent import find_components
 from sosproofs.tensors.lifting import Array
@@ -54,9 +57,9 @@ class TensorDictionaryLearning(MomentDictionaryLearning):
         The text of each `RecoveryWarning` that the fit raised.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **MomentDictionaryLearning._parameter_constraints,
-        "method": [StrOptions({"subspace", "power"})],
+    _options: ClassVar[dict[str, Allowed]] = {
+        **MomentDictionaryLearning._options,
+        "method": one_of("subspace", "power"),
     }
 
     def __init__(
