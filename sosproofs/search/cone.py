@@ -159,9 +159,13 @@ class Cone:
     def over(self, blocks: Sequence[Block]) -> "Cone":
         return Cone.of(blocks, self.quotient, self.essential)
 
+    def image(self, block: Block, form: Polynomial) -> Polynomial:
+        """What a block adds to the identity, before the quotient, when its `bᵀQb` is this form."""
+        return block.multiplier * form
+
     def effect(self, block: Block, i: int, j: int) -> Polynomial:
         """What one entry of a block's lower triangle, with its mirror image, adds to the identity."""
-        return self.quotient.normal_form(block.basis[i] * block.basis[j] * block.multiplier * (1 + (i != j)))
+        return self.quotient.normal_form(self.image(block, block.basis[i] * block.basis[j] * (1 + (i != j))))
 
     @cached_property
     def entries(self) -> tuple[Any, Any]:

@@ -73,7 +73,7 @@ class _Repair:
         parts = []
         for block, gram in zip(cone.blocks, grams):
             self.deadline.check()
-            parts.append(block.multiplier * quadratic_form(block.basis, gram))
+            parts.append(cone.image(block, quadratic_form(block.basis, gram)))
         residual = quotient.normal_form(add_up(quotient.ring, parts))
 
         def effect(entry: int) -> Polynomial:
