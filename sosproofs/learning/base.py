@@ -1,17 +1,17 @@
 """What the estimators that learn a dictionary from moments have in common."""
 
-import warnings
 from abc import ABCMeta, abstractmethod
+from copy import copy
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
-from sosproofs.learning.counting import estimate_count
-from sosproofs.learning.diagnostics import RecoveryWarning, diagnose, fits_well
-from sosproofs.learning.front_end import FrontEnd, build_front_end
+from sosproofs.learning.conventions import Learner, precision
+from sosproofs.learning.diagnostics import diagnose, fits_well
+from sosproofs.learning.moments.cumulant import WhitenedCumulant, whitened_cumulant
+from sosproofs.learning.moments.rank import estimate_count
 from sosproofs.learning.options import (
     BOOLEAN,
     NONE,
@@ -24,7 +24,7 @@ from sosproofs.learning.options import (
 from sosproofs.learning.pursuit import matching_pursuit
 from sosproofs.learning.refinement import MAX_ROUNDS, SparseModel, sparse_model
 from sosproofs.learning.samples import Samples, checked_table, progress_bar
-from sosproofs.tensors.blocks import is_dask, require_finite, sum_blocks
+from sosproofs.tensors.blocks import as_block, is_dask, require_finite, sum_blocks
 from sosproofs.tensors.lifting import Array, unit_rows
 
 # Enough samples to see on which side of zero each atom's codes lie.
@@ -32,11 +32,7 @@ _ORIENTING_ROWS = 2000
 _UNCOUNTED = "The moments show no clear number of atoms, so there is one for each dimension."
 
 
-def _precision(table: Any) -> type[np.floating[Any]]:
-    return np.float32 if table.dtype == np.float32 else np.float64
-
-
-def _oriented(model: SparseModel, front: FrontEnd, samples: Samples) -> Array:
+def _oriented(model: SparseModel, front: WhitenedCumulant, samples: Samples) -> Array:
     """Atoms signed so that skewed codes lean positive; otherwise, so that the largest entry is."""
     atoms = model.atoms
     if front.standardization.pairings:
@@ -47,9 +43,7 @@ def _oriented(model: SparseModel, front: FrontEnd, samples: Samples) -> Array:
     return np.where(lean[:, None] < 0, -atoms, atoms)
 
 
-class MomentDictionaryLearning(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, metaclass=ABCMeta
-):
+class MomentDictionaryLearning(Learner, metaclass=ABCMeta):
     """Validation, the front end, refinement, diagnostics and sparse coding, around a subclass's search.
 
     A subclass supplies `__init__` and `_search`, and adds its own options to
@@ -62,7 +56,6 @@ class MomentDictionaryLearning(
     transform_n_nonzero_coefs: int | None = None
     transform_tolerance: float | None = None
     verbose: bool | None = None
-    random_state: Any = None
 
     _options: ClassVar[dict[str, Allowed]] = {
         "n_components": integer_from(1) | NONE,
@@ -77,31 +70,21 @@ class MomentDictionaryLearning(
         """Refuse options or sizes that the search cannot handle, before any sample is read."""
 
     @abstractmethod
-    def _search(self, front: FrontEnd, samples: Samples, rng: np.random.Generator) -> Array:
+    def _search(self, front: WhitenedCumulant, samples: Samples, rng: np.random.Generator) -> Array:
         """At most `front.n_components` unit rows, in the coordinates of `front.standardized`."""
 
-    def _review(self, atoms: Array, front: FrontEnd, samples: Samples) -> Array:
+    def _review(self, atoms: Array, front: WhitenedCumulant, samples: Samples) -> Array:
         """The last word on the finished atoms, in the user's coordinates: return those to keep, in order."""
         return atoms
-
-    def _warn(self, message: str) -> None:
-        """Tell the user of a doubt about the fit, and keep it in `warnings_`."""
-        self.warnings_.append(message)
-        warnings.warn(message, RecoveryWarning, stacklevel=3)
-
-    def _generator(self) -> np.random.Generator:
-        if isinstance(self.random_state, np.random.Generator):
-            return self.random_state
-        return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn atoms from the rows of `X`: an array, a DataFrame, a memory-mapped array or a Dask array."""
         require_allowed(self, self._options)
         samples = Samples(checked_table(self, X, reset=True), self.verbose)
         self._check_options(samples)
-        self.warnings_: list[str] = []
+        self.warnings_ = []
         count = self.n_components or estimate_count(samples)
-        front = build_front_end(samples, count)
+        front = whitened_cumulant(samples, count)
         directions = self._search(front, samples, self._generator())
         peaks = front.subspace.closeness(directions)
         with progress_bar("Refining", MAX_ROUNDS, "rounds", self.verbose if self.refine else False) as bar:
@@ -115,16 +98,17 @@ class MomentDictionaryLearning(
             )
         doubt = diagnose(front, samples, peaks, refined=model.refined, recount=self.n_components is not None)
         if doubt:
-            self._warn(doubt if count else f"{_UNCOUNTED} {doubt}")
+            self.warnings_.append(doubt if count else f"{_UNCOUNTED} {doubt}")
         atoms = self._review(_oriented(model, front, samples), front, samples)
 
-        self.components_ = atoms.astype(_precision(samples.table))
+        self.components_ = atoms.astype(precision(samples.table))
         self.n_components_ = len(atoms)
         self.offset_ = model.offset
         self.quality_ = np.minimum(front.subspace.closeness(front.to_directions(atoms)), 1.0)
         self.spectrum_ = front.spectrum
         self.refined_ = model.refined
         self._coder = model.coder
+        self._raise_warnings()
         return self
 
     def transform(self, X: Any) -> Any:
@@ -137,14 +121,17 @@ class MomentDictionaryLearning(
         if not is_dask(table):
             return np.vstack(
                 sum_blocks(lambda block, first_row: [self._encode(block, first_row)], table)
-            ).astype(_precision(table), copy=False)
+            ).astype(precision(table), copy=False)
+
+        # The codes are computed later, by which time this model may have been refitted.
+        fitted = copy(self)
 
         def encode_chunk(chunk: Any, block_info: Any) -> Any:
             first_row = block_info[0]["array-location"][0][0]
-            return self._encode(np.asarray(chunk, dtype=float), first_row).astype(_precision(chunk))
+            return fitted._encode(as_block(chunk), first_row).astype(precision(chunk))
 
         table = table.rechunk({1: -1})
-        empty = np.empty((0, 0), _precision(table))
+        empty = np.empty((0, 0), precision(table))
         return table.map_blocks(encode_chunk, chunks=(table.chunks[0], (self.n_components_,)), meta=empty)
 
     def _encode(self, block: Array, first_row: int) -> Array:
@@ -168,8 +155,3 @@ class MomentDictionaryLearning(
     @property
     def _n_features_out(self) -> int:
         return self.n_components_
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags

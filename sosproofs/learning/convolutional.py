@@ -1,18 +1,15 @@
 """Convolutional dictionary learning from cumulants."""
 
-import warnings
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from sosproofs.learning import convolutional_input as given
+from sosproofs.learning.conventions import Learner, precision
 from sosproofs.learning.convolutional_doubts import doubts
-from sosproofs.learning.diagnostics import RecoveryWarning
 from sosproofs.learning.options import (
     BOOLEAN,
     NONE,
@@ -35,7 +32,7 @@ from sosproofs.tensors.convolution.signals import Signals, circular_signals, rec
 SOLVERS = {"bispectrum": search, "als": alternate}
 
 
-class ConvolutionalDictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class ConvolutionalDictionaryLearning(Learner):
     """Learn the filters f_l in x = Σ_l f_l * w_l + noise, where the activations w_l are independent.
 
     Filters are found up to order, shift, scale and sign. Skewed activations fix the sign, since their skew
@@ -117,16 +114,14 @@ class ConvolutionalDictionaryLearning(ClassNamePrefixFeaturesOutMixin, Transform
         require_allowed(self, self._options)
         signals = self._training_signals(X)
         given.require_learnable(signals, int(self.n_components), self.order)
-        rng = self.random_state
-        if not isinstance(rng, np.random.Generator):
-            rng = np.random.default_rng(check_random_state(rng).randint(2**31 - 1))
+        rng = self._generator()
         fit, *rivals = cumulant_fits(signals, int(self.n_components), self.order, SOLVERS[self.method], rng)
         better = polished(signals, fit, rivals, rng) if self.polish else None
         final = fit if better is None else rescaled(fit.target, better)
         filters = unit(fit.filters if better is None else better)[np.argsort(-np.diag(final.gram))]
 
         baseline, penalty = activations.calibrate(signals, filters, positive=self.positive_code)
-        self.components_ = filters.astype(_float_type(signals.rows[0]))
+        self.components_ = filters.astype(precision(signals.rows[0]))
         self.residual_ = final.residual
         self.order_ = fit.target.order
         self.polished_ = better is not None
@@ -136,8 +131,7 @@ class ConvolutionalDictionaryLearning(ClassNamePrefixFeaturesOutMixin, Transform
         # Recordings that had baselines of their own are expected to have them in `transform` too.
         self._below_mean = baseline * signals.scale if np.ptp(signals.means) else None
         self.warnings_ = list(doubts(signals, fit, final.residual))
-        for message in self.warnings_:
-            warnings.warn(message, RecoveryWarning, stacklevel=2)
+        self._raise_warnings()
         return self
 
     def _training_signals(self, X: Any) -> Signals:
@@ -165,7 +159,7 @@ class ConvolutionalDictionaryLearning(ClassNamePrefixFeaturesOutMixin, Transform
         if self._circular:
             matrix = given.circular_matrix(self, X, reset=False)
             signals = Signals(matrix, taps, True, np.broadcast_to(self.offset_, len(matrix)), self._scale)
-            out = np.empty((len(matrix), count, taps), _float_type(matrix))
+            out = np.empty((len(matrix), count, taps), precision(matrix))
             activations.encode_circular(signals, filters, penalty, out, positive=self.positive_code)
             return out.reshape(len(matrix), -1)
         parts = given.recordings(X, taps)
@@ -173,7 +167,7 @@ class ConvolutionalDictionaryLearning(ClassNamePrefixFeaturesOutMixin, Transform
         if self._below_mean is not None:
             means = np.array([part.mean(dtype=float) for part in parts])
             signals = replace(signals, means=means + self._below_mean)
-        codes = [np.empty((count, len(part) + taps - 1), _float_type(part)) for part in parts]
+        codes = [np.empty((count, len(part) + taps - 1), precision(part)) for part in parts]
         for row, code in enumerate(codes):
             activations.encode_recording(signals, row, filters, penalty, code, positive=self.positive_code)
         if given.is_one_recording(X):
@@ -207,12 +201,3 @@ class ConvolutionalDictionaryLearning(ClassNamePrefixFeaturesOutMixin, Transform
     @property
     def _n_features_out(self) -> int:
         return int(self.components_.size)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
-
-
-def _float_type(samples: NDArray[Any]) -> type[np.floating[Any]]:
-    return np.float32 if samples.dtype == np.float32 else np.float64

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sosproofs.learning.counting import CLEAR_GAP, MIN_GAP, estimate_count, hints_at_other_count
-from sosproofs.learning.front_end import FrontEnd
+from sosproofs.learning.moments.cumulant import WhitenedCumulant
+from sosproofs.learning.moments.rank import CLEAR_GAP, MIN_GAP, estimate_count, hints_at_other_count
 from sosproofs.learning.samples import Samples
 from sosproofs.tensors.lifting import MAX_DIMENSION, Array
 
@@ -24,7 +24,7 @@ def fits_well(quality: Array) -> bool:
     return bool(quality.min(initial=1.0) >= _POOR_QUALITY)
 
 
-def _other_count(front: FrontEnd, samples: Samples, clean: bool) -> int | None:
+def _other_count(front: WhitenedCumulant, samples: Samples, clean: bool) -> int | None:
     """The number of atoms that the moments show, if there is reason to look and it is not the one used."""
     # Directions that were cut to leave one for each atom may have held more atoms.
     cut = not clean and front.n_components == front.dimension < samples.n_features <= _QUICK_DIMENSION
@@ -35,7 +35,7 @@ def _other_count(front: FrontEnd, samples: Samples, clean: bool) -> int | None:
 
 
 def diagnose(
-    front: FrontEnd, samples: Samples, quality: Array, *, refined: bool, recount: bool
+    front: WhitenedCumulant, samples: Samples, quality: Array, *, refined: bool, recount: bool
 ) -> str | None:
     """What stands against atoms whose closeness to the subspace is `quality`, if anything does.
 

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln
 
+from sosproofs.learning.moments.standardization import Standardization, energy_scale
 from sosproofs.learning.pursuit import batches, matching_pursuit, pursue
-from sosproofs.learning.standardization import Standardization, energy_scale
 from sosproofs.tensors.lifting import Array, squared_norms, unit_rows
 
 MAX_ROUNDS = 12

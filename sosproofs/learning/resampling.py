@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from sosproofs.learning.moments.sums import outer_sum, sum_moments
 from sosproofs.learning.samples import Samples
 from sosproofs.tensors.lifting import Array, lifted_gram
 
@@ -37,12 +38,10 @@ def _total(center: Array, unit: float, block: Array, first_row: int) -> Array:
     return total
 
 
-def _fold_sums(mean: Array, unit: float, block: Array, first_row: int) -> Array:
-    """For each fold, a row of its count, its second moments and its fourth moments."""
+def _folds(mean: Array, unit: float, block: Array, first_row: int) -> list[Array]:
     # Folds are dealt at random, so that sorted samples do not pass for noisy ones.
     dealt = np.random.default_rng(first_row).permutation((block - mean) / unit)
-    folds = (dealt[(fold + first_row) % _FOLDS :: _FOLDS] for fold in range(_FOLDS))
-    return np.array([np.r_[len(rows), (rows.T @ rows).ravel(), lifted_gram(rows).ravel()] for rows in folds])
+    return [dealt[(fold + first_row) % _FOLDS :: _FOLDS] for fold in range(_FOLDS)]
 
 
 def resample_moments(samples: Samples) -> ResampledMoments:
@@ -53,13 +52,8 @@ def resample_moments(samples: Samples) -> ResampledMoments:
     exponent = math.floor(math.log10(largest))
     unit = 10.0**exponent
     mean = center + unit * (samples.sum(partial(_total, center, unit), "Mean") / samples.n_samples)
-    folds = samples.sum(partial(_fold_sums, mean, unit), "Moments")
+    folds = sum_moments(samples, partial(_folds, mean, unit), [outer_sum, lifted_gram], "Moments")
 
     halves = np.random.default_rng(0).permuted(np.tile(np.arange(_FOLDS) % 2, (_HALVES, 1)), axis=1)
-    sums = np.vstack([np.ones(_FOLDS), halves]) @ folds
-    means, dimension = sums[:, 1:] / sums[:, :1], samples.n_features
-    order = dimension * (dimension + 1) // 2
-    second = means[:, : dimension**2].reshape(-1, dimension, dimension)
-    return ResampledMoments(
-        samples.n_samples, exponent, second, means[:, dimension**2 :].reshape(-1, order, order)
-    )
+    second, fourth = folds.means(np.vstack([np.ones(_FOLDS), halves]))
+    return ResampledMoments(samples.n_samples, exponent, second, fourth)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from sosproofs.tensors.blocks import is_dask, require_finite, sum_blocks
+from sosproofs.tensors.blocks import as_block, is_dask, require_finite, sum_blocks
 from sosproofs.tensors.lifting import Array
 
 T = TypeVar("T")
@@ -16,6 +16,8 @@ T = TypeVar("T")
 # Rows held in memory to fix the centre and the whitening, and to refine the atoms.
 _PILOT_ROWS = 20_000
 _PILOT_ENTRIES = 2**24
+# Halves of the samples are made of this many runs of neighbouring rows, so that slow drifts set them apart.
+_RUNS = 32
 # Seconds that a stage runs before its progress is shown unasked.
 _PATIENCE = 2.0
 
@@ -72,7 +74,7 @@ def checked_table(estimator: Any, table: Any, *, reset: bool) -> Any:
         return validate_data(estimator, table, reset=reset, skip_check_array=True)
     real_array = isinstance(table, np.ndarray) and table.dtype.kind in "biuf"
     if np.ma.isMaskedArray(table) and real_array:
-        table = np.ma.filled(table.astype(float), np.nan)
+        table = as_block(table)
     try:
         return validate_data(
             estimator,
@@ -93,6 +95,13 @@ def _pick_rows(chosen: NDArray[np.int64], block: Array, first_row: int) -> list[
     return [block[chosen[low:high] - first_row]]
 
 
+def halves_of(indices: NDArray[np.int64], n_samples: int) -> NDArray[np.bool_]:
+    """Which of these rows lie in the second half. Of each two runs one does, with no period to the choice."""
+    runs = indices * min(_RUNS, n_samples) // n_samples
+    second: NDArray[np.bool_] = (runs + np.random.default_rng(0).integers(2, size=_RUNS)[runs // 2]) % 2 == 1
+    return second
+
+
 class Samples:
     """A checked table of samples, which may be larger than memory."""
 
@@ -107,12 +116,18 @@ class Samples:
             return sum_blocks(function, self.table, bar.update)
 
     @cached_property
-    def pilot(self) -> Array:
-        """A shuffled selection of rows that fits in memory. Drawing it checks every entry."""
+    def pilot_indices(self) -> NDArray[np.int64]:
+        """Where each row of the pilot stands among the samples."""
         size = min(self.n_samples, _PILOT_ROWS, max(2, _PILOT_ENTRIES // self.n_features))
         # The seed is fixed so that the moments are a function of the samples alone.
         rng = np.random.default_rng(0)
         # One row from each of `size` equal stretches covers sorted data evenly, in memory that stays flat.
         edges = np.arange(size + 1) * self.n_samples // size
-        chosen = rng.integers(edges[:-1], edges[1:])
-        return rng.permutation(np.vstack(self.sum(partial(_pick_rows, chosen), "Reading")))
+        return rng.permutation(rng.integers(edges[:-1], edges[1:]))
+
+    @cached_property
+    def pilot(self) -> Array:
+        """A shuffled selection of rows that fits in memory. Drawing it checks every entry."""
+        ascending = np.sort(self.pilot_indices)
+        rows = np.vstack(self.sum(partial(_pick_rows, ascending), "Reading"))
+        return rows[np.searchsorted(ascending, self.pilot_indices)]

@@ -9,7 +9,7 @@ from sosproofs.learning import sextic
 from sosproofs.learning.base import MomentDictionaryLearning
 from sosproofs.learning.diagnostics import fits_well
 from sosproofs.learning.forms import PowerSubspace, space
-from sosproofs.learning.front_end import FrontEnd
+from sosproofs.learning.moments.cumulant import WhitenedCumulant
 from sosproofs.learning.options import (
     NONE,
     Allowed,
@@ -157,7 +157,7 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
             dimension = samples.n_features
         require_tractable(dimension, self._degree, self.objective)
 
-    def _search(self, front: FrontEnd, samples: Samples, rng: np.random.Generator) -> Array:
+    def _search(self, front: WhitenedCumulant, samples: Samples, rng: np.random.Generator) -> Array:
         self._bounds = None
         if self.sigma is not None:
             center = front.standardization.center
@@ -175,7 +175,7 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
         return self._collect(spread_and_round(squares, self._degree, rng), front)
 
     def _from_sixth_cumulant(
-        self, front: FrontEnd, samples: Samples, rng: np.random.Generator
+        self, front: WhitenedCumulant, samples: Samples, rng: np.random.Generator
     ) -> Array | None:
         sextics = space(front.dimension, 6)
         form, to_front = sextic.cumulant_form(front, samples)
@@ -188,13 +188,13 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
         scores = front.subspace.closeness(found)
         if fits_well(scores) and len(best_distinct(found, scores, _SAME_COR, len(found))) == len(found):
             return found
-        self._warn(
+        self.warnings_.append(
             "The sixth cumulant is too faint in these samples, so the atoms come from the fourth. It needs "
             "many samples, and vanishes for ±1 codes of density near 0.08 or 0.42."
         )
         return None
 
-    def _collect(self, rows: Iterator[Array], front: FrontEnd) -> Array:
+    def _collect(self, rows: Iterator[Array], front: WhitenedCumulant) -> Array:
         found = np.empty((0, front.dimension))
         with progress_bar("Solving and rounding", front.n_components, "atoms", self.verbose) as bar:
             for row in rows:
@@ -202,10 +202,12 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
                 bar.update(1)
         return found
 
-    def _maximizers(self, front: FrontEnd, samples: Samples, rng: np.random.Generator) -> Iterator[Array]:
+    def _maximizers(
+        self, front: WhitenedCumulant, samples: Samples, rng: np.random.Generator
+    ) -> Iterator[Array]:
         """The notes' algorithm on whitened samples. Thresholds are applied to the raw ones."""
         if front.n_components > front.dimension:
-            self._warn(
+            self.warnings_.append(
                 f'objective="moments" is biased on an overcomplete dictionary ({front.n_components} atoms in '
                 f"{front.dimension} dimensions): the moment form does not peak at the atoms. The default, "
                 'objective="subspace", removes that bias.'
@@ -228,7 +230,12 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
             yield row
 
     def _vetted(
-        self, bounds: VerifiedBounds, row: Array, found: Array, front: FrontEnd, rng: np.random.Generator
+        self,
+        bounds: VerifiedBounds,
+        row: Array,
+        found: Array,
+        front: WhitenedCumulant,
+        rng: np.random.Generator,
     ) -> Array | None:
         """The row, a better one from the raw relaxation, or None where the search should stop."""
         accepted = front.to_atoms(found)
@@ -244,7 +251,7 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
         atom = best_rounding(remainder, bounds.form, self.order, accepted, EXCLUDED_COR, rng)
         return front.to_directions(atom) if bounds.judge(np.vstack([accepted, atom])).accepted[-1] else None
 
-    def _review(self, atoms: Array, front: FrontEnd, samples: Samples) -> Array:
+    def _review(self, atoms: Array, front: WhitenedCumulant, samples: Samples) -> Array:
         if (bounds := self._bounds) is None:
             return atoms
         verdict = bounds.judge(atoms)
@@ -257,7 +264,7 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
         self.theorems_ = bounds.theorems
 
         if len(atoms) < front.n_components:
-            self._warn(
+            self.warnings_.append(
                 f"Only {len(atoms)} of {front.n_components} atoms were accepted: by Lemma 7, the raw moment "
                 f"form must reach {verdict.stopping:.3g} at an atom. There may be no more atoms, or the "
                 f"codes are not scaled to E x^{self.order} = 1, as giving phi declares."
@@ -265,12 +272,12 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
         power_sums = np.sum((atoms @ atoms.T) ** self.order, axis=1)
         if guaranteed.max(initial=0) > 1 or np.any(bounds.thetas(verdict) > _SCALE_ROOM * power_sums):
             guaranteed[:] = 0
-            self._warn(
+            self.warnings_.append(
                 "The moments are larger than Lemma 7 allows for this sigma and phi, so it guarantees "
                 f"nothing. One of the two is too small, or the codes are not scaled to E x^{self.order} = 1."
             )
         elif not guaranteed.all():
-            self._warn(
+            self.warnings_.append(
                 f"The verified bounds are vacuous for {np.sum(guaranteed == 0)} of {len(atoms)} atoms: with "
                 f"τ = {float(self.tau_):.3g}, Lemmas 7 and 9 guarantee no correlation with a true atom. The "
                 "atoms may well be right, and certify_recovery can often prove it."

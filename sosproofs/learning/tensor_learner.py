@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sosproofs.learning.base import MomentDictionaryLearning
-from sosproofs.learning.front_end import FrontEnd
+from sosproofs.learning.moments.cumulant import WhitenedCumulant
 from sosproofs.learning.options import (
     Allowed,
     one_of,
@@ -81,7 +81,7 @@ class TensorDictionaryLearning(MomentDictionaryLearning):
         self.verbose = verbose
         self.random_state = random_state
 
-    def _search(self, front: FrontEnd, samples: Samples, rng: np.random.Generator) -> Array:
+    def _search(self, front: WhitenedCumulant, samples: Samples, rng: np.random.Generator) -> Array:
         if self.method == "subspace":
             with progress_bar("Searching", front.n_components, "atoms", self.verbose) as bar:
                 return find_components(front.subspace, rng, bar.update)

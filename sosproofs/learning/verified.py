@@ -16,6 +16,7 @@ from flint import fmpq
 from sosproofs.kernel.expression import evaluate
 from sosproofs.language.theorem import Theorem
 from sosproofs.learning.forms import space
+from sosproofs.learning.moments.sums import Statistic, sum_moments
 from sosproofs.learning.pseudo_distributions import EXCLUDED_COR, PseudoDistribution, maximize
 from sosproofs.learning.samples import Samples
 from sosproofs.lemmas import Lemma, UnknownDictionary, correlation, moment_bounds
@@ -32,17 +33,13 @@ _STANDARD_ERRORS = 4.0
 _LARGEST_ENTRY = 1e20
 
 
-def _centered(center: Array, block: Array) -> Array:
-    return np.clip(block - center, -_LARGEST_ENTRY, _LARGEST_ENTRY)
+def _centered(center: Array, block: Array, first_row: int) -> list[Array]:
+    return [np.clip(block - center, -_LARGEST_ENTRY, _LARGEST_ENTRY)]
 
 
-def _powers(center: Array, atoms: Array, order: int, block: Array, first_row: int) -> Array:
-    powers = (_centered(center, block) @ atoms.T) ** order
-    return np.array([powers.sum(axis=0), (powers**2).sum(axis=0)])
-
-
-def _power_sum(center: Array, order: int, block: Array, first_row: int) -> Array:
-    return space(len(center), order).power_sum(_centered(center, block))
+def _power_sums(atoms: Array, order: int, rows: Array) -> Array:
+    sums: Array = ((rows @ atoms.T) ** order).sum(axis=0)
+    return sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +78,11 @@ class VerifiedBounds:
         point = dict.fromkeys(self.lower.names, 0) | {self.lower.names[0]: 1}
         return float(evaluate(self.lower.statement.claim.left, point))
 
+    def _means(self, *statistics: Statistic) -> list[Array]:
+        return sum_moments(self.samples, partial(_centered, self.center), statistics, "Raw moments").means()
+
     def judge(self, atoms: Array) -> Verdict:
-        sums = self.samples.sum(partial(_powers, self.center, atoms, self.order), "Raw moments")
-        values, squares = sums / self.samples.n_samples
+        values, squares = self._means(*(partial(_power_sums, atoms, k * self.order) for k in (1, 2)))
         eta = _STANDARD_ERRORS * math.sqrt((squares - values**2).max(initial=0) / self.samples.n_samples)
         stopping = self._at_an_atom - eta
         return Verdict(values, eta, acceptance=stopping - float(self.upper.tau), stopping=stopping)
@@ -115,8 +114,7 @@ class VerifiedBounds:
     @cached_property
     def form(self) -> Array:
         """P̂."""
-        total = self.samples.sum(partial(_power_sum, self.center, self.order), "Raw moments")
-        return total / self.samples.n_samples
+        return self._means(space(len(self.center), self.order).power_sum)[0]
 
     def remainder(self, accepted: Array, degree: int, stopping: float) -> PseudoDistribution | None:
         """The maximiser of Ẽ P̂ away from the accepted atoms, or None if no true atom can be left there.

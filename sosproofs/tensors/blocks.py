@@ -19,11 +19,16 @@ def is_dask(array: object) -> bool:
     return hasattr(array, "to_delayed") and hasattr(array, "rechunk")
 
 
+def as_block(rows: Any) -> Array:
+    """`rows` in double precision, with NaN for masked entries, so that they are refused and not read."""
+    return np.asarray(np.ma.filled(np.asanyarray(rows, dtype=float), np.nan))
+
+
 def _sum_piece(
     function: Callable[[Array, int], T], piece: Any, offset: int, rows: int, advance: Callable[[int], object]
 ) -> T:
     def term(start: int) -> T:
-        block = np.asarray(piece[start : start + rows], dtype=float)
+        block = as_block(piece[start : start + rows])
         value = function(block, offset + start)
         advance(len(block))
         return value

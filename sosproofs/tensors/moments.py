@@ -34,7 +34,7 @@ class Moments:
         """The moments of the rows of an array, a memory-mapped array or a Dask array."""
         if order not in (2, 3, 4):
             raise ValueError(f"The order must be 2, 3 or 4, got {order!r}.")
-        table = samples if is_dask(samples) else np.asarray(samples)
+        table = samples if is_dask(samples) else np.asanyarray(samples)
         if table.ndim != 2 or not min(table.shape) > 0 or table.dtype.kind not in "biuf":
             raise ValueError(f"Expected real samples as rows, got {table.dtype} of shape {table.shape}.")
         limit = int(_MAX_ENTRIES ** (1 / order))

@@ -1,3 +1,4 @@
+import copy
 import tracemalloc
 
 import numpy as np
@@ -71,3 +72,26 @@ def test_two_dask_workers_give_the_same_atoms(tmp_path, in_memory):
         samples[50_001, 5] = np.nan
         with pytest.raises(ValueError, match="NaN at row 50001, column 5"):
             fit(samples)
+
+
+def test_masks_count_in_dask_chunks(in_memory):
+    array = pytest.importorskip("dask.array")
+    masked = np.ma.masked_array(PLANTED.samples[:3000])
+    masked[2500, 4] = np.ma.masked
+    chunked = array.from_array(masked, chunks=(1000, 3))
+    for read in (
+        fit,
+        lambda rows: np.asarray(in_memory.transform(rows)),
+        lambda rows: cumulant_tensor(rows, 4),
+    ):
+        for rows in (masked, chunked):
+            with pytest.raises(ValueError, match="NaN at row 2500, column 4"):
+                read(rows)
+
+
+def test_lazy_codes_outlast_a_refit(in_memory):
+    array = pytest.importorskip("dask.array")
+    model, rows = copy.deepcopy(in_memory), array.from_array(PLANTED.samples[:500], chunks=200)
+    lazy = model.transform(rows)
+    model.set_params(transform_n_nonzero_coefs=1).fit(PLANTED.samples[:5000, ::-1])
+    np.testing.assert_allclose(lazy.compute(), in_memory.transform(rows).compute(), atol=1e-9)

@@ -6,8 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from sosproofs.learning.samples import Samples, progress_bar
-from sosproofs.learning.standardization import (
+from sosproofs.learning.moments.standardization import (
     TRUSTED_QUANTILE,
     Standardization,
     energy_scale,
@@ -15,6 +14,8 @@ from sosproofs.learning.standardization import (
     standardize,
     whitening_pair,
 )
+from sosproofs.learning.moments.sums import outer_sum, sum_moments
+from sosproofs.learning.samples import Samples, halves_of, progress_bar
 from sosproofs.tensors.ascent import Subspace, find_components
 from sosproofs.tensors.lifting import (
     MAX_DIMENSION,
@@ -28,7 +29,7 @@ from sosproofs.tensors.lifting import (
 
 # Tried in order. Hard shrinking needs the fewest samples, but in heavy noise it bends the
 # moments by more than sampling does, and then gentler shrinking fits better.
-SOFTNESSES = (0.1, 1.0, 30.0)
+SHRINKAGES = (0.1, 1.0, 30.0)
 # With a drop this large after the last atom's eigenvalue, nothing is left to gain.
 _CLEAN_GAP = 5.0
 # Above this median misfit the model is wrong, however gently the samples are shrunk.
@@ -47,7 +48,7 @@ _SLOW_DIMENSION = 70
 
 
 @dataclass(frozen=True, eq=False)
-class FrontEnd:
+class WhitenedCumulant:
     """The fourth moments of standardised samples z, which are symmetric and have covariance I.
 
     `cumulant` is the flattening K = mean φ(z)φ(z)ᵀ − θ(2I + eeᵀ), where e stands for the
@@ -146,26 +147,24 @@ def check_size(n_components: int | None, n_features: int, what: str = "features"
         )
 
 
-def _second_moments(standardization: Standardization, block: Array, first_row: int) -> Array:
-    rows = standardization(block, first_row)
-    return rows.T @ rows
+def _halves(standardization: Standardization, n_samples: int, block: Array, first_row: int) -> list[Array]:
+    second = halves_of(first_row + np.arange(len(block)), n_samples)
+    return [standardization(block[~second], first_row), standardization(block[second], first_row)]
 
 
-def _fourth_moments(
-    standardization: Standardization, rewhitener: Array, block: Array, first_row: int
-) -> Array:
+def _fourth_sum(rewhitener: Array, rows: Array) -> Array:
     # These rows are bounded, so single precision loses nothing that sampling has not lost already.
-    return lifted_gram((standardization(block, first_row) @ rewhitener).astype(np.float32))
+    return lifted_gram((rows @ rewhitener).astype(np.float32))
 
 
-def _gaussian_level(moments: Array, n_components: int | None, softness: float) -> float:
+def _gaussian_level(moments: Array, n_components: int | None, shrinkage: float) -> float:
     """θ. All eigenvalues of the moments but about one for each atom gather at 2θ."""
     values = np.linalg.eigvalsh(moments)
     if len(values) <= 3:
         # In the plane nothing gathers, and sparse codes along the axes look like flat ones along
         # the diagonals. Take the eigenvalue nearest to what a shrunken Gaussian would give.
         energies = -np.log(np.linspace(0, 1, 1001)[1:])
-        shrunken = energies / (energies + softness * energy_scale(energies).typical)
+        shrunken = energies / (energies + shrinkage * energy_scale(energies).typical)
         expected = np.mean(shrunken**2) / np.mean(shrunken) ** 2
         return float(min(values[:2], key=lambda value: abs(value - expected))) / 2
     size = len(values) - n_components if n_components else max(2, len(values) // 3)
@@ -180,49 +179,51 @@ def largest_count(dimension: int) -> int:
 
 
 def _decompose(
-    samples: Samples, standardization: Standardization, n_components: int | None, softness: float
-) -> FrontEnd:
+    samples: Samples, standardization: Standardization, n_components: int | None, shrinkage: float
+) -> WhitenedCumulant:
     dimension = standardization.dimension
-    count = samples.n_samples * max(1, standardization.pairings)
-    covariance = samples.sum(partial(_second_moments, standardization), "Second moments") / count
-    rewhitener, _ = whitening_pair(covariance)
-    moments = samples.sum(partial(_fourth_moments, standardization, rewhitener), "Fourth moments")
-    moments /= count
+    deal = partial(_halves, standardization, samples.n_samples)
+    second = sum_moments(samples, deal, [outer_sum], "Second moments")
+    rewhitener, _ = whitening_pair(second.means()[0])
+    fourth = sum_moments(samples, deal, [partial(_fourth_sum, rewhitener)], "Fourth moments")
+    (moments,) = fourth.means()
 
     # An eigendecomposition cannot report as it goes, so a long one is announced beforehand.
     verbose = True if samples.verbose is None and dimension > _SLOW_DIMENSION else samples.verbose
     with progress_bar("Eigenvalues", 2, "matrices", verbose) as bar:
-        level = _gaussian_level(moments, n_components, softness)
+        level = _gaussian_level(moments, n_components, shrinkage)
         bar.update()
         cumulant = _add_gaussian(moments, -level, dimension)
         whole = Subspace.leading(cumulant, len(cumulant))
     subspace = whole.truncated(n_components or largest_count(dimension))
-    return FrontEnd(standardization, rewhitener, samples.n_samples, level, cumulant, whole.weights, subspace)
+    return WhitenedCumulant(
+        standardization, rewhitener, samples.n_samples, level, cumulant, whole.weights, subspace
+    )
 
 
-def _standardize(samples: Samples, n_components: int | None, softness: float) -> Standardization:
+def _standardize(samples: Samples, n_components: int | None, shrinkage: float) -> Standardization:
     """Treat the largest samples as outliers, unless they are many and all the others are mere noise."""
     pilot, max_dimension = samples.pilot, n_components or samples.n_features
-    robust = standardize(pilot, samples.n_samples, max_dimension, softness)
+    robust = standardize(pilot, samples.n_samples, max_dimension, shrinkage)
     energies = squared_norms(robust.whiten(pilot))
     wild = np.count_nonzero(energies > energy_scale(energies).wild)
     if wild < _EVENTS_PER_DIMENSION * robust.dimension or robust.dimension == 1:
         return robust
     quiet = Samples(robust.whiten(pilot)[energies <= np.quantile(energies, _QUIET_QUANTILE)], verbose=False)
     if np.ptp(quiet.pilot, axis=0).any():
-        plain = standardize(quiet.pilot, quiet.n_samples, robust.dimension, SOFTNESSES[0])
-        if not _decompose(quiet, plain, None, SOFTNESSES[0]).is_featureless:
+        plain = standardize(quiet.pilot, quiet.n_samples, robust.dimension, SHRINKAGES[0])
+        if not _decompose(quiet, plain, None, SHRINKAGES[0]).is_featureless:
             return robust
     trusted = 1 - (1 - TRUSTED_QUANTILE) * wild / len(pilot)
-    return standardize(pilot, samples.n_samples, max_dimension, softness, trusted)
+    return standardize(pilot, samples.n_samples, max_dimension, shrinkage, trusted)
 
 
-def measure(samples: Samples, n_components: int | None, softness: float) -> FrontEnd:
-    """The front end at one softness. Without a count, its subspace is as large as any could be."""
-    standardization = _standardize(samples, n_components, softness)
+def measure(samples: Samples, n_components: int | None, shrinkage: float) -> WhitenedCumulant:
+    """The front end at one shrinkage. Without a count, its subspace is as large as any could be."""
+    standardization = _standardize(samples, n_components, shrinkage)
     what = "independent directions (all that these samples span)"
     check_size(n_components, standardization.dimension, what)
-    return _decompose(samples, standardization, n_components, softness)
+    return _decompose(samples, standardization, n_components, shrinkage)
 
 
 def misfits(subspace: Subspace) -> Array:
@@ -232,20 +233,20 @@ def misfits(subspace: Subspace) -> Array:
     return (1 - subspace.closeness(peaks)) / room
 
 
-def build_front_end(samples: Samples, n_components: int | None) -> FrontEnd:
+def whitened_cumulant(samples: Samples, n_components: int | None) -> WhitenedCumulant:
     """Standardise the samples and take their moments. With no count, allow one atom to a dimension."""
     check_size(n_components, samples.n_features)
     if n_components is None:
         n_components = principal_axes(samples.pilot, samples.n_features).dimension
-    front = measure(samples, n_components, SOFTNESSES[0])
+    front = measure(samples, n_components, SHRINKAGES[0])
     ours = None
-    for softness in SOFTNESSES[1:]:
+    for shrinkage in SHRINKAGES[1:]:
         if front.unexplained <= front.sampling_noise or front.gap >= _CLEAN_GAP:
             break
         ours = misfits(front.subspace) if ours is None else ours
         if np.median(ours) > _HOPELESS_MISFIT:
             break
-        gentler = measure(samples, n_components, softness)
+        gentler = measure(samples, n_components, shrinkage)
         if (theirs := misfits(gentler.subspace)).mean() >= ours.mean():
             break
         front, ours = gentler, theirs

@@ -5,7 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from sosproofs.learning.front_end import SOFTNESSES, FrontEnd, check_size, largest_count, measure, misfits
+from sosproofs.learning.moments.cumulant import (
+    SHRINKAGES,
+    WhitenedCumulant,
+    check_size,
+    largest_count,
+    measure,
+    misfits,
+)
 from sosproofs.learning.samples import Samples
 from sosproofs.tensors.ascent import Subspace
 from sosproofs.tensors.lifting import Array
@@ -28,7 +35,7 @@ _ABOVE_NOISE = 1.5
 _WITHIN_NOISE = 2.0
 
 
-def _gaps(front: FrontEnd) -> Array:
+def _gaps(front: WhitenedCumulant) -> Array:
     """Entry k − 1 is the factor by which the eigenvalues drop after the k-th."""
     sizes = np.abs(front.spectrum[: largest_count(front.dimension) + 1])
     return np.maximum(sizes[:-1] / np.maximum(sizes[1:], _NEGLIGIBLE * front.sampling_noise), 1.0)
@@ -38,7 +45,7 @@ def _is_spanned_by_lifts(subspace: Subspace) -> bool:
     return bool(misfits(subspace).max() <= _CONFIRMING_MISFIT)
 
 
-def hints_at_other_count(front: FrontEnd) -> bool:
+def hints_at_other_count(front: WhitenedCumulant) -> bool:
     """Whether the spectrum also drops somewhere else, at a count that the search bears out."""
     gaps = _gaps(front)
     for index in np.argsort(-gaps)[:_GAPS_TRIED]:
@@ -54,9 +61,9 @@ def hints_at_other_count(front: FrontEnd) -> bool:
 
 
 class _View:
-    """What one softness shows of each count."""
+    """What one shrinkage shows of each count."""
 
-    def __init__(self, front: FrontEnd) -> None:
+    def __init__(self, front: WhitenedCumulant) -> None:
         self.gaps = _gaps(front)
         self.heights = np.abs(front.spectrum) / front.resolution
         self.featureless = front.is_featureless
@@ -94,8 +101,8 @@ def estimate_count(samples: Samples) -> int | None:
     """
     check_size(None, samples.n_features)
     views = []
-    for softness in SOFTNESSES:
-        front = measure(samples, None, softness)
+    for shrinkage in SHRINKAGES:
+        front = measure(samples, None, shrinkage)
         if front.dimension == 1:
             return 1
         views.append(_View(front))

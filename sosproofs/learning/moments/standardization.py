@@ -127,18 +127,18 @@ def whitening_pair(covariance: Array) -> tuple[Array, Array]:
     return (vectors / roots) @ vectors.T, (vectors * roots) @ vectors.T
 
 
-def _shrinking(current: Standardization, energies: Array, softness: float) -> Standardization:
+def _shrinking(current: Standardization, energies: Array, shrinkage: float) -> Standardization:
     typical, wild = energy_scale(energies, current.trusted)
     # Gentle shrinking leaves outliers their weight, so they are dropped instead.
-    return replace(current, floor=softness * typical, ceiling=wild if softness > 1 else math.inf)
+    return replace(current, floor=shrinkage * typical, ceiling=wild if shrinkage > 1 else math.inf)
 
 
-def _settle(current: Standardization, pilot: Array, softness: float) -> Standardization:
+def _settle(current: Standardization, pilot: Array, shrinkage: float) -> Standardization:
     """Move the centre and the whitening towards where the shrunken samples are centred and white."""
     for _ in range(_WHITENING_ROUNDS):
         whitened = current.symmetrize(pilot)
         energies = squared_norms(whitened)
-        current = _shrinking(current, energies, softness)
+        current = _shrinking(current, energies, shrinkage)
         weights = (energies <= current.ceiling) / np.sqrt(energies + current.floor)
         shift = np.zeros(current.dimension) if current.pairings else weights @ whitened / weights.sum()
         shrunken = (whitened - shift) * weights[:, None]
@@ -149,7 +149,7 @@ def _settle(current: Standardization, pilot: Array, softness: float) -> Standard
             whitener=current.whitener @ inverse_root,
             colorer=root @ current.colorer,
         )
-    return _shrinking(current, squared_norms(current.symmetrize(pilot)), softness)
+    return _shrinking(current, squared_norms(current.symmetrize(pilot)), shrinkage)
 
 
 def _is_skewed(rows: Array) -> bool:
@@ -170,14 +170,14 @@ def _is_skewed(rows: Array) -> bool:
 
 
 def standardize(
-    pilot: Array, n_samples: int, max_dimension: int, softness: float, trusted: float = TRUSTED_QUANTILE
+    pilot: Array, n_samples: int, max_dimension: int, shrinkage: float, trusted: float = TRUSTED_QUANTILE
 ) -> Standardization:
     """The standardization that suits `n_samples` samples like the rows of `pilot`.
 
-    `softness` is the energy at which samples start to be shrunk, as a multiple of the typical one.
+    `shrinkage` is the energy at which samples start to be shrunk, as a multiple of the typical one.
     """
-    centered = _settle(replace(principal_axes(pilot, max_dimension), trusted=trusted), pilot, softness)
+    centered = _settle(replace(principal_axes(pilot, max_dimension), trusted=trusted), pilot, shrinkage)
     if not _is_skewed(centered(pilot)):
         return centered
-    paired = _settle(replace(centered, pairings=1), pilot, softness)
+    paired = _settle(replace(centered, pairings=1), pilot, shrinkage)
     return replace(paired, pairings=int(np.clip(_WANTED_DIFFERENCES // n_samples, 1, _MAX_PAIRINGS)))

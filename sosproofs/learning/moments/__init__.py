@@ -1,0 +1,1 @@
+"""Fourth moments of standardised samples, and the number of atoms that they show."""
