@@ -27,6 +27,7 @@ from sosproofs.kernel.errors import InvalidProof, require
 from sosproofs.kernel.psd import Triangle, require_psd
 from sosproofs.language.derivations import decode, fields, typed
 from sosproofs.language.factoring import rounded_factor
+from sosproofs.language.printing import printable
 from sosproofs.language.results import FORMAT, Result
 from sosproofs.language.symbolic import rational
 
@@ -149,7 +150,7 @@ class NoGuarantee(Recovery):
         self.reason = reason
 
     def __repr__(self) -> str:
-        return "\n".join([f"No certificate. {self.reason}", *self.notes])
+        return printable("\n".join([f"No certificate. {self.reason}", *self.notes]))
 
 
 class Guarantee(Recovery):
@@ -204,15 +205,11 @@ class Guarantee(Recovery):
             if self.one_to_one
             else "A one-to-one matching is not certified."
         )
-        return "\n".join(
-            [
-                f"Proved: every true atom has Cor ≥ 1 − ε with one of the {count} learned atoms, "
-                f"for ε = {float(self.epsilon):.4g},",
-                f"assuming {self.assumption}.",
-                matching,
-                *self.notes,
-            ]
+        verdict = (
+            f"Proved: every true atom has Cor ≥ 1 − ε with one of the {count} learned atoms, "
+            f"for ε = {float(self.epsilon):.4g},"
         )
+        return printable("\n".join([verdict, f"assuming {self.assumption}.", matching, *self.notes]))
 
     def to_document(self) -> dict[str, Any]:
         premise, certificate = self.premise, self.certificate

@@ -20,6 +20,7 @@ from sosproofs.kernel.expression import ONE, Expr, power_product, unscaled, vari
 from sosproofs.kernel.statement import Relation
 from sosproofs.kernel.witnesses import MAX_MOMENT_LOOKUPS, Exponents, monomials, require_pseudo_expectation
 from sosproofs.language.notation import abridged, polynomial_text, relation_text
+from sosproofs.language.printing import printable
 from sosproofs.language.reading import read_given, read_polynomial, several
 from sosproofs.language.symbolic import rational
 
@@ -118,7 +119,8 @@ class PseudoExpectation:
 
     def __repr__(self) -> str:
         kind = "exact" if self.exact else "numerical"
-        return f"<{kind} pseudo-expectation of degree {self.degree} in {abridged(', '.join(self.names), 80)}>"
+        names = abridged(", ".join(self.names), 80)
+        return printable(f"<{kind} pseudo-expectation of degree {self.degree} in {names}>")
 
     def _unrounded(self, value: Any) -> Any:
         """A numerical functional takes floats as they come, where an exact one reads them as typed."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from sosproofs.language.parser import NAME
+from sosproofs.language.printing import printable
 from sosproofs.language.results import Answer, Result
 from sosproofs.language.theorem import Theorem
 from sosproofs.render.formulas import Formula, Token, Writer
@@ -40,7 +41,7 @@ def _page(blocks: Iterable[Block]) -> str:
         else:
             words = "".join(word if isinstance(word, str) else plain(word) for word in block.words)
             lines.append(INDENT * block.is_indented + f"{block.label} {words}".lstrip())
-    return "\n".join(lines)
+    return printable("\n".join(lines))
 
 
 def describe(result: Result) -> str:

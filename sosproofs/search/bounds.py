@@ -10,10 +10,10 @@ from flint import fmpq
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ZERO, constant
 from sosproofs.kernel.statement import Relation, Statement
-from sosproofs.language.notation import abridged
+from sosproofs.language.printing import number_text, printable
 from sosproofs.language.reading import read_polynomial, read_statement
 from sosproofs.language.results import Refutation, Undecided
-from sosproofs.language.symbolic import Symbols, exact_number, rational
+from sosproofs.language.symbolic import Symbols, rational
 from sosproofs.language.theorem import Theorem
 from sosproofs.sdp import OutOfTime
 from sosproofs.search.estimation import STARTS, Estimate
@@ -56,11 +56,12 @@ class Bound:
 
     def __repr__(self) -> str:
         if self.theorem is None:
-            return f"Undecided: no lower bound was certified. {self.reason}"
+            return printable(f"Undecided: no lower bound was certified. {self.reason}")
         where = "attained at" if self.attained else "least value seen at"
-        points = f", {where} {', '.join(map(str, self.minimizers[:4]))}" if self.minimizers else ""
-        value = abridged(str(exact_number(self.value))) if self.value.is_Rational else "∞"
-        return f"Lower bound {value}{points}\n{self.theorem!r}"
+        shown = (", ".join(f"{x}: {number_text(at)}" for x, at in p.items()) for p in self.minimizers[:4])
+        points = f", {where} {{{'}, {'.join(shown)}}}" if self.minimizers else ""
+        value = number_text(self.value) if self.value.is_Rational else "∞"
+        return printable(f"Lower bound {value}{points}\n{self.theorem!r}")
 
 
 def _shifted(problem: Problem) -> tuple[Problem, fmpq]:

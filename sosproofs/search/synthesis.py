@@ -8,6 +8,7 @@ from typing import Any
 from flint import fmpq
 
 from sosproofs.kernel.errors import TooLarge
+from sosproofs.language.printing import number_text, printable
 from sosproofs.language.symbolic import rational, symbol_for
 from sosproofs.language.theorem import Theorem
 from sosproofs.sdp import OutOfTime
@@ -41,9 +42,9 @@ class Synthesis:
 
     def __repr__(self) -> str:
         if not self.theorems:
-            return f"Undecided: {self.reason}"
-        values = ", ".join(f"{unknown} = {value}" for unknown, value in self.values.items())
-        return "\n\n".join([f"Found {values}", *map(repr, self.theorems)])
+            return printable(f"Undecided: {self.reason}")
+        values = ", ".join(f"{unknown} = {number_text(value)}" for unknown, value in self.values.items())
+        return printable("\n\n".join([f"Found {values}", *map(repr, self.theorems)]))
 
 
 class _Values(dict[Any, Any]):
