@@ -1,8 +1,11 @@
 """SCS, a first-order solver: less accurate than CVXOPT, and far cheaper on large blocks."""
 
 import math
+import signal
 import sys
 import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
 from typing import Any, TextIO, cast
 
@@ -40,11 +43,53 @@ class _Muted:
         return getattr(self._stream, name)
 
 
-def _quietly(deadline: Deadline, *problem: Any, **settings: Any) -> Any:
-    """SCS prints its failures even when it is not verbose, and swaps the process's handler for Ctrl-C."""
-    with deadline.holding(_lock), redirect_stdout(cast(TextIO, _Muted(sys.stdout))):
+def _quietly(call: Callable[[], Any]) -> Any:
+    """SCS prints its failures even when it is not verbose."""
+    with redirect_stdout(cast(TextIO, _Muted(sys.stdout))):
+        return call()
+
+
+def _keeping_interrupts(call: Callable[[], Any]) -> Any:
+    """Run a call into SCS so that Python still learns of a Ctrl-C that comes during it.
+
+    SCS puts in its own handler, and forgets a signal that comes during its set-up or its last steps.
+    Blocking the signal would only send it to that handler on another thread, such as one of BLAS's.
+    So a worker makes the call, and the main thread takes one SIGINT without any handler. The worker sends
+    one as it ends. If there was a real one too, one is left over, and reaches Python's handler.
+    """
+    main = threading.get_ident()
+    if (
+        not hasattr(signal, "sigwait")
+        or main != threading.main_thread().ident
+        or signal.getsignal(signal.SIGINT) is signal.SIG_IGN
+    ):
+        return _quietly(call)
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [])
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            # The worker starts first, so that it does not inherit the block.
+            worker = pool.submit(threading.get_ident).result()
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            outcome = pool.submit(_quietly, call)
+            outcome.add_done_callback(lambda _: signal.pthread_kill(main, signal.SIGINT))
+            signal.sigwait([signal.SIGINT])
+            if not outcome.done():
+                # SCS stops early only if its own handler runs.
+                signal.pthread_kill(worker, signal.SIGINT)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    return outcome.result()
+
+
+def _run(deadline: Deadline, *problem: Any, **settings: Any) -> Any:
+    """One run at a time, since standard output and the handler for Ctrl-C belong to the whole process."""
+    with deadline.holding(_lock):
         seconds = max(deadline.remaining, MIN_SECONDS) if math.isfinite(deadline.remaining) else 0.0
-        return scs.solve(*problem, **settings, verbose=False, time_limit_secs=seconds)
+        solver = _keeping_interrupts(
+            lambda: scs.SCS(*problem, **settings, verbose=False, time_limit_secs=seconds)
+        )
+        deadline.check()
+        return _keeping_interrupts(solver.solve)
 
 
 def solve_with_scs(
@@ -69,7 +114,7 @@ def solve_with_scs(
     equations = len(program.equations)
     deadline.check()
     try:
-        answer = _quietly(
+        answer = _run(
             deadline,
             data,
             {"z": equations, "s": [int(order) for order in program.orders]},

@@ -88,7 +88,7 @@ def test_scs_chatter_is_dropped_and_its_interrupt_is_raised(monkeypatch, capsys)
         print("Failure: interrupted")
         return {"info": {"status_val": splitting.scs.SIGINT}}
 
-    monkeypatch.setattr(splitting.scs, "solve", interrupted)
+    monkeypatch.setattr(splitting.scs.SCS, "solve", interrupted)
     with pytest.raises(KeyboardInterrupt):
         solve(least_eigenvalue([np.eye(2)]), solver="scs")
     assert capsys.readouterr().out == ""
