@@ -8,11 +8,15 @@ import argparse
 import io
 import json
 import sys
+import traceback
 from collections.abc import Sequence
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from importlib import import_module
+from typing import TextIO, cast
 
 from sosproofs import __version__
 from sosproofs.cli.report import Exit
+from sosproofs.cli.streams import Remarks, answer, use_utf8
 
 COMMANDS = ("demo", "prove", "check", "export", "learn")
 
@@ -34,20 +38,38 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Names and reports hold Greek letters, which a legacy code page cannot.
-        sys.stdout.reconfigure(encoding="utf-8")
-    arguments = _parser().parse_args(argv)
+def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    # argparse would ignore a failure to print its help.
+    printed = io.StringIO()
     try:
-        report = arguments.run(arguments)
-    except (ValueError, OSError) as error:
-        if arguments.json:
-            print(json.dumps({"status": "error", "error": str(error)}))
-        print(f"sosproofs: {error}", file=sys.stderr)
-        return Exit.BAD_INPUT
-    except KeyboardInterrupt:
-        print("sosproofs: interrupted", file=sys.stderr)
-        return Exit.INTERRUPTED
-    print(json.dumps(report.data) if arguments.json else report.text)
-    return int(report.code)
+        with redirect_stdout(printed):
+            return _parser().parse_args(argv)
+    finally:
+        if printed.getvalue():
+            answer(printed.getvalue())
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """The exit code is a verdict only if the command reached one and delivered it."""
+    use_utf8()
+    as_json = False
+    with redirect_stderr(cast(TextIO, Remarks(sys.stderr))):
+        try:
+            arguments = _arguments(argv)
+            as_json = arguments.json
+            report = arguments.run(arguments)
+            answer(f"{json.dumps(report.data) if as_json else report.text}\n")
+            return int(report.code)
+        except (ValueError, OSError) as error:
+            code, message = Exit.BAD_INPUT, str(error)
+        except KeyboardInterrupt:
+            code, message = Exit.INTERRUPTED, "interrupted"
+        except Exception as error:
+            # Left to Python, this would exit with 1, which means "refuted".
+            traceback.print_exc()
+            code, message = Exit.FAILED, f"failed unexpectedly: {error!r}"
+        if as_json:
+            with suppress(OSError):
+                answer(json.dumps({"status": "error", "error": message}) + "\n")
+        print(f"sosproofs: {message}", file=sys.stderr)
+    return int(code)

@@ -40,9 +40,14 @@ def _verdict(file: Path, effort: int) -> dict[str, Any]:
     return {"path": str(file), "valid": True, **summary(result), "message": f"valid: {headline(result)}"}
 
 
+def _one_line(path: str) -> str:
+    """A name with a line break or a terminal's control code in it could pass for another file's verdict."""
+    return path if path.isprintable() else repr(path)
+
+
 def run(arguments: argparse.Namespace) -> Report:
     files = [file for path in arguments.paths for file in _files(path)]
     verdicts = [_verdict(file, arguments.effort) for file in files]
     valid = all(verdict["valid"] for verdict in verdicts)
-    text = "\n".join(f"{verdict['path']}: {verdict['message']}" for verdict in verdicts)
+    text = "\n".join(f"{_one_line(verdict['path'])}: {verdict['message']}" for verdict in verdicts)
     return Report(Exit.DONE if valid else Exit.NEGATIVE, text, {"valid": valid, "files": verdicts})

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import sosproofs as sos
+from sosproofs.cli.outputs import require_output
 from sosproofs.cli.report import Exit, Report
 
 _CLAIM = "2*x^4 + 2*x^3*y - x^2*y^2 + 5*y^4 >= 0"
@@ -28,14 +29,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _prove(output: Path | None) -> Step:
     theorem = sos.prove(_CLAIM)
     with tempfile.TemporaryDirectory() as folder:
-        path = output or Path(folder, "proof.json")
+        path = Path(folder, "proof.json")
         theorem.save(path)
         checked, size = sos.check(path), path.stat().st_size
+    if output is not None:
+        theorem.save(output)
     lines = [
         f"1. Prove {_SOURCE}, with an SDP solved by PICOS and CVXOPT",
         *str(theorem).splitlines(),
         f"Saved the proof to {output or 'a temporary file'} ({size:,} bytes). "
-        f"Checked from that file, in exact arithmetic: {checked.status}.",
+        f"Checked as saved, in exact arithmetic: {checked.status}.",
     ]
     return lines, {"claim": _CLAIM, "status": checked.status, "saved": output and str(output)}
 
@@ -87,6 +90,8 @@ def run(arguments: argparse.Namespace) -> Report:
 
     if arguments.seed < 0:
         raise ValueError(f"the seed must not be negative, got {arguments.seed}")
+    if arguments.output is not None:
+        require_output(arguments.output, [".json"])
     steps = {"proof": _prove(arguments.output)}
     rng = np.random.default_rng(arguments.seed)
     atoms = np.rint(_LENGTH * sos.learning.make_dictionary(_FEATURES, _ATOMS, "incoherent", rng)).astype(int)

@@ -3,12 +3,15 @@
 import argparse
 from pathlib import Path
 
+from sosproofs.cli.outputs import require_output
 from sosproofs.cli.report import Exit, Report
+
+_SUFFIXES = {"lean": ".lean", "latex": ".tex"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a proof file")
-    parser.add_argument("--to", required=True, choices=("lean", "latex"), help="the language to write")
+    parser.add_argument("--to", required=True, choices=_SUFFIXES, help="the language to write")
     parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="write here instead of printing")
 
 
@@ -20,8 +23,8 @@ def run(arguments: argparse.Namespace) -> Report:
     from sosproofs.storage import write_atomically
 
     source, output = arguments.file, arguments.output
-    if output and output.exists() and output.samefile(source):
-        raise ValueError(f"{output} is the proof file itself: choose another output")
+    if output is not None:
+        require_output(output, [_SUFFIXES[arguments.to]], source)
     try:
         result = check(source)
     except InvalidProof as error:

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import sosproofs
+from sosproofs.cli.atom_files import FORMATS, atom_file
+from sosproofs.cli.outputs import require_output
 from sosproofs.cli.report import Exit, Report
-from sosproofs.storage import write_atomically
+from sosproofs.storage import is_stream, write_atomically
 
 _METHODS = ("subspace", "power", "sos", "sos-moments")
 _FILTER_METHODS = ("bispectrum", "als")
@@ -18,7 +20,11 @@ _DECIMAL_MARKS = {"point": ".", "comma": ","}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("samples", type=Path, help=".npy, .npz or delimited text, one sample to a row")
     parser.add_argument(
-        "-o", "--output", type=Path, required=True, help="where to write the atoms, one to a line"
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        help=f"where to write the atoms, as rows: {', '.join(FORMATS)}",
     )
     parser.add_argument("--atoms", type=int, metavar="M", help="the number of atoms (default: estimate it)")
     parser.add_argument(
@@ -57,14 +63,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _check_paths(arguments: argparse.Namespace) -> None:
     """Find out before a long fit that its result could not be saved, or would replace the samples."""
-    taken = [arguments.samples.resolve()]
-    for path in filter(None, (arguments.output, arguments.certificate)):
-        target = path.resolve()
-        if target in taken:
-            raise ValueError(f"{path} is named twice, and writing would replace it. Choose another name.")
-        if target.is_dir() or not target.parent.is_dir():
-            raise ValueError(f"Cannot write {path}: name a file in a folder that exists.")
-        taken.append(target)
+    require_output(arguments.output, FORMATS, arguments.samples)
+    if arguments.certificate is not None:
+        require_output(arguments.certificate, [".json"], arguments.samples, arguments.output)
 
 
 def _estimator(arguments: argparse.Namespace, certify: bool) -> Any:
@@ -108,21 +109,35 @@ def _shaped(values: Any, arguments: argparse.Namespace) -> Any:
     return values.T if values.shape[1] <= arguments.filter_length < len(values) else values
 
 
-def _certify(samples: Any, atoms: Any, arguments: argparse.Namespace) -> tuple[Exit, str, dict[str, Any]]:
-    guarantee = sosproofs.certify_recovery(samples, atoms, phi=arguments.phi)
-    if guarantee.status != "proved":
-        return Exit.UNDECIDED, str(guarantee), {"status": guarantee.status, "reason": guarantee.reason}
-    data = {
+def _remove(path: Path) -> bool:
+    """Remove the file that saving to `path` would have replaced, and say whether there was one."""
+    if found := path.is_file() and not is_stream(path):
+        path.resolve().unlink()
+    return found
+
+
+def _save_certificate(guarantee: Any, path: Path) -> list[str]:
+    """Save the certificate of the atoms just written. One of earlier atoms must not stay beside them."""
+    if not guarantee:
+        return [f"Removed the earlier {path}, which does not certify these atoms."] * _remove(path)
+    try:
+        guarantee.save(path)
+    except BaseException:
+        _remove(path)
+        raise
+    return [f"Saved the certificate to {path}."]
+
+
+def _certificate_data(guarantee: Any, path: Path | None) -> dict[str, Any]:
+    if not guarantee:
+        return {"status": guarantee.status, "reason": guarantee.reason}
+    return {
         "status": guarantee.status,
         "epsilon": str(guarantee.epsilon),
         "assumption": guarantee.assumption,
         "one_to_one": bool(guarantee.one_to_one),
+        **({"path": str(path)} if path else {}),
     }
-    if arguments.certificate is None:
-        return Exit.DONE, str(guarantee), data
-    guarantee.save(arguments.certificate)
-    saved = f"{guarantee}\nSaved the certificate to {arguments.certificate}."
-    return Exit.DONE, saved, {**data, "path": str(arguments.certificate)}
 
 
 def run(arguments: argparse.Namespace) -> Report:
@@ -160,11 +175,16 @@ def run(arguments: argparse.Namespace) -> Report:
     if hasattr(model, "residual_"):
         data["residual"] = float(model.residual_)
         lines.append(f"They leave {model.residual_:.1%} of the cumulant unexplained.")
-    write_atomically(arguments.output, "".join(",".join(map(repr, atom)) + "\n" for atom in atoms.tolist()))
 
-    code = Exit.DONE
-    if certify:
-        code, text, data["certificate"] = _certify(samples, atoms, arguments)
-        data["status"] = data["certificate"]["status"]
-        lines.append(text)
-    return Report(code, "\n".join(lines), data)
+    # Writing comes last, so that an error or Ctrl-C leaves the old atoms with their certificate.
+    guarantee = sosproofs.certify_recovery(samples, atoms, phi=arguments.phi) if certify else None
+    write_atomically(arguments.output, atom_file(atoms, arguments.output))
+    if guarantee is None:
+        return Report(Exit.DONE, "\n".join(lines), data)
+    lines.append(str(guarantee))
+    if arguments.certificate is not None:
+        # Only once the atoms' file exists can the file system say whether another name leads to it.
+        _check_paths(arguments)
+        lines += _save_certificate(guarantee, arguments.certificate)
+    data |= {"status": guarantee.status, "certificate": _certificate_data(guarantee, arguments.certificate)}
+    return Report(Exit.DONE if guarantee else Exit.UNDECIDED, "\n".join(lines), data)

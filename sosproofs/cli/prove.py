@@ -4,7 +4,9 @@ import argparse
 import re
 from pathlib import Path
 
+from sosproofs.cli.outputs import require_output
 from sosproofs.cli.report import Exit, Report
+from sosproofs.storage import is_stream
 
 _EXITS = {
     "proved": Exit.DONE,
@@ -35,13 +37,15 @@ def run(arguments: argparse.Namespace) -> Report:
     from sosproofs.search.proving import DEFAULT_TIMEOUT, prove
 
     output = arguments.output
-    if output is not None and (output.is_dir() or not output.parent.is_dir()):
-        raise ValueError(f"{output}: cannot save there; name a file in a folder that exists")
+    if output is not None:
+        require_output(output, [".json"])
     timeout = DEFAULT_TIMEOUT if arguments.timeout is None else arguments.timeout
     result = prove(arguments.claim, arguments.given, degree=arguments.degree, timeout=timeout)
     text, data = str(result), summary(result)
     if output is not None and result.status == "undecided":
         text += f"\nThere is no evidence to save, so {output} was not written."
+        if output.exists() and not is_stream(output):
+            text += " It still holds what it held before."
     elif output is not None:
         result.save(output)
         text, data = f"{text}\nSaved to {output}.", data | {"saved": str(output)}

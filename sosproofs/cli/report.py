@@ -10,6 +10,7 @@ class Exit(IntEnum):
     NEGATIVE = 1
     BAD_INPUT = 2
     UNDECIDED = 3
+    FAILED = 70
     INTERRUPTED = 130
 
 

@@ -76,3 +76,19 @@ def test_a_pipe_is_written_to():
     with open(reading) as source, open(writing, "w"):
         write_atomically(f"/dev/fd/{writing}", "text")
         assert source.read(4) == "text"
+
+
+@pytest.mark.parametrize("through_link", [False, True])
+def test_a_save_to_an_open_descriptor_continues_where_it_stands(old, through_link):
+    with old.open("a") as log:
+        path, link = f"/dev/fd/{log.fileno()}", old.with_name("link")
+        link.symlink_to(path)
+        Theorem(STATEMENT, FACT).save(link if through_link else path)
+        log.write("end")
+    assert old.read_text().startswith("old{") and old.read_text().endswith("}\nend")
+
+
+def test_a_descriptor_that_is_open_for_reading_is_not_replaced(old):
+    with old.open() as source, pytest.raises(OSError, match="/dev/fd/"):
+        write_atomically(f"/dev/fd/{source.fileno()}", "new")
+    assert is_whole(old)

@@ -1,4 +1,5 @@
 import json
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -116,3 +117,47 @@ def test_bad_input_changes_no_file(folder, capsys, line, message):
     assert learn(line) == 2
     assert message in capsys.readouterr().err
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("name", "load"),
+    [
+        ("atoms.npy", np.load),
+        ("ATOMS.NPY", np.load),
+        ("atoms.npz", lambda path: np.load(path)["atoms"]),
+        ("atoms.tsv", lambda path: np.loadtxt(path, delimiter="\t")),
+        ("atoms.json", lambda path: json.loads(path.read_text())),
+        ("atoms.txt", lambda path: np.loadtxt(path, delimiter=",")),
+    ],
+)
+def test_the_name_chooses_the_format(folder, name, load):
+    assert learn(f"y.npy --atoms 9 -o {name}") == 0
+    assert closeness(PLANTED.atoms, load(folder / name)) < 0.01
+
+
+@pytest.fixture
+def earlier(folder):
+    paths = [folder / "atoms.csv", folder / "proof.json"]
+    for path in paths:
+        path.write_text("earlier")
+    return paths
+
+
+def test_an_earlier_certificate_does_not_outlive_its_atoms(earlier, capsys):
+    assert learn("y.npy --atoms 7 --certificate proof.json -o atoms.csv") == 3
+    assert atoms().shape == (7, 6) and not earlier[1].exists()
+    assert "Removed the earlier proof.json" in capsys.readouterr().out
+
+
+def test_nor_does_it_when_the_new_one_cannot_be_saved(earlier, monkeypatch):
+    guarantee = Mock(**{"save.side_effect": OSError("No space left on device")})
+    monkeypatch.setattr(sosproofs, "certify_recovery", Mock(return_value=guarantee))
+    assert learn("y.npy --atoms 9 --certificate proof.json -o atoms.csv") == 2
+    assert atoms().shape == (9, 6) and not earlier[1].exists()
+
+
+@pytest.mark.parametrize(("failure", "code"), [(KeyboardInterrupt, 130), (ValueError, 2)])
+def test_a_certification_that_stops_keeps_both_earlier_files(earlier, monkeypatch, failure, code):
+    monkeypatch.setattr(sosproofs, "certify_recovery", Mock(side_effect=failure))
+    assert learn("y.npy --atoms 9 --certificate proof.json -o atoms.csv") == code
+    assert [path.read_text() for path in earlier] == ["earlier", "earlier"]
