@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from sosproofs.language.notation import abridged, relation_text
+from sosproofs.language.names import lookalike_notice, lookalikes
+from sosproofs.language.notation import relation_text
 from sosproofs.language.results import Answer, NoProof, Refutation, Undecided
 from sosproofs.language.theorem import Theorem
-
-HEADLINE_LENGTH = 150
 
 
 def summary(result: Any) -> dict[str, Any]:
@@ -40,5 +39,6 @@ def headline(result: Any) -> str:
         return f"recovery within ε = {result.epsilon}, assuming {result.assumption}"
     verdict = f"no proof of degree {data['degree']}" if result.status == "no-proof" else result.status
     verdict += " vacuously (the hypotheses contradict each other)" * data.get("vacuous", False)
-    given = f", given {abridged(', '.join(data['given']), HEADLINE_LENGTH)}" if data["given"] else ""
-    return f"{verdict}: {abridged(data['claim'], HEADLINE_LENGTH)}{given}"
+    given = f", given {', '.join(data['given'])}" if data["given"] else ""
+    notes = "".join(f" ({lookalike_notice(*pair)}, but differ)" for pair in lookalikes(result.names))
+    return f"{verdict}: {data['claim']}{given}{notes}"

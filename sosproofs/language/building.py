@@ -4,14 +4,23 @@ from collections.abc import Iterable, Sequence
 from math import prod
 from typing import Any
 
+import numpy as np
 from flint import fmpq
 
 from sosproofs.kernel import rules
-from sosproofs.kernel.expression import ONE, Expr, unscaled
+from sosproofs.kernel.expression import ONE, Expr, unscaled, variable_names
 from sosproofs.kernel.statement import Relation, Statement
+from sosproofs.language.annotated import AnnotatedRelation, annotated
 from sosproofs.language.factoring import gram_fact
 from sosproofs.language.notation import abridged, polynomial_text
-from sosproofs.language.reading import read_given, read_polynomial, read_relations
+from sosproofs.language.reading import (
+    read_given,
+    read_polynomial,
+    read_polynomials,
+    read_relations,
+    several,
+    sign_hypotheses,
+)
 from sosproofs.language.symbolic import Symbols
 from sosproofs.language.theorem import QUOTED_LENGTH, TRIVIAL, Theorem, concluded
 
@@ -21,22 +30,36 @@ def polynomial(value: Any) -> Expr:
 
     SymPy flattens and sorts sums, so it is these that a large proof can reliably hold opaque.
     """
-    return read_polynomial(value, {})
+    (graph,), symbols = _read([value])
+    return annotated(graph, symbols)
+
+
+def _read(values: list[Any]) -> tuple[list[Expr], Symbols]:
+    """The polynomials and their symbols, whose assumptions are refused here if a proof would refuse them."""
+    symbols: Symbols = {}
+    graphs = read_polynomials(values, symbols)
+    sign_hypotheses(symbols)
+    return graphs, symbols
+
+
+def _related(first: Any, operator: str, second: Any) -> Relation:
+    (left, right), symbols = _read([first, second])
+    return AnnotatedRelation(left, operator, right, symbols) if symbols else Relation(left, operator, right)
 
 
 def at_least(larger: Any, smaller: Any = 0) -> Relation:
     """The relation `larger >= smaller`, with both sides left as they are."""
-    return Relation(polynomial(larger), ">=", polynomial(smaller))
+    return _related(larger, ">=", smaller)
 
 
 def at_most(smaller: Any, larger: Any) -> Relation:
     """The relation `smaller <= larger`, with both sides left as they are."""
-    return Relation(polynomial(smaller), "<=", polynomial(larger))
+    return _related(smaller, "<=", larger)
 
 
 def equal(left: Any, right: Any) -> Relation:
     """The relation `left == right`, with both sides left as they are."""
-    return Relation(polynomial(left), "==", polynomial(right))
+    return _related(left, "==", right)
 
 
 def square(base: Any) -> Theorem:
@@ -54,7 +77,9 @@ def assume(hypothesis: Any, times: Any = None) -> Theorem:
         raise ValueError("assume takes one relation: assume each link of a chain separately")
     (relation,) = relations
     if relation.is_equality:
-        fact = rules.equality(relation.polynomial, ONE if times is None else read_polynomial(times, symbols))
+        known = variable_names([relation.polynomial] * isinstance(times, str))
+        multiplier = ONE if times is None else read_polynomial(times, symbols, known)
+        fact = rules.equality(relation.polynomial, multiplier)
         return concluded(fact, read_given([relation], symbols), symbols)
     if times is not None:
         raise ValueError(
@@ -68,8 +93,12 @@ def assume(hypothesis: Any, times: Any = None) -> Theorem:
 def gram(basis: Iterable[Any], matrix: Any) -> Theorem:
     """`bᵀQb >= 0` for the polynomials b, and a symmetric positive semidefinite rational matrix Q."""
     symbols: Symbols = {}
-    elements = [read_polynomial(element, symbols) for element in basis]
-    listed = matrix.tolist() if hasattr(matrix, "tolist") else matrix
+    elements = read_polynomials(list(basis), symbols)
+    if isinstance(matrix, np.ndarray) and matrix.ndim == 2:
+        # tolist would widen narrow floats, and hide how few of their digits count.
+        listed = [list(row) for row in np.asarray(matrix)]
+    else:
+        listed = matrix.tolist() if hasattr(matrix, "tolist") else matrix
     if len(listed) != len(elements) or any(
         not isinstance(row, Sequence) or len(row) != len(elements) for row in listed
     ):
@@ -84,7 +113,7 @@ def gram(basis: Iterable[Any], matrix: Any) -> Theorem:
 def _entry(value: Any) -> fmpq:
     if isinstance(value, fmpq):
         return value
-    number, rest = unscaled(polynomial(value))
+    number, rest = unscaled(read_polynomial(value, {}))
     if rest is not ONE:
         raise ValueError(f"matrix must hold numbers, not {value}")
     return number
@@ -97,7 +126,9 @@ def evident(value: Any, given: Any = None) -> Theorem:
     """
     symbols: Symbols = {}
     root = read_polynomial(value, symbols)
-    hypotheses = read_given(given, symbols)
+    items = several(given)
+    names = variable_names([root] * any(isinstance(item, str) for item in [value, *items]))
+    hypotheses = read_given(items, symbols, names)
     known = {relation.polynomial: assume(relation) for relation in hypotheses}
 
     def power(base: Expr, exponent: int) -> Theorem:
@@ -107,7 +138,9 @@ def evident(value: Any, given: Any = None) -> Theorem:
         if node not in known:
             if node.kind == "variable" or min(node.numbers, default=0) < 0:
                 term = abridged(polynomial_text(node), QUOTED_LENGTH)
-                raise ValueError(f"{term} is not evidently nonnegative: list it in given, or use prove")
+                raise ValueError(
+                    f"{term} is not evidently nonnegative: use prove, or if it is a hypothesis, give it"
+                )
             pairs = zip(node.children, node.numbers)
             if node.kind == "sum":
                 theorem = sum((weight * nonnegative(child) for child, weight in pairs), 0 * TRIVIAL)

@@ -49,7 +49,7 @@ def _statement(document: dict[str, Any], *evidence: str) -> Statement:
     ]
     statement = Statement(claim, tuple(given))
     names = variable_names(statement.polynomials)
-    refuse_lookalikes(names)
+    refuse_lookalikes(names, in_file=True)
     refuse_ambiguous_numbers([document["claim"], *texts], names)
     return statement
 

@@ -8,7 +8,8 @@ from flint import fmpq
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ONE, Expr, fold, variable_names
 from sosproofs.kernel.statement import Relation
-from sosproofs.language.tokens import MAX_CHARACTERS, NAME
+from sosproofs.language.names import spelled
+from sosproofs.language.tokens import MAX_CHARACTERS
 
 
 def ordered_names(roots: Iterable[Expr]) -> list[str]:
@@ -42,7 +43,7 @@ def _bounded(text: str) -> str:
 def _text(node: Expr, parts: list[str]) -> str:
     _bound_length(sum(map(len, parts)))
     if node.kind == "variable":
-        return node.name if NAME.fullmatch(node.name) else f"`{node.name}`"
+        return spelled(node.name)
     if node.kind == "product":
         bases = (f"({text})" if child.kind == "sum" else text for child, text in zip(node.children, parts))
         return "*".join(base if k == 1 else f"{base}^{k}" for base, k in zip(bases, node.numbers)) or "1"

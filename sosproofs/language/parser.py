@@ -1,6 +1,9 @@
 """Polynomials and relations from text as people type it. Nothing is evaluated as Python."""
 
 import re
+import unicodedata
+from contextlib import suppress
+from functools import cached_property
 from typing import NoReturn
 
 from flint import fmpq
@@ -21,31 +24,22 @@ from sosproofs.kernel.expression import (
     variable,
 )
 from sosproofs.kernel.statement import OPERATORS, Relation
-from sosproofs.language.tokens import EXCERPT_RADIUS, NAME, ParseError, Tokens, name_of, value_of
+from sosproofs.language import advice
+from sosproofs.language.polling import poll
+from sosproofs.language.tokens import EXCERPT_RADIUS, ParseError, Tokens, name_of, value_of
 
-__all__ = ["NAME", "ParseError", "parse_polynomial", "parse_relations"]
+__all__ = ["ParseError", "parse_polynomial", "parse_relations"]
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _FUNCTION = re.compile(
-    r"(a|arc)?(sin|cos|tan|cot)h?|sec|csc|exp|(log|ln|lg)_?[0-9]*|sqrt|cbrt|abs|min|max|sgn|sign", re.I
-)
-_PROSE = re.compile(
-    r"and|or|not|if|iff|then|for|forall|all|in|is|are|where|when|with|given|mod|real|integer"
-    r"|(non)?(positive|negative|zero)",
+    r"(a|ar|arc)?(sin|cos|tan|cot|sec|csc)h?|tg|ctg|sinc|exp|(log|ln|lg)(_?[0-9]*|_.+)|sqrt|cbrt|root|abs|sgn|sign"
+    r"|(arg)?(min|max)|(min|max|sup|inf|lim)_([ijkntx]|\{.*)|sup|lim|floor|ceil|erf|det|tr|norm|gcd|lcm|relu",
     re.I,
 )
-_SEPARATELY = "give each hypothesis separately"
-_HINTS = {
-    ",": f"write decimals with a point and no thousands separator, and {_SEPARATELY}",
-    "!=": "a relation is one of >=, <=, >, < and ==",
-    "=>": "write >= for 'at least', and pass hypotheses as given",
-    "=<": "write <= for 'at most'",
-    "|": "an absolute value is not a polynomial",
-    "√": "a root is not a polynomial; name it r, given r >= 0 and r^2 == ...",
-    "number": "write * between two factors, and ^ before an exponent",
-    **dict.fromkeys("&;∧", _SEPARATELY),
-    **dict.fromkeys("\\$", "LaTeX commands are not read"),
-}
+_SUMMATION = re.compile(
+    r"([ΣΠ]|(?i:sum|prod|product|mean|avg|int|integral))(_.*|[ᵢⱼₖₙ]+)?|(?i:(\w+_|sum|prod)?\{?(cyc|cyclic|sym)\}?)"
+)
+_OPERAND_ENDS = ("name", "number", "superscript", *_CLOSERS.values())
 
 
 class _Parser(Tokens):
@@ -61,9 +55,9 @@ class _Parser(Tokens):
         self.depth = 0
 
     def unexpected(self, wanted: str) -> NoReturn:
-        kind, word = self.kinds[self.index], self.words[self.index]
-        found = "the end of the text" if kind == "end" else repr(word[:EXCERPT_RADIUS])
-        hint = "write a name in this script between backticks" if word.isalpha() else _HINTS.get(kind)
+        is_end = self.kinds[self.index] == "end"
+        found = "the end of the text" if is_end else repr(self.words[self.index][:EXCERPT_RADIUS])
+        hint = advice.on_word(self, self.index)
         self.fail(f"expected {wanted} but found {found}{f': {hint}' if hint else ''}", self.index)
 
     def not_polynomial(self, first: int, reason: str) -> NoReturn:
@@ -79,6 +73,7 @@ class _Parser(Tokens):
     def term(self) -> tuple[fmpq, Expr]:
         first = self.index + (self.kinds[self.index] in ("+", "-"))
         coefficient, factors, divides = fmpq(1), [], False
+        poll()
         while True:
             while (kind := self.kinds[self.index]) in ("+", "-"):
                 coefficient = -coefficient if kind == "-" else coefficient
@@ -87,7 +82,9 @@ class _Parser(Tokens):
             base, exponent = self.power()
             if isinstance(base, Expr):
                 if divides:
-                    self.not_polynomial(first, "it divides by a variable; clear the denominators")
+                    self.not_polynomial(
+                        first, "it divides by a variable; multiply through only by what is positive"
+                    )
                 factors.append((base, exponent))
             elif divides and not base:
                 self.not_polynomial(first, "it divides by zero")
@@ -98,19 +95,37 @@ class _Parser(Tokens):
                 self.index += 1
                 divides = kind == "/"
             elif kind != "name" and kind not in _CLOSERS:
+                if self.words[latest].endswith("_"):
+                    self.refuse_signed_subscript(latest)
                 return coefficient, power_product(factors)
             else:
                 self.admit_juxtaposition(latest, divides)
+
+    def refuse_signed_subscript(self, place: int) -> None:
+        """`a_-1` and `x_+` are not a variable `a_` and a sign."""
+        if len(self.words[place]) == 2 and self.kinds[place + 1] in ("+", "-") and not self.gaps[place + 1]:
+            self.fail("a subscript with a sign is not read: write the whole name between backticks", place)
 
     def admit_juxtaposition(self, latest: int, divides: bool) -> None:
         """`2x` and `x(1 - x)` are products. `sin x`, `f(x)`, `x(1)` and `x if y` are not meant as one."""
         index, before = self.index, self.words[latest]
         word, kind, gap = self.words[index], self.kinds[index], self.gaps[index]
         for place in (index, latest) if gap else ():
-            if _PROSE.fullmatch(self.words[place]):
-                self.fail(f"the word {self.words[place]!r} is not part of a formula: {_SEPARATELY}", place)
-        if "\n" in gap or "\r" in gap:
-            self.fail(f"a new line starts without an operator: {_SEPARATELY}", index)
+            if advice.PROSE.fullmatch(self.words[place]):
+                hint = advice.on_word(self, place) or "write a relation, such as x > 0"
+                self.fail(f"the word {self.words[place]!r} is not part of a formula: {hint}", place)
+        if self.starts_line(index):
+            self.fail(
+                f"a new line starts without an operator: write * for a product; {advice.on_separating(self)}",
+                index,
+            )
+        if _SUMMATION.fullmatch(unicodedata.normalize("NFKC", before[0]) + before[1:]):
+            name = before[:EXCERPT_RADIUS]
+            self.fail(
+                f"{name}: {advice.SUMS}. If {name} is a variable that multiplies, write * after it", latest
+            )
+        if before == "1" and word in ("e", "E") and not gap:
+            self.fail(f"1{word} is not a number: write one as 1e-3, without spaces or ^", latest)
         if divides:
             self.fail("a product after / is ambiguous: write (1/2)*x or 1/(2*x)", index)
         if not gap and word.startswith("_"):
@@ -120,8 +135,16 @@ class _Parser(Tokens):
             is_lone = self.kinds[index + 2 : index + 3] == [")"]
             is_word = before.isalpha() and len(before) > 2
             is_call |= kind in ("[", "{") or before.endswith("'") or (kind == "(" and (is_lone or is_word))
+        if before.endswith("_") and (not gap or len(before) == 2) and kind != "{":
+            self.fail(
+                f"{before[:EXCERPT_RADIUS]} is followed by what may be its subscript: write the whole name "
+                "between backticks, as in `a_(n+1)`, or * for a product",
+                latest,
+            )
         if is_call:
-            self.power()
+            # The argument is read only to be quoted, and may be no polynomial.
+            with suppress(ParseError):
+                self.power()
             name = before[:EXCERPT_RADIUS]
             self.not_polynomial(latest, f"if {name} is a variable that multiplies, write * after it")
 
@@ -186,20 +209,51 @@ class _Parser(Tokens):
     def links(self) -> list[Relation]:
         left, links, start = self.sum(), list[Relation](), 0
         while (operator := self.kinds[self.index]) in OPERATORS:
-            if links and links[-1].left.degree:
-                self.refuse_run_on(start)
+            if links:
+                self.refuse_run_on(start, links[-1], operator)
             start = self.index = self.index + 1
             right = self.sum()
             links.append(Relation(left, operator, right))
             left = right
         return links or [Relation(left, ">=", ZERO)]
 
-    def refuse_run_on(self, start: int) -> None:
-        """`x >= 1 y >= 1` is two relations, not the chain `x >= 1*y >= 1`."""
+    def refuse_run_on(self, start: int, link: Relation, operator: str) -> None:
+        """The middle of a chain may be the end of one relation and the start of the next.
+
+        `x >= 1 y >= 1` is not `x >= 1*y >= 1`, and `x <= 1 -1 <= y` is not `x <= 0 <= y`.
+        """
+        turns = {link.operator[0], operator[0]} == {"<", ">"}
+        depth = 0
         for index in range(start + 1, self.index):
-            is_operand = self.kinds[index] in ("name", "(")
-            if is_operand and self.gaps[index] and self.kinds[index - 1] in ("name", "number", ")"):
-                self.fail(f"this may be a product or a second relation: write *, or {_SEPARATELY}", index)
+            kind, before = self.kinds[index], self.kinds[index - 1]
+            depth += (before in _CLOSERS) - (before in _CLOSERS.values())
+            if depth or not self.gaps[index] or before not in _OPERAND_ENDS:
+                continue
+            if (kind == "name" or kind in _CLOSERS) and (link.left.degree or turns):
+                doubt, remedy = "a product", "write * for a product"
+            elif kind in ("+", "-") and self.may_lead(index, link):
+                doubt, remedy = "a term", "put brackets round the middle of a chain"
+            else:
+                continue
+            self.fail(
+                f"this may be {doubt} or a second relation: {remedy}; {advice.on_separating(self)}", index
+            )
+
+    @cached_property
+    def last_name(self) -> int:
+        return max((index for index, kind in enumerate(self.kinds) if kind == "name"), default=-1)
+
+    def may_lead(self, index: int, link: Relation) -> bool:
+        """Whether a sign in the middle of a chain is set as the first sign of a relation would be."""
+        is_minus, is_attached = self.kinds[index] == "-", not self.gaps[index + 1]
+        if self.starts_line(index):
+            return is_minus or is_attached or self.kinds[0] == "+"
+        if not is_attached:
+            return (
+                is_minus and bool(link.left.degree) and not link.right.degree and self.last_name > self.index
+            )
+        # What follows the sign in `0 <= x -1 <= 1` has no variable, so it is no relation of its own.
+        return self.last_name > index
 
     def finish(self) -> None:
         if self.kinds[self.index] != "end":

@@ -135,6 +135,9 @@ class PseudoExpectation:
                 return value.xreplace({number: sympy.Rational(number) for number in value.atoms(sympy.Float)})
         return value
 
+    def _read(self, value: Any) -> Expr:
+        return read_polynomial(self._unrounded(value), {}, set(self.names))
+
     def _require_known(self, polynomials: Iterable[Expr]) -> None:
         if strangers := variable_names(polynomials) - set(self.names):
             known = abridged(", ".join(self.names), 80)
@@ -157,7 +160,7 @@ class PseudoExpectation:
 
     def __call__(self, polynomial: Any) -> Any:
         """Ẽ of the polynomial: a SymPy rational, or a float if the moments are floats."""
-        terms = self._terms(read_polynomial(self._unrounded(polynomial), {}))
+        terms = self._terms(self._read(polynomial))
         if (degree := _degree(terms)) > self._reach:
             raise ValueError(
                 f"the polynomial has degree {degree}, but the pseudo-expectation has degree {self.degree}"
@@ -178,7 +181,7 @@ class PseudoExpectation:
             rows = self._localized(self._terms(ONE), self._basis(self.degree // 2))
             rows = [[self._shown(entry) for entry in row] for row in rows]
         else:
-            elements = [read_polynomial(self._unrounded(element), {}) for element in several(basis)]
+            elements = [self._read(element) for element in several(basis)]
             rows = [[self(a * b) for b in elements] for a in elements]
         return sympy.Matrix(rows) if self.exact else np.array(rows)
 
@@ -230,7 +233,7 @@ class PseudoExpectation:
 
     def violation(self, given: Any = None, tolerance: float = TOLERANCE) -> str | None:
         """Why this is not a pseudo-expectation that satisfies `given`, or None if it is one."""
-        relations = read_given([self._unrounded(item) for item in several(given)], {})
+        relations = read_given([self._unrounded(item) for item in several(given)], {}, set(self.names))
         self._require_known(relation.polynomial for relation in relations)
         mass = self._shifted(self._terms(ONE))
         if abs(mass - 1) > (0 if self.exact else tolerance):
@@ -281,7 +284,7 @@ class PseudoExpectation:
             theorem: Any = weight
             self.apply(theorem, tolerance)
         else:
-            polynomial = read_polynomial(self._unrounded(weight), {})
+            polynomial = self._read(weight)
             try:
                 theorem = evident(polynomial)
             except ValueError:

@@ -1,16 +1,18 @@
 """What users pass as a polynomial, a claim or a hypothesis, read into the kernel's terms."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 import sympy
 
 from sosproofs.kernel.expression import ZERO, Expr, constant, variable, variable_names
 from sosproofs.kernel.statement import OPERATORS, Relation, Statement
-from sosproofs.language.ambiguity import refuse_ambiguous
+from sosproofs.language.ambiguity import refuse_ambiguous, refuse_lookalikes
+from sosproofs.language.annotated import AnnotatedPolynomial, AnnotatedRelation
 from sosproofs.language.notation import abridged, relation_text
 from sosproofs.language.parser import parse_polynomial, parse_relations
-from sosproofs.language.symbolic import Symbols, exact_number, from_sympy
+from sosproofs.language.polling import poll
+from sosproofs.language.symbolic import Symbols, exact_number, from_sympy, note_symbols
 
 _SIGNS = {"zero": "==", "positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<="}
 # Most specific first, since SymPy reports all that an assumption implies.
@@ -35,16 +37,27 @@ def _refuse_boolean(value: Any) -> None:
     if is_printed or is_boolean or getattr(value, "dtype", None) == "bool":
         raise ValueError(
             f"got the boolean {value} where a polynomial or relation belongs. Python decides `a == b` on "
-            "the spot: write Eq(a, b). If SymPy decided an inequality, write Ge(a, b, evaluate=False)"
+            "the spot: for that, write Eq(a, b). If SymPy decided `a >= b`, write Ge(a, b, evaluate=False), "
+            "and likewise Le, Gt or Lt"
         )
 
 
-def _refuse_ambiguous(values: list[Any], polynomials: list[Expr]) -> None:
-    refuse_ambiguous([value for value in values if isinstance(value, str)], variable_names(polynomials))
+def _refuse_ambiguous(values: list[Any], sides: list[Expr], symbols: Symbols, known: Set[str]) -> None:
+    names = variable_names(sides)
+    refuse_lookalikes(names, known)
+    if texts := [value for value in values if isinstance(value, str)]:
+        refuse_ambiguous(texts, names, {name for name in names if name in symbols or name in known})
+
+
+def _sides(relations: Iterable[Relation]) -> list[Expr]:
+    return [side for relation in relations for side in (relation.left, relation.right)]
 
 
 def _polynomial(value: Any, symbols: Symbols) -> Expr:
     _refuse_boolean(value)
+    if isinstance(value, AnnotatedPolynomial):
+        note_symbols(value.symbols, symbols)
+        return value.graph
     if isinstance(value, Expr):
         return value
     if isinstance(value, str):
@@ -58,6 +71,10 @@ def _polynomial(value: Any, symbols: Symbols) -> Expr:
 
 def _relations(value: Any, symbols: Symbols) -> list[Relation]:
     _refuse_boolean(value)
+    poll()
+    if isinstance(value, AnnotatedRelation):
+        note_symbols(value.symbols, symbols)
+        return [Relation(value.left, value.operator, value.right)]
     if isinstance(value, Relation):
         return [value]
     if isinstance(value, str):
@@ -71,24 +88,36 @@ def _relations(value: Any, symbols: Symbols) -> list[Relation]:
     return [Relation(_polynomial(value, symbols), ">=", ZERO)]
 
 
-def read_polynomial(value: Any, symbols: Symbols) -> Expr:
-    """A polynomial from text, SymPy or a number. The SymPy symbols met are noted in `symbols`."""
-    polynomial = _polynomial(value, symbols)
-    if isinstance(value, str):
-        _refuse_ambiguous([value], [polynomial])
-    return polynomial
+def read_polynomials(values: list[Any], symbols: Symbols, known: Set[str] = frozenset()) -> list[Expr]:
+    """Polynomials from text, SymPy or numbers. The SymPy symbols met are noted in `symbols`.
+
+    The `known` names are variables already, so text may use them without backticks.
+    """
+    polynomials = [_polynomial(value, symbols) for value in values]
+    if any(isinstance(value, str) for value in values):
+        _refuse_ambiguous(values, polynomials, symbols, known)
+    return polynomials
 
 
-def read_relations(value: Any, symbols: Symbols) -> list[Relation]:
+def read_polynomial(value: Any, symbols: Symbols, known: Set[str] = frozenset()) -> Expr:
+    return read_polynomials([value], symbols, known)[0]
+
+
+def read_variable(value: Any, symbols: Symbols) -> Expr:
+    """What stands where only a variable can, so that `xy` is no product. The caller checks that it is one."""
+    return _polynomial(value, symbols)
+
+
+def read_relations(value: Any, symbols: Symbols, known: Set[str] = frozenset()) -> list[Relation]:
     """The relations in one claim or hypothesis. A bare polynomial means `>= 0`."""
     relations = _relations(value, symbols)
     if isinstance(value, str):
-        _refuse_ambiguous([value], [side for each in relations for side in (each.left, each.right)])
+        _refuse_ambiguous([value], _sides(relations), symbols, known)
     return relations
 
 
-def read_claim(value: Any, symbols: Symbols) -> Relation:
-    return sole_claim(read_relations(value, symbols))
+def read_claim(value: Any, symbols: Symbols, known: Set[str] = frozenset()) -> Relation:
+    return sole_claim(read_relations(value, symbols, known))
 
 
 def sole_claim(relations: list[Relation]) -> Relation:
@@ -99,7 +128,8 @@ def sole_claim(relations: list[Relation]) -> Relation:
     if claim.is_strict:
         raise ValueError(
             f"the claim {abridged(relation_text(claim), 80)} is strict ({claim.operator}), and only "
-            ">= and <= can be proved: state a margin, as in f >= 1/1000, or use lower_bound"
+            ">= and <= can be proved: f > 0 follows from the stronger claim f >= 1/1000, or from a positive "
+            "lower_bound of f"
         )
     if claim.is_equality:
         raise ValueError("the claim is an equality: prove >= and <= separately")
@@ -122,6 +152,7 @@ def sign_hypotheses(symbols: Symbols) -> list[Relation]:
     """What the symbols' assumptions say, as hypotheses. Any assumption that says more is refused."""
     hypotheses = []
     for name, symbol in sorted(symbols.items()):
+        poll()
         facts = symbol.assumptions0
         sign = next((sign for sign in _SIGNS if facts.get(sign)), None)
         understood = sympy.Symbol(name, **{sign or "real": True}).assumptions0
@@ -133,23 +164,28 @@ def sign_hypotheses(symbols: Symbols) -> list[Relation]:
             key = next(key for key in telling if key in extra)
             raise ValueError(
                 f"the symbol {name} has the assumption {key}={extra[key]}, but variables range over the "
-                "reals and only sign assumptions are understood: drop it, or state a polynomial hypothesis"
+                "reals and only sign assumptions are understood. With a plain symbol, the verdict is about "
+                "all real values, which is another claim"
             )
         if sign:
             hypotheses.append(Relation(variable(name), _SIGNS[sign], ZERO))
     return hypotheses
 
 
-def read_given(given: Any, symbols: Symbols) -> tuple[Relation, ...]:
-    """The hypotheses, each once, followed by the sign assumptions of all symbols met so far."""
+def _read_given(
+    given: Any, symbols: Symbols, known: Set[str], claim: Any, sides: list[Expr]
+) -> tuple[Relation, ...]:
     items = several(given)
     stated = [relation for item in items for relation in _relations(item, symbols)]
-    _refuse_ambiguous(items, [relation.polynomial for relation in stated])
+    _refuse_ambiguous([claim, *items], [*sides, *_sides(stated)], symbols, known)
     return tuple(dict.fromkeys([*stated, *sign_hypotheses(symbols)]))
 
 
-def read_statement(claim: Any, given: Any, symbols: Symbols) -> Statement:
-    items = several(given)
-    statement = Statement(sole_claim(_relations(claim, symbols)), read_given(items, symbols))
-    _refuse_ambiguous([claim, *items], statement.polynomials)
-    return statement
+def read_given(given: Any, symbols: Symbols, known: Set[str] = frozenset()) -> tuple[Relation, ...]:
+    """The hypotheses, each once, followed by the sign assumptions of all symbols met so far."""
+    return _read_given(given, symbols, known, None, [])
+
+
+def read_statement(claim: Any, given: Any, symbols: Symbols, known: Set[str] = frozenset()) -> Statement:
+    relation = sole_claim(_relations(claim, symbols))
+    return Statement(relation, _read_given(given, symbols, known, claim, _sides([relation])))

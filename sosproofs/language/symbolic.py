@@ -3,8 +3,9 @@
 import numbers
 import unicodedata
 from collections.abc import Mapping
-from decimal import Decimal
+from decimal import Context, Decimal
 from fractions import Fraction
+from math import log10
 from typing import Any
 
 import sympy
@@ -25,14 +26,45 @@ from sosproofs.kernel.expression import (
 )
 from sosproofs.kernel.statement import Relation
 from sosproofs.language.notation import abridged
+from sosproofs.language.polling import poll
 
 # People type at most this many significant digits; a float with more came out of a division.
 MAX_TYPED_DIGITS = 12
-# The same for NumPy's narrower floats, by their size in bytes.
-MAX_NARROW_DIGITS = {2: 3, 4: 6}
+DOUBLE_BITS = 53
 MAX_SORTED_TERMS = 50
 
 Symbols = dict[str, Any]
+
+
+def _digits(number: Decimal) -> int:
+    return len("".join(map(str, number.as_tuple().digits)).rstrip("0"))
+
+
+def _as_typed(value: Any) -> fmpq:
+    """The short decimal that a SymPy float was made from, judged at the float's own precision."""
+    bits, stored = value._prec, exact_number(sympy.Rational(value))
+    allowed = max(1, min(MAX_TYPED_DIGITS, int((bits - 1) * log10(2))))
+
+    def decimal(digits: int) -> tuple[Decimal, fmpq]:
+        rounded = Context(prec=digits).divide(int(stored.p), int(stored.q))
+        return rounded, fmpq(*rounded.as_integer_ratio())
+
+    def gives_value(number: fmpq) -> bool:
+        return bool(sympy.Float(rational(number), precision=bits)._mpf_ == value._mpf_)
+
+    _, typed = decimal(allowed)
+    # In half precision 4110 is stored as 4112, and either of them may have been typed.
+    has_rival = bits < DOUBLE_BITS and typed != stored == decimal(2 * allowed)[1]
+    if gives_value(typed) and not has_rival:
+        return typed
+    shown, _ = decimal(int(bits * log10(2)) + 2)
+    simple = Fraction(shown).limit_denominator(10 ** (allowed // 2))
+    is_likely = simple.denominator > 1 and gives_value(exact_number(simple))
+    example = f", such as Rational({simple.numerator}, {simple.denominator})" * is_likely
+    raise ValueError(
+        f"the float {abridged(str(shown), 60)} looks rounded, so it may not be what you mean: write the "
+        f"exact number as an integer or a Rational{example}"
+    )
 
 
 def exact_number(value: Any) -> fmpq:
@@ -43,24 +75,16 @@ def exact_number(value: Any) -> fmpq:
         raise ValueError(f"expected a number, not the boolean {value}")
     if isinstance(value, numbers.Rational):
         return fmpq(int(value.numerator), int(value.denominator))
-    if isinstance(value, sympy.Float):
-        typed = Decimal(repr(float(value)) if sympy.Float(float(value)) == value else str(value))
-    elif isinstance(value, numbers.Real | Decimal):
-        typed = Decimal(str(value))
-    else:
+    if not isinstance(value, numbers.Real | Decimal | sympy.Float):
         raise ValueError(f"{abridged(str(value), 60)} is not a rational number")
-    if not typed.is_finite():
+    printed = Decimal(str(value))
+    if not printed.is_finite():
         raise ValueError(f"{value} is not a finite number")
-    digits = "".join(map(str, typed.as_tuple().digits)).rstrip("0")
-    bound_bits(3 * (abs(typed.adjusted()) + len(digits)))
-    allowed = MAX_NARROW_DIGITS.get(getattr(value, "itemsize", 0), MAX_TYPED_DIGITS)
-    if len(digits) > allowed and not isinstance(value, Decimal):
-        near = Fraction(typed).limit_denominator(10 ** (allowed // 2)) or Fraction(typed)
-        raise ValueError(
-            f"the float {typed} looks rounded, so it is not exactly what you mean: write "
-            f"Rational({near.numerator}, {near.denominator}), or Rational('{typed}') for that very decimal"
-        )
-    return fmpq(*typed.as_integer_ratio())
+    bound_bits(3 * (abs(printed.adjusted()) + _digits(printed)))
+    if isinstance(value, Decimal) or (isinstance(value, float) and _digits(printed) <= MAX_TYPED_DIGITS):
+        return fmpq(*printed.as_integer_ratio())
+    # Unlike Float(value), this keeps the precision of a NumPy float.
+    return _as_typed(sympy.sympify(value, strict=True))
 
 
 def rational(value: fmpq) -> Any:
@@ -72,9 +96,18 @@ def symbol_name(symbol: Any, symbols: Symbols) -> str:
     name = unicodedata.normalize("NFC", str(symbol.name))
     if not name or not name.isprintable() or "`" in name:
         raise ValueError(f"the symbol name {name!r} is empty, or holds a backtick or a control character")
-    if symbols.setdefault(name, symbol) != symbol:
-        raise ValueError(f"two different symbols are both named {name}: rename one, or use the same Symbol")
+    note_symbols({name: symbol}, symbols)
     return name
+
+
+def note_symbols(met: Mapping[str, Any], symbols: Symbols) -> None:
+    """Add the symbols met to `symbols`, where one name stands for one symbol."""
+    for name, symbol in met.items():
+        if symbols.setdefault(name, symbol) != symbol:
+            raise ValueError(
+                f"two different symbols are both named {name}: if they are one variable, use the same "
+                "Symbol, and otherwise rename one"
+            )
 
 
 def symbol_for(name: str, symbols: Mapping[str, Any]) -> Any:
@@ -99,6 +132,7 @@ def from_sympy(value: Any, symbols: Symbols) -> Expr:
         return seen[node]
 
     def compound(node: Any) -> Expr:
+        poll()
         if isinstance(node, sympy.Symbol | sympy.Indexed):
             return variable(symbol_name(node, symbols))
         if node.is_Add:
@@ -117,6 +151,11 @@ def from_sympy(value: Any, symbols: Symbols) -> Expr:
     if isinstance(value, sympy.Poly):
         if value.domain.characteristic():
             raise ValueError(f"a Poly over {value.domain} has no sign: its coefficients must be rational")
+        if value.domain.is_RealField and value.domain.precision < DOUBLE_BITS:
+            raise ValueError(
+                "a Poly with floats of low precision looks rounded, since SymPy drops their last bit in "
+                "making it: pass the expression itself, or use Rational coefficients"
+            )
         value = value.as_expr()
     try:
         return convert(value)

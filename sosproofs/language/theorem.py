@@ -18,9 +18,17 @@ from sosproofs.language import division
 from sosproofs.language.derivations import encode_derivation, replay_derivation, steps_of
 from sosproofs.language.matching import match
 from sosproofs.language.notation import abridged, polynomial_text, relation_text
-from sosproofs.language.reading import read_claim, read_given, read_polynomial, several, sign_hypotheses
+from sosproofs.language.reading import (
+    read_claim,
+    read_given,
+    read_polynomial,
+    read_polynomials,
+    read_variable,
+    several,
+    sign_hypotheses,
+)
 from sosproofs.language.results import Answer, Result
-from sosproofs.language.symbolic import Symbols
+from sosproofs.language.symbolic import Symbols, note_symbols
 
 QUOTED_LENGTH = 80
 
@@ -129,12 +137,14 @@ class Theorem(Answer):
         `given` replaces the list of hypotheses, and must still hold all that the derivation uses.
         """
         symbols = dict(self.symbols)
-        relation = read_claim(claim, symbols)
-        held = [read_polynomial(item, symbols) for item in several(opaque)]
+        sums, stated = several(opaque), several(given)
+        known = self._names_for([claim, *sums, *stated])
+        relation = read_claim(claim, symbols, known)
+        held = read_polynomials(sums, symbols, known)
         hypotheses = (
             _distinct([*self.statement.given, *_new_signs(symbols, self.symbols)])
             if given is None
-            else read_given(given, symbols)
+            else read_given(stated, symbols, known)
         )
         try:
             fact = _rewritten(self.as_stated if held else self.fact, relation.polynomial, held)
@@ -148,14 +158,11 @@ class Theorem(Answer):
         A theorem `p >= 0` as the image of w puts in p and discharges the hypothesis `w >= 0`.
         Hypotheses that become true inequalities between numbers are discharged too.
         """
-        symbols, polynomials, proofs = dict(self.symbols), {}, []
-        for key, image in [*(images or {}).items(), *named.items()]:
-            name = self._name_of(key)
-            if isinstance(image, Result):
-                proofs.append(proved(image))
-                polynomials[name] = proofs[-1].graph
-            else:
-                polynomials[name] = read_polynomial(image, symbols)
+        symbols = dict(self.symbols)
+        targets = {self._name_of(key): image for key, image in [*(images or {}).items(), *named.items()]}
+        proofs = [proved(image) for image in targets.values() if isinstance(image, Result)]
+        values = [proved(image).graph if isinstance(image, Result) else image for image in targets.values()]
+        polynomials = dict(zip(targets, read_polynomials(values, symbols, self._names_for(values))))
         relations = [self.statement.claim, *self.statement.given]
         sides = expression.substitute([side for r in relations for side in (r.left, r.right)], polynomials)
         claim, *given = (Relation(a, r.operator, b) for r, a, b in zip(relations, sides[::2], sides[1::2]))
@@ -176,11 +183,17 @@ class Theorem(Answer):
     def _name_of(self, key: Any) -> str:
         if isinstance(key, str) and key in self._name_set:
             return key
-        node = read_polynomial(key, {})
+        met: Symbols = {}
+        node = read_variable(key, met)
+        note_symbols({name: self.symbols[name] for name in met if name in self.symbols}, met)
         if node.name not in self._name_set:
             known = abridged(", ".join(self.names), QUOTED_LENGTH) or "none"
             raise ValueError(f"{polynomial_text(node)} is not one of the theorem's variables ({known})")
         return node.name
+
+    def _names_for(self, values: Iterable[Any]) -> frozenset[str]:
+        """The theorem's variables, if there is text among the values that could refer to them."""
+        return self._name_set if any(isinstance(value, str) for value in values) else frozenset()
 
     @cached_property
     def _name_set(self) -> frozenset[str]:
@@ -232,11 +245,13 @@ class Theorem(Answer):
             raise ValueError("give only one of point, on_zeros and power")
         premises = [self, proved(denominator)]
         symbols = _symbols(premises)
-        relation = read_claim(claim, symbols)
+        relation = read_claim(claim, symbols, self._names_for([claim]))
         given = [relation for premise in premises for relation in premise.statement.given]
+        given += _new_signs(symbols, _symbols(premises))
         if on_zeros is not None:
             fact, others = division.by_cases(self, denominator, proved(on_zeros))
             given += others
+            note_symbols(on_zeros.symbols, symbols)
         elif power is not None:
             fact = rules.divide_stengle(
                 relation.polynomial, self.as_stated, denominator.as_stated, index(power)
@@ -346,9 +361,7 @@ def _distinct(relations: Iterable[Relation]) -> tuple[Relation, ...]:
 def _symbols(theorems: Iterable[Theorem]) -> Symbols:
     symbols: Symbols = {}
     for theorem in theorems:
-        for name, symbol in theorem.symbols.items():
-            if symbols.setdefault(name, symbol) != symbol:
-                raise ValueError(f"two different symbols are both named {name}: use the same Symbol in each")
+        note_symbols(theorem.symbols, symbols)
     return symbols
 
 
@@ -379,7 +392,7 @@ def read_point(point: Mapping[Any, Any]) -> dict[str, fmpq]:
     """Rational coordinates by name, from a map of symbols or names to numbers."""
     coordinates = {}
     for key, value in point.items():
-        name = read_polynomial(key, {}).name
+        name = read_variable(key, {}).name
         number, rest = unscaled(read_polynomial(value, {}))
         if not name or rest is not ONE:
             raise ValueError(f"a point maps variables to numbers, not {key} to {value}")

@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NoReturn
 
 from flint import fmpq, fmpz
 
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import bound_bits, bounded
+from sosproofs.language.polling import poll
 
 MAX_CHARACTERS = 10_000_000
 EXCERPT_RADIUS = 30
@@ -16,9 +18,11 @@ EXCERPT_RADIUS = 30
 _LETTERS = "A-Za-z_µÀ-ÖØ-öø-ſΑ-ΡΣ-Ωά-ώϑϕϖϰϱϵЀ-џḀ-ỿℎℏℓ\U0001d400-\U0001d7cb"
 _ACCENTS_AND_SUBSCRIPTS = "\u0300-\u030a₀-₉ₐ-ₜᵢ-ᵪⱼ"
 NAME = re.compile(rf"[{_LETTERS}][{_LETTERS}0-9{_ACCENTS_AND_SUBSCRIPTS}]*['′]*")
+_MINUSES = "−–‐‑‒－﹣"
+SIGNS = f"-+＋{_MINUSES}"
 _KINDS = {
     "name": rf"{NAME.pattern}(?:(?<=_)\{{[A-Za-z0-9]+\}}|\[[0-9]+\])?|`[^`]+`",
-    "number": r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?|[¼-¾⅐-⅞]",
+    "number": rf"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][{SIGNS}]?[0-9]+)?|[¼-¾⅐-⅞]",
     "superscript": r"[⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+",
     "mark": r"\*\*|[<>=!]=|=[<>]|<>|\S",
 }
@@ -32,7 +36,7 @@ _SPELLINGS = {
         "*": "·⋅×∗∙•＊",
         "/": "÷⁄∕／",
         "+": "＋",
-        "-": "−–‐‑‒－",
+        "-": _MINUSES,
         "(": "（",
         ")": "）",
         ">": "＞",
@@ -46,7 +50,8 @@ _SPELLINGS = {
 }
 # Pasted text carries these. Dropping them makes it mean what it shows.
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200d\u2060\ufeff]")
-_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-", "⁺")
+_ASCII_NUMBER = str.maketrans(f"⁰¹²³⁴⁵⁶⁷⁸⁹⁻{_MINUSES}", "0123456789-" + "-" * len(_MINUSES), "⁺＋")
+_LINE_BREAK = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 
 class ParseError(ValueError):
@@ -57,6 +62,7 @@ class ParseError(ValueError):
         self.position = position
 
 
+@lru_cache(maxsize=4096)
 def _kind(word: str) -> str:
     match = _KIND.match(word)
     kind = match.lastgroup if match else None
@@ -70,11 +76,16 @@ class Tokens:
     def __init__(self, text: str) -> None:
         if len(text) > MAX_CHARACTERS:
             raise TooLarge(f"the text passes the limit of {MAX_CHARACTERS:,} characters")
+        poll()
         self.text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
         pieces = _WORD.split(self.text)
+        poll()
         self.gaps, self.words = pieces[::2], [*pieces[1::2], ""]
         kinds = {word: _kind(word) for word in set(self.words)}
         self.kinds = list(map(kinds.__getitem__, self.words))
+
+    def starts_line(self, index: int) -> bool:
+        return bool(_LINE_BREAK.search(self.gaps[index]))
 
     def start(self, index: int) -> int:
         return sum(map(len, self.gaps[: index + 1])) + sum(map(len, self.words[:index]))
@@ -101,7 +112,7 @@ def value_of(word: str) -> fmpq:
     if not word.isascii():
         if len(word) == 1 and "⁄" in (spelled := unicodedata.normalize("NFKC", word)):
             return fmpq(spelled.replace("⁄", "/"))
-        word = word.translate(_SUPERSCRIPTS).replace("−", "-")
+        word = word.translate(_ASCII_NUMBER)
     mantissa, _, exponent = word.lower().partition("e")
     whole, _, fraction = mantissa.partition(".")
     shift = int(fmpz(exponent.lstrip("+") or "0")) - len(fraction)

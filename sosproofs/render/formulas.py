@@ -132,6 +132,14 @@ class Writer:
     def relation(self, relation: Relation) -> Formula:
         return self.compared(relation.left, relation.operator, relation.right)
 
+    def within(self, relation: Relation, room: int) -> Formula | None:
+        """The relation with no term left out, or None if a side needs more than `room` characters."""
+        try:
+            left, right = (self._node(side, _FULL, room) for side in (relation.left, relation.right))
+        except TooLarge:
+            return None
+        return [*left, Token("mark", f" {relation.operator} "), *right]
+
     def _is_sum(self, node: Expr) -> bool:
         return node.kind == "sum" and node not in self._recurring
 

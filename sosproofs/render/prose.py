@@ -8,8 +8,10 @@ from flint import fmpq
 
 from sosproofs.kernel.expression import ONE, ZERO, Expr, constant, evaluate, variable
 from sosproofs.kernel.rules import Fact
+from sosproofs.kernel.statement import Relation
 from sosproofs.kernel.witnesses import expectation
 from sosproofs.language.derivations import steps_of
+from sosproofs.language.names import lookalike_notice, lookalikes
 from sosproofs.language.results import Answer, NoProof, Refutation, Undecided
 from sosproofs.language.theorem import Theorem
 from sosproofs.render import formulas, squares
@@ -22,8 +24,9 @@ from sosproofs.render.tidying import collected, powers, spliced
 WIDTH = 160
 TERMS = 24
 SUM_WIDTH = 1200
-HYPOTHESES = 30
 ITEMS = 8
+# A claim or hypothesis is shown whole up to this many characters, and every hypothesis is shown.
+STATEMENT_WIDTH = 2000
 STEPS = 30
 # In an outline, where many steps share the page.
 STEP_WIDTH = 80
@@ -118,10 +121,21 @@ class Narrator:
     def heading(self, result: Answer) -> list[Block]:
         """The status and the statement."""
         status = f"no proof of degree {result.degree}" if isinstance(result, NoProof) else result.status
-        blocks: list[Block] = [Sentence([self.write.relation(result.statement.claim)], f"{status}:")]
-        if given := [(r.left, r.operator, r.right) for r in result.statement.given]:
-            blocks.append(Sentence(self._listed(given, HYPOTHESES), "given:"))
-        return blocks
+        claim, *given = map(self._stated, (result.statement.claim, *result.statement.given))
+        blocks: list[Block] = [Sentence([claim], f"{status}:")]
+        if given:
+            listed: Words = [word for formula in given for word in (", ", formula)]
+            blocks.append(Sentence(listed[1:], "given:"))
+        notes = [f"{lookalike_notice(*pair)}, but differ." for pair in lookalikes(result.names)]
+        if any(
+            "..." in token.text for formula in (claim, *given) for token in formula if token.kind != "name"
+        ):
+            notes.append("the statement is abridged; .claim and .given hold all of it.")
+        return blocks + [Sentence([note], "note:") for note in notes]
+
+    def _stated(self, relation: Relation) -> Formula:
+        whole = Writer(None).within(relation, STATEMENT_WIDTH) if self.is_abridged else None
+        return whole or self.write.relation(relation)
 
     def evidence(self, result: Answer) -> list[Block]:
         claim = result.statement.claim.polynomial

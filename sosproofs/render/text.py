@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from sosproofs.language.parser import NAME
+from sosproofs.language.names import spelled
 from sosproofs.language.printing import printable
 from sosproofs.language.results import Answer, Result
 from sosproofs.language.theorem import Theorem
@@ -14,8 +14,8 @@ INDENT = "    "
 
 
 def _spelling(token: Token) -> str:
-    if token.kind == "name" and not NAME.fullmatch(token.text):
-        return f"`{token.text}`"
+    if token.kind == "name":
+        return spelled(token.text)
     return {"power": "^{}", "step": "[{}]"}.get(token.kind, "{}").format(token.text)
 
 

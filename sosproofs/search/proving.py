@@ -7,7 +7,7 @@ from typing import Any
 from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.statement import Statement
 from sosproofs.language.pseudo_expectation import PseudoExpectation
-from sosproofs.language.reading import read_statement
+from sosproofs.language.questions import ask
 from sosproofs.language.results import Answer, NoProof, Refutation, Undecided
 from sosproofs.language.symbolic import Symbols
 from sosproofs.language.theorem import Theorem
@@ -132,5 +132,4 @@ def prove(
     With `degree=D`, the question is only whether a denominator-free proof of degree D exists.
     """
     deadline, limit = read_timeout(timeout), read_degree(degree)
-    symbols: Symbols = {}
-    return decide(read_statement(claim, given, symbols), symbols, limit, deadline)
+    return ask(claim, given, timeout, lambda statement, symbols: decide(statement, symbols, limit, deadline))

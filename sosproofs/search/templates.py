@@ -10,7 +10,7 @@ from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.expression import Expr, constant, substitute, variable_names
 from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.language.notation import abridged, ordered_names, relation_text
-from sosproofs.language.reading import read_claim, read_polynomial, read_statement, several
+from sosproofs.language.reading import read_claim, read_polynomial, read_statement, read_variable, several
 from sosproofs.language.symbolic import Symbols
 from sosproofs.search.polynomials import Polynomial
 
@@ -65,7 +65,7 @@ def linear_parts(expression: Expr, unknowns: Sequence[str], names: Sequence[str]
 
 def _unknown_names(unknowns: Any, symbols: Symbols) -> list[str]:
     items = unknowns.replace(",", " ").split() if isinstance(unknowns, str) else several(unknowns)
-    read = [read_polynomial(item, symbols) for item in items]
+    read = [read_variable(item, symbols) for item in items]
     if not read or any(node.kind != "variable" for node in read):
         raise ValueError("unknowns must list one or more names or SymPy symbols")
     return list(dict.fromkeys(node.name for node in read))
@@ -76,9 +76,8 @@ def _objective(minimize: Any, maximize: Any, unknowns: Sequence[str], symbols: S
         raise ValueError("give minimize or maximize, not both")
     if minimize is None and maximize is None:
         return None
-    objective = (
-        read_polynomial(maximize, symbols) if minimize is None else -read_polynomial(minimize, symbols)
-    )
+    written = read_polynomial(maximize if minimize is None else minimize, symbols, set(unknowns))
+    objective = written if minimize is None else -written
     if others := variable_names([objective]) - set(unknowns):
         raise ValueError(f"the objective may hold only unknowns, and {min(others)} is not one")
     return objective
@@ -93,12 +92,12 @@ def read_template(claims: Any, unknowns: Any, given: Any, minimize: Any, maximiz
         raise ValueError(
             "claims must list one or more claims, each alone or as a pair (claim, its hypotheses)"
         )
-    read, shared = [read_claim(claim, symbols) for claim, _ in pairs], several(given)
+    read, shared = [read_claim(claim, symbols, set(names)) for claim, _ in pairs], several(given)
     statements = []
     conditions: dict[Relation, None] = {}
     for claim, (written, own) in zip(read, pairs):
         hypotheses = []
-        for relation in read_statement(written, [*several(own), *shared], symbols).given:
+        for relation in read_statement(written, [*several(own), *shared], symbols, set(names)).given:
             mentioned = variable_names([relation.polynomial])
             if mentioned.isdisjoint(names):
                 hypotheses.append(relation)

@@ -177,9 +177,9 @@ def test_hypotheses_and_polynomials_on_their_own_are_held_to_the_same():
 @pytest.mark.parametrize(
     ("claim", "text"),
     [
-        ("xy^2 >= 0", "xy^2 >= 0"),
-        ("x + y >= 2`xy`", "x + y >= 2*xy"),
-        (x + y >= Symbol("xy"), "x + y >= xy"),
+        ("speed^2 >= 0", "`speed`^2 >= 0"),
+        ("x + y >= 2`xy`", "x + y >= 2*`xy`"),
+        (x + y >= Symbol("xy"), "x + y >= `xy`"),
         ("e^2 >= 1e-3", "e^2 >= 1/1000"),
         ("e^2 >= 2e3", "e^2 >= 2000"),
         ("x1 + x11 >= x", "x1 + x11 >= x"),
