@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install-check notebooks proofs benchmarks
+.PHONY: demo test lint install-check minimum-check notebooks proofs benchmarks
 
 demo: .venv/.core
 	$(BIN)/sosproofs demo
@@ -18,6 +18,9 @@ lint: .venv/.dev
 
 install-check: .venv/.dev
 	bash .ci/install-check $(BIN)/python
+
+minimum-check: | $(BIN)/python
+	bash .ci/minimum-check $(BIN)/python
 
 notebooks: .venv/.notebooks
 	$(BIN)/jupyter lab notebooks
