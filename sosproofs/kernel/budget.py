@@ -4,7 +4,7 @@ It counts operations, each about one multiplication of machine words, and never 
 is accepted or refused alike on every machine.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -29,6 +29,17 @@ class Meter:
 
 
 _meter: ContextVar[Meter | None] = ContextVar("meter", default=None)
+_watcher: ContextVar[Callable[[int], None] | None] = ContextVar("watcher", default=None)
+
+
+@contextmanager
+def watched(watcher: Callable[[int], None]) -> Iterator[None]:
+    """Tell the watcher of each piece of work in the block before it is done. It may raise, to stop it."""
+    token = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
 
 
 @contextmanager
@@ -48,6 +59,8 @@ def length_for(operations: int) -> int:
 
 
 def spend(operations: int) -> None:
+    if watcher := _watcher.get():
+        watcher(operations)
     if meter := _meter.get():
         meter.spent += operations
         if meter.spent > meter.limit:

@@ -26,18 +26,21 @@ def rounded_factor(matrix: Triangle) -> Triangle | None:
     height = max([entry.height_bits() for entry in entries], default=0)
     if order < MIN_FACTORED_ORDER and order * height < MIN_FACTORED_BITS:
         return None
-    lower = np.zeros((order, order))
+    # In units of a power of four near the largest entry, which floats can hold whatever its size.
+    largest = max(map(abs, entries))
+    unit = fmpq(2) ** ((largest.p.bit_length() - largest.q.bit_length()) // 2)
+    lower, scaled = np.zeros((order, order)), (entry / unit**2 for entry in entries)
+    lower[np.tril_indices(order)] = [int(entry.p) / int(entry.q) for entry in scaled]
     try:
-        lower[np.tril_indices(order)] = [int(entry.p) / int(entry.q) for entry in entries]
         margin = np.linalg.eigvalsh(lower)[0] / 2
         root = np.linalg.cholesky(lower - margin * np.eye(order))
-    except (OverflowError, np.linalg.LinAlgError):
+    except np.linalg.LinAlgError:
         return None
     if not margin > MIN_MARGIN * np.abs(lower).max():
         return None
     # Rounding to steps of h moves a row sum of LLᵀ by at most h·order·(largest row sum of |L|).
     bits = int(np.ceil(np.log2(2 * order * np.abs(root).sum(axis=1).max()) - np.log2(margin)))
-    step = fmpq(2) ** -bits
+    step = unit / fmpq(2) ** bits
     rounded = np.rint(np.ldexp(root, bits)).tolist()
     return [[step * int(entry) for entry in row[: i + 1]] for i, row in enumerate(rounded)]
 

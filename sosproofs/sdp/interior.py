@@ -22,6 +22,8 @@ MAX_ITERATIONS = 50
 PACKED_ORDER = 14
 # After a breakdown near the optimum, a run that stops this much earlier usually succeeds.
 RETRY_LOOSENING = 100.0
+# What PICOS takes to hand a program over, which cannot be interrupted.
+SECONDS_PER_COEFFICIENT = 1e-7
 
 # Every solve rewrites the global `cvxopt.solvers.options`.
 _lock = threading.Lock()
@@ -136,6 +138,7 @@ def _options_restored() -> Iterator[None]:
 def solve_with_cvxopt(
     program: Program, deadline: Deadline, tolerance: float, iterations: int | None
 ) -> Solution:
+    deadline.check(needed=program.linear.size * SECONDS_PER_COEFFICIENT)
     packing = _pack(program.orders)
     height, entries = packing.scalars + int(block_starts(packing.orders)[-1]), len(packing.places)
     spread = sparse.csr_matrix((np.ones(entries), (packing.places, np.arange(entries))), (height, entries))

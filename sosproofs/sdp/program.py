@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
@@ -12,7 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sosproofs.kernel.budget import watched
+
 Array = NDArray[np.float64]
+
+# The kernel's counts are upper bounds, so this rate is a generous one.
+EXACT_OPERATIONS_PER_SECOND = 2e9
 
 
 class OutOfTime(TimeoutError):
@@ -30,6 +35,10 @@ class Deadline:
     def check(self, needed: float = 0.0) -> None:
         if self.remaining <= needed:
             raise OutOfTime
+
+    def enforced(self) -> AbstractContextManager[None]:
+        """Within the block, exact work is not begun either if it would end after the deadline."""
+        return watched(lambda operations: self.check(operations / EXACT_OPERATIONS_PER_SECOND))
 
     @contextmanager
     def holding(self, lock: "threading.Lock") -> Iterator[None]:

@@ -11,7 +11,9 @@ Indices = NDArray[np.intp]
 
 def split_columns(matrix: Array, tolerance: float) -> tuple[Indices, Indices]:
     """Independent columns, best first, and the rest, which they span to this share of the longest column."""
-    triangle, order = linalg.qr(matrix, mode="r", pivoting=True)
+    if not np.isfinite(matrix).all():
+        raise FloatingPointError("a matrix left the range of floats")
+    triangle, order = linalg.qr(matrix, mode="r", pivoting=True, check_finite=False)
     sizes = np.abs(np.diag(triangle))
     rank = np.count_nonzero(sizes > tolerance * sizes.max(initial=0))
     return order[:rank].astype(np.intp), order[rank:].astype(np.intp)

@@ -143,6 +143,8 @@ class Cone:
             if np.minimum((lifting != 0) @ np.diff(scale.indptr), len(standard)).sum() > MAX_FILL:
                 raise TooLarge(f"the reduced SDP passes the limit of {MAX_FILL:,} nonzero coefficients")
             matrix, scale = lifting @ matrix, abs(lifting) @ scale
+        if not np.isfinite(scale.data**2).all():
+            raise FloatingPointError("the conditions left the range of floats")
         if factors:
             matrix = matrix.multiply(abs(matrix) > CANCELLATION * scale).tocsr()
         matrix.eliminate_zeros()

@@ -6,11 +6,13 @@ from flint import fmpq_mat
 
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
+from sosproofs.search.complementarity import rational_face
 from sosproofs.search.cone import Block, Cone, Interior
 from sosproofs.search.determined import determined_point
 from sosproofs.search.faces import orthogonal_to, pruned
 from sosproofs.search.kernels import exact_kernel
 from sosproofs.search.margin import Margin, maximise_margin
+from sosproofs.search.polynomials import numerics
 from sosproofs.search.rounding import round_grams
 
 # Margins within this of zero are zero, as far as one solve can tell.
@@ -40,15 +42,17 @@ class Descent:
         return any(margin.value >= CLEARLY_NEGATIVE for _, margin in self.margins)
 
     def _faces(self, cone: Cone, margin: Margin) -> Iterator[list[Block]]:
-        """Guesses at the face: all that looks like a kernel, and then only what surely is one."""
-        for cautious in (False, True):
-            blocks = []
-            for block, gram, frame in zip(cone.blocks, margin.grams, margin.frames):
-                self.deadline.check()
-                kernel = exact_kernel(gram, frame, margin.value, cautious)
-                blocks.append(orthogonal_to(block, fmpq_mat(kernel)) if kernel else block)
-            if [block.order for block in blocks] != cone.orders:
-                yield blocks
+        """A guess at the face from the solver's digits, and then the face itself, which costs more."""
+        blocks = []
+        for block, gram, frame in zip(cone.blocks, margin.grams, margin.frames):
+            self.deadline.check()
+            kernel = exact_kernel(gram, frame, margin.value)
+            blocks.append(orthogonal_to(block, fmpq_mat(kernel)) if kernel else block)
+        yield blocks
+        exact = None
+        with numerics():
+            exact = rational_face(cone, margin, self.deadline)
+        yield exact or cone.blocks
 
     def run(self, cone: Cone) -> Interior | None:
         cone = pruned(cone)
@@ -70,7 +74,9 @@ class Descent:
                 return interior
             settled = False
             for face in self._faces(cone, margin):
-                if (orders := [block.order for block in face]) in tried:
+                if (orders := [block.order for block in face]) == cone.orders:
+                    continue
+                if orders in tried:
                     settled |= frames is not None
                     continue
                 tried.append(orders)

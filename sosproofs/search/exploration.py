@@ -133,7 +133,7 @@ class Explorer:
         """The feasible local minima as one coordinate varies, each of which is tested exactly."""
         self.deadline.check()
         line = fixing(self.problem.f, {i: x for i, x in enumerate(through) if i != index})
-        points = [(*through[:index], root, *through[index + 1 :]) for root in minima_along(line, index)]
+        points = [(*through[:index], root, *through[index + 1 :]) for root in minima_along(line)]
         feasible = list(filter(self.problem.is_feasible, points))
         for point in feasible:
             self.consider(point)

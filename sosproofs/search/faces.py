@@ -9,15 +9,15 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from flint import fmpq_mat, fmpz_mat
+from flint import fmpq_mat
 
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.sdp import Deadline
 from sosproofs.search.cone import Block, Cone, Role
+from sosproofs.search.lattices import reduced
 from sosproofs.search.polynomials import tuples
 from sosproofs.search.zeros import GenericZero, Zero
 
-# Lattice reduction cannot be interrupted, and takes about a second at this size.
 MAX_LATTICE_ORDER = 200
 MAX_RELATION_ORDER = 60
 
@@ -74,7 +74,7 @@ def orthogonal_to(block: Block, kernel: fmpq_mat) -> Block:
         lattice = [
             [*row, *(weight * condition[i] for condition in conditions)] for i, row in enumerate(block.rows)
         ]
-        rows = [row[:width] for row in fmpz_mat(lattice).lll().tolist() if not any(row[width:])]
+        rows = [row[:width] for row in reduced(lattice) if not any(row[width:])]
         if len(rows) == block.order - rank:
             return block.spanning(rows)
         weight *= weight

@@ -50,10 +50,10 @@ def _rational_span(vectors: Array, tolerance: float) -> list[list[fmpq]] | None:
     return rows
 
 
-def exact_kernel(gram: Array, frame: Array, noise: float, cautious: bool) -> list[list[fmpq]]:
+def exact_kernel(gram: Array, frame: Array, noise: float) -> list[list[fmpq]]:
     """Rational rows that seem to span the kernel of `frame·gram·frameᵀ`, or part of it. Perhaps none.
 
-    `noise` is the least eigenvalue over all blocks. A `cautious` guess takes only those close to it.
+    `noise` is the least eigenvalue over all blocks.
     """
     certain = max(CERTAINLY_ZERO, NOISE_FACTOR * abs(noise))
     values, vectors = np.linalg.eigh(gram)
@@ -63,7 +63,7 @@ def exact_kernel(gram: Array, frame: Array, noise: float, cautious: bool) -> lis
     gaps = values[1:] / values[:-1]
     directions = np.linalg.solve(frame.T, vectors)
     for last in np.argsort(-gaps):
-        if values[last] < (certain if cautious else POSSIBLY_ZERO) and gaps[last] > MIN_GAP:
+        if values[last] < POSSIBLY_ZERO and gaps[last] > MIN_GAP:
             rows = _rational_span(directions[:, : last + 1], tolerance=ERROR_ALLOWANCE / np.sqrt(gaps[last]))
             if rows is not None:
                 return rows

@@ -68,10 +68,10 @@ def _entries(
 
 def cost(problem: Problem, level: Level) -> int:
     """About how many Gram entries the level has, before any reduction."""
-    total = 0
+    total, degree_of = 0, problem.degrees[1:].__getitem__
     for clique in level.cliques:
         inequalities, equalities = problem.within(clique)
-        degrees = tuple(Counter(degree(problem.g[index]) for index in inequalities).items())
+        degrees = tuple(Counter(map(degree_of, inequalities)).items())
         # An equality removes a dimension if it is linear, and less if it is not.
         free = max(len(clique) - level.homogeneous - len(equalities) // 2, 0)
         total += _entries(free, degrees, level.degree, level.products, level.homogeneous)

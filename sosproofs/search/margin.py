@@ -52,7 +52,7 @@ class Margin:
         ]
 
 
-def _transformed(columns: Array, frames: Sequence[Array]) -> Array:
+def congruent(columns: Array, frames: Sequence[Array]) -> Array:
     """Each column's blocks M, as `frameᵀ·M·frame`."""
     rows, starts = np.ascontiguousarray(columns.T), block_starts([len(frame) for frame in frames])
     for frame, start, end in zip(frames, starts, starts[1:]):
@@ -83,7 +83,7 @@ def maximise_margin(cone: Cone, deadline: Deadline, frames: list[Array] | None =
     if frames is not None or is_small or scaled.nnz > MAX_SPARSE_FILL * np.prod(scaled.shape):
         require_time(len(lower), len(kept), deadline, MIN_STEPS)
         frames = frames or [np.linalg.inv(np.linalg.qr(block.vectors.T, mode="r")) for block in cone.blocks]
-        columns = _transformed(cone.matrix[:, kept].toarray() * factors[kept], frames)
+        columns = congruent(cone.matrix[:, kept].toarray() * factors[kept], frames)
         weights = np.where(i == j, 1, np.sqrt(2))[lower, None]
         orthonormal, triangle = np.linalg.qr(columns[lower] * weights)
         columns[lower] = columns[

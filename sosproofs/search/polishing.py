@@ -4,13 +4,22 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpq_poly
+from flint import fmpq, fmpq_mat
 
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
 from sosproofs.sdp.rank import split_columns
 from sosproofs.search.landscape import Landscape
-from sosproofs.search.polynomials import Point, Polynomial, approximate, degree, exact, magnitude, numerics
+from sosproofs.search.polynomials import (
+    Point,
+    Polynomial,
+    approximate,
+    degree,
+    exact,
+    magnitude,
+    numerics,
+    univariate,
+)
 
 PRECISION_BITS = 500
 GENERIC_BITS = 3_000
@@ -146,12 +155,11 @@ class Lagrange:
         return None
 
 
-def minima_along(line: Polynomial, index: int) -> list[fmpq]:
-    """The local minima of a polynomial in the one variable `index`, sharpened by an exact Newton step."""
+def minima_along(line: Polynomial) -> list[fmpq]:
+    """The local minima of a polynomial in one variable, sharpened by an exact Newton step."""
     if degree(line) > MAX_LINE_DEGREE:
         return []
-    terms = {int(monomial[index]): value for monomial, value in (line / magnitude(line)).terms()}
-    slope = fmpq_poly([terms.get(power, 0) for power in range(degree(line) + 1)]).derivative()
+    slope = univariate(line / magnitude(line)).derivative()
     curvature, points = slope.derivative(), []
     with numerics():
         for root in np.roots([approximate(value) for value in reversed(slope.coeffs())]):

@@ -7,8 +7,9 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mpoly
+from flint import fmpq, fmpq_mpoly, fmpq_poly
 
+from sosproofs.kernel.budget import TURN, spend
 from sosproofs.kernel.expression import Expr, combination, power_product, variable
 from sosproofs.sdp.program import Array
 from sosproofs.search.relaxation import Monomials, Terms
@@ -43,6 +44,11 @@ def numerics() -> Iterator[None]:
         yield
 
 
+def decades(number: fmpq) -> float:
+    """The logarithm of a nonzero number's size, to base ten."""
+    return math.log10(abs(int(number.p))) - math.log10(int(number.q))
+
+
 def degree(polynomial: Polynomial) -> int:
     return max(int(polynomial.total_degree()), 0)
 
@@ -53,6 +59,7 @@ def is_homogeneous(polynomial: Polynomial) -> bool:
 
 
 def variables_of(polynomial: Polynomial) -> frozenset[int]:
+    spend(TURN * polynomial.context().nvars())
     return frozenset(index for index, power in enumerate(polynomial.degrees()) if power > 0)
 
 
@@ -80,6 +87,7 @@ def normalised(polynomial: Polynomial) -> Polynomial:
 
 def float_terms(polynomial: Polynomial) -> Terms:
     shape = (len(polynomial), polynomial.context().nvars())
+    spend(TURN * shape[0] * shape[1])
     exponents = np.fromiter(map(int, chain.from_iterable(polynomial.monoms())), np.int16, shape[0] * shape[1])
     return Terms(exponents.reshape(shape), floats(polynomial.coeffs()))
 
@@ -110,6 +118,17 @@ def quadratic_form(basis: Sequence[Polynomial], gram: Sequence[Sequence[fmpq]]) 
             for element, row in zip(basis, gram)
         ),
     )
+
+
+def univariate(polynomial: Polynomial) -> fmpq_poly:
+    """A polynomial in which at most one variable occurs, out of its ring."""
+    terms = {int(sum(monomial)): value for monomial, value in polynomial.terms()}
+    return fmpq_poly([terms.get(power, 0) for power in range(degree(polynomial) + 1)])
+
+
+def rational_roots(polynomial: Polynomial) -> list[fmpq]:
+    """Those of a polynomial in one variable, in order."""
+    return sorted(root for root, _ in univariate(polynomial).roots())
 
 
 def fixing(polynomial: Polynomial, values: Mapping[Any, fmpq]) -> Polynomial:

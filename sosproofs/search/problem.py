@@ -8,6 +8,7 @@ from typing import Any
 from flint import fmpq
 
 from sosproofs.kernel.algebra import expand
+from sosproofs.kernel.budget import TURN, spend
 from sosproofs.kernel.expression import Expr
 from sosproofs.kernel.statement import Statement
 from sosproofs.language.notation import ordered_names
@@ -18,6 +19,7 @@ from sosproofs.search.polynomials import (
     degree,
     float_terms,
     is_homogeneous,
+    magnitude,
     normalised,
     to_expression,
     variables_of,
@@ -26,6 +28,8 @@ from sosproofs.search.relaxation import Terms
 
 MAX_TERMS = 60_000
 MAX_EXPONENTS = 2_000_000
+# Clearing a longer common denominator would put its digits into every number of the proof.
+MAX_CLEARED_BITS = 64
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,9 @@ class Side:
 
     @staticmethod
     def of(expression: Expr, expanded: Polynomial) -> "Side":
-        scale = content(expanded.coeffs())
+        spend(TURN * len(expanded))
+        if (scale := content(expanded.coeffs())).q.bit_length() > MAX_CLEARED_BITS:
+            scale = magnitude(expanded)
         return Side(expression, expanded / scale, scale)
 
 
@@ -115,6 +121,11 @@ class Problem:
     def variables(self) -> tuple[int, ...]:
         """The variables that survive expansion."""
         return tuple(sorted(frozenset().union(*self.scopes)))
+
+    @cached_property
+    def degrees(self) -> list[int]:
+        """The degree of each of the `polynomials`."""
+        return list(map(degree, self.polynomials))
 
     @cached_property
     def scopes(self) -> list[frozenset[int]]:

@@ -14,8 +14,7 @@ from sosproofs.language.theorem import Theorem
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.search.exploration import Refuted
 from sosproofs.search.obstruction import find_obstruction
-from sosproofs.search.polynomials import approximate, exact
-from sosproofs.search.problem import Problem
+from sosproofs.search.polynomials import approximate, exact, numerics
 from sosproofs.search.strategy import Search
 from sosproofs.search.threads import one_thread
 
@@ -80,19 +79,21 @@ def _reason(search: Search, timed_out: bool) -> str:
             )
         elif tried:
             sentences.append("Bounds on the variables, or other hypotheses that are known to hold, may help.")
-    if any(relation.is_strict for relation in search.original.statement.given):
+    if any(relation.is_strict for relation in search.statement.given):
         sentences.append(
             "Proofs weaken strict hypotheses to >=; if that loses the claim, add a margin to them."
         )
     return " ".join(sentences)
 
 
-def _no_proof(search: Search, limit: int, symbols: Symbols) -> NoProof | None:
-    problem = search.problem
+def _no_proof(search: Search, symbols: Symbols) -> NoProof | None:
+    problem, limit = search.problem, search.limit
+    if limit is None or search.oversized:
+        return None
     try:
-        moments = find_obstruction(problem, limit, search.deadline)
-        if moments is not None:
-            return NoProof(problem.statement, PseudoExpectation(problem.names, moments, limit), symbols)
+        with numerics():
+            if (moments := find_obstruction(problem, limit, search.deadline)) is not None:
+                return NoProof(problem.statement, PseudoExpectation(problem.names, moments, limit), symbols)
     except TooLarge as error:
         search.oversized.append(f"for a pseudo-expectation, {error}")
     except InvalidProof:
@@ -102,16 +103,13 @@ def _no_proof(search: Search, limit: int, symbols: Symbols) -> NoProof | None:
 
 
 def decide(statement: Statement, symbols: Symbols, limit: int | None, deadline: Deadline) -> Answer:
-    search = Search(Problem.of(statement), deadline, limit)
+    search = Search(statement, deadline, limit)
     try:
-        if (fact := search.run()) is not None:
-            return Theorem(statement, fact, symbols)
-        if (
-            limit is not None
-            and not search.oversized
-            and (answer := _no_proof(search, limit, symbols)) is not None
-        ):
-            return answer
+        with deadline.enforced():
+            if (fact := search.run()) is not None:
+                return Theorem(statement, fact, symbols)
+            if (answer := _no_proof(search, symbols)) is not None:
+                return answer
     except Refuted as found:
         return Refutation(statement, found.point, symbols)
     except OutOfTime:

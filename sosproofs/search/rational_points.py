@@ -16,9 +16,9 @@ from sosproofs.search.polynomials import (
     exact,
     fixing,
     floats,
+    rational_roots,
     variables_of,
 )
-from sosproofs.search.scaling import rational_roots
 
 MAX_BASE_POINT_TRIALS = 2_000
 MAX_NEIGHBOUR_DIGITS = 13

@@ -1,6 +1,5 @@
 """Choosing the origin and units of the variables, since a solver sees only about eight digits."""
 
-import math
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -9,7 +8,7 @@ from flint import fmpq
 from scipy import optimize, sparse
 
 from sosproofs.sdp.program import Array
-from sosproofs.search.polynomials import Polynomial, coefficients, degree, variables_of
+from sosproofs.search.polynomials import coefficients, decades, degree, rational_roots
 from sosproofs.search.problem import Problem
 
 # Coefficients within this many decades of each other need no help.
@@ -27,24 +26,18 @@ CENTRE_DIGITS = 4
 def bounds(problem: Problem) -> dict[int, tuple[fmpq | None, fmpq | None]]:
     """The interval that hypotheses in a single variable, of degree one or two, confine it to."""
     found: dict[int, tuple[fmpq | None, fmpq | None]] = {}
-    for polynomial in problem.g:
-        if len(variables := variables_of(polynomial)) != 1 or degree(polynomial) > 2:
+    for polynomial, variables in zip(problem.g, problem.scopes[1:]):
+        if len(variables) != 1 or degree(polynomial) > 2:
             continue
         (index,) = variables
         low, high = found.get(index, (None, None))
-        roots = sorted(rational_roots(polynomial))
+        roots = rational_roots(polynomial)
         if len(roots) == 2 and polynomial.leading_coefficient() < 0:
             low, high = roots
         elif degree(polynomial) == 1:
             low, high = (roots[0], high) if polynomial.leading_coefficient() > 0 else (low, roots[0])
         found[index] = low, high
     return found
-
-
-def rational_roots(univariate: Polynomial) -> list[fmpq]:
-    origin = [fmpq(0)] * univariate.context().nvars()
-    factors = [factor for factor, _ in univariate.factor()[1] if degree(factor) == 1]
-    return [-factor(*origin) / factor.leading_coefficient() for factor in factors]
 
 
 def recentred(problem: Problem, places: Sequence[Array]) -> Problem | None:
@@ -72,7 +65,7 @@ def balanced(problem: Problem) -> Problem:
     Only the upper envelope of the coefficients counts, so one tiny term does not set the scale.
     """
     polynomials = [polynomial for polynomial in problem.polynomials if len(polynomial) > 1]
-    sizes = [[math.log10(abs(int(value.p))) for value in polynomial.coeffs()] for polynomial in polynomials]
+    sizes = [list(map(decades, polynomial.coeffs())) for polynomial in polynomials]
     if all(np.ptp(row) <= HARMLESS_DECADES for row in sizes) or sum(map(len, sizes)) > MAX_BALANCED_TERMS:
         return problem
     exponents = np.array([monomial for polynomial in polynomials for monomial in coefficients(polynomial)])
@@ -87,8 +80,8 @@ def balanced(problem: Problem) -> Problem:
     answer = optimize.linprog(cost, A_ub=rows, b_ub=-np.concatenate(sizes), bounds=limits)
     if not answer.success:
         return problem
-    decades = answer.x[:count] - answer.x[count : 2 * count]
+    powers = answer.x[:count] - answer.x[count : 2 * count]
     units = tuple(
-        fmpq(10) ** round(decade) if abs(decade) > IGNORED_DECADES else fmpq(1) for decade in decades
+        fmpq(10) ** round(decade) if abs(decade) > IGNORED_DECADES else fmpq(1) for decade in powers
     )
     return problem.moved((fmpq(0),) * count, units) if any(unit != 1 for unit in units) else problem

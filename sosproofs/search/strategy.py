@@ -1,6 +1,6 @@
 """The one loop that decides what to try next: cheap things first, and never past the deadline."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -16,7 +16,7 @@ from sosproofs.search.attempts import View
 from sosproofs.search.denominators import from_contradiction
 from sosproofs.search.exploration import Refuted
 from sosproofs.search.inspection import as_written, by_square_factor
-from sosproofs.search.levels import Level, fixed_degree, schedule
+from sosproofs.search.levels import NEGLIGIBLE_COST, Level, cost, fixed_degree, schedule
 from sosproofs.search.polynomials import degree
 from sosproofs.search.problem import Problem
 from sosproofs.search.scaling import balanced, centred, recentred
@@ -27,6 +27,9 @@ MAX_NESTED_LEVELS = 6
 MAX_OVERSIZED_LEVELS = 2
 # When no level is left, so that a false claim whose relaxations are all too large is still refuted.
 LAST_STARTS = 4
+# Finding the hypotheses that matter takes about as long as levels of this cost, so it waits until then.
+SIFTING_COST = 1_000
+MAX_SIFTED_HYPOTHESES = 24
 
 CONTRADICTION = Relation(constant(-1), ">=", ZERO)
 
@@ -39,14 +42,24 @@ class Search:
     """
 
     def __init__(
-        self, problem: Problem, deadline: Deadline, limit: int | None = None, nesting: int = 0
+        self,
+        statement: Statement,
+        deadline: Deadline,
+        limit: int | None = None,
+        names: Sequence[str] = (),
+        nesting: int = 0,
     ) -> None:
-        self.original, self.deadline, self.limit, self.nesting = problem, deadline, limit, nesting
+        self.statement, self.deadline, self.limit = statement, deadline, limit
+        self.names, self.nesting = names, nesting
         self.views: list[View] = []
         self.tried: list[Level] = []
         self.inconclusive: list[Level] = []
         self.oversized: list[str] = []
         self._absurd: Fact | None = None
+
+    @cached_property
+    def original(self) -> Problem:
+        return Problem.of(self.statement, self.names)
 
     @cached_property
     def problem(self) -> Problem:
@@ -58,8 +71,11 @@ class Search:
     def _subproblem(self, statement: Statement, limit: int | None = None) -> Fact | None:
         if self.nesting >= MAX_NESTING:
             return None
-        search = Search(Problem.of(statement, self.original.names), self.deadline, limit, self.nesting + 1)
+        search = Search(statement, self.deadline, limit, self.original.names, self.nesting + 1)
         return search.run(islice(search.levels(), MAX_NESTED_LEVELS))
+
+    def _beside(self, statement: Statement) -> "Search":
+        return Search(statement, self.deadline, self.limit, self.original.names, self.nesting)
 
     def _view(self, problem: Problem) -> View:
         self.views.append(View(problem, self.deadline, self._subproblem))
@@ -96,19 +112,13 @@ class Search:
 
     @cached_property
     def _contradictions(self) -> Iterator[tuple[Level, "Search"]]:
-        statement = replace(self.original.statement, claim=CONTRADICTION)
-        search = Search(Problem.of(statement, self.original.names), self.deadline, self.limit, self.nesting)
+        search = self._beside(replace(self.statement, claim=CONTRADICTION))
         return ((level, search) for level in search.levels())
 
     def _seek_contradiction(self, reach: int) -> None:
         """Keep pace with a proof of −1 ≥ 0, for as long as no feasible point is known."""
         given, explorer = self.problem.g + self.problem.e, self._main.explorer
-        if (
-            self._absurd
-            or not given
-            or explorer.seems_feasible
-            or self.original.statement.claim == CONTRADICTION
-        ):
+        if self._absurd or not given or explorer.seems_feasible or self.statement.claim == CONTRADICTION:
             return
         for level, search in self._contradictions:
             try:
@@ -119,6 +129,44 @@ class Search:
                 return
             if self._absurd or level.degree >= max(reach, *map(degree, given)):
                 return
+
+    def _seems_true(self) -> bool:
+        try:
+            return self._main.explorer.violation is None
+        except Refuted:
+            return False
+
+    @cached_property
+    def _stronger(self) -> "Search | None":
+        """The search without the hypotheses that the claim does not seem to need, if there are any.
+
+        Each of those doubles the number of products, and may set a scale that the claim does not have.
+        """
+        search, given = self, self.statement.given
+        for spare in given[::-1] if self._main.is_small and len(given) <= MAX_SIFTED_HYPOTHESES else ():
+            fewer = tuple(relation for relation in search.statement.given if relation != spare)
+            if (other := self._beside(replace(self.statement, given=fewer)))._seems_true():
+                search = other
+        return None if search is self else search
+
+    def _prove_stronger(self, allowance: int) -> Fact | None:
+        """Try the new levels of the stronger statement, for as long as their cost is within this."""
+        if (search := self._stronger) is None:
+            return None
+        try:
+            for level in search.levels():
+                if search.oversized or (allowance := allowance - search._cost(level)) < 0:
+                    break
+                if level not in search.tried and (fact := search._attempt(level)) is not None:
+                    return fact
+        except Refuted as found:
+            self._stronger = None
+            if self.problem.is_feasible(point := self.problem.working_point(found.point)):
+                self._main.explorer.consider(point)
+        return None
+
+    def _cost(self, level: Level) -> int:
+        return max(cost(self.problem, level), NEGLIGIBLE_COST)
 
     def _cofactor(self, statement: Statement, used: int) -> Fact | None:
         """A factor of the claim may be negative where the claim is not, so its refutation settles nothing."""
@@ -137,14 +185,16 @@ class Search:
         if excess := self.original.excess:
             self.oversized.append(excess)
             return None
-        view = self._main
+        view, spent = self._main, 0
         for level in self.levels() if levels is None else levels:
             self._seek_contradiction(level.degree)
             if self._absurd:
                 fact = from_contradiction(self._absurd, self.problem.claim.expression)
                 if self.limit is None or fact.degree <= self.limit:
                     return fact
-            found = self._attempt(level)
+            spent += self._cost(level)
+            found = self._prove_stronger(spent) if self.tried and spent > SIFTING_COST else None
+            found = found or self._attempt(level)
             if found is None and self.inconclusive == [level]:
                 found = self._inspect()
             if found is not None:
@@ -154,4 +204,4 @@ class Search:
                 break
         if view.is_small:
             view.descend_at_random(LAST_STARTS)
-        return None
+        return self._prove_stronger(spent) if self.inconclusive or self.oversized else None

@@ -8,8 +8,7 @@ import numpy as np
 from flint import fmpq
 
 from sosproofs.search.landscape import ROUNDOFF, Landscape
-from sosproofs.search.polynomials import Point, degree, floats
-from sosproofs.search.scaling import rational_roots
+from sosproofs.search.polynomials import Point, degree, floats, rational_roots
 
 MAX_GRID_POINTS = 1_500
 # Points times factors of terms.
@@ -32,7 +31,7 @@ def _pool(landscape: Landscape, index: int) -> list[fmpq]:
     problem = landscape.problem
     for equation in (problem.e[k] for k in problem.within((index,))[1]):
         if degree(equation):
-            return sorted(rational_roots(equation)) or _SIMPLE[:1]
+            return rational_roots(equation) or _SIMPLE[:1]
     if index not in problem.variables:
         return _SIMPLE[:1]
     low, high = landscape.bounds.get(index, (None, None))

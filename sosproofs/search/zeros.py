@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from math import prod
-from operator import mul
 from typing import Any
 
-from flint import fmpq, fmpq_mat, fmpq_poly, fmpz_mat, fmpz_poly
+from flint import fmpq, fmpq_mat, fmpq_poly, fmpz_poly
 
+from sosproofs.search.lattices import integer_relations, reduced
 from sosproofs.search.polishing import GENERIC_BITS, GUARD_BITS, PRECISION_BITS
 from sosproofs.search.polynomials import Monomial, Point, Polynomial, coefficients, degree
 from sosproofs.search.problem import Problem
@@ -17,7 +17,6 @@ MAX_FIELD_DEGREE = 12
 MIXTURES = (1, -1, 2, -2, 3)
 # Digits lost to conditioning while polishing.
 TRUSTED_BITS = PRECISION_BITS - 70
-RELATION_BITS = GENERIC_BITS * 2 // 3
 
 
 def _line(point: Point, direction: Point) -> list[fmpq_poly]:
@@ -101,20 +100,10 @@ class GenericZero:
         ]
 
     def vanishing(self, basis: Sequence[Polynomial]) -> list[list[Any]] | None:
-        """The integer combinations of the basis that vanish here, or None if all of them do.
-
-        Lattice reduction sees only some of the digits, and the others tell true relations from chance.
-        """
-        values = [(element(*self.point) * 2**GENERIC_BITS).round() for element in basis]
-        noise = 2 ** (GENERIC_BITS - RELATION_BITS - GUARD_BITS)
-        if max(map(abs, values)) < noise:
-            return None
-        lattice = [
-            [*(int(i == j) for j in range(len(values))), value >> (GENERIC_BITS - RELATION_BITS)]
-            for i, value in enumerate(values)
-        ]
-        rows = [row[:-1] for row in fmpz_mat(lattice).lll().tolist()]
-        return [row for row in rows if abs(sum(map(mul, row, values))) < noise]
+        """The integer combinations of the basis that vanish here, or None if all of them do."""
+        bits = GENERIC_BITS - 2 * GUARD_BITS
+        values = [[(element(*self.point) * 2**bits).round()] for element in basis]
+        return integer_relations(values, bits) if any(value for (value,) in values) else None
 
 
 def rational_zero(problem: Problem, point: Point) -> Zero:
@@ -156,7 +145,7 @@ def _relation(numbers: Sequence[fmpq]) -> list[Any]:
         [*(int(i == j) for j in range(len(numbers))), (number * 2**TRUSTED_BITS).round()]
         for i, number in enumerate(numbers)
     ]
-    return list(fmpz_mat(lattice).lll().tolist()[0][:-1])
+    return list(reduced(lattice)[0][:-1])
 
 
 def algebraic_zero(problem: Problem, point: Point) -> Zero | None:

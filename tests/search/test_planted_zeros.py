@@ -3,6 +3,7 @@
 import runpy
 from pathlib import Path
 
+import pytest
 import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -40,10 +41,26 @@ def test_the_same_less_a_small_constant_is_refuted(polynomial, digits):
     assert result.status == "refuted" and lowered.subs(result.point) < 0
 
 
-def test_z3_agrees_on_random_claims(monkeypatch):
-    benchmarks = Path(__file__).parents[2] / "benchmarks"
-    monkeypatch.syspath_prepend(benchmarks)
-    compare = runpy.run_path(str(benchmarks / "differential.py"))["compare"]
+@pytest.fixture
+def benchmark(monkeypatch):
+    folder = Path(__file__).parents[2] / "benchmarks"
+    monkeypatch.syspath_prepend(folder)
+    return lambda name: runpy.run_path(str(folder / f"{name}.py"))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_unseen_irrational_zero_is_handled_whatever_the_rounding(benchmark, seed, monkeypatch):
+    """The second real zero lies far out, in a cubic field, and here no descent may look for it."""
+    monkeypatch.setattr("sosproofs.search.exploration.Explorer.descend", lambda *_: None)
+    claim = (
+        "4x^4 + 12x^3*y + 6x^2*y^2 - 344/9*x^2 - 6x*y^3 + 6x*y^2 - 235/3*x*y + y^4 + 253/9*y^2 - 63y"
+        " + 65305/324 >= 0"
+    )
+    assert benchmark("robustness")["verdict"](claim, [], seed, timeout=30) == "proved"
+
+
+def test_z3_agrees_on_random_claims(benchmark):
+    compare = benchmark("differential")["compare"]
     verdicts = [compare(seed, timeout=2)[:2] for seed in range(40)]
     assert all(ours == theirs or "undecided" in (ours, theirs) for ours, theirs in verdicts)
     assert verdicts.count(("proved", "proved")) >= 15 and verdicts.count(("refuted", "refuted")) >= 5

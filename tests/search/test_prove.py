@@ -4,19 +4,23 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import combinations_with_replacement
 
 import picos
 import pytest
 import scipy.optimize
 import sympy
 import threadpoolctl
+from flint import fmpq
 from sympy import Rational
 from sympy.abc import x, y, z
 
 import sosproofs as sos
 from sosproofs.kernel.psd import eliminate
 from sosproofs.language.derivations import steps_of
+from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.search import attempts, rounding
+from sosproofs.search.lattices import reduced
 
 MOTZKIN = "x^4*y^2 + x^2*y^4 + 1 >= 3x^2*y^2"
 SCHUR = "a(a - b)(a - c) + b(b - c)(b - a) + c(c - a)(c - b) >= 0"
@@ -296,3 +300,48 @@ def test_ctrl_c_is_not_swallowed(monkeypatch):
 def test_bad_options_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         sos.prove("x^2", **options)
+
+
+@pytest.mark.parametrize("digits", [12, 160, 400])
+@pytest.mark.parametrize("degree", [None, 4])
+def test_a_needless_hypothesis_does_not_set_the_scale(digits, degree):
+    theorem = sos.prove("x^4 + 1 >= x", f"x^2 + x == 10^{digits}", degree=degree)
+    assert theorem and len(theorem.given) == 1
+
+
+def test_needless_hypotheses_are_left_out_of_the_products():
+    claim = (
+        "(a^2*y + b^2*z + c^2*x)*(a^2*z + b^2*x + c^2*y) >= (a^2*b^2 + a^2*c^2 + b^2*c^2)*(x*y + x*z + y*z)"
+    )
+    given = ["a + b > c", "b + c > a", "a + c > b", *(f"{name} > 0" for name in "abcxyz")]
+    theorem = sos.prove(claim, given, timeout=None)
+    assert theorem and len(theorem.given) == 9 and len(theorem.fact.hypotheses) == 3
+
+
+def test_a_face_with_long_fractions():
+    claim = "(a^2 + x*a*b + b^2)*(a^2 + x*a*c + c^2)*(b^2 + x*b*c + c^2) <= x + 2"
+    assert sos.prove(claim, [*ORTHANT, "a + b + c == 2", "-2/3 <= x <= 11/8"], degree=9, timeout=None)
+
+
+def test_many_denominators_need_neither_long_numbers_nor_elimination():
+    names = [f"x{i}" for i in range(8)]
+    monomials = enumerate(combinations_with_replacement(names, 4))
+    small = " + ".join(f"{'*'.join(factors)}/{sympy.prime(200 + k)}" for k, factors in monomials)
+    theorem = sos.prove(f"{small} + ({' + '.join(f'{x}^2' for x in names)})^2")
+    (step,) = (step.arguments for step in steps_of(theorem.fact) if step.rule == "gram")
+    assert step["factor"] and max(entry.height_bits() for row in step["matrix"] for entry in row) < 100
+
+
+def test_a_gram_matrix_beyond_floats_gets_a_factor():
+    theorem = sos.gram([x**i for i in range(30)], 10**400 * (sympy.ones(30) + 30 * sympy.eye(30)))
+    assert theorem.fact.arguments["factor"]
+
+
+def test_exact_work_stops_at_the_deadline(monkeypatch):
+    monkeypatch.setattr(time, "monotonic", lambda: 0.0)
+    with pytest.raises(OutOfTime), Deadline(0).enforced():
+        list(eliminate([[fmpq(1)]]))
+    with Deadline(1).enforced():
+        assert reduced([[1, 0, 7], [0, 1, 7]])[0] in ([1, -1, 0], [-1, 1, 0])
+        with pytest.raises(OutOfTime):
+            reduced([[7 ** (200 + i) if j == 200 else int(i == j) for j in range(201)] for i in range(200)])
