@@ -10,16 +10,16 @@ PROSE = re.compile(
     r"|given|mod|real|integer|(non)?(positive|negative|zero)",
     re.I,
 )
-_CASES = "alternatives are not read; if they are a hypothesis, prove the claim once in each case"
+CASES = "alternatives are not read; if they are a hypothesis, prove the claim once in each case"
 _CONDITIONAL = "a condition is not read; if it governs the whole claim, pass it as given"
 # A text with one of these is not a list of relations that all hold, so it must not be split into one.
 _LOGIC = {
-    **dict.fromkeys(["or", "xor", "either", "∨"], _CASES),
+    **dict.fromkeys(["or", "xor", "either", "∨"], CASES),
     **dict.fromkeys(["not", "¬", "~"], "a negation is not read; write the relation that does hold"),
     **dict.fromkeys(["if", "then", "else", "when", "unless", "implies", "⇒", "⟹", "→"], _CONDITIONAL),
     **dict.fromkeys(["iff", "⇔", "⟺", "↔"], "an equivalence is not read; prove each direction"),
     **dict.fromkeys(["exists", "some", "∃"], "a claim is about all values; synthesize finds unknowns"),
-    "|": f"an absolute value is not a polynomial, and {_CASES}",
+    "|": f"an absolute value is not a polynomial, and {CASES}",
     "=>": f"if it means 'at least', write >=; {_CONDITIONAL}",
 }
 SUMS = "a sum or product sign is not read; write out the terms"

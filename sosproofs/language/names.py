@@ -20,18 +20,24 @@ _GREEK = re.compile(
 _WORDS = re.compile(
     "lo|hi|acc|add|adj|air|alt|amp|amt|ang|arg|arm|aux|avg|bar|buy|cap|car|cnt|cur|cut|day|deg|dur|fat|gap|gas"
     "|gdp|lag|lam|lat|lhs|mag|max|mid|mph|mul|num|pay|qty|rad|rhs|rms|rpm|run|snr|std|stop|sub|sum|sup|tax|tmp"
-    "|val|var|yaw|abs|sgn|tan|cyc",
+    "|val|var|yaw|abs|sgn|tan|cyc|act|ask|atm|cat|cpu|dst|fun|gpu|hat|law|map|mpg|pct|ppm|ram|raw|sat|src"
+    "|sun|usd",
     re.I,
 )
 # Formulas seldom multiply by these letters, and few words do without them.
 _WORD_VOWELS = frozenset("eioаеиояы")
+_FAMILIAR_PRODUCT = re.compile(r"[a-dx-z]+|[u-z]+|\w?(ab|bc|cd|uv|xy|xz|yz)|(ab|bc|cd|uv|xy|xz|yz)\w")
 _LETTER = r"[^\W\d_₀-₉ₐ-ₜᵢ-ᵪⱼ]"
 _STEM = re.compile(f"{_LETTER}*")
 _INDEXED = rf"{_LETTER}(?:_?[0-9]+|[₀-₉ₐ-ₜᵢ-ᵪⱼ]+|_[ijk](?={_LETTER}_[ijk]|$))"
 _INDEXED_RUN = re.compile(rf"(?:{_INDEXED})+(?:{_INDEXED}|{_LETTER})")
-_APPLIED = re.compile(r"(sin|cos|tan|log|ln|sqrt)([0-9]*[a-cnx-zA-Cα-ω]|[0-9]+)|exp[x-z]|[ΣΠ][^\W\d_].*")
+_APPLIED = re.compile(
+    r"(sin|cos|tan|log|ln|sqrt)([0-9]*[a-cnx-zA-Cα-ω]|[0-9]+)|(exp|abs)[x-z]|[ΣΠ][^\W\d_].*"
+)
 _CONSTANTS = {
-    **dict.fromkeys(["pi", "Pi", "PI", "π"], "is not rational, so state bounds on a variable in its place"),
+    **dict.fromkeys(
+        ["pi", "Pi", "PI", "π", "pir"], "is not rational, so state bounds on a variable in its place"
+    ),
     **dict.fromkeys(
         ["None", "nan", "NaN", "NAN", "inf", "Inf", "INF", "infty", "infinity", "Infinity", "oo", "zoo"],
         "is not a finite number",
@@ -51,7 +57,7 @@ def _is_product(run: str) -> bool:
     codes = [ord(letter) for letter in run.lower()]
     if len(run) == 2:
         return run[0] != "Δ"
-    if max(codes) - min(codes) <= len(set(codes)) == len(run):
+    if _FAMILIAR_PRODUCT.fullmatch(run) or max(codes) - min(codes) <= len(set(codes)) == len(run):
         return True
     if len(run) == 3:
         return _WORD_VOWELS.isdisjoint(unicodedata.normalize("NFD", run.lower()))

@@ -32,7 +32,7 @@ __all__ = ["ParseError", "parse_polynomial", "parse_relations"]
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _FUNCTION = re.compile(
-    r"(a|ar|arc)?(sin|cos|tan|cot|sec|csc)h?|tg|ctg|sinc|exp|(log|ln|lg)(_?[0-9]*|_.+)|sqrt|cbrt|root|abs|sgn|sign"
+    r"(a|ar|arc)?(sin|cos|tan|cot|sec|csc)h?|tg|ctg|sinc|exp|(log|ln|lg)(_?[0-9]*|_\w|_\{.*)|sqrt|cbrt|root|abs|sgn|sign"
     r"|(arg)?(min|max)|(min|max|sup|inf|lim)_([ijkntx]|\{.*)|sup|lim|floor|ceil|erf|det|tr|norm|gcd|lcm|relu",
     re.I,
 )
@@ -73,8 +73,8 @@ class _Parser(Tokens):
     def term(self) -> tuple[fmpq, Expr]:
         first = self.index + (self.kinds[self.index] in ("+", "-"))
         coefficient, factors, divides = fmpq(1), [], False
-        poll()
         while True:
+            poll()
             while (kind := self.kinds[self.index]) in ("+", "-"):
                 coefficient = -coefficient if kind == "-" else coefficient
                 self.index += 1
@@ -124,8 +124,9 @@ class _Parser(Tokens):
             self.fail(
                 f"{name}: {advice.SUMS}. If {name} is a variable that multiplies, write * after it", latest
             )
-        if before == "1" and word in ("e", "E") and not gap:
-            self.fail(f"1{word} is not a number: write one as 1e-3, without spaces or ^", latest)
+        is_cyrillic_exponent = self.kinds[latest] == "number" and not gap and re.fullmatch("[еЕ][0-9]*", word)
+        if is_cyrillic_exponent or (before == "1" and word in ("e", "E")):
+            self.fail("this is not a number: write one as 1e-3, with a Latin e and no space or ^", latest)
         if divides:
             self.fail("a product after / is ambiguous: write (1/2)*x or 1/(2*x)", index)
         if not gap and word.startswith("_"):
@@ -146,7 +147,8 @@ class _Parser(Tokens):
             with suppress(ParseError):
                 self.power()
             name = before[:EXCERPT_RADIUS]
-            self.not_polynomial(latest, f"if {name} is a variable that multiplies, write * after it")
+            product = f"if {name} is a variable that multiplies, write * after it"
+            self.not_polynomial(latest, f"{product}; if it all is one name, write it between backticks")
 
     def power(self) -> tuple[Expr | fmpq, int]:
         """A base and an exponent. A numerical base comes already raised."""
@@ -227,9 +229,9 @@ class _Parser(Tokens):
         for index in range(start + 1, self.index):
             kind, before = self.kinds[index], self.kinds[index - 1]
             depth += (before in _CLOSERS) - (before in _CLOSERS.values())
-            if depth or not self.gaps[index] or before not in _OPERAND_ENDS:
+            if depth or before not in _OPERAND_ENDS:
                 continue
-            if (kind == "name" or kind in _CLOSERS) and (link.left.degree or turns):
+            if (kind == "name" or kind in _CLOSERS) and self.gaps[index] and (link.left.degree or turns):
                 doubt, remedy = "a product", "write * for a product"
             elif kind in ("+", "-") and self.may_lead(index, link):
                 doubt, remedy = "a term", "put brackets round the middle of a chain"
@@ -248,7 +250,7 @@ class _Parser(Tokens):
         is_minus, is_attached = self.kinds[index] == "-", not self.gaps[index + 1]
         if self.starts_line(index):
             return is_minus or is_attached or self.kinds[0] == "+"
-        if not is_attached:
+        if not is_attached or not self.gaps[index]:
             return (
                 is_minus and bool(link.left.degree) and not link.right.degree and self.last_name > self.index
             )

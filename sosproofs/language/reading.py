@@ -7,6 +7,7 @@ import sympy
 
 from sosproofs.kernel.expression import ZERO, Expr, constant, variable, variable_names
 from sosproofs.kernel.statement import OPERATORS, Relation, Statement
+from sosproofs.language.advice import CASES
 from sosproofs.language.ambiguity import refuse_ambiguous, refuse_lookalikes
 from sosproofs.language.annotated import AnnotatedPolynomial, AnnotatedRelation
 from sosproofs.language.notation import abridged, relation_text
@@ -81,6 +82,8 @@ def _relations(value: Any, symbols: Symbols) -> list[Relation]:
         return parse_relations(value)
     if isinstance(value, sympy.And):
         return [relation for part in value.args for relation in _relations(part, symbols)]
+    if isinstance(value, sympy.Or):
+        raise ValueError(f"expected text or a SymPy polynomial, not {abridged(str(value), 60)}: {CASES}")
     if isinstance(value, sympy.Rel):
         if value.rel_op not in OPERATORS:
             raise ValueError(f"{value} uses {value.rel_op}, but a relation is one of {', '.join(OPERATORS)}")

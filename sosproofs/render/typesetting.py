@@ -2,6 +2,7 @@
 
 import re
 
+from sosproofs.language.names import doubt
 from sosproofs.render.formulas import TIMES, Formula, Token
 
 # A fraction with a longer numerator or denominator is written with a slash, so that it can break.
@@ -68,7 +69,7 @@ class Typesetter:
     def _conventional(self, name: str) -> str | None:
         """`x`, `x12`, `alpha_k` and `u[2]` as mathematicians write them."""
         match = _INDEXED.fullmatch(name.translate(_SUBSCRIPTS))
-        if not match:
+        if not match or doubt(name):
             return None
         stem, index = _GREEK.get(match[1], match[1]), match[2] or match[3] or match[4] or ""
         if not (stem + index).isascii():

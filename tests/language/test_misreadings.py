@@ -32,7 +32,7 @@ def refused(complaint):
 @pytest.mark.parametrize(
     "given",
     [
-        *(f"0 <= x <= 1{gap}-1 <= y <= 1" for gap in ["\n", "\r\n", " ", "\t", "\u2028", "\n\n  "]),
+        *(f"0 <= x <= 1{gap}-1 <= y <= 1" for gap in ["", "\n", "\r\n", " ", "\t", "\u2028", "\n\n  "]),
         "0 ≤ x ≤ 1 − 1 ≤ y ≤ 1",
         "0 <= x\n- y <= 1",
         "- x >= 0\n- y >= 0",
@@ -66,7 +66,9 @@ def test_one_formula_may_span_lines(given, expected):
     assert read("x <= 0", given)[1:] == expected
 
 
-PRODUCTS = "xy ax by AB αβ πr abc cab xyz mgh nRT cde abcd bcda abxy wxyz ax_1 x1x2 a_1b_1 x₁y₁ x_iy_i a_1x"
+PRODUCTS = (
+    "xy ax by AB αβ πr abc cab xyz mgh nRT cde exy abcd bcda abxy wxyz xxyy ax_1 x1x2 a_1b_1 x₁y₁ x_iy_i a_1x"
+)
 WORDS = (
     "speed xmax ymin cost rate mass time alpha mu nu xi rho eta tau Omega lambda eps tol age tax max sum lo "
     "Δx x1 x_1 x_ij x_in v_max v_in_1 theta1 mu_2 pi_1 x' цена вес Σ Σ_11 lambda_ e I"
@@ -123,6 +125,14 @@ def test_a_name_that_is_a_variable_already_needs_no_backticks():
     assert sos.PseudoExpectation.from_points(["dt"], [[3]], 2)("dt^2") == 9
 
 
+def test_typeset_names_are_quoted_where_they_would_pass_for_something_else():
+    assert [r"\ulcorner" in sos.square(Symbol(name))._repr_latex_() for name in ("xy", "pi", "speed")] == [
+        True,
+        True,
+        False,
+    ]
+
+
 def test_a_verdict_quotes_what_is_not_a_single_letter():
     shown = repr(sos.prove(Symbol("xy") ** 2 + Symbol("pi") ** 2, given=["speed >= 0", "alpha >= x_1"]))
     assert shown.startswith("proved: `pi`^2 + `xy`^2 >= 0\ngiven: `speed` >= 0, alpha >= x_1\n")
@@ -144,7 +154,7 @@ def test_a_verdict_quotes_what_is_not_a_single_letter():
         ("floor x", "'floor x'"),
         ("max(x, y)", "if max is a variable"),
         *((text, "subscript") for text in ["a_(n+1)^2", "a_ (n - 1)", "a_-1", "x_+ + x_-", "lambda_(k+1)"]),
-        *((text, "not a number") for text in ["1e - 3", "1e -3", "1E^3"]),
+        *((text, "not a number") for text in ["1e - 3", "1e -3", "1E^3", "1 e-3", "2.5\u0435-3"]),
         ("1.5x10^3", "power of ten"),
     ],
 )
