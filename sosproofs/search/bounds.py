@@ -1,7 +1,9 @@
 """`lower_bound`: the best constant below a polynomial that can be certified."""
 
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import sympy
@@ -15,8 +17,9 @@ from sosproofs.language.reading import read_polynomial, read_statement
 from sosproofs.language.results import Refutation, Undecided
 from sosproofs.language.symbolic import Symbols, rational
 from sosproofs.language.theorem import Theorem
-from sosproofs.sdp import OutOfTime
-from sosproofs.search.estimation import STARTS, Estimate
+from sosproofs.sdp import Deadline, OutOfTime
+from sosproofs.search.estimation import STARTS, Estimate, lower_candidates
+from sosproofs.search.levels import fixed_degree, schedule
 from sosproofs.search.polynomials import approximate, magnitude, numerics
 from sosproofs.search.problem import Problem
 from sosproofs.search.proving import DEFAULT_TIMEOUT, decide, read_degree, read_timeout
@@ -24,9 +27,11 @@ from sosproofs.search.scaling import balanced, centred
 from sosproofs.search.strategy import CONTRADICTION
 from sosproofs.search.threads import one_thread
 
+MAX_LEVELS = 6
 MAX_CANDIDATES = 12
 # No one stage may use more of the time that is left, so that a weaker bound can still be certified.
 TIME_SHARE = 0.35
+OUT_OF_TIME = "The time ran out. Raise timeout."
 
 
 @dataclass(frozen=True, repr=False)
@@ -95,6 +100,77 @@ def _bound(theorem: Theorem, value: fmpq, estimate: Estimate) -> Bound:
     return Bound(rational(value), theorem, minimizers)
 
 
+class _Bounding:
+    """The search for a bound, which keeps the best one certified so far. Its steps raise `OutOfTime`."""
+
+    def __init__(self, problem: Problem, symbols: Symbols, limit: int | None, deadline: Deadline) -> None:
+        self.expression, self.given = problem.claim.expression, problem.statement.given
+        self.symbols, self.limit, self.deadline = symbols, limit, deadline
+        self.estimate = Estimate(*_shifted(problem), deadline)
+        self.best: tuple[Theorem, fmpq] | None = None
+        self.reason = "The polynomial seems unbounded below; if it is not, bound the variables."
+
+    def _decide(self, claim: Relation, limit: int | None, share: float) -> Theorem | None:
+        self.deadline.check()
+        answer = decide(Statement(claim, self.given), self.symbols, limit, self.deadline.share(share))
+        if isinstance(answer, Theorem):
+            return answer
+        if isinstance(answer, Refutation):
+            self.estimate.deadline = self.deadline
+            self.estimate.descend_from(answer.coordinates)
+        elif claim is not CONTRADICTION:
+            self.reason = (
+                answer.reason if isinstance(answer, Undecided) else "No bound has a proof of that degree."
+            )
+        return None
+
+    def _certify(self, candidates: Callable[[], Iterable[fmpq]], limit: int | None) -> None:
+        """Improve on the best bound with the greatest candidate that has a proof. A refutation adds some."""
+        ceiling: fmpq | None = None
+        for _ in range(MAX_CANDIDATES):
+            values = [value for value in candidates() if ceiling is None or value < ceiling]
+            values = [value for value in values if self.best is None or value > self.best[1]]
+            if not values:
+                return
+            ceiling, share = values[0], TIME_SHARE if len(values) > 1 else 1
+            if theorem := self._decide(Relation(self.expression, ">=", constant(ceiling)), limit, share):
+                self.best = theorem, ceiling
+                return
+
+    def _climb(self) -> None:
+        """Solve relaxations until one is tight. Each is certified before the next, which may never end."""
+        estimate, limit = self.estimate, self.limit
+        problem = estimate.problem
+        for level in schedule(problem, False)[:MAX_LEVELS] if limit is None else fixed_degree(problem, limit):
+            estimate.deadline = self.deadline.share(TIME_SHARE)
+            found = estimate.relax(level)
+            if estimate.is_tight:
+                return
+            if found is not None:
+                self._certify(partial(lower_candidates, found.value, found.error), level.degree)
+
+    def run(self) -> None:
+        estimate = self.estimate
+        estimate.deadline = self.deadline.share(TIME_SHARE)
+        with suppress(OutOfTime), numerics():
+            estimate.descend(estimate.landscape.random_starts(STARTS // 2, estimate.random))
+        try:
+            with numerics():
+                self._climb()
+        except OutOfTime:
+            self.reason = OUT_OF_TIME
+        except TooLarge as error:
+            self.reason = f"The SDP is too large: {error}."
+        if (
+            self.given
+            and not estimate.minima
+            and (absurd := self._decide(CONTRADICTION, self.limit, TIME_SHARE))
+        ):
+            self.best = absurd, fmpq(0)
+        else:
+            self._certify(partial(estimate.candidates, self.limit is not None), self.limit)
+
+
 @one_thread()
 def lower_bound(
     polynomial: Any, given: Any = (), degree: int | None = None, timeout: float | None = DEFAULT_TIMEOUT
@@ -102,7 +178,8 @@ def lower_bound(
     """A rational `value` with a `theorem` that `polynomial >= value` wherever `given` holds.
 
     The value is the exact minimum when that is a simple rational and a certificate is found, and
-    otherwise a short decimal below it. `degree` and `timeout` are as for `prove`.
+    otherwise a short decimal below it. `degree` and `timeout` are as for `prove`. If the time runs out,
+    or a relaxation is too large, the result is the best bound certified until then.
     """
     deadline, limit = read_timeout(timeout), read_degree(degree)
     symbols: Symbols = {}
@@ -110,41 +187,9 @@ def lower_bound(
     hypotheses = read_statement(polynomial, given, symbols).given
     if excess := (problem := Problem.of(Statement(Relation(expression, ">=", ZERO), hypotheses))).excess:
         return Bound(reason=f"The SDP is too large: {excess}.")
-    problem, offset = _shifted(problem)
-    estimate = Estimate(problem, offset, deadline.share(TIME_SHARE))
-    reason = "The polynomial seems unbounded below; if it is not, bound the variables."
-    with suppress(OutOfTime, TooLarge), numerics():
-        estimate.descend(estimate.landscape.random_starts(STARTS // 2, estimate.random))
-        estimate.relax(limit)
-    estimate.deadline = deadline
-    ceiling: fmpq | None = None
+    search = _Bounding(problem, symbols, limit, deadline)
     try:
-        if hypotheses and not estimate.minima:
-            absurd = decide(Statement(CONTRADICTION, hypotheses), symbols, limit, deadline.share(TIME_SHARE))
-            if isinstance(absurd, Theorem):
-                return Bound(sympy.oo, absurd)
-            if isinstance(absurd, Refutation):
-                estimate.descend_from(absurd.coordinates)
-        for _ in range(MAX_CANDIDATES):
-            deadline.check()
-            values = [
-                value
-                for value in estimate.candidates(limit is not None)
-                if ceiling is None or value < ceiling
-            ]
-            if not values:
-                break
-            ceiling = values[0]
-            statement = Statement(Relation(expression, ">=", constant(ceiling)), hypotheses)
-            answer = decide(statement, symbols, limit, deadline.share(TIME_SHARE if len(values) > 1 else 1))
-            if isinstance(answer, Theorem):
-                return _bound(answer, ceiling, estimate)
-            if isinstance(answer, Refutation):
-                estimate.descend_from(answer.coordinates)
-            else:
-                reason = (
-                    answer.reason if isinstance(answer, Undecided) else "No bound has a proof of that degree."
-                )
+        search.run()
     except OutOfTime:
-        reason = "The time ran out. Raise timeout."
-    return Bound(reason=reason)
+        search.reason = OUT_OF_TIME
+    return Bound(reason=search.reason) if search.best is None else _bound(*search.best, search.estimate)

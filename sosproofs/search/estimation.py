@@ -1,33 +1,69 @@
 """The minimum of a polynomial, numerically, and the constants near it that are worth trying to certify."""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from flint import fmpq
 
-from sosproofs.sdp import Deadline
+from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.sdp.program import Array
 from sosproofs.search.blocks import build_blocks
 from sosproofs.search.cone import Role
 from sosproofs.search.exploration import MAX_CREEPS, MAX_POLISHED_VARIABLES, SAME_POINT, SAME_ZERO
 from sosproofs.search.extraction import likely_points
 from sosproofs.search.landscape import FEASIBILITY, Landscape
-from sosproofs.search.levels import fixed_degree, schedule
-from sosproofs.search.optimum import Optimum, best_constant, lower_candidates, recognised
+from sosproofs.search.levels import Level
+from sosproofs.search.model import Affine, Constraint, Model, Optimum, Unbounded
 from sosproofs.search.polishing import CREEP_ROUNDS, Lagrange
 from sosproofs.search.polynomials import Point, approximate, exact, floats, magnitude, numerics
 from sosproofs.search.problem import Problem
-from sosproofs.search.rational_points import simple_neighbours
+from sosproofs.search.rational_points import simple_fraction, simple_neighbours
 from sosproofs.search.symmetry import Group
 
-MAX_LEVELS = 6
 STARTS = 12
 # A descent that stops this far out, at no stationary point, ran away.
 RUNAWAY = 1e8
 # Errors in a minimum's value, relative to the size of the terms: once polished, and as a descent leaves it.
 POLISHED_ERROR = fmpq(1, 10**40)
 DESCENT_ERROR = fmpq(1, 10**10)
+# A fraction is taken for the exact value only if one so simple would rarely come this close by chance.
+COINCIDENCE = fmpq(1, 20)
+MAX_RECOGNISED_DIGITS = 16
+LOOSENINGS = (1, 100, 10_000)
+
+
+def _decades(number: fmpq) -> float:
+    return math.log10(abs(int(number.p))) - math.log10(int(number.q))
+
+
+def recognised(value: fmpq, error: fmpq) -> fmpq | None:
+    """The simple fraction that the value seems to be, whatever its power of ten."""
+    if abs(value) <= error:
+        return fmpq(0)
+    decade = fmpq(10) ** math.floor(_decades(value))
+    for unit in (fmpq(1), decade):
+        for digits in range(MAX_RECOGNISED_DIGITS):
+            fraction = simple_fraction(value / unit, 10**digits)
+            if abs(fraction * unit - value) <= error and error * fraction.q**2 < COINCIDENCE * unit:
+                return fraction * unit
+    return None
+
+
+def decimal_below(value: fmpq, step: fmpq) -> fmpq:
+    """The value, rounded down to a power of ten no finer than `step`."""
+    unit = fmpq(10) ** math.ceil(_decades(step))
+    return (value / unit).floor() * unit
+
+
+def lower_candidates(value: fmpq, error: fmpq) -> Iterator[fmpq]:
+    """Constants to try to certify: simple fractions near the value, and short decimals below it."""
+    # The solver sometimes does worse than its estimate, so a very simple fraction may lie further off.
+    fractions = {recognised(value, error * loosening) for loosening in LOOSENINGS[:2]}
+    decimals = {decimal_below(value - error, error * loosening) for loosening in LOOSENINGS}
+    yield from sorted(decimals | {fraction for fraction in fractions if fraction is not None}, reverse=True)
 
 
 @dataclass(frozen=True)
@@ -96,26 +132,35 @@ class Estimate:
             precision = POLISHED_ERROR if converged else DESCENT_ERROR
             self.minima.append(Minimum(self._value(self.problem.f(*point)), point, size, precision))
 
-    def relax(self, limit: int | None) -> None:
+    def relax(self, level: Level) -> Optimum | None:
+        """The bound of this level, if it has one. Descents then start from its pseudo-expectation."""
         problem = self.problem
-        levels = (
-            schedule(problem, denominators=False)[:MAX_LEVELS]
-            if limit is None
-            else fixed_degree(problem, limit)
-        )
-        for level in levels:
-            blocks, quotient = build_blocks(problem, level, Group.trivial(problem), self.deadline)
-            squares = [block for block in blocks if block.role is Role.SQUARES]
-            found = best_constant(squares, quotient, problem.f, problem.ring.constant(1), self.deadline)
-            if found is None:
-                continue
-            found = found._replace(value=self._value(found.value), error=found.error * problem.claim.scale)
-            if self.relaxed is None or found.value > self.relaxed.value:
-                self.relaxed = found
-            if problem.variables:
-                self.descend(likely_points(found.cone, found.moments, problem.variables, STARTS, self.random))
-            if (least := self.least) is not None and least.value <= found.value + found.error:
-                return
+        blocks, quotient = build_blocks(problem, level, Group.trivial(problem), self.deadline)
+        squares = [block for block in blocks if block.role is Role.SQUARES]
+        surplus = Affine(problem.f * problem.claim.scale + self.offset, {"bound": problem.ring.constant(-1)})
+        try:
+            found = Model(
+                [Constraint(surplus, squares, quotient)], {"bound": fmpq(1)}, self.deadline
+            ).optimum()
+        except Unbounded:
+            return None
+        if found is None:
+            return None
+        if self.relaxed is None or found.value > self.relaxed.value:
+            self.relaxed = found
+        if problem.variables:
+            (moments,) = found.moments
+            with suppress(OutOfTime):
+                self.descend(
+                    likely_points(moments.cone, moments.values, problem.variables, STARTS, self.random)
+                )
+        return found
+
+    @property
+    def is_tight(self) -> bool:
+        """Whether a relaxation has reached the least value seen."""
+        least, relaxed = self.least, self.relaxed
+        return least is not None and relaxed is not None and least.value <= relaxed.value + relaxed.error
 
     def candidates(self, reachable_only: bool) -> list[fmpq]:
         """Constants that may be provable, best first. `reachable_only` drops those beyond the relaxations."""

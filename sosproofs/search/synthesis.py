@@ -1,8 +1,7 @@
 """`synthesize`: values for unknown coefficients under which several claims all have proofs."""
 
-from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from flint import fmpq
@@ -11,22 +10,34 @@ from sosproofs.kernel.errors import TooLarge
 from sosproofs.language.printing import number_text, printable
 from sosproofs.language.symbolic import rational, symbol_for
 from sosproofs.language.theorem import Theorem
-from sosproofs.sdp import OutOfTime
-from sosproofs.search.cone import Role
-from sosproofs.search.joint import Joint, Solved
+from sosproofs.sdp import Deadline, OutOfTime
+from sosproofs.search.estimation import lower_candidates, recognised
+from sosproofs.search.formulation import Claim, Formulation, claims_of, quick_proof
+from sosproofs.search.model import Certificate, Optimum, Unbounded
 from sosproofs.search.polynomials import numerics
 from sosproofs.search.proving import DEFAULT_TIMEOUT, read_degree, read_timeout
-from sosproofs.search.templates import read_template
+from sosproofs.search.templates import Template, filled, read_template
 from sosproofs.search.threads import one_thread
 
 MAX_EXTRA_DEGREE = 6
+MAX_RESCALINGS = 3
+# In units of the solver's error, the gain for which a longer proof is worth having.
+MIN_GAIN = 10
+# Digits beyond this share of the objective are not pursued.
+RESOLUTION = fmpq(1, 10**6)
+# The degree rises for as long as each step improves the objective by this share.
+MIN_PROGRESS = fmpq(1, 10**4)
+MAX_DENOMINATOR = 10**6
+# No one goal may use more of the time that is left, so that a weaker one can still be certified.
+TIME_SHARE = 0.5
 
 
 @dataclass(frozen=True, repr=False)
 class Synthesis:
     """`values` maps each unknown to a rational, and `theorems` proves each claim at those values.
 
-    If none were found, both are empty and `reason` says why.
+    If none were found, both are empty and `reason` says why. It also says so if the values
+    are only feasible, because no optimum was certified.
     """
 
     values: dict[Any, Any] = field(default_factory=dict)
@@ -44,7 +55,8 @@ class Synthesis:
         if not self.theorems:
             return printable(f"Undecided: {self.reason}")
         values = ", ".join(f"{unknown} = {number_text(value)}" for unknown, value in self.values.items())
-        return printable("\n\n".join([f"Found {values}", *map(repr, self.theorems)]))
+        heading = f"Found {values}. {self.reason}" if self.reason else f"Found {values}"
+        return printable("\n\n".join([heading, *map(repr, self.theorems)]))
 
 
 class _Values(dict[Any, Any]):
@@ -63,25 +75,111 @@ class _Values(dict[Any, Any]):
         return super().get(self._key(key), default)
 
 
-def _at_one_degree(system: Joint) -> tuple[fmpq, Synthesis]:
-    """The objective's value and the synthesis, which is empty if this degree has none."""
-    template, found = system.template, system.solve(system.blocks)
-    reason = f"none found. No values were seen to give every claim a proof of degree up to {system.degree}."
-    attempts: Iterable[tuple[fmpq, Solved | None]] = [] if found is None else [(fmpq(0), found)]
-    if found is not None and template.objective is not None:
-        face = [block for block in found.interior.blocks if block.role is Role.SQUARES]
-        goals = list(system.goals(face))
-        attempts = ((goal, system.solve(face, goal)) for goal in goals)
-        reason = "none found. " + (
-            "The optimum could not be made exact." if goals else "The objective seems unbounded."
+class _Synthesising:
+    """The search for values, which keeps the best certified so far. Its steps raise `OutOfTime`."""
+
+    def __init__(self, template: Template, limit: int | None, deadline: Deadline) -> None:
+        self.template, self.limit, self.deadline = template, limit, deadline
+        self.claims: list[Claim] = []
+        self.best = Synthesis()
+        self.reason = ""
+        # The objective at the best values, once they come from an optimum and are not merely feasible.
+        self.reached: fmpq | None = None
+        self._tried: set[fmpq] = set()
+
+    def _keep(self, values: dict[str, fmpq], theorems: list[Theorem] | None) -> bool:
+        if theorems is not None:
+            named = {symbol_for(name, self.template.symbols): rational(x) for name, x in values.items()}
+            self.best = Synthesis(_Values(named), theorems)
+        return theorems is not None
+
+    def _accept(self, system: Formulation, certificate: Certificate | None) -> bool:
+        return certificate is not None and self._keep(
+            system.values(certificate), system.theorems(certificate)
         )
-    for goal, solved in attempts:
-        if solved is not None and (theorems := system.theorems(solved)) is not None:
-            values = {
-                symbol_for(name, template.symbols): rational(value) for name, value in solved.values.items()
-            }
-            return goal, Synthesis(_Values(values), theorems)
-    return fmpq(0), Synthesis(reason=reason)
+
+    def _prove(self, system: Formulation, goal: fmpq) -> bool:
+        """A goal fixes a lone unknown, and the prover can then reach a tight case that the model misses."""
+        (unknown, *others), template = self.template.unknowns, self.template
+        if others or goal in self._tried or not system.weights[unknown]:
+            return False
+        self._tried.add(goal)
+        values, theorems, deadline = (
+            {unknown: goal / system.weights[unknown]},
+            [],
+            self.deadline.share(TIME_SHARE),
+        )
+        if not all(condition.holds_at(values) for condition in template.conditions):
+            return False
+        for statement in (filled(written, values) for written in template.statements):
+            if (fact := quick_proof(statement, template.variables, self.limit, deadline)) is None:
+                return False
+            theorems.append(Theorem(statement, fact, template.symbols))
+        return self._keep(values, theorems)
+
+    def _approach(self, system: Formulation, optimum: Optimum) -> None:
+        """Certify the best goal near the optimum. A slight gain counts only if it may be exact."""
+        simple = _simple_goals(optimum)
+        slight = max(MIN_GAIN * optimum.error, RESOLUTION * abs(optimum.value))
+        for goal in sorted(simple.union(lower_candidates(optimum.value, optimum.error)), reverse=True):
+            if self.reached is not None and goal <= self.reached + slight * (goal not in simple):
+                continue
+            with suppress(OutOfTime):
+                certificate = system.model.solve(goal, TIME_SHARE)
+                if self._accept(system, certificate) or (goal in simple and self._prove(system, goal)):
+                    self.reached, self.claims = goal, list(system.claims)
+                    return
+            self.deadline.check()
+
+    def _at_level(self, extra: int, divides: bool) -> None:
+        """Solve, and solve again in the coordinates that the optimal pseudo-expectations suggest."""
+        claims = self.claims
+        for rescalings in range(MAX_RESCALINGS):
+            system = Formulation(self.template, claims, extra, divides, self.limit, self.deadline)
+            feasible = system.model.solve()
+            if not self.best and not self._accept(system, feasible):
+                self.reason = (
+                    f"No values were seen to give every claim a proof of degree up to {system.degree}."
+                )
+            if self.template.objective is None or feasible is None:
+                return
+            if (optimum := system.model.optimum()) is None:
+                return
+            self._approach(system, optimum)
+            is_coarse = optimum.error > MIN_GAIN * RESOLUTION * abs(optimum.value)
+            # A first solve may be worse than its error says, so only an exact value ends the search there.
+            simple = _simple_goals(optimum)
+            if not is_coarse and (self.reached in simple or (rescalings and not simple)):
+                return
+            moved = [
+                claim.standardised(moments, is_coarse) for claim, moments in zip(claims, optimum.moments)
+            ]
+            if all(new is old for new, old in zip(moved, claims)):
+                return
+            claims = moved
+
+    def run(self) -> None:
+        self.claims = claims_of(self.template, self.deadline)
+        kinds = [False] * any(statement.given for statement in self.template.statements)
+        kinds += [True] * any(claim.may_need_denominator for claim in self.claims)
+        for extra in range(0, MAX_EXTRA_DEGREE + 1, 2) if self.limit is None else [0]:
+            before = self.reached
+            for divides in kinds if extra else [False]:
+                with numerics():
+                    self._at_level(extra, divides)
+                if self.best and self.template.objective is None:
+                    return
+            if before is not None and (self.reached or 0) - before <= MIN_PROGRESS * abs(before):
+                return
+
+
+def _simple_goals(optimum: Optimum) -> set[fmpq]:
+    """What the optimum may be exactly: a simple fraction, as it stands or in the model's own terms."""
+    value, error, offset, unit = optimum.value, optimum.error, optimum.offset, optimum.unit
+    goals = {recognised(value, error)}
+    if (fraction := recognised((value - offset) / unit, error / unit)) is not None:
+        goals.add(goal if (goal := offset + unit * fraction).q < MAX_DENOMINATOR else None)
+    return {goal for goal in goals if goal is not None}
 
 
 @one_thread()
@@ -101,17 +199,18 @@ def synthesize(
     """
     deadline, limit = read_timeout(timeout), read_degree(degree)
     template = read_template(claims, unknowns, given, minimize, maximize)
-    can_rise = limit is None and any(statement.given for statement in template.statements)
-    reached, best = fmpq(0), Synthesis(reason="none found. The time ran out; raise timeout.")
+    search = _Synthesising(template, limit, deadline)
     try:
-        with suppress(OutOfTime), numerics():
-            for extra in range(0, MAX_EXTRA_DEGREE + 1, 2) if can_rise else [0]:
-                goal, found = _at_one_degree(Joint(template, extra, limit, deadline))
-                if best and not (found and goal > reached):
-                    break
-                reached, best = goal, found
-                if best and template.objective is None:
-                    break
+        search.run()
+    except Unbounded:
+        if search.reached is None:
+            return Synthesis(reason="none found. The objective seems unbounded.")
+    except OutOfTime:
+        search.reason = "The time ran out; raise timeout."
     except TooLarge as error:
-        return best or Synthesis(reason=f"none found. The SDP is too large: {error}.")
-    return best
+        search.reason = f"The SDP is too large: {error}."
+    if not search.best:
+        return Synthesis(reason=f"none found. {search.reason}")
+    if template.objective is not None and search.reached is None:
+        return replace(search.best, reason=f"The values may be far from optimal. {search.reason}".strip())
+    return search.best

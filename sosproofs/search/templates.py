@@ -12,7 +12,7 @@ from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.language.notation import abridged, ordered_names, relation_text
 from sosproofs.language.reading import read_claim, read_polynomial, read_statement, read_variable, several
 from sosproofs.language.symbolic import Symbols
-from sosproofs.search.polynomials import Polynomial
+from sosproofs.search.model import Affine
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,8 @@ class Template:
         names = ordered_names(
             polynomial for statement in self.statements for polynomial in statement.polynomials
         )
-        return [name for name in names if name not in self.unknowns]
-
-    @property
-    def spare_name(self) -> str:
-        """Longer than any name in use."""
-        return "_" * (1 + max(map(len, self.variables + self.unknowns)))
+        # A ring needs a generator even when the claims have no variable.
+        return [name for name in names if name not in self.unknowns] or ["".join(self.unknowns) + "_"]
 
 
 def filled(statement: Statement, values: Mapping[str, fmpq]) -> Statement:
@@ -46,8 +42,8 @@ def filled(statement: Statement, values: Mapping[str, fmpq]) -> Statement:
     return Statement(Relation(left, claim.operator, right), statement.given)
 
 
-def linear_parts(expression: Expr, unknowns: Sequence[str], names: Sequence[str]) -> list[Polynomial]:
-    """The part without unknowns, and then each unknown's coefficient, as polynomials in `names`."""
+def linear_parts(expression: Expr, unknowns: Sequence[str], names: Sequence[str]) -> Affine:
+    """The part without unknowns, and each unknown's coefficient, as polynomials in `names`."""
     (whole,) = expand([expression], [*names, *unknowns])
     ring = expand([constant(0)], names)[0].context()
     parts: list[dict[Any, fmpq]] = [{} for _ in range(1 + len(unknowns))]
@@ -60,7 +56,8 @@ def linear_parts(expression: Expr, unknowns: Sequence[str], names: Sequence[str]
             culprits = " and ".join(name for name, power in zip(unknowns, powers) if power)
             raise ValueError(f"unknowns must enter linearly, but {culprits} appears in a term with {term}")
         parts[1 + powers.index(1) if sum(powers) else 0][tuple(exponents[: len(names)])] = value
-    return [ring.from_dict(part) for part in parts]
+    known, *coefficients = map(ring.from_dict, parts)
+    return Affine(known, dict(zip(unknowns, coefficients)))
 
 
 def _unknown_names(unknowns: Any, symbols: Symbols) -> list[str]:

@@ -1,9 +1,17 @@
+import itertools
+from dataclasses import replace
+
+import numpy as np
 import pytest
 import sympy
 from sympy import Rational
-from sympy.abc import a, b, c, k, x, y
+from sympy.abc import a, b, c, k, x, y, z
 
 import sosproofs as sos
+from sosproofs.kernel.errors import TooLarge
+from sosproofs.sdp import Deadline, OutOfTime, interior
+from sosproofs.search import bounds
+from sosproofs.search.model import Model
 
 
 def test_a_simple_minimum_is_exact():
@@ -156,3 +164,109 @@ def test_finding_none_is_a_plain_answer(claim, options, word):
 def test_bad_templates_are_explained(arguments, message):
     with pytest.raises(ValueError, match=message):
         sos.synthesize(unknowns=["a"], **arguments)
+
+
+@pytest.fixture(params=range(2))
+def jittered(request, monkeypatch):
+    """The solver's answers, with other last digits."""
+    solve, random = interior.solve_with_cvxopt, np.random.default_rng(request.param)
+
+    def noisy(array):
+        noise = random.normal(size=array.shape)
+        return array * (1 + 1e-13 * (noise + noise.T))
+
+    def solve_noisily(*arguments):
+        found = solve(*arguments)
+        return replace(found, variables=noisy(found.variables), duals=list(map(noisy, found.duals)))
+
+    monkeypatch.setattr(interior, "solve_with_cvxopt", solve_noisily)
+
+
+@pytest.mark.parametrize(
+    ("power", "low", "high"), [(4, 0, 10), (4, 0, 37), (4, -1234, 1234), (5, 0, Rational(7, 3))]
+)
+def test_an_exact_optimum_does_not_depend_on_the_last_digits(jittered, power, low, high):
+    assert sos.synthesize([x**power <= a], [a], minimize=a, given=[x >= low, x <= high]).values == {
+        a: high**power
+    }
+
+
+LORENZ = {x: 10 * (y - x), y: 28 * x - y - x * z, z: x * y - Rational(8, 3) * z}
+
+
+@pytest.mark.parametrize(
+    ("field", "quantity", "degree", "mean"),
+    [
+        (LORENZ, z, 2, 27),
+        (LORENZ, z**3, 4, 27**3),
+        (LORENZ, z**2, 6, 27**2),
+        (LORENZ, z, 8, 27),
+        ({x: y, y: 400 * x - x**3 - y / 5}, x**2, 4, 400),
+        ({**LORENZ, y: 28 * x - y - 1000 * x * z, z: 1000 * x * y - 8 * z / 3}, z, 4, Rational(27, 1000)),
+    ],
+)
+def test_time_averages_need_no_scaling(field, quantity, degree, mean):
+    """Each mean is attained at an equilibrium."""
+    monomials = sorted(sympy.itermonomials(list(field), degree, 1), key=str)
+    unknowns = sympy.symbols(f"c_:{len(monomials)}")
+    rates = [sum(monomial.diff(v) * speed for v, speed in field.items()) for monomial in monomials]
+    change = sympy.Add(*(unknown * rate for unknown, rate in zip(unknowns, rates)))
+    best = sos.synthesize([a - quantity - change], [a, *unknowns], minimize=a)
+    assert best.values[a] == mean and len(best.values) == 1 + len(unknowns)
+    assert sympy.expand(best.theorems[0].polynomial - (a - quantity - change).xreplace(best.values)) == 0
+
+
+@pytest.mark.parametrize(
+    ("claim", "given", "greatest"),
+    [
+        ("x^4*y^2 + x^2*y^4 + 1 >= k*x^2*y^2", [], 3),
+        ("x^4*y^2 + 27x^2*y^4 + 1 >= k*x^2*y^2", [], 9),
+        ("x^4*y^2 + y^4*z^2 + z^4*x^2 >= k*x^2*y^2*z^2", [], 3),
+        ("x^2*y + x*y^2 + 1 >= k*x*y", ["x >= 0", "y >= 0"], 3),
+    ],
+)
+def test_best_constants_that_need_a_denominator(claim, given, greatest):
+    best = sos.synthesize([claim], [k], maximize=k, given=given)
+    assert best.values == {k: greatest} and sos.check(best.theorems[0])
+
+
+def test_a_degree_rules_out_denominators():
+    assert sos.synthesize(["x^4*y^2 + x^2*y^4 + 1 >= k*x^2*y^2"], [k], maximize=k, degree=8).values == {k: 0}
+
+
+def test_an_unknown_is_kept_where_the_objective_breaks_a_symmetry():
+    assert sos.synthesize([x**2 + b * x + 1], [b], maximize=b).values == {b: 2}
+    assert sos.synthesize([x**2 + b * x + a], [a, b], minimize=a, given="b == 4").values == {a: 4, b: 4}
+
+
+def _fail_after(monkeypatch, count, failure):
+    calls, optimum = itertools.count(), Model.optimum
+
+    def failing(model):
+        if next(calls) >= count:
+            raise failure
+        return optimum(model)
+
+    monkeypatch.setattr(Model, "optimum", failing)
+
+
+@pytest.mark.parametrize("failure", [OutOfTime(), TooLarge("a limit")])
+def test_a_bound_survives_the_failure_of_later_levels(monkeypatch, failure):
+    _fail_after(monkeypatch, 1, failure)
+    decide = bounds.decide
+
+    def only_in_degree_two(statement, symbols, limit, deadline):
+        return decide(statement, symbols, limit, deadline if limit == 2 else Deadline(0))
+
+    monkeypatch.setattr(bounds, "decide", only_in_degree_two)
+    bound = sos.lower_bound("a*b + b*c + c*d + d*f + f*a", [f"{name}^2 == 1" for name in "abcdf"])
+    assert 0 < 5 * sympy.cos(4 * sympy.pi / 5) - bound.value < 1e-4 and bound.theorem.degree == 2
+
+
+@pytest.mark.parametrize("failure", [OutOfTime(), TooLarge("a limit")])
+def test_values_survive_the_failure_of_later_levels(monkeypatch, failure):
+    _fail_after(monkeypatch, 1, failure)
+    first = sos.synthesize(["x^4*y^2 + x^2*y^4 + 1 >= k*x^2*y^2"], [k], maximize=k)
+    assert first.values == {k: 0} and not first.reason
+    feasible = sos.synthesize(["x^4 - 2x^2 + a"], [a], minimize=a)
+    assert feasible.values[a] >= 1 and "far from optimal" in repr(feasible)

@@ -1,0 +1,238 @@
+"""A template as a model: the coordinates and the blocks of each claim, and the theorems of a solution."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import islice
+
+import numpy as np
+from flint import fmpq
+
+from sosproofs.kernel.errors import InvalidProof
+from sosproofs.kernel.expression import ZERO
+from sosproofs.kernel.rules import Fact
+from sosproofs.kernel.statement import Relation, Statement
+from sosproofs.language.theorem import Theorem
+from sosproofs.sdp import Deadline
+from sosproofs.search.blocks import build_blocks
+from sosproofs.search.certificate import Deriver, Term
+from sosproofs.search.cone import Role
+from sosproofs.search.denominators import conclude
+from sosproofs.search.estimation import decimal_below, recognised
+from sosproofs.search.exploration import Explorer, Refuted
+from sosproofs.search.levels import widest
+from sosproofs.search.model import Affine, Certificate, Constraint, Model, Moments
+from sosproofs.search.polynomials import Monomial, Point, Polynomial, add_up, coefficients, degree, exact
+from sosproofs.search.problem import Problem, Side
+from sosproofs.search.quotient import Quotient
+from sosproofs.search.scaling import balanced, centred
+from sosproofs.search.strategy import MAX_NESTED_LEVELS, Search
+from sosproofs.search.symmetry import Group, SignClasses
+from sosproofs.search.templates import Template, filled, linear_parts
+
+# Optimal moments are known to the solver's tolerance at a corner, and otherwise to about its square root.
+MOMENT_ERRORS = (fmpq(1, 10**7), fmpq(1, 10**3))
+# The origin moves to a mean that is this share of the root mean square.
+FAR_SHARE = fmpq(1, 2)
+# A coordinate this far below the largest may well be zero, which says nothing of its scale.
+NEGLIGIBLE_SHARE = 1e-2
+
+
+def _side(polynomial: Polynomial) -> Side:
+    """A polynomial that shapes the search, and that no proof will quote."""
+    return Side.of(ZERO, polynomial)
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One statement, in working coordinates. In `problem` the unknowns have generic values."""
+
+    problem: Problem
+    written: Affine
+
+    @staticmethod
+    def of(hypotheses: Problem, written: Affine) -> "Claim":
+        """In the units that balance the hypotheses, the known part and each unknown's coefficient."""
+        # At generic values, every term that the unknowns can bring is present.
+        generic = map(fmpq, np.random.default_rng(0).integers(2**20, 2**21, len(written.parts)).tolist())
+        problem = centred(replace(hypotheses, claim=_side(written.at(dict(zip(written.parts, generic))))))
+        claim = Claim(problem, written)
+        parts = list(filter(None, claim.polynomial.parts.values()))
+        # A term that an unknown can cancel says nothing about scale.
+        free = {monomial for part in parts if len(part) == 1 for monomial in coefficients(part)}
+        known = {m: x for m, x in coefficients(claim.polynomial.known).items() if m not in free}
+        first, *others = map(_side, [problem.ring.from_dict(known), *parts])
+        units = balanced(replace(problem, claim=first, inequalities=(*problem.inequalities, *others))).units
+        return replace(claim, problem=problem.moved((fmpq(0),) * len(units), units))
+
+    @cached_property
+    def polynomial(self) -> Affine:
+        images = self.problem.user_variables
+        return self.written.map(lambda part: part.compose(*images))
+
+    @property
+    def norm(self) -> Polynomial:
+        """1 + |y|², which a homogeneous claim does better without the 1."""
+        problem = self.problem
+        squares = add_up(problem.ring, (problem.ring.gen(index) ** 2 for index in problem.variables))
+        return squares + int(not problem.is_homogeneous)
+
+    @property
+    def may_need_denominator(self) -> bool:
+        """Nonnegative quadratics, and polynomials in one variable, are sums of squares already."""
+        return len(self.problem.variables) > 1 and (
+            bool(self.problem.statement.given) or degree(self.problem.f) > 2
+        )
+
+    def standardised(self, moments: Moments, magnify: bool) -> "Claim":
+        """In coordinates in which this pseudo-expectation has about size one, and mean zero if it is far.
+
+        A coordinate that is nearly zero is left alone, unless all are and `magnify` asks for more digits.
+        """
+        problem = self.problem
+        axes, is_form = problem.ring.gens(), problem.is_homogeneous
+        # A form's moments all have the same degree, and show only the coordinates' ratios.
+        top = max(map(sum, moments.cone.standard), default=0)
+        weight = self.norm ** (max(top // 2 - 1, 0) * is_form)
+        squares = np.array([abs(moments(weight * y * y)) for y in axes])
+        if not (mass := squares.max() if is_form else moments(weight)) > 0:
+            return self
+        sizes = np.sqrt(squares / mass)
+        origin, units = [fmpq(0)] * len(axes), [fmpq(1)] * len(axes)
+        for i in np.flatnonzero(sizes > NEGLIGIBLE_SHARE * (sizes.max() if magnify else max(sizes.max(), 1))):
+            shift, unit = problem.origin[i], problem.units[i]
+            size, mean = unit * exact(sizes[i]), unit * exact(0 if is_form else moments(axes[i]) / mass)
+            if abs(mean) > size * FAR_SHARE:
+                origin[i] = (_simple(shift + mean, size) - shift) / unit
+            # Simple units keep the Gram matrices' kernels simple enough to recognise.
+            if simple := recognised(size, size * MOMENT_ERRORS[0]):
+                units[i] = simple / unit
+            else:
+                units[i] = fmpq(2) ** int(np.log2(sizes[i]))
+        if not any(origin) and all(unit == 1 for unit in units):
+            return self
+        return replace(self, problem=problem.moved(tuple(origin), tuple(units)))
+
+
+def _simple(value: fmpq, size: fmpq) -> fmpq:
+    """The fraction that a moment of this size seems to be, or else a short decimal near it."""
+    fractions = (recognised(value, size * error) for error in MOMENT_ERRORS)
+    return next((x for x in fractions if x is not None), decimal_below(value, size * MOMENT_ERRORS[-1]))
+
+
+def _odd_unknowns(problems: Sequence[Problem], polynomials: Sequence[Affine]) -> set[Hashable]:
+    """Those negated by a change of signs that keeps all else. By averaging, they can be zero."""
+    ring = problems[0].ring
+    supports: dict[Hashable, dict[Monomial, int]] = {}
+    for polynomial in polynomials:
+        for unknown, part in polynomial.parts.items():
+            supports.setdefault(unknown, {}).update(dict.fromkeys(coefficients(part), 1))
+    fixed = [p.known for p in polynomials] + [g for problem in problems for g in problem.g]
+    alike = [ring.from_dict(support) for support in supports.values() if support]
+    alike += [e for problem in problems for e in problem.e]
+    signs = SignClasses(
+        replace(problems[0], inequalities=(*map(_side, fixed),), equalities=(*map(_side, alike),))
+    )
+    return {unknown for unknown, support in supports.items() if any(map(signs.label, support))}
+
+
+def claims_of(template: Template, deadline: Deadline) -> list[Claim]:
+    """The template's statements, and then each inequality among the unknowns."""
+    bounds = [Statement(Relation(c.polynomial, ">=", ZERO)) for c in template.conditions if not c.is_equality]
+    names, problems, polynomials = template.variables, [], []
+    for statement in [*template.statements, *bounds]:
+        deadline.check()
+        problems.append(Problem.of(Statement(Relation(ZERO, ">=", ZERO), statement.given), names))
+        polynomials.append(linear_parts(statement.claim.polynomial, template.unknowns, names))
+    others = [template.objective or ZERO, *(c.polynomial for c in template.conditions if c.is_equality)]
+    odd = _odd_unknowns(problems, polynomials + [linear_parts(p, template.unknowns, names) for p in others])
+    claims = []
+    for problem, polynomial in zip(problems, polynomials):
+        deadline.check()
+        parts = {unknown: part for unknown, part in polynomial.parts.items() if part and unknown not in odd}
+        claims.append(Claim.of(problem, Affine(polynomial.known, parts)))
+    return claims
+
+
+def quick_proof(
+    statement: Statement, names: Sequence[str], limit: int | None, deadline: Deadline
+) -> Fact | None:
+    """A proof from the first few levels of the prover, which also uses the claim's zeros."""
+    search = Search(Problem.of(statement, names), deadline, limit)
+    with suppress(Refuted):
+        return search.run(islice(search.levels(), MAX_NESTED_LEVELS))
+    return None
+
+
+class Formulation:
+    """The model in degree `limit`, or else `extra` above each claim's own wherever that can help.
+
+    If it `divides`, the extra degree is that of a denominator: a power of the claim's `norm`.
+    """
+
+    def __init__(
+        self,
+        template: Template,
+        claims: Sequence[Claim],
+        extra: int,
+        divides: bool,
+        limit: int | None,
+        deadline: Deadline,
+    ) -> None:
+        self.template, self.claims, self.deadline, self.degree = template, claims, deadline, 0
+        self.denominators = [c.norm ** (extra // 2 * (divides and c.may_need_denominator)) for c in claims]
+        constraints = [self._constraint(c, q, extra, limit) for c, q in zip(claims, self.denominators)]
+        problem, unknowns = claims[0].problem, template.unknowns
+        nothing = Quotient(problem.ring, [], Group.trivial(problem), deadline)
+        constraints += [
+            Constraint(linear_parts(c.polynomial, unknowns, problem.names), [], nothing)
+            for c in template.conditions
+            if c.is_equality
+        ]
+        # A constant in the objective changes no optimum, and is left out.
+        parts = linear_parts(template.objective or ZERO, unknowns, problem.names).parts
+        self.weights = {
+            unknown: part.leading_coefficient() if part else fmpq(0) for unknown, part in parts.items()
+        }
+        self.model = Model(constraints, self.weights, deadline)
+
+    def _constraint(self, claim: Claim, denominator: Polynomial, extra: int, limit: int | None) -> Constraint:
+        own = max(map(degree, claim.problem.polynomials))
+        own += extra if claim.problem.statement.given else degree(denominator)
+        problem = replace(claim.problem, claim=_side(claim.problem.f * denominator))
+        level = widest(problem, own if limit is None else limit)
+        blocks, quotient = build_blocks(problem, level, Group.trivial(problem), self.deadline)
+        self.degree = max(self.degree, level.degree)
+        squares = [block for block in blocks if block.role is Role.SQUARES]
+        return Constraint(claim.polynomial.map(lambda part: part * denominator), squares, quotient)
+
+    def _points(self, problem: Problem) -> Iterator[Point]:
+        yield from Explorer(problem, self.deadline).interior_points()
+
+    def values(self, certificate: Certificate) -> dict[str, fmpq]:
+        return {name: certificate.values.get(name, fmpq(0)) for name in self.template.unknowns}
+
+    def theorems(self, certificate: Certificate) -> list[Theorem] | None:
+        template, theorems = self.template, []
+        values = self.values(certificate)
+        if not all(condition.holds_at(values) for condition in template.conditions):
+            return None
+        for k, written in enumerate(template.statements):
+            self.deadline.check()
+            statement, frame = filled(written, values), self.claims[k].problem
+            problem = Problem.of(statement, frame.names).moved(frame.origin, frame.units)
+            terms = [term.scaled(1 / problem.claim.scale) for term in certificate.terms[k]]
+            for monomial, weight in coefficients(self.denominators[k]).items():
+                root = problem.ring.term(exp_vec=tuple(power // 2 for power in monomial))
+                terms.append(Term(Role.DENOMINATOR, (), [root], [[weight]]))
+            deriver = Deriver(problem, self.model.constraints[k].quotient.span)
+            prover = partial(quick_proof, names=frame.names, limit=None, deadline=self.deadline)
+            try:
+                if (fact := conclude(deriver, terms, 0, self._points(problem), prover)) is None:
+                    return None
+                theorems.append(Theorem(statement, fact, template.symbols))
+            except InvalidProof:
+                # Floating point misjudged a Gram matrix, and the kernel caught it.
+                return None
+        return theorems
