@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cached_property
 from time import monotonic
 from typing import Any
@@ -39,20 +40,25 @@ class Unread(Undecided):
         return {"text/plain": repr(self)}
 
 
-def ask(
-    claim: Any, given: Any, timeout: float | None, decide: Callable[[Statement, Symbols], Answer]
-) -> Answer:
-    """What `decide` says of the statement, unless reading it takes more than `timeout` seconds."""
+def reading_within(timeout: float | None) -> AbstractContextManager[None]:
+    """Reading within the block raises `TimeoutError` after this many seconds."""
     end = monotonic() + max(MIN_READING_SECONDS, math.inf if timeout is None else float(timeout))
 
     def check() -> None:
         if monotonic() > end:
             raise TimeoutError
 
+    return polling(check)
+
+
+def ask(
+    claim: Any, given: Any, timeout: float | None, decide: Callable[[Statement, Symbols], Answer]
+) -> Answer:
+    """What `decide` says of the statement, unless reading it takes more than `timeout` seconds."""
     items = several(given)
     symbols: Symbols = {}
     try:
-        with polling(check):
+        with reading_within(timeout):
             statement = read_statement(claim, items, symbols)
     except TimeoutError:
         return Unread(claim, items)

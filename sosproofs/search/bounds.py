@@ -13,6 +13,7 @@ from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ZERO, constant
 from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.language.printing import number_text, printable
+from sosproofs.language.questions import reading_within
 from sosproofs.language.reading import read_polynomial, read_statement
 from sosproofs.language.results import Refutation, Undecided
 from sosproofs.language.symbolic import Symbols, rational
@@ -183,13 +184,20 @@ def lower_bound(
     """
     deadline, limit = read_timeout(timeout), read_degree(degree)
     symbols: Symbols = {}
-    expression = read_polynomial(polynomial, symbols)
-    hypotheses = read_statement(polynomial, given, symbols).given
-    if excess := (problem := Problem.of(Statement(Relation(expression, ">=", ZERO), hypotheses))).excess:
-        return Bound(reason=f"The SDP is too large: {excess}.")
-    search = _Bounding(problem, symbols, limit, deadline)
     try:
-        search.run()
+        with reading_within(timeout):
+            expression = read_polynomial(polynomial, symbols)
+            hypotheses = read_statement(polynomial, given, symbols).given
+        with deadline.enforced():
+            problem = Problem.of(Statement(Relation(expression, ">=", ZERO), hypotheses))
+            if problem.excess:
+                return Bound(reason=f"The SDP is too large: {problem.excess}.")
+            search = _Bounding(problem, symbols, limit, deadline)
+    except TimeoutError:
+        return Bound(reason=OUT_OF_TIME)
+    try:
+        with deadline.enforced():
+            search.run()
     except OutOfTime:
         search.reason = OUT_OF_TIME
     return Bound(reason=search.reason) if search.best is None else _bound(*search.best, search.estimate)

@@ -18,7 +18,7 @@ from sosproofs.search.landscape import FEASIBILITY, Landscape
 from sosproofs.search.levels import Level
 from sosproofs.search.model import Affine, Constraint, Model, Optimum, Unbounded
 from sosproofs.search.polishing import CREEP_ROUNDS, Lagrange
-from sosproofs.search.polynomials import Point, approximate, exact, floats, magnitude, numerics
+from sosproofs.search.polynomials import Point, approximate, decades, exact, floats, magnitude, numerics
 from sosproofs.search.problem import Problem
 from sosproofs.search.rational_points import simple_fraction, simple_neighbours
 from sosproofs.search.symmetry import Group
@@ -35,15 +35,13 @@ MAX_RECOGNISED_DIGITS = 16
 LOOSENINGS = (1, 100, 10_000)
 
 
-def _decades(number: fmpq) -> float:
-    return math.log10(abs(int(number.p))) - math.log10(int(number.q))
-
-
 def recognised(value: fmpq, error: fmpq) -> fmpq | None:
     """The simple fraction that the value seems to be, whatever its power of ten."""
     if abs(value) <= error:
         return fmpq(0)
-    decade = fmpq(10) ** math.floor(_decades(value))
+    # An exact value may have very many digits, which would only slow the continued fraction.
+    value = decimal_below(value, error / 10**MAX_RECOGNISED_DIGITS)
+    decade = fmpq(10) ** math.floor(decades(value))
     for unit in (fmpq(1), decade):
         for digits in range(MAX_RECOGNISED_DIGITS):
             fraction = simple_fraction(value / unit, 10**digits)
@@ -54,7 +52,7 @@ def recognised(value: fmpq, error: fmpq) -> fmpq | None:
 
 def decimal_below(value: fmpq, step: fmpq) -> fmpq:
     """The value, rounded down to a power of ten no finer than `step`."""
-    unit = fmpq(10) ** math.ceil(_decades(step))
+    unit = fmpq(10) ** math.ceil(decades(step))
     return (value / unit).floor() * unit
 
 

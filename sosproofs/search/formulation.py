@@ -159,8 +159,8 @@ def quick_proof(
     statement: Statement, names: Sequence[str], limit: int | None, deadline: Deadline
 ) -> Fact | None:
     """A proof from the first few levels of the prover, which also uses the claim's zeros."""
-    search = Search(Problem.of(statement, names), deadline, limit)
-    with suppress(Refuted):
+    search = Search(statement, deadline, limit, names)
+    with suppress(Refuted), deadline.enforced():
         return search.run(islice(search.levels(), MAX_NESTED_LEVELS))
     return None
 
@@ -205,7 +205,7 @@ class Formulation:
         blocks, quotient = build_blocks(problem, level, Group.trivial(problem), self.deadline)
         self.degree = max(self.degree, level.degree)
         squares = [block for block in blocks if block.role is Role.SQUARES]
-        return Constraint(claim.polynomial.map(lambda part: part * denominator), squares, quotient)
+        return Constraint(claim.polynomial.times(denominator), squares, quotient)
 
     def _points(self, problem: Problem) -> Iterator[Point]:
         yield from Explorer(problem, self.deadline).interior_points()

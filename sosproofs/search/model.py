@@ -4,10 +4,9 @@ A constraint has a row for each of its monomials. The unknowns are eliminated fr
 which leaves a cone of Gram matrices, and their values are read back from an exact point of that cone.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from flint import fmpq, fmpq_mpoly_ctx
@@ -62,9 +61,12 @@ class Affine:
         """An unknown polynomial, by its coefficients' names. With the basis 1 it is a scalar."""
         return Affine(next(iter(basis.values())) * 0, basis)
 
-    def map(self, linear: Any) -> "Affine":
-        """The image under a linear function of polynomials, such as a product or a derivative."""
+    def map(self, linear: Callable[[Polynomial], Polynomial]) -> "Affine":
+        """The image under a linear function of polynomials, such as a substitution or a derivative."""
         return Affine(linear(self.known), {unknown: linear(part) for unknown, part in self.parts.items()})
+
+    def times(self, factor: Polynomial | fmpq) -> "Affine":
+        return self.map(lambda part: part * factor)
 
     def at(self, values: Mapping[Hashable, fmpq]) -> Polynomial:
         terms = (part * values[unknown] for unknown, part in self.parts.items())
@@ -158,7 +160,7 @@ class Model:
         weights = Affine(_VECTORS.constant(0), {u: _OBJECTIVE_ROW * w for u, w in objective.items()})
         polynomials = [own.polynomial.map(own.quotient.normal_form) for own in constraints]
         *self._scales, self._objective_scale = _scales([*polynomials, weights])
-        polynomials = [p.map(lambda part, s=s: part / s) for p, s in zip(polynomials, self._scales)]
+        polynomials = [p.times(1 / s) for p, s in zip(polynomials, self._scales)]
         self._rows = self._numbered(polynomials)
         self._known = add_up(_VECTORS, (self.vector(k, p.known) for k, p in enumerate(polynomials)))
         self._columns = {unknown: part / self._objective_scale for unknown, part in weights.parts.items()}
@@ -256,9 +258,9 @@ class Model:
             owned[term.sector].append(term.scaled(unit * self._scales[term.sector]))
         return Certificate({unknown: weights.get(unknown, fmpq(0)) for unknown in self._columns}, owned)
 
-    def optimum(self, share: float = 1.0) -> Optimum | None:
+    def optimum(self) -> Optimum | None:
         """The optimum in floating point, from the moment side. None if there seems to be no solution."""
-        deadline, quotient = self.deadline.share(share), self._with_objective
+        deadline, quotient = self.deadline, self._with_objective
         if (0,) in quotient.span.rows:
             raise Unbounded
         known = quotient.normal_form(self._known)

@@ -8,6 +8,7 @@ from flint import fmpq
 
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.language.printing import number_text, printable
+from sosproofs.language.questions import reading_within
 from sosproofs.language.symbolic import rational, symbol_for
 from sosproofs.language.theorem import Theorem
 from sosproofs.sdp import Deadline, OutOfTime
@@ -27,9 +28,12 @@ MIN_GAIN = 10
 RESOLUTION = fmpq(1, 10**6)
 # The degree rises for as long as each step improves the objective by this share.
 MIN_PROGRESS = fmpq(1, 10**4)
+# On a regular program the solver does this much better than its estimate.
+SHARPENING = 300
 MAX_DENOMINATOR = 10**6
 # No one goal may use more of the time that is left, so that a weaker one can still be certified.
 TIME_SHARE = 0.5
+OUT_OF_TIME = "The time ran out; raise timeout."
 
 
 @dataclass(frozen=True, repr=False)
@@ -177,6 +181,8 @@ def _simple_goals(optimum: Optimum) -> set[fmpq]:
     """What the optimum may be exactly: a simple fraction, as it stands or in the model's own terms."""
     value, error, offset, unit = optimum.value, optimum.error, optimum.offset, optimum.unit
     goals = {recognised(value, error)}
+    if (sharper := recognised(value, error / SHARPENING)) is not None and sharper.q < SHARPENING:
+        goals.add(sharper)
     if (fraction := recognised((value - offset) / unit, error / unit)) is not None:
         goals.add(goal if (goal := offset + unit * fraction).q < MAX_DENOMINATOR else None)
     return {goal for goal in goals if goal is not None}
@@ -198,15 +204,20 @@ def synthesize(
     unknowns alone constrains them. `minimize` or `maximize` is linear in the unknowns.
     """
     deadline, limit = read_timeout(timeout), read_degree(degree)
-    template = read_template(claims, unknowns, given, minimize, maximize)
+    try:
+        with reading_within(timeout):
+            template = read_template(claims, unknowns, given, minimize, maximize)
+    except TimeoutError:
+        return Synthesis(reason=f"none found. {OUT_OF_TIME}")
     search = _Synthesising(template, limit, deadline)
     try:
-        search.run()
+        with deadline.enforced():
+            search.run()
     except Unbounded:
         if search.reached is None:
             return Synthesis(reason="none found. The objective seems unbounded.")
     except OutOfTime:
-        search.reason = "The time ran out; raise timeout."
+        search.reason = OUT_OF_TIME
     except TooLarge as error:
         search.reason = f"The SDP is too large: {error}."
     if not search.best:
