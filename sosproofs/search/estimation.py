@@ -16,7 +16,7 @@ from sosproofs.search.exploration import MAX_CREEPS, MAX_POLISHED_VARIABLES, SAM
 from sosproofs.search.extraction import likely_points
 from sosproofs.search.landscape import FEASIBILITY, Landscape
 from sosproofs.search.levels import Level
-from sosproofs.search.model import Affine, Constraint, Model, Optimum, Unbounded
+from sosproofs.search.model import Affine, Constraint, Model, Moments, Optimum, Unbounded
 from sosproofs.search.polishing import CREEP_ROUNDS, Lagrange
 from sosproofs.search.polynomials import Point, approximate, decades, exact, floats, magnitude, numerics
 from sosproofs.search.problem import Problem
@@ -103,6 +103,9 @@ class Estimate:
                 self._places.append(place)
                 self._record(place)
 
+    def descend_near(self, moments: Moments) -> None:
+        self.descend(likely_points(moments.cone, moments.values, self.problem.variables, STARTS, self.random))
+
     def descend_from(self, point: Mapping[str, fmpq]) -> None:
         with numerics():
             self.descend([floats(self.problem.working_point(point))])
@@ -147,11 +150,8 @@ class Estimate:
         if self.relaxed is None or found.value > self.relaxed.value:
             self.relaxed = found
         if problem.variables:
-            (moments,) = found.moments
             with suppress(OutOfTime):
-                self.descend(
-                    likely_points(moments.cone, moments.values, problem.variables, STARTS, self.random)
-                )
+                self.descend_near(*found.moments)
         return found
 
     @property

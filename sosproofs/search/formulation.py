@@ -19,10 +19,10 @@ from sosproofs.search.blocks import build_blocks
 from sosproofs.search.certificate import Deriver, Term
 from sosproofs.search.cone import Role
 from sosproofs.search.denominators import conclude
-from sosproofs.search.estimation import decimal_below, recognised
-from sosproofs.search.exploration import Explorer, Refuted
+from sosproofs.search.estimation import Estimate, decimal_below, recognised
+from sosproofs.search.exploration import MAX_POLISHED_VARIABLES, Explorer, Refuted
 from sosproofs.search.levels import widest
-from sosproofs.search.model import Affine, Certificate, Constraint, Model, Moments
+from sosproofs.search.model import Affine, Certificate, Constraint, Model, Moments, Optimum
 from sosproofs.search.polynomials import Monomial, Point, Polynomial, add_up, coefficients, degree, exact
 from sosproofs.search.problem import Problem, Side
 from sosproofs.search.quotient import Quotient
@@ -84,6 +84,24 @@ class Claim:
         return len(self.problem.variables) > 1 and (
             bool(self.problem.statement.given) or degree(self.problem.f) > 2
         )
+
+    def touching(self, value: fmpq, moments: Moments, deadline: Deadline) -> list[fmpq]:
+        """The simple values of a lone unknown, near this one, at which the claim's least value is zero.
+
+        They come from a polished minimiser, which has many more digits than the relaxation.
+        """
+        polynomial = self.polynomial
+        if len(polynomial.parts) != 1 or not 0 < len(self.problem.variables) <= MAX_POLISHED_VARIABLES:
+            return []
+        ((unknown, part),) = polynomial.parts.items()
+        estimate = Estimate(
+            replace(self.problem, claim=_side(polynomial.at({unknown: value}))), fmpq(0), deadline
+        )
+        estimate.descend_near(moments)
+        if (least := estimate.least) is None or not (slope := part(*least.point)):
+            return []
+        root = recognised(value - least.value / slope, least.size * least.precision / abs(slope))
+        return [] if root is None else [root]
 
     def standardised(self, moments: Moments, magnify: bool) -> "Claim":
         """In coordinates in which this pseudo-expectation has about size one, and mean zero if it is far.
@@ -209,6 +227,18 @@ class Formulation:
 
     def _points(self, problem: Problem) -> Iterator[Point]:
         yield from Explorer(problem, self.deadline).interior_points()
+
+    def touching(self, optimum: Optimum) -> set[fmpq]:
+        """The goals that `Claim.touching` suggests, if there is one unknown."""
+        weight, *others = self.weights.values()
+        if others or not weight:
+            return set()
+        roots = (
+            root
+            for claim, moments in zip(self.claims, optimum.moments)
+            for root in claim.touching(optimum.value / weight, moments, self.deadline)
+        )
+        return {weight * root for root in roots if abs(weight * root - optimum.value) <= optimum.error}
 
     def values(self, certificate: Certificate) -> dict[str, fmpq]:
         return {name: certificate.values.get(name, fmpq(0)) for name in self.template.unknowns}

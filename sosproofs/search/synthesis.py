@@ -121,9 +121,8 @@ class _Synthesising:
             theorems.append(Theorem(statement, fact, template.symbols))
         return self._keep(values, theorems)
 
-    def _approach(self, system: Formulation, optimum: Optimum) -> None:
+    def _approach(self, system: Formulation, optimum: Optimum, simple: set[fmpq]) -> None:
         """Certify the best goal near the optimum. A slight gain counts only if it may be exact."""
-        simple = _simple_goals(optimum)
         slight = max(MIN_GAIN * optimum.error, RESOLUTION * abs(optimum.value))
         for goal in sorted(simple.union(lower_candidates(optimum.value, optimum.error)), reverse=True):
             if self.reached is not None and goal <= self.reached + slight * (goal not in simple):
@@ -149,10 +148,12 @@ class _Synthesising:
                 return
             if (optimum := system.model.optimum()) is None:
                 return
-            self._approach(system, optimum)
             is_coarse = optimum.error > MIN_GAIN * RESOLUTION * abs(optimum.value)
-            # A first solve may be worse than its error says, so only an exact value ends the search there.
             simple = _simple_goals(optimum)
+            if is_coarse or not simple:
+                simple |= system.touching(optimum)
+            self._approach(system, optimum, simple)
+            # A first solve may be worse than its error says, so only an exact value ends the search there.
             if not is_coarse and (self.reached in simple or (rescalings and not simple)):
                 return
             moved = [
