@@ -104,7 +104,8 @@ class Estimate:
                 self._record(place)
 
     def descend_near(self, moments: Moments) -> None:
-        self.descend(likely_points(moments.cone, moments.values, self.problem.variables, STARTS, self.random))
+        if variables := self.problem.variables:
+            self.descend(likely_points(moments.cone, moments.values, variables, STARTS, self.random))
 
     def descend_from(self, point: Mapping[str, fmpq]) -> None:
         with numerics():
@@ -149,9 +150,8 @@ class Estimate:
             return None
         if self.relaxed is None or found.value > self.relaxed.value:
             self.relaxed = found
-        if problem.variables:
-            with suppress(OutOfTime):
-                self.descend_near(*found.moments)
+        with suppress(OutOfTime):
+            self.descend_near(*found.moments)
         return found
 
     @property

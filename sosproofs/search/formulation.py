@@ -85,24 +85,6 @@ class Claim:
             bool(self.problem.statement.given) or degree(self.problem.f) > 2
         )
 
-    def touching(self, value: fmpq, moments: Moments, deadline: Deadline) -> list[fmpq]:
-        """The simple values of a lone unknown, near this one, at which the claim's least value is zero.
-
-        They come from a polished minimiser, which has many more digits than the relaxation.
-        """
-        polynomial = self.polynomial
-        if len(polynomial.parts) != 1 or not 0 < len(self.problem.variables) <= MAX_POLISHED_VARIABLES:
-            return []
-        ((unknown, part),) = polynomial.parts.items()
-        estimate = Estimate(
-            replace(self.problem, claim=_side(polynomial.at({unknown: value}))), fmpq(0), deadline
-        )
-        estimate.descend_near(moments)
-        if (least := estimate.least) is None or not (slope := part(*least.point)):
-            return []
-        root = recognised(value - least.value / slope, least.size * least.precision / abs(slope))
-        return [] if root is None else [root]
-
     def standardised(self, moments: Moments, magnify: bool) -> "Claim":
         """In coordinates in which this pseudo-expectation has about size one, and mean zero if it is far.
 
@@ -228,17 +210,25 @@ class Formulation:
     def _points(self, problem: Problem) -> Iterator[Point]:
         yield from Explorer(problem, self.deadline).interior_points()
 
-    def touching(self, optimum: Optimum) -> set[fmpq]:
-        """The goals that `Claim.touching` suggests, if there is one unknown."""
-        weight, *others = self.weights.values()
-        if others or not weight:
-            return set()
-        roots = (
-            root
-            for claim, moments in zip(self.claims, optimum.moments)
-            for root in claim.touching(optimum.value / weight, moments, self.deadline)
-        )
-        return {weight * root for root in roots if abs(weight * root - optimum.value) <= optimum.error}
+    def ceilings(self, optimum: Optimum) -> Iterator[tuple[fmpq, fmpq]]:
+        """For a lone unknown: values near the optimum past which a claim is false, each with its error.
+
+        They come from polished minimisers, which have many more digits than the relaxation.
+        """
+        (unknown, weight), *others = self.weights.items()
+        for claim, moments in zip(self.claims, optimum.moments) if weight and not others else ():
+            if unknown not in claim.polynomial.parts or len(claim.problem.variables) > MAX_POLISHED_VARIABLES:
+                continue
+            problem = replace(
+                claim.problem, claim=_side(claim.polynomial.at({unknown: optimum.value / weight}))
+            )
+            estimate = Estimate(problem, fmpq(0), self.deadline)
+            estimate.descend_near(moments)
+            if (least := estimate.least) is None:
+                continue
+            fall = -claim.polynomial.parts[unknown](*least.point) / weight
+            if fall > 0 and abs(least.value) <= fall * optimum.error:
+                yield optimum.value + least.value / fall, least.size * least.precision / fall
 
     def values(self, certificate: Certificate) -> dict[str, fmpq]:
         return {name: certificate.values.get(name, fmpq(0)) for name in self.template.unknowns}

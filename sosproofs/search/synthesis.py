@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import starmap
 from typing import Any
 
 from flint import fmpq
@@ -27,9 +28,10 @@ MIN_GAIN = 10
 # Digits beyond this share of the objective are not pursued.
 RESOLUTION = fmpq(1, 10**6)
 # The degree rises for as long as each step improves the objective by this share.
-MIN_PROGRESS = fmpq(1, 10**4)
+MIN_PROGRESS = fmpq(1, 1000)
 # On a regular program the solver does this much better than its estimate.
 SHARPENING = 300
+# A fraction with a longer denominator, once in the user's terms, was a coincidence.
 MAX_DENOMINATOR = 10**6
 # No one goal may use more of the time that is left, so that a weaker one can still be certified.
 TIME_SHARE = 0.5
@@ -86,9 +88,11 @@ class _Synthesising:
         self.template, self.limit, self.deadline = template, limit, deadline
         self.claims: list[Claim] = []
         self.best = Synthesis()
-        self.reason = ""
+        self.degree = 0
         # The objective at the best values, once they come from an optimum and are not merely feasible.
         self.reached: fmpq | None = None
+        # Whether a point shows that no proof of any degree could do noticeably better.
+        self.is_optimal = False
         self._tried: set[fmpq] = set()
 
     def _keep(self, values: dict[str, fmpq], theorems: list[Theorem] | None) -> bool:
@@ -108,11 +112,8 @@ class _Synthesising:
         if others or goal in self._tried or not system.weights[unknown]:
             return False
         self._tried.add(goal)
-        values, theorems, deadline = (
-            {unknown: goal / system.weights[unknown]},
-            [],
-            self.deadline.share(TIME_SHARE),
-        )
+        values, theorems = {unknown: goal / system.weights[unknown]}, []
+        deadline = self.deadline.share(TIME_SHARE)
         if not all(condition.holds_at(values) for condition in template.conditions):
             return False
         for statement in (filled(written, values) for written in template.statements):
@@ -134,31 +135,34 @@ class _Synthesising:
                     return
             self.deadline.check()
 
+    def _attain(self, system: Formulation, optimum: Optimum) -> bool:
+        """Certify what the optimum suggests, and say whether that is exact."""
+        simple, is_coarse = _simple_goals(optimum), _is_coarse(optimum)
+        ceilings = list(system.ceilings(optimum)) if is_coarse or not simple else []
+        simple.update(goal for goal in starmap(recognised, ceilings) if goal is not None)
+        self._approach(system, optimum, simple)
+        if self.reached is None:
+            return False
+        slack = 0 if simple else MIN_GAIN * RESOLUTION * abs(optimum.value)
+        self.is_optimal = any(value - self.reached <= max(error, slack) for value, error in ceilings)
+        return self.is_optimal or (self.reached in simple and not is_coarse)
+
     def _at_level(self, extra: int, divides: bool) -> None:
         """Solve, and solve again in the coordinates that the optimal pseudo-expectations suggest."""
         claims = self.claims
         for rescalings in range(MAX_RESCALINGS):
             system = Formulation(self.template, claims, extra, divides, self.limit, self.deadline)
-            feasible = system.model.solve()
-            if not self.best and not self._accept(system, feasible):
-                self.reason = (
-                    f"No values were seen to give every claim a proof of degree up to {system.degree}."
-                )
+            self.degree, feasible = system.degree, system.model.solve()
+            if not self.best:
+                self._accept(system, feasible)
             if self.template.objective is None or feasible is None:
                 return
-            if (optimum := system.model.optimum()) is None:
+            if (optimum := system.model.optimum()) is None or self._attain(system, optimum):
                 return
-            is_coarse = optimum.error > MIN_GAIN * RESOLUTION * abs(optimum.value)
-            simple = _simple_goals(optimum)
-            if is_coarse or not simple:
-                simple |= system.touching(optimum)
-            self._approach(system, optimum, simple)
-            # A first solve may be worse than its error says, so only an exact value ends the search there.
-            if not is_coarse and (self.reached in simple or (rescalings and not simple)):
+            # A first solve may be worse than its error says, so only a later one is believed to be inexact.
+            if rescalings and not (_is_coarse(optimum) or _simple_goals(optimum)):
                 return
-            moved = [
-                claim.standardised(moments, is_coarse) for claim, moments in zip(claims, optimum.moments)
-            ]
+            moved = [c.standardised(m, _is_coarse(optimum)) for c, m in zip(claims, optimum.moments)]
             if all(new is old for new, old in zip(moved, claims)):
                 return
             claims = moved
@@ -172,10 +176,14 @@ class _Synthesising:
             for divides in kinds if extra else [False]:
                 with numerics():
                     self._at_level(extra, divides)
-                if self.best and self.template.objective is None:
+                if self.is_optimal or (self.best and self.template.objective is None):
                     return
             if before is not None and (self.reached or 0) - before <= MIN_PROGRESS * abs(before):
                 return
+
+
+def _is_coarse(optimum: Optimum) -> bool:
+    return bool(optimum.error > MIN_GAIN * RESOLUTION * abs(optimum.value))
 
 
 def _simple_goals(optimum: Optimum) -> set[fmpq]:
@@ -210,7 +218,7 @@ def synthesize(
             template = read_template(claims, unknowns, given, minimize, maximize)
     except TimeoutError:
         return Synthesis(reason=f"none found. {OUT_OF_TIME}")
-    search = _Synthesising(template, limit, deadline)
+    search, obstacle = _Synthesising(template, limit, deadline), ""
     try:
         with deadline.enforced():
             search.run()
@@ -218,11 +226,12 @@ def synthesize(
         if search.reached is None:
             return Synthesis(reason="none found. The objective seems unbounded.")
     except OutOfTime:
-        search.reason = OUT_OF_TIME
+        obstacle = OUT_OF_TIME
     except TooLarge as error:
-        search.reason = f"The SDP is too large: {error}."
+        obstacle = f"The SDP is too large: {error}."
     if not search.best:
-        return Synthesis(reason=f"none found. {search.reason}")
+        unseen = f"No values were seen to give every claim a proof of degree up to {search.degree}."
+        return Synthesis(reason=f"none found. {obstacle or unseen}")
     if template.objective is not None and search.reached is None:
-        return replace(search.best, reason=f"The values may be far from optimal. {search.reason}".strip())
+        return replace(search.best, reason=f"The values may be far from optimal. {obstacle}".strip())
     return search.best
