@@ -77,7 +77,7 @@ def planted(seed):
         sympy.itermonomials(variables, 3 if len(variables) < 3 and seed % 4 == 0 else 2), key=str
     )
     points = [
-        {x: sympy.Rational(draw.randint(-3 * (q := draw.randint(1, 4)), 3 * q), q) for x in variables}
+        {x: sympy.Rational(draw.randint(-3 * (q := draw.randint(1, 6)), 3 * q), q) for x in variables}
         for _ in range(draw.randint(1, min(3, len(monomials) - 1)))
     ]
     values = sympy.Matrix([[monomial.subs(point) for monomial in monomials] for point in points])
