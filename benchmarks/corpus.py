@@ -17,9 +17,9 @@ from pathlib import Path
 import smt
 
 import sosproofs as sos
-from sosproofs.language.checking import check_document
-from sosproofs.language.reading import read_statement
-from sosproofs.language.symbolic import to_sympy
+from sosproofs.results.loading import check_document
+from sosproofs.syntax.reading import read_statement
+from sosproofs.syntax.symbolic import to_sympy
 
 GRACE_SECONDS = 2
 STARTUP_SECONDS = 120

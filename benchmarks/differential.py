@@ -16,7 +16,7 @@ import smt
 import z3
 
 import sosproofs as sos
-from sosproofs.language.checking import check_document
+from sosproofs.results.loading import check_document
 
 RELATIONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "==": operator.eq}
 

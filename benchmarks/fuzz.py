@@ -31,7 +31,7 @@ def main():
     with atheris.instrument_imports(include=["sosproofs"]):
         from kernel import fuzzing
 
-        import sosproofs.language.guarantee  # noqa: F401
+        import sosproofs.results.guarantee  # noqa: F401
 
     folder = Path(tempfile.mkdtemp(prefix="sosproofs-fuzz-"))
     corpus = folder / "corpus"

@@ -9,8 +9,8 @@ from checking import dense_quartic
 from SumOfSquares import SOSProblem
 
 import sosproofs as sos
-from sosproofs.language.reading import read_claim
-from sosproofs.language.symbolic import to_sympy
+from sosproofs.syntax.reading import read_claim
+from sosproofs.syntax.symbolic import to_sympy
 
 CHAIN_LENGTH = 200
 

@@ -19,9 +19,10 @@ import sympy
 from scipy import optimize
 
 import sosproofs as sos
-from sosproofs.language.reading import read_statement
-from sosproofs.language.symbolic import to_sympy
-from sosproofs.sdp import interior, splitting
+from sosproofs.sdp import cvxopt_solver as interior
+from sosproofs.sdp import scs_solver as splitting
+from sosproofs.syntax.reading import read_statement
+from sosproofs.syntax.symbolic import to_sympy
 
 JITTER = 1e-13
 

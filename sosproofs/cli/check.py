@@ -31,7 +31,7 @@ def _files(path: Path) -> list[Path]:
 def _verdict(file: Path, effort: int) -> dict[str, Any]:
     from sosproofs.cli.summary import headline, summary
     from sosproofs.kernel.errors import InvalidProof
-    from sosproofs.language.checking import check
+    from sosproofs.results.loading import check
 
     try:
         result = check(file, effort)

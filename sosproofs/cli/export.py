@@ -17,9 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Report:
     from sosproofs.kernel.errors import InvalidProof
-    from sosproofs.language.checking import check
     from sosproofs.render.latex import to_latex
     from sosproofs.render.lean import to_lean
+    from sosproofs.results.loading import check
     from sosproofs.storage import write_atomically
 
     source, output = arguments.file, arguments.output

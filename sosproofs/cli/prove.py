@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Report:
     from sosproofs.cli.summary import summary
-    from sosproofs.search.proving import DEFAULT_TIMEOUT, prove
+    from sosproofs.search.prove import DEFAULT_TIMEOUT, prove
 
     output = arguments.output
     if output is not None:

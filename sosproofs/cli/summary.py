@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from sosproofs.language.names import lookalike_notice, lookalikes
-from sosproofs.language.notation import relation_text
-from sosproofs.language.results import Answer, NoProof, Refutation, Undecided
-from sosproofs.language.theorem import Theorem
+from sosproofs.results.base import Answer, NoProof, Refutation, Undecided
+from sosproofs.results.theorem import Theorem
+from sosproofs.syntax.names import lookalike_notice, lookalikes
+from sosproofs.syntax.notation import relation_text
 
 
 def summary(result: Any) -> dict[str, Any]:

@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
-from sosproofs.learning import convolutional_input as given
 from sosproofs.learning.conventions import Learner, precision
-from sosproofs.learning.convolutional_doubts import doubts
+from sosproofs.learning.convolution import input as given
+from sosproofs.learning.convolution.diagnostics import doubts
 from sosproofs.learning.options import (
     BOOLEAN,
     NONE,
@@ -22,10 +22,9 @@ from sosproofs.learning.options import (
 )
 from sosproofs.tensors.convolution import activations
 from sosproofs.tensors.convolution.als import alternate
-from sosproofs.tensors.convolution.least_squares import rescaled
+from sosproofs.tensors.convolution.least_squares import rescaled, search
 from sosproofs.tensors.convolution.orders import cumulant_fits
-from sosproofs.tensors.convolution.polish import polished
-from sosproofs.tensors.convolution.restarts import search
+from sosproofs.tensors.convolution.refinement import polished
 from sosproofs.tensors.convolution.shifts import unit
 from sosproofs.tensors.convolution.signals import Signals, circular_signals, recorded_signals
 

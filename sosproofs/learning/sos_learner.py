@@ -5,10 +5,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from sosproofs.learning import sextic
-from sosproofs.learning.base import MomentDictionaryLearning
 from sosproofs.learning.diagnostics import fits_well
-from sosproofs.learning.forms import PowerSubspace, space
+from sosproofs.learning.estimator import MomentDictionaryLearning
 from sosproofs.learning.moments.cumulant import WhitenedCumulant
 from sosproofs.learning.options import (
     NONE,
@@ -16,7 +14,10 @@ from sosproofs.learning.options import (
     integer_from,
     one_of,
 )
-from sosproofs.learning.pseudo_distributions import (
+from sosproofs.learning.samples import Samples, progress_bar
+from sosproofs.learning.sos import sextic
+from sosproofs.learning.sos.forms import PowerSubspace, space
+from sosproofs.learning.sos.rounding import (
     EXCLUDED_COR,
     MAX_ORDERS,
     best_rounding,
@@ -24,12 +25,11 @@ from sosproofs.learning.pseudo_distributions import (
     require_tractable,
     spread_and_round,
 )
-from sosproofs.learning.samples import Samples, progress_bar
-from sosproofs.learning.verified import Verdict, VerifiedBounds
+from sosproofs.learning.sos.thresholds import Verdict, VerifiedBounds
 from sosproofs.lemmas import UnknownDictionary
 from sosproofs.lemmas.parameters import read_phi
-from sosproofs.tensors.ascent import best_distinct
 from sosproofs.tensors.lifting import Array, unit_rows
+from sosproofs.tensors.subspace import best_distinct
 
 _VERIFIED = (
     "theorems_",

@@ -4,16 +4,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from sosproofs.learning.base import MomentDictionaryLearning
+from sosproofs.learning.estimator import MomentDictionaryLearning
 from sosproofs.learning.moments.cumulant import WhitenedCumulant
 from sosproofs.learning.options import (
     Allowed,
     one_of,
 )
 from sosproofs.learning.samples import Samples, progress_bar
-from sosproofs.tensors.ascent import find_components
 from sosproofs.tensors.lifting import Array
 from sosproofs.tensors.power import deflate_in_turn, grow_and_fit
+from sosproofs.tensors.subspace import find_components
 
 
 class TensorDictionaryLearning(MomentDictionaryLearning):

@@ -11,9 +11,9 @@ import sympy
 from flint import fmpq
 
 from sosproofs.kernel.errors import TooLarge
-from sosproofs.language.symbolic import rational
 from sosproofs.lemmas.lemma import MAX_ATOMS
 from sosproofs.lemmas.parameters import even, exact_matrix, read_phi, scalar, whole
+from sosproofs.syntax.symbolic import rational
 
 MAX_MOMENTS = 200_000
 MAX_MOMENT_PRODUCTS = 5_000_000

@@ -5,13 +5,13 @@ from typing import Any
 
 from flint import fmpq
 
-from sosproofs.language.building import assume, at_least, at_most, equal
-from sosproofs.language.theorem import Theorem
 from sosproofs.lemmas.dictionary import read_dictionary
 from sosproofs.lemmas.elementary import am_gm, power_monotonicity
 from sosproofs.lemmas.hoelder import holder_in
 from sosproofs.lemmas.lemma import Lemma, Squares
 from sosproofs.lemmas.parameters import even, positive
+from sosproofs.results.building import assume, at_least, at_most, equal
+from sosproofs.results.theorem import Theorem
 
 # B is stationary at the best ρ, so rounding ρ to this many digits costs B about twice as many.
 RHO_DIGITS = 7

@@ -11,22 +11,22 @@ import numpy as np
 import sympy
 from flint import fmpq, fmpq_mat
 
-from sosproofs.kernel.errors import InvalidProof, TooLarge
-from sosproofs.kernel.expression import Expr, combination, substitute, total, variable
-from sosproofs.kernel.statement import Relation, Statement
-from sosproofs.language.building import assume, at_most, gram, square
-from sosproofs.language.notation import abridged
-from sosproofs.language.results import Refutation
-from sosproofs.language.theorem import Theorem
-from sosproofs.lemmas.lemma import MAX_ATOMS, Lemma, Squares, add_up, indexed, power_sum
-from sosproofs.lemmas.parameters import exact_entry, positive, table, whole
-from sosproofs.lemmas.spectra import (
+from sosproofs.exact.matrices import (
     just_above,
     negative_direction,
     primitive,
     roundings,
     to_floats,
 )
+from sosproofs.kernel.errors import InvalidProof, TooLarge
+from sosproofs.kernel.expression import Expr, combination, substitute, total, variable
+from sosproofs.kernel.statement import Relation, Statement
+from sosproofs.lemmas.lemma import MAX_ATOMS, Lemma, Squares, add_up, indexed, power_sum
+from sosproofs.lemmas.parameters import exact_entry, positive, table, whole
+from sosproofs.results.base import Refutation
+from sosproofs.results.building import assume, at_most, gram, square
+from sosproofs.results.theorem import Theorem
+from sosproofs.syntax.notation import abridged
 
 MAX_DIMENSION = 300
 # The default σ is the top eigenvalue itself if that is a fraction with at most this denominator.

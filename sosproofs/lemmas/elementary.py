@@ -8,12 +8,12 @@ from typing import Any
 from flint import fmpq
 
 from sosproofs.kernel.expression import combination, power_product, total, variable
-from sosproofs.language.building import assume, at_most, evident, square
-from sosproofs.language.reading import several
-from sosproofs.language.results import Result
-from sosproofs.language.theorem import TRIVIAL, Theorem
 from sosproofs.lemmas.lemma import indexed, power_sum
 from sosproofs.lemmas.parameters import whole
+from sosproofs.results.base import Result
+from sosproofs.results.building import assume, at_most, evident, square
+from sosproofs.results.theorem import TRIVIAL, Theorem
+from sosproofs.syntax.reading import several
 
 MAX_FACTORS = 100
 MAX_COORDINATES = 300

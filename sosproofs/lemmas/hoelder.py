@@ -7,11 +7,11 @@ Write e = d/2 − 1 and `S_j = Σ z_i^(1 + ej)`, so that S_0 = F_2 and S_1 = F_d
 from itertools import combinations
 
 from sosproofs.kernel.expression import Expr, total, variable
-from sosproofs.language.building import at_least, at_most, evident
-from sosproofs.language.theorem import TRIVIAL, Theorem
 from sosproofs.lemmas.dictionary import UnknownDictionary
 from sosproofs.lemmas.lemma import Squares, add_up
 from sosproofs.lemmas.parameters import even, whole
+from sosproofs.results.building import at_least, at_most, evident
+from sosproofs.results.theorem import TRIVIAL, Theorem
 
 MAX_HOLDER_ATOMS = 200
 

@@ -6,9 +6,9 @@ from typing import Any
 from flint import fmpq
 
 from sosproofs.kernel.expression import Expr, total, variable
-from sosproofs.language.building import assume, at_least
-from sosproofs.language.symbolic import rational
-from sosproofs.language.theorem import Theorem
+from sosproofs.results.building import assume, at_least
+from sosproofs.results.theorem import Theorem
+from sosproofs.syntax.symbolic import rational
 
 MAX_ATOMS = 1_000
 

@@ -14,10 +14,10 @@ from flint import fmpq
 
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ONE, Expr, total
-from sosproofs.language.theorem import TRIVIAL, Theorem
 from sosproofs.lemmas.codes import forms, judge, multinomial, read_moments
 from sosproofs.lemmas.lemma import Squares
 from sosproofs.lemmas.symmetric import Shape, SymmetricSums, in_power_sums, shape_of, shapes
+from sosproofs.results.theorem import TRIVIAL, Theorem
 
 MAX_ORDER = 20
 

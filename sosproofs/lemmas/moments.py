@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 from flint import fmpq
 
-from sosproofs.language.building import at_most
-from sosproofs.language.theorem import TRIVIAL
 from sosproofs.lemmas.codes import multinomial
 from sosproofs.lemmas.dictionary import read_dictionary
 from sosproofs.lemmas.elementary import power_monotonicity
 from sosproofs.lemmas.lemma import Lemma, Squares, add_up
 from sosproofs.lemmas.moment_forms import moment_form, weight_in_form
 from sosproofs.lemmas.parameters import even, read_phi
+from sosproofs.results.building import at_most
+from sosproofs.results.theorem import TRIVIAL
 
 CONSTANTS = ("sharp", "notes")
 

@@ -12,8 +12,8 @@ from flint import fmpq
 
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import MAX_DEGREE, ONE, unscaled
-from sosproofs.language.notation import abridged
-from sosproofs.language.parser import parse_polynomial
+from sosproofs.syntax.notation import abridged
+from sosproofs.syntax.parser import parse_polynomial
 
 # Fractions this simple are so sparse among floats that one which matches is what was meant.
 SIMPLE_DENOMINATOR = 10_000

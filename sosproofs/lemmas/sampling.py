@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpz_mat
 
+from sosproofs.exact.matrices import just_above, to_floats
 from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import Expr, combination, power_product
-from sosproofs.language.building import at_most, gram
 from sosproofs.lemmas.codes import Exponents, forms, multinomial
 from sosproofs.lemmas.dictionary import KnownDictionary, read_dictionary
 from sosproofs.lemmas.lemma import Lemma, Squares
 from sosproofs.lemmas.moment_forms import moment_form
 from sosproofs.lemmas.moments import Bounds, moment_bounds
 from sosproofs.lemmas.parameters import even, exact_matrix, positive, read_phi, scalar
-from sosproofs.lemmas.spectra import just_above, to_floats
+from sosproofs.results.building import at_most, gram
 
 MAX_BASIS = 220
 SAMPLES_PER_BLOCK = 2_000

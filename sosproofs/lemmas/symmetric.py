@@ -13,9 +13,9 @@ from flint import fmpq
 from sympy.utilities.iterables import partitions
 
 from sosproofs.kernel.expression import Expr, combination, power_product
-from sosproofs.language.building import at_least
-from sosproofs.language.theorem import TRIVIAL, Theorem
 from sosproofs.lemmas.lemma import Squares, add_up, power_sum
+from sosproofs.results.building import at_least
+from sosproofs.results.theorem import TRIVIAL, Theorem
 
 # A block of variables with at most this many monomials is checked by expansion, which is then the faster.
 EXPANDED_MONOMIALS = 20_000

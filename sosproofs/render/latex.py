@@ -3,10 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from sosproofs.checker.derivations import steps_of
 from sosproofs.kernel.expression import Expr, constant
-from sosproofs.language.derivations import steps_of
-from sosproofs.language.results import Answer, NoProof, Result
-from sosproofs.language.theorem import Theorem
 from sosproofs.render.formulas import (
     EQUALS,
     MAX_CHARACTERS,
@@ -22,6 +20,8 @@ from sosproofs.render.prose import Block, Equation, Narrator, Sentence
 from sosproofs.render.squares import multiplied_out
 from sosproofs.render.tidying import monomial
 from sosproofs.render.typesetting import Typesetter
+from sosproofs.results.base import Answer, NoProof, Result
+from sosproofs.results.theorem import Theorem
 
 # A derivation that multiplies out to more terms than this, and than it has steps, is printed step by step.
 MAX_IDENTITY_TERMS = 200

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 from textwrap import wrap
 
-from sosproofs.language.results import Answer, Result
 from sosproofs.render.formulas import CLOSE, OPEN, Formula, Writer, is_sign, length
 from sosproofs.render.prose import WIDTH, Block, Equation, Narrator
 from sosproofs.render.typesetting import Typesetter
+from sosproofs.results.base import Answer, Result
 
 # A notebook does not break formulas, so rows are cut at about this many characters of plain text.
 ROW = 100

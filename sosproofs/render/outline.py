@@ -2,8 +2,8 @@
 
 from collections import Counter, deque
 
+from sosproofs.checker.derivations import steps_of
 from sosproofs.kernel.rules import Fact
-from sosproofs.language.derivations import steps_of
 from sosproofs.render import squares
 from sosproofs.render.formulas import ends
 from sosproofs.render.squares import Step, Term

@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 from flint import fmpq
 
+from sosproofs.checker.derivations import steps_of
 from sosproofs.kernel.expression import ONE, ZERO, Expr, constant, evaluate, variable
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.statement import Relation
 from sosproofs.kernel.witnesses import expectation
-from sosproofs.language.derivations import steps_of
-from sosproofs.language.names import lookalike_notice, lookalikes
-from sosproofs.language.results import Answer, NoProof, Refutation, Undecided
-from sosproofs.language.theorem import Theorem
 from sosproofs.render import formulas, squares
 from sosproofs.render.formulas import DOTS, EQUALS, MINUS, NEGATIVE, PLUS, TIMES, Formula, Token, Writer
 from sosproofs.render.outline import local_terms, nearest, numbered_steps
 from sosproofs.render.squares import Factor, Nonnegative, Square, Step, Term, Vanishing
 from sosproofs.render.tidying import collected, powers, spliced
+from sosproofs.results.base import Answer, NoProof, Refutation, Undecided
+from sosproofs.results.theorem import Theorem
+from sosproofs.syntax.names import lookalike_notice, lookalikes
 
 # How much an abridged account shows: characters of a formula, terms and characters of a sum, and so on.
 WIDTH = 160

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from flint import fmpq, fmpq_mat
 
+from sosproofs.checker.derivations import steps_of
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import (
     ONE,
@@ -17,9 +18,8 @@ from sosproofs.kernel.expression import (
 )
 from sosproofs.kernel.psd import Triangle, eliminate
 from sosproofs.kernel.rules import Fact
-from sosproofs.language.derivations import steps_of
-from sosproofs.language.notation import ordered_names
 from sosproofs.render.tidying import powers, primitive, spliced
+from sosproofs.syntax.notation import ordered_names
 
 # Past this many terms, over all its steps, a derivation is easier to follow as steps than as one identity.
 MAX_TERMS = 20_000

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from sosproofs.language.names import spelled
-from sosproofs.language.printing import printable
-from sosproofs.language.results import Answer, Result
-from sosproofs.language.theorem import Theorem
 from sosproofs.render.formulas import Formula, Token, Writer
 from sosproofs.render.prose import STEPS, WIDTH, Block, Equation, Narrator
+from sosproofs.results.base import Answer, Result
+from sosproofs.results.theorem import Theorem
+from sosproofs.syntax.names import spelled
+from sosproofs.syntax.printing import printable
 
 LINE = 100
 INDENT = "    "

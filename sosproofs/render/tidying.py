@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from flint import fmpq, fmpq_mpoly
 
+from sosproofs.exact.numbers import content
 from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ONE, ZERO, Expr, combination, nodes, power_product, variable
-from sosproofs.language.notation import ordered_names
-from sosproofs.language.rationals import content
+from sosproofs.syntax.notation import ordered_names
 
 # A longer sum keeps its brackets, since it is likely to mean something.
 MAX_SPLICED_TERMS = 12

@@ -2,8 +2,8 @@
 
 import re
 
-from sosproofs.language.names import doubt
 from sosproofs.render.formulas import TIMES, Formula, Token
+from sosproofs.syntax.names import doubt
 
 # A fraction with a longer numerator or denominator is written with a slash, so that it can break.
 STACKED_DIGITS = 24

@@ -15,8 +15,8 @@ MAX_VARIABLES = 1_000_000
 MAX_BLOCK_ENTRIES = 5_000_000
 # CVXOPT divides by zero when asked for much more than this.
 DEFAULT_TOLERANCE = 1e-8
-GLANCE_TOLERANCE = 1e-4
-GLANCE_ITERATIONS = 300
+ROUGH_TOLERANCE = 1e-4
+ROUGH_ITERATIONS = 300
 RANK_TOLERANCE = 1e-10
 CONSISTENCY_TOLERANCE = 1e-8
 
@@ -71,16 +71,16 @@ def solve(
         prepared, objective=program.objective / scale, ridge=program.ridge / scale, offset=offset
     )
     if solver == "scs" or program.ridge or (solver is None and variables > MAX_INTERIOR_VARIABLES):
-        from sosproofs.sdp.splitting import solve_with_scs as method
+        from sosproofs.sdp.scs_solver import solve_with_scs as method
     else:
-        from sosproofs.sdp.interior import solve_with_cvxopt as method
+        from sosproofs.sdp.cvxopt_solver import solve_with_cvxopt as method
     solution = method(prepared, deadline, tolerance, iterations)
     if not all(np.isfinite(part).all() for part in (solution.variables, *solution.duals)):
         return Solution.empty(Status.FAILED)
     return replace(solution, duals=[scale * dual for dual in solution.duals])
 
 
-def glance(program: Program, deadline: Deadline) -> Solution | None:
+def solve_roughly(program: Program, deadline: Deadline) -> Solution | None:
     """A rough solution, if SCS reaches one in a few steps, as it does on well-conditioned programs."""
-    solution = solve(program, deadline, GLANCE_TOLERANCE, "scs", GLANCE_ITERATIONS)
+    solution = solve(program, deadline, ROUGH_TOLERANCE, "scs", ROUGH_ITERATIONS)
     return solution if solution.status is Status.SOLVED else None

@@ -1,1 +1,1 @@
-"""Looking for evidence. Nothing here is trusted: what it finds goes through the kernel."""
+"""What to try next. Everything here only proposes."""

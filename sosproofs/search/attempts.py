@@ -3,24 +3,23 @@
 from functools import cached_property
 from typing import NamedTuple
 
+from sosproofs.exact.polynomials import numerics
 from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.rules import Fact
+from sosproofs.relaxation.cone import Cone, Role
+from sosproofs.relaxation.derivation import Deriver, averaged, terms_of
+from sosproofs.relaxation.problem import Problem
+from sosproofs.relaxation.quotient import Span
+from sosproofs.relaxation.rounding.facial_reduction import FacialReduction
+from sosproofs.relaxation.rounding.shortening import simplified
+from sosproofs.relaxation.structure.blocks import build_blocks
+from sosproofs.relaxation.structure.levels import Level, cost
+from sosproofs.relaxation.structure.symmetry import Group, permutation_group
 from sosproofs.sdp import Deadline
-from sosproofs.search.blocks import build_blocks
-from sosproofs.search.certificate import Deriver, averaged, terms_of
-from sosproofs.search.cone import Cone, Role
 from sosproofs.search.denominators import Prover, conclude
-from sosproofs.search.descent import Descent
-from sosproofs.search.exploration import MAX_POLISHED_VARIABLES, MAX_ZEROS, Explorer
-from sosproofs.search.extraction import likely_points
-from sosproofs.search.faces import through_generic_zeros, through_zeros
-from sosproofs.search.levels import Level, cost
-from sosproofs.search.polynomials import numerics
-from sosproofs.search.problem import Problem
-from sosproofs.search.quotient import Span
-from sosproofs.search.readability import simplified
-from sosproofs.search.symmetry import Group, permutation_group
-from sosproofs.search.zeros import Zero
+from sosproofs.search.points.minima import MAX_POLISHED_VARIABLES, MAX_ZEROS, Minima
+from sosproofs.search.points.starts import likely_points
+from sosproofs.search.points.zeros import Zero, through_generic_zeros, through_zeros
 
 STARTS = 6
 # Past this many variables or terms a descent costs more than a solve, so it waits until one has failed.
@@ -40,15 +39,15 @@ class Outcome(NamedTuple):
     inconclusive: bool = False
 
 
-class View:
+class ScaledProblem:
     """A problem in fixed coordinates, with what has been learned about it. Any method may raise `Refuted`."""
 
     def __init__(self, problem: Problem, deadline: Deadline, prover: Prover) -> None:
         self.problem, self.deadline, self.prover = problem, deadline, prover
-        self.explorer, self.failures = Explorer(problem, deadline), 0
+        self.minima, self.failures = Minima(problem, deadline), 0
         self.is_small = len(problem.variables) <= MAX_EAGER_VARIABLES and len(problem.f) <= MAX_EAGER_TERMS
         with numerics():
-            self.explorer.survey()
+            self.minima.sample()
         if self.is_small:
             self.descend_at_random(STARTS)
 
@@ -58,35 +57,35 @@ class View:
 
     def descend_at_random(self, count: int) -> None:
         with numerics():
-            self.explorer.descend(self.explorer.landscape.random_starts(count, self.explorer.random))
+            self.minima.descend(self.minima.local.random_starts(count, self.minima.random))
 
     def _zeros(self) -> list[Zero]:
         zeros: dict[str, Zero] = {}
-        for zero in self.explorer.zeros.values():
+        for zero in self.minima.zeros.values():
             if zero.key not in zeros and len(zeros) < 2 * MAX_ZEROS:
                 zeros.update((image.key, image) for image in zero.orbit(self.group))
         return list(zeros.values())
 
     def _knowledge(self) -> tuple[int, int, bool]:
         facts = sum(1 + len(zero.flat_lines or ()) for zero in self._zeros())
-        return facts, len(self.explorer.generic_zeros), self.explorer.nearly_tight
+        return facts, len(self.minima.generic_zeros), self.minima.nearly_tight
 
-    def _solve(self, level: Level, descent: Descent) -> Outcome:
+    def _solve(self, level: Level, reduction: FacialReduction) -> Outcome:
         problem, deadline = self.problem, self.deadline
         group = self.group if cost(problem, level) >= MIN_SYMMETRIC_COST else Group.trivial(problem)
         blocks, quotient = build_blocks(problem, level, group, deadline)
         blocks = through_zeros(blocks, self._zeros(), deadline)
-        generic = [image for zero in self.explorer.generic_zeros for image in zero.orbit(group)]
+        generic = [image for zero in self.minima.generic_zeros for image in zero.orbit(group)]
         blocks = through_generic_zeros(blocks, generic, deadline)
-        interior = descent.run(Cone.of(blocks, quotient, Role.POWER if level.stengle else Role.DENOMINATOR))
+        interior = reduction.run(Cone.of(blocks, quotient, Role.POWER if level.stengle else Role.DENOMINATOR))
         if interior is None:
-            return Outcome(None, not descent.was_infeasible)
+            return Outcome(None, not reduction.was_infeasible)
         deriver = Deriver(problem, quotient.span if len(group) == 1 else Span(quotient.relations, deadline))
         try:
             terms = averaged(terms_of(simplified(interior, deadline)), group)
             deadline.check()
             return Outcome(
-                conclude(deriver, terms, level.stengle, self.explorer.interior_points(), self.prover)
+                conclude(deriver, terms, level.stengle, self.minima.interior_points(), self.prover)
             )
         except InvalidProof:
             # Floating point misjudged a Gram matrix, and the kernel caught it.
@@ -99,23 +98,23 @@ class View:
 
     def _attempt(self, level: Level) -> Outcome:
         """After a failure, descend from where the relaxation points. A new zero earns a second try."""
-        explorer, variables = self.explorer, self.problem.variables
-        descent = Descent(self.deadline, thorough=explorer.nearly_tight)
-        outcome = self._solve(level, descent)
+        minima, variables = self.minima, self.problem.variables
+        reduction = FacialReduction(self.deadline, thorough=minima.nearly_tight)
+        outcome = self._solve(level, reduction)
         if outcome.fact is not None:
             return outcome
         known, count = self._knowledge(), STARTS if self.is_small else LAZY_STARTS
-        if descent.margins and variables:
-            cone, margin = descent.margins[0]
-            explorer.descend(likely_points(cone, margin.moments, variables, count, explorer.random))
+        if reduction.margins and variables:
+            cone, margin = reduction.margins[0]
+            minima.descend(likely_points(cone, margin.moments, variables, count, minima.random))
         self.descend_at_random(count)
         self.failures += 1
         if self.is_small and self.failures == PATIENCE:
-            explorer.reach_out()
+            minima.reach_out()
         if self.is_small and outcome.inconclusive:
-            explorer.scan_lines()
-        if descent.met_a_face and len(variables) <= MAX_POLISHED_VARIABLES:
-            explorer.sharpen()
-        if descent.met_a_face and self._knowledge() != known:
-            return self._solve(level, Descent(self.deadline, thorough=explorer.nearly_tight))
+            minima.scan_lines()
+        if reduction.met_a_face and len(variables) <= MAX_POLISHED_VARIABLES:
+            minima.sharpen()
+        if reduction.met_a_face and self._knowledge() != known:
+            return self._solve(level, FacialReduction(self.deadline, thorough=minima.nearly_tight))
         return outcome

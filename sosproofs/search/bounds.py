@@ -9,24 +9,25 @@ from typing import Any
 import sympy
 from flint import fmpq
 
+from sosproofs.exact.numbers import approximate
+from sosproofs.exact.polynomials import magnitude, numerics
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ZERO, constant
 from sosproofs.kernel.statement import Relation, Statement
-from sosproofs.language.printing import number_text, printable
-from sosproofs.language.questions import reading_within
-from sosproofs.language.reading import read_polynomial, read_statement
-from sosproofs.language.results import Refutation, Undecided
-from sosproofs.language.symbolic import Symbols, rational
-from sosproofs.language.theorem import Theorem
+from sosproofs.relaxation.problem import Problem
+from sosproofs.relaxation.scaling import balanced, centred
+from sosproofs.relaxation.structure.levels import fixed_degree, schedule
+from sosproofs.results.base import Refutation, Undecided
+from sosproofs.results.theorem import Theorem
 from sosproofs.sdp import Deadline, OutOfTime
+from sosproofs.sdp.threads import one_thread
 from sosproofs.search.estimation import STARTS, Estimate, lower_candidates
-from sosproofs.search.levels import fixed_degree, schedule
-from sosproofs.search.polynomials import approximate, magnitude, numerics
-from sosproofs.search.problem import Problem
-from sosproofs.search.proving import DEFAULT_TIMEOUT, decide, read_degree, read_timeout
-from sosproofs.search.scaling import balanced, centred
+from sosproofs.search.prove import DEFAULT_TIMEOUT, decide, read_degree, read_timeout
+from sosproofs.search.questions import reading_within
 from sosproofs.search.strategy import CONTRADICTION
-from sosproofs.search.threads import one_thread
+from sosproofs.syntax.printing import number_text, printable
+from sosproofs.syntax.reading import read_polynomial, read_statement
+from sosproofs.syntax.symbolic import Symbols, rational
 
 MAX_LEVELS = 6
 MAX_CANDIDATES = 12
@@ -154,7 +155,7 @@ class _Bounding:
         estimate = self.estimate
         estimate.deadline = self.deadline.share(TIME_SHARE)
         with suppress(OutOfTime), numerics():
-            estimate.descend(estimate.landscape.random_starts(STARTS // 2, estimate.random))
+            estimate.descend(estimate.local.random_starts(STARTS // 2, estimate.random))
         try:
             with numerics():
                 self._climb()

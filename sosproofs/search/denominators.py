@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from flint import fmpq
 
+from sosproofs.exact.polynomials import Point, add_up, degree, multiply_out
 from sosproofs.kernel import rules
 from sosproofs.kernel.expression import ONE, ZERO, Expr, constant
 from sosproofs.kernel.psd import eliminate
 from sosproofs.kernel.rules import Fact, Hypothesis
 from sosproofs.kernel.statement import Relation, Statement
-from sosproofs.search.certificate import Deriver, Term, restated
-from sosproofs.search.cone import Role
-from sosproofs.search.polynomials import Point, add_up, degree, multiply_out
+from sosproofs.relaxation.cone import Role
+from sosproofs.relaxation.derivation import Deriver, Term, restated
 
 Prover = Callable[[Statement], Fact | None]
 

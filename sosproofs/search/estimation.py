@@ -8,20 +8,26 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpq
 
+from sosproofs.exact.numbers import approximate, decades, exact, simple_fraction
+from sosproofs.exact.polynomials import Point, floats, magnitude, numerics
+from sosproofs.relaxation.cone import Role
+from sosproofs.relaxation.model import Affine, Constraint, Model, Moments, Optimum, Unbounded
+from sosproofs.relaxation.problem import Problem
+from sosproofs.relaxation.structure.blocks import build_blocks
+from sosproofs.relaxation.structure.levels import Level
+from sosproofs.relaxation.structure.symmetry import Group
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.sdp.program import Array
-from sosproofs.search.blocks import build_blocks
-from sosproofs.search.cone import Role
-from sosproofs.search.exploration import MAX_CREEPS, MAX_POLISHED_VARIABLES, SAME_POINT, SAME_ZERO
-from sosproofs.search.extraction import likely_points
-from sosproofs.search.landscape import FEASIBILITY, Landscape
-from sosproofs.search.levels import Level
-from sosproofs.search.model import Affine, Constraint, Model, Moments, Optimum, Unbounded
-from sosproofs.search.polishing import CREEP_ROUNDS, Lagrange
-from sosproofs.search.polynomials import Point, approximate, decades, exact, floats, magnitude, numerics
-from sosproofs.search.problem import Problem
-from sosproofs.search.rational_points import simple_fraction, simple_neighbours
-from sosproofs.search.symmetry import Group
+from sosproofs.search.points.local import FEASIBILITY, LocalProblem
+from sosproofs.search.points.minima import (
+    MAX_DEGENERATE_MINIMA,
+    MAX_POLISHED_VARIABLES,
+    SAME_POINT,
+    SAME_ZERO,
+)
+from sosproofs.search.points.newton import DAMPED_ROUNDS, Lagrange
+from sosproofs.search.points.rational import simple_neighbours
+from sosproofs.search.points.starts import likely_points
 
 STARTS = 12
 # A descent that stops this far out, at no stationary point, ran away.
@@ -80,11 +86,11 @@ class Estimate:
     def __init__(self, problem: Problem, offset: fmpq, deadline: Deadline) -> None:
         """The problem's claim is the polynomial less `offset`."""
         self.problem, self.offset, self.deadline = problem, offset, deadline
-        self.landscape, self.random = Landscape(problem), np.random.default_rng(0)
+        self.local, self.random = LocalProblem(problem), np.random.default_rng(0)
         self.minima: list[Minimum] = []
         self.relaxed: Optimum | None = None
         self._places: list[Array] = []
-        self._creeps = 0
+        self._degenerate = 0
 
     @property
     def least(self) -> Minimum | None:
@@ -97,9 +103,9 @@ class Estimate:
 
     def descend(self, starts: Iterable[Array]) -> None:
         for start in starts:
-            place = self.landscape.local_minimum(start, self.deadline)
+            place = self.local.local_minimum(start, self.deadline)
             is_new = not any(np.abs(place - known).max() < SAME_POINT for known in self._places)
-            if is_new and self.landscape.survey(place[None, :])[2][0] <= FEASIBILITY:
+            if is_new and self.local.evaluate(place[None, :])[2][0] <= FEASIBILITY:
                 self._places.append(place)
                 self._record(place)
 
@@ -114,23 +120,23 @@ class Estimate:
     def _record(self, place: Array) -> None:
         point, converged = tuple(map(exact, place)), False
         if len(place) <= MAX_POLISHED_VARIABLES:
-            lagrange = Lagrange(self.landscape, place)
+            lagrange = Lagrange(self.local, place)
             sharper, converged = lagrange.polish(self.deadline)
-            if not converged and self._creeps < MAX_CREEPS:
-                self._creeps += 1
-                trail = list(lagrange.creep(self.deadline))
-                if len(trail) == CREEP_ROUNDS and max(map(abs, trail[-1])) < exact(RUNAWAY):
+            if not converged and self._degenerate < MAX_DEGENERATE_MINIMA:
+                self._degenerate += 1
+                trail = list(lagrange.damped_newton(self.deadline))
+                if len(trail) == DAMPED_ROUNDS and max(map(abs, trail[-1])) < exact(RUNAWAY):
                     sharper, converged = trail[-1], True
             # Newton's method may leave the feasible set, or end at a saddle.
             moved = floats(sharper)
-            (before, after), (size, _), (_, breach) = self.landscape.survey(np.array([place, moved]))
+            (before, after), (size, _), (_, breach) = self.local.evaluate(np.array([place, moved]))
             if breach <= FEASIBILITY and after <= before + FEASIBILITY * size:
                 point, place = sharper, moved
             else:
                 converged = False
         if converged or np.abs(place).max() < RUNAWAY:
             unit = magnitude(self.problem.f) * self.problem.claim.scale
-            size = exact(1 + self.landscape.survey(place[None, :])[1][0]) * unit
+            size = exact(1 + self.local.evaluate(place[None, :])[1][0]) * unit
             precision = POLISHED_ERROR if converged else DESCENT_ERROR
             self.minima.append(Minimum(self._value(self.problem.f(*point)), point, size, precision))
 

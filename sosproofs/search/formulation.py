@@ -9,26 +9,27 @@ from itertools import islice
 import numpy as np
 from flint import fmpq
 
+from sosproofs.exact.numbers import exact
+from sosproofs.exact.polynomials import Monomial, Point, Polynomial, add_up, coefficients, degree
 from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.expression import ZERO
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.statement import Relation, Statement
-from sosproofs.language.theorem import Theorem
+from sosproofs.relaxation.cone import Role
+from sosproofs.relaxation.derivation import Deriver, Term
+from sosproofs.relaxation.model import Affine, Certificate, Constraint, Model, Moments, Optimum
+from sosproofs.relaxation.problem import Problem, Side
+from sosproofs.relaxation.quotient import Quotient
+from sosproofs.relaxation.scaling import balanced, centred
+from sosproofs.relaxation.structure.blocks import build_blocks
+from sosproofs.relaxation.structure.levels import widest
+from sosproofs.relaxation.structure.symmetry import Group, SignClasses
+from sosproofs.results.theorem import Theorem
 from sosproofs.sdp import Deadline
-from sosproofs.search.blocks import build_blocks
-from sosproofs.search.certificate import Deriver, Term
-from sosproofs.search.cone import Role
 from sosproofs.search.denominators import conclude
 from sosproofs.search.estimation import Estimate, decimal_below, recognised
-from sosproofs.search.exploration import MAX_POLISHED_VARIABLES, Explorer, Refuted
-from sosproofs.search.levels import widest
-from sosproofs.search.model import Affine, Certificate, Constraint, Model, Moments, Optimum
-from sosproofs.search.polynomials import Monomial, Point, Polynomial, add_up, coefficients, degree, exact
-from sosproofs.search.problem import Problem, Side
-from sosproofs.search.quotient import Quotient
-from sosproofs.search.scaling import balanced, centred
+from sosproofs.search.points.minima import MAX_POLISHED_VARIABLES, Minima, Refuted
 from sosproofs.search.strategy import MAX_NESTED_LEVELS, Search
-from sosproofs.search.symmetry import Group, SignClasses
 from sosproofs.search.templates import Template, filled, linear_parts
 
 # Optimal moments are known to the solver's tolerance at a corner, and otherwise to about its square root.
@@ -105,7 +106,7 @@ class Claim:
             size, mean = unit * exact(sizes[i]), unit * exact(0 if is_form else moments(axes[i]) / mass)
             if abs(mean) > size * FAR_SHARE:
                 origin[i] = (_simple(shift + mean, size) - shift) / unit
-            # Simple units keep the Gram matrices' kernels simple enough to recognise.
+            # Simple units keep the Gram matrices' nullspaces simple enough to recognise.
             if simple := recognised(size, size * MOMENT_ERRORS[0]):
                 units[i] = simple / unit
             else:
@@ -208,7 +209,7 @@ class Formulation:
         return Constraint(claim.polynomial.times(denominator), squares, quotient)
 
     def _points(self, problem: Problem) -> Iterator[Point]:
-        yield from Explorer(problem, self.deadline).interior_points()
+        yield from Minima(problem, self.deadline).interior_points()
 
     def ceilings(self, optimum: Optimum) -> Iterator[tuple[fmpq, fmpq]]:
         """For a lone unknown: values near the optimum past which a claim is false, each with its error.

@@ -6,20 +6,20 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
+from sosproofs.exact.polynomials import degree
 from sosproofs.kernel import rules
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ZERO, constant
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.statement import Relation, Statement
+from sosproofs.relaxation.problem import Problem
+from sosproofs.relaxation.scaling import balanced, centred, recentred
+from sosproofs.relaxation.structure.levels import NEGLIGIBLE_COST, Level, cost, fixed_degree, schedule
 from sosproofs.sdp import Deadline
-from sosproofs.search.attempts import View
+from sosproofs.search.attempts import ScaledProblem
 from sosproofs.search.denominators import from_contradiction
-from sosproofs.search.exploration import Refuted
-from sosproofs.search.inspection import as_written, by_square_factor
-from sosproofs.search.levels import NEGLIGIBLE_COST, Level, cost, fixed_degree, schedule
-from sosproofs.search.polynomials import degree
-from sosproofs.search.problem import Problem
-from sosproofs.search.scaling import balanced, centred, recentred
+from sosproofs.search.points.minima import Refuted
+from sosproofs.search.syntactic import as_written, by_square_factor
 
 # The zeros of a denominator are a simpler problem, or else not worth pursuing.
 MAX_NESTING = 2
@@ -51,7 +51,7 @@ class Search:
     ) -> None:
         self.statement, self.deadline, self.limit = statement, deadline, limit
         self.names, self.nesting = names, nesting
-        self.views: list[View] = []
+        self.scalings: list[ScaledProblem] = []
         self.tried: list[Level] = []
         self.inconclusive: list[Level] = []
         self.oversized: list[str] = []
@@ -77,32 +77,32 @@ class Search:
     def _beside(self, statement: Statement) -> "Search":
         return Search(statement, self.deadline, self.limit, self.original.names, self.nesting)
 
-    def _view(self, problem: Problem) -> View:
-        self.views.append(View(problem, self.deadline, self._subproblem))
-        return self.views[-1]
+    def _scaled(self, problem: Problem) -> ScaledProblem:
+        self.scalings.append(ScaledProblem(problem, self.deadline, self._subproblem))
+        return self.scalings[-1]
 
     @cached_property
-    def _main(self) -> View:
+    def _main(self) -> ScaledProblem:
         if self.problem is not self.original:
             # A counterexample in the user's own units is the simpler one to read.
-            self._view(self.original)
-        return self._view(self.problem)
+            self._scaled(self.original)
+        return self._scaled(self.problem)
 
     @cached_property
-    def _other_views(self) -> list[View]:
+    def _other_scalings(self) -> list[ScaledProblem]:
         """The user's own units, and coordinates centred on the lowest minima, for when the numerics fail."""
-        for view in self.views[::-1]:
-            if not view.problem.is_homogeneous and (moved := recentred(view.problem, view.explorer.low)):
-                self._view(balanced(moved))
+        for scaled in self.scalings[::-1]:
+            if not scaled.problem.is_homogeneous and (moved := recentred(scaled.problem, scaled.minima.low)):
+                self._scaled(balanced(moved))
                 break
-        return [view for view in self.views[::-1] if view is not self._main]
+        return [scaled for scaled in self.scalings[::-1] if scaled is not self._main]
 
     def _attempt(self, level: Level) -> Fact | None:
         self.tried.append(level)
         try:
             outcome = self._main.attempt(level)
-            for view in self._other_views if outcome.inconclusive else []:
-                if (fact := view.attempt(level).fact) is not None:
+            for scaled in self._other_scalings if outcome.inconclusive else []:
+                if (fact := scaled.attempt(level).fact) is not None:
                     return fact
         except TooLarge as error:
             self.oversized.append(f"at {self.tried.pop()}, {error}")
@@ -117,22 +117,22 @@ class Search:
 
     def _seek_contradiction(self, reach: int) -> None:
         """Keep pace with a proof of −1 ≥ 0, for as long as no feasible point is known."""
-        given, explorer = self.problem.g + self.problem.e, self._main.explorer
-        if self._absurd or not given or explorer.seems_feasible or self.statement.claim == CONTRADICTION:
+        given, minima = self.problem.g + self.problem.e, self._main.minima
+        if self._absurd or not given or minima.seems_feasible or self.statement.claim == CONTRADICTION:
             return
         for level, search in self._contradictions:
             try:
                 self._absurd = search._attempt(level)
             except Refuted as feasible:
                 # What refutes −1 ≥ 0 is only a feasible point.
-                explorer.consider(self.problem.working_point(feasible.point))
+                minima.consider(self.problem.working_point(feasible.point))
                 return
             if self._absurd or level.degree >= max(reach, *map(degree, given)):
                 return
 
     def _seems_true(self) -> bool:
         try:
-            return self._main.explorer.violation is None
+            return self._main.minima.violation is None
         except Refuted:
             return False
 
@@ -162,7 +162,7 @@ class Search:
         except Refuted as found:
             self._stronger = None
             if self.problem.is_feasible(point := self.problem.working_point(found.point)):
-                self._main.explorer.consider(point)
+                self._main.minima.consider(point)
         return None
 
     def _cost(self, level: Level) -> int:
@@ -185,7 +185,7 @@ class Search:
         if excess := self.original.excess:
             self.oversized.append(excess)
             return None
-        view, spent = self._main, 0
+        scaled, spent = self._main, 0
         for level in self.levels() if levels is None else levels:
             self._seek_contradiction(level.degree)
             if self._absurd:
@@ -202,6 +202,6 @@ class Search:
                 return rules.add([found, self._absurd], [1, 0]) if self._absurd else found
             if len(self.oversized) >= MAX_OVERSIZED_LEVELS:
                 break
-        if view.is_small:
-            view.descend_at_random(LAST_STARTS)
+        if scaled.is_small:
+            scaled.descend_at_random(LAST_STARTS)
         return self._prove_stronger(spent) if self.inconclusive or self.oversized else None

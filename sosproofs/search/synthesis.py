@@ -7,19 +7,19 @@ from typing import Any
 
 from flint import fmpq
 
+from sosproofs.exact.polynomials import numerics
 from sosproofs.kernel.errors import TooLarge
-from sosproofs.language.printing import number_text, printable
-from sosproofs.language.questions import reading_within
-from sosproofs.language.symbolic import rational, symbol_for
-from sosproofs.language.theorem import Theorem
+from sosproofs.relaxation.model import Certificate, Optimum, Unbounded
+from sosproofs.results.theorem import Theorem
 from sosproofs.sdp import Deadline, OutOfTime
+from sosproofs.sdp.threads import one_thread
 from sosproofs.search.estimation import lower_candidates, recognised
 from sosproofs.search.formulation import Claim, Formulation, claims_of, quick_proof
-from sosproofs.search.model import Certificate, Optimum, Unbounded
-from sosproofs.search.polynomials import numerics
-from sosproofs.search.proving import DEFAULT_TIMEOUT, read_degree, read_timeout
+from sosproofs.search.prove import DEFAULT_TIMEOUT, read_degree, read_timeout
+from sosproofs.search.questions import reading_within
 from sosproofs.search.templates import Template, filled, read_template
-from sosproofs.search.threads import one_thread
+from sosproofs.syntax.printing import number_text, printable
+from sosproofs.syntax.symbolic import rational, symbol_for
 
 MAX_EXTRA_DEGREE = 6
 MAX_RESCALINGS = 3

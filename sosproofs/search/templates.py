@@ -9,10 +9,10 @@ from flint import fmpq
 from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.expression import Expr, constant, substitute, variable_names
 from sosproofs.kernel.statement import Relation, Statement
-from sosproofs.language.notation import abridged, ordered_names, relation_text
-from sosproofs.language.reading import read_claim, read_polynomial, read_statement, read_variable, several
-from sosproofs.language.symbolic import Symbols
-from sosproofs.search.model import Affine
+from sosproofs.relaxation.model import Affine
+from sosproofs.syntax.notation import abridged, ordered_names, relation_text
+from sosproofs.syntax.reading import read_claim, read_polynomial, read_statement, read_variable, several
+from sosproofs.syntax.symbolic import Symbols
 
 
 @dataclass(frozen=True)

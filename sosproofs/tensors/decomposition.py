@@ -6,9 +6,9 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sosproofs.tensors.ascent import Subspace, find_components
 from sosproofs.tensors.lifting import Array, Seed, identifiable_rank, symmetric_tensor, unit_rows
 from sosproofs.tensors.power import Decomposition, deflate_in_turn, fit_jointly, grow_and_fit, least_squares
+from sosproofs.tensors.subspace import Subspace, find_components
 from sosproofs.tensors.whitening import multilinear, whiten
 
 # Eigenvalues below this share of the largest are rounding, and their ratios mean nothing.

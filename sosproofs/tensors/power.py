@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosproofs.tensors.ascent import Subspace, best_distinct, iterate
 from sosproofs.tensors.lifting import Array, lift, unflatten, unit_rows
+from sosproofs.tensors.subspace import Subspace, best_distinct, iterate
 
 _STEPS = 50
 _STARTS_PER_COMPONENT = 10

@@ -12,12 +12,12 @@ from pathlib import Path
 
 from flint import fmpq
 
+from sosproofs.checker.derivations import RULES
 from sosproofs.kernel.errors import InvalidProof, TooLarge
-from sosproofs.language.checking import check, check_document
-from sosproofs.language.derivations import RULES
-from sosproofs.language.notation import relation_text
-from sosproofs.language.parser import ParseError, parse_relations
-from sosproofs.language.reading import read_statement
+from sosproofs.results.loading import check, check_document
+from sosproofs.syntax.notation import relation_text
+from sosproofs.syntax.parser import ParseError, parse_relations
+from sosproofs.syntax.reading import read_statement
 
 FILES = [
     path.read_bytes() for path in sorted((Path(__file__).parents[1] / "fixtures/format1").glob("*.json"))

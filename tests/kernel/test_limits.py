@@ -9,7 +9,7 @@ from sosproofs.kernel import budget, sizes
 from sosproofs.kernel.algebra import expand, identical
 from sosproofs.kernel.expression import total, variable
 from sosproofs.kernel.psd import MAX_ORDER, require_psd
-from sosproofs.language.parser import parse_polynomial
+from sosproofs.syntax.parser import parse_polynomial
 
 
 @pytest.fixture

@@ -11,13 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from kernel import second_checker
 
+from sosproofs.checker.derivations import RULES, steps_of
 from sosproofs.kernel import rules
 from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.expression import ONE, ZERO, combination, evaluate, variable
 from sosproofs.kernel.statement import Relation, Statement
-from sosproofs.language.checking import check_document
-from sosproofs.language.derivations import RULES, steps_of
-from sosproofs.language.theorem import Theorem
+from sosproofs.results.loading import check_document
+from sosproofs.results.theorem import Theorem
 
 x, y = variable("x"), variable("y")
 GRID = [{"x": a, "y": b} for a, b in product([-2, 0, Fraction(1, 2), 1], repeat=2)]

@@ -12,7 +12,7 @@ import sosproofs
 
 PACKAGE = Path(sosproofs.__file__).parent
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format1"
-READERS = ["tokens", "parser", "ambiguity", "derivations", "checking"]
+READERS = ["syntax/tokens", "syntax/parser", "syntax/ambiguity", "checker/derivations", "results/loading"]
 KERNEL = sorted((PACKAGE / "kernel").glob("*.py"))
 FORBIDDEN = {"float", "complex", "round", "eval", "exec", "compile", "simplify", "sympify", "__debug__"}
 
@@ -34,7 +34,7 @@ def parts(path):
 
 
 @pytest.mark.parametrize(
-    "path", [*KERNEL, *(PACKAGE / "language" / f"{name}.py" for name in READERS)], ids=lambda path: path.stem
+    "path", [*KERNEL, *(PACKAGE / f"{name}.py" for name in READERS)], ids=lambda path: path.stem
 )
 def test_no_float_assert_or_eval(path):
     for node in parts(path):

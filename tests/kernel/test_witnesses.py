@@ -14,7 +14,7 @@ from sosproofs.kernel.witnesses import (
     require_no_proof,
     require_pseudo_expectation,
 )
-from sosproofs.language.parser import parse_relations
+from sosproofs.syntax.parser import parse_relations
 
 x, y = variable("x"), variable("y")
 

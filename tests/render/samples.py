@@ -4,17 +4,17 @@ import random
 
 from flint import fmpq
 
+from sosproofs.exact.matrices import gram_fact
 from sosproofs.kernel import rules
 from sosproofs.kernel.expression import ONE, ZERO, total, variable
 from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.kernel.witnesses import monomials
-from sosproofs.language.factoring import gram_fact
-from sosproofs.language.parser import parse_polynomial as poly
-from sosproofs.language.pseudo_expectation import PseudoExpectation
-from sosproofs.language.reading import read_statement
-from sosproofs.language.results import NoProof, Refutation, Undecided
-from sosproofs.language.theorem import Theorem
 from sosproofs.render.tidying import collected, monomial
+from sosproofs.results.base import NoProof, Refutation, Undecided
+from sosproofs.results.pseudo_expectation import PseudoExpectation
+from sosproofs.results.theorem import Theorem
+from sosproofs.syntax.parser import parse_polynomial as poly
+from sosproofs.syntax.reading import read_statement
 
 HALF = fmpq(1, 2)
 MOTZKIN = "x^4*y^2 + x^2*y^4 + 1 - 3*x^2*y^2"

@@ -8,11 +8,11 @@ import sosproofs as sos
 from sosproofs.kernel import rules
 from sosproofs.kernel.algebra import identical
 from sosproofs.kernel.expression import combination, total
-from sosproofs.language.parser import parse_polynomial, parse_relations
 from sosproofs.render import squares
 from sosproofs.render.formulas import Writer
 from sosproofs.render.prose import Equation, Narrator, Sentence
 from sosproofs.render.text import describe, outline, plain
+from sosproofs.syntax.parser import parse_polynomial, parse_relations
 
 
 def right_side(equation):

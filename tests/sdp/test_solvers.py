@@ -7,9 +7,12 @@ import pytest
 from scipy import sparse
 
 from sosproofs import TooLarge
-from sosproofs.sdp import Deadline, OutOfTime, Program, Status, interior, solve, splitting
+from sosproofs.exact.monomials import Terms, monomials_of_degree
+from sosproofs.relaxation.localizing import relax
+from sosproofs.sdp import Deadline, OutOfTime, Program, Status, solve
+from sosproofs.sdp import cvxopt_solver as interior
+from sosproofs.sdp import scs_solver as splitting
 from sosproofs.sdp.solving import require_room
-from sosproofs.search.relaxation import Terms, monomials_of_degree, relax
 
 SOLVERS = ["cvxopt", "scs"]
 

@@ -9,9 +9,10 @@ from sympy.abc import a, b, c, k, x, y, z
 
 import sosproofs as sos
 from sosproofs.kernel.errors import TooLarge
-from sosproofs.sdp import Deadline, OutOfTime, interior
+from sosproofs.relaxation.model import Model
+from sosproofs.sdp import Deadline, OutOfTime
+from sosproofs.sdp import cvxopt_solver as interior
 from sosproofs.search import bounds
-from sosproofs.search.model import Model
 
 
 def test_a_simple_minimum_is_exact():

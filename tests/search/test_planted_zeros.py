@@ -51,7 +51,7 @@ def benchmark(monkeypatch):
 @pytest.mark.parametrize("seed", range(4))
 def test_an_unseen_irrational_zero_is_handled_whatever_the_rounding(benchmark, seed, monkeypatch):
     """The second real zero lies far out, in a cubic field, and here no descent may look for it."""
-    monkeypatch.setattr("sosproofs.search.exploration.Explorer.descend", lambda *_: None)
+    monkeypatch.setattr("sosproofs.search.points.minima.Minima.descend", lambda *_: None)
     claim = (
         "4x^4 + 12x^3*y + 6x^2*y^2 - 344/9*x^2 - 6x*y^3 + 6x*y^2 - 235/3*x*y + y^4 + 253/9*y^2 - 63y"
         " + 65305/324 >= 0"

@@ -16,11 +16,12 @@ from sympy import Rational
 from sympy.abc import x, y, z
 
 import sosproofs as sos
+from sosproofs.checker.derivations import steps_of
+from sosproofs.exact.lattices import reduced
 from sosproofs.kernel.psd import eliminate
-from sosproofs.language.derivations import steps_of
+from sosproofs.relaxation.rounding import projection as rounding
 from sosproofs.sdp import Deadline, OutOfTime
-from sosproofs.search import attempts, rounding
-from sosproofs.search.lattices import reduced
+from sosproofs.search import attempts
 
 MOTZKIN = "x^4*y^2 + x^2*y^4 + 1 >= 3x^2*y^2"
 SCHUR = "a(a - b)(a - c) + b(b - c)(b - a) + c(c - a)(c - b) >= 0"
@@ -262,7 +263,7 @@ def test_a_search_that_lies_proves_nothing(monkeypatch, error):
 
 
 def test_running_out_of_time_says_what_was_tried(monkeypatch):
-    clock, attempt = [time.monotonic()], attempts.View.attempt
+    clock, attempt = [time.monotonic()], attempts.ScaledProblem.attempt
 
     def slow(view, level):
         outcome = attempt(view, level)
@@ -270,7 +271,7 @@ def test_running_out_of_time_says_what_was_tried(monkeypatch):
         return outcome
 
     monkeypatch.setattr(time, "monotonic", lambda: clock[0])
-    monkeypatch.setattr(attempts.View, "attempt", slow)
+    monkeypatch.setattr(attempts.ScaledProblem, "attempt", slow)
     result = sos.prove(MOTZKIN, timeout=50)
     assert result.status == "undecided" and "degree 8" in result.reason and "timeout" in result.reason
     with pytest.raises(sos.InvalidProof, match="no evidence"):
@@ -287,7 +288,7 @@ def test_ctrl_c_is_not_swallowed(monkeypatch):
     def interrupted(*arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("sosproofs.sdp.interior.DenseSystem.factor", interrupted)
+    monkeypatch.setattr("sosproofs.sdp.cvxopt_solver.DenseSystem.factor", interrupted)
     with pytest.raises(KeyboardInterrupt):
         sos.prove(MOTZKIN)
     monkeypatch.undo()

@@ -16,7 +16,6 @@ from sosproofs.learning.moments.standardization import (
 )
 from sosproofs.learning.moments.sums import outer_sum, sum_moments
 from sosproofs.learning.samples import Samples, halves_of, progress_bar
-from sosproofs.tensors.ascent import Subspace, find_components
 from sosproofs.tensors.lifting import (
     MAX_DIMENSION,
     Array,
@@ -26,6 +25,7 @@ from sosproofs.tensors.lifting import (
     squared_norms,
     unit_rows,
 )
+from sosproofs.tensors.subspace import Subspace, find_components
 
 # Tried in order. Hard shrinking needs the fewest samples, but in heavy noise it bends the
 # moments by more than sampling does, and then gentler shrinking fits better.

@@ -14,8 +14,8 @@ from sosproofs.learning.moments.cumulant import (
     misfits,
 )
 from sosproofs.learning.samples import Samples
-from sosproofs.tensors.ascent import Subspace
 from sosproofs.tensors.lifting import Array
+from sosproofs.tensors.subspace import Subspace
 
 # The least drop between consecutive eigenvalues that may mark the number of atoms.
 MIN_GAP = 1.2

@@ -13,11 +13,11 @@ from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import evaluate
 from sosproofs.kernel.rules import Hypothesis
 from sosproofs.kernel.statement import Relation
-from sosproofs.language.results import NoProof, Refutation, Result
-from sosproofs.language.theorem import Theorem
 from sosproofs.render.lean.derivation import Derivation, converted, coordinates, sign_at
 from sosproofs.render.lean.statement import NAMESPACE, Notation, fresh
 from sosproofs.render.lean.terms import Proof, Term, Terms
+from sosproofs.results.base import NoProof, Refutation, Result
+from sosproofs.results.theorem import Theorem
 
 # Lean takes some minutes over a certificate of this length.
 MAX_CERTIFICATE_CHARACTERS = 1_000_000
@@ -160,7 +160,7 @@ def _prelude(optional: set[str]) -> list[str]:
         "rules",
         *(part for part in ("gram", "division", "continuity") if part in optional),
     ]
-    return [(files("sosproofs.render") / f"{part}.lean").read_text(encoding="utf-8") for part in parts]
+    return [(files(__name__) / "prelude" / f"{part}.lean").read_text(encoding="utf-8") for part in parts]
 
 
 def to_lean(results: Result | Iterable[Result]) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from flint import fmpq
 
+from sosproofs.checker.derivations import steps_of
 from sosproofs.kernel.expression import Expr, evaluate, nodes, substitute, unscaled
 from sosproofs.kernel.rules import Fact, Hypothesis
-from sosproofs.language.derivations import steps_of
 from sosproofs.render import squares
 from sosproofs.render.lean.gram import gram_proof
 from sosproofs.render.lean.identities import CHECK, congruence, identity

@@ -5,9 +5,9 @@ from functools import partial
 
 from flint import fmpq, fmpz, fmpz_mat
 
+from sosproofs.exact.matrices import gram_fact
 from sosproofs.kernel.expression import ONE
 from sosproofs.kernel.psd import Triangle
-from sosproofs.language.factoring import gram_fact
 from sosproofs.render import squares
 from sosproofs.render.lean.identities import CHECK, MAX_WORK, too_much_work
 from sosproofs.render.lean.terms import Proof, Term, Terms, balanced, numeral

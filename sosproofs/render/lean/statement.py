@@ -6,9 +6,9 @@ from collections.abc import Collection
 from itertools import count
 
 from sosproofs.kernel.statement import Relation
-from sosproofs.language.results import Answer
 from sosproofs.render.formulas import MAX_CHARACTERS, too_long
 from sosproofs.render.lean.terms import Term, Terms, numeral, subterms
+from sosproofs.results.base import Answer
 
 NAMESPACE = "SoS"
 ORDERED_FIELD = "[Field {0}] [LE {0}] [LT {0}] [LawfulOrderLT {0}] [IsLinearOrder {0}] [OrderedRing {0}]"

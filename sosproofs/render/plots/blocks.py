@@ -8,11 +8,11 @@ from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import Expr, power_product
 from sosproofs.kernel.rules import Fact
-from sosproofs.language.notation import ordered_names
-from sosproofs.language.theorem import Theorem
 from sosproofs.render import squares
 from sosproofs.render.squares import Gram, Nonnegative, Square, Term, Vanishing
 from sosproofs.render.tidying import monomial, spliced
+from sosproofs.results.theorem import Theorem
+from sosproofs.syntax.notation import ordered_names
 
 # No picture resolves more rows than this.
 MAX_ROWS = 1_000

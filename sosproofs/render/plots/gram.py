@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from flint import fmpq, fmpq_mat
 
+from sosproofs.exact.matrices import to_floats
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ONE
-from sosproofs.language.theorem import Theorem
-from sosproofs.lemmas.spectra import to_floats
 from sosproofs.render.formulas import Writer
 from sosproofs.render.plots.blocks import MAX_ROWS, Block, gram_blocks
 from sosproofs.render.plots.canvas import BLUE, LABEL_WIDTH, RED, VERBATIM, caption, label, new_figure
+from sosproofs.results.theorem import Theorem
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.expression import ONE, Expr
-from sosproofs.language.notation import ordered_names
-from sosproofs.language.theorem import Theorem
 from sosproofs.render.plots.blocks import gram_blocks, undivided
 from sosproofs.render.plots.canvas import BLUE, ORANGE, VERBATIM, label, new_figure
 from sosproofs.render.tidying import monomial
+from sosproofs.results.theorem import Theorem
+from sosproofs.syntax.notation import ordered_names
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

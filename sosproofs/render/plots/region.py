@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sosproofs.kernel.expression import constant
-from sosproofs.language.results import Answer, Refutation
 from sosproofs.render.formulas import Writer
 from sosproofs.render.plots import plane
 from sosproofs.render.plots.canvas import GREEN, GREY, RED, VERBATIM, caption, label, new_figure
 from sosproofs.render.plots.plane import Array, Surface, Window
 from sosproofs.render.tidying import spliced
+from sosproofs.results.base import Answer, Refutation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,10 +7,9 @@ from numpy.typing import NDArray
 from scipy.fft import irfft, next_fast_len, rfft
 from scipy.signal import oaconvolve
 
-from .coding import Single, SparseCoder
-from .excerpts import excerpt
-from .shifts import Array
-from .signals import CHUNK, Signals
+from sosproofs.tensors.convolution.coding import Single, SparseCoder
+from sosproofs.tensors.convolution.shifts import Array
+from sosproofs.tensors.convolution.signals import CHUNK, Signals, excerpt
 
 CALIBRATION_SIZE = 2**13
 CALIBRATION_ROUNDS = 6

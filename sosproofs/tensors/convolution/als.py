@@ -6,9 +6,9 @@ B[s, k] = Σ_l G_l(k) H_l(s − k) conj F_l(s) is linear in F, and each frequenc
 
 import numpy as np
 
-from .least_squares import Fit, rescaled
-from .polyspectrum import Polyspectrum, Spectra, multiplicities, partners
-from .shifts import Array, crop, unit
+from sosproofs.tensors.convolution.least_squares import Fit, rescaled
+from sosproofs.tensors.convolution.polyspectrum import Polyspectrum, Spectra, multiplicities, partners
+from sosproofs.tensors.convolution.shifts import Array, crop, unit
 
 MAX_SWEEPS = 200
 TOLERANCE = 1e-5

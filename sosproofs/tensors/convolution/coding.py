@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import irfft, rfft
 
-from .polyspectrum import multiplicities
-from .shifts import Array
+from sosproofs.tensors.convolution.polyspectrum import multiplicities
+from sosproofs.tensors.convolution.shifts import Array
 
 Single = NDArray[np.float32]
 

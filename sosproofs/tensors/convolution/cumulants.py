@@ -7,9 +7,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import fft, fftn
 
-from .polyspectrum import Polyspectrum, partners
-from .shifts import Array
-from .signals import CHUNK, Signals
+from sosproofs.tensors.convolution.polyspectrum import Polyspectrum, partners
+from sosproofs.tensors.convolution.shifts import Array
+from sosproofs.tensors.convolution.signals import CHUNK, Signals
 
 MIN_STRETCH = 1024
 """Positions handled at a time for long filters; fewer would starve the matrix products."""

@@ -1,15 +1,14 @@
-"""Choosing between the third cumulant and the fourth."""
+"""Choosing between the third cumulant and the fourth, and how many filters each can determine."""
 
 from collections.abc import Callable
+from math import comb
 
 import numpy as np
 
-from .cumulants import polyspectrum
-from .identifiability import is_crowded
-from .least_squares import Fit, rescaled
-from .polyspectrum import Polyspectrum
-from .restarts import search, settle
-from .signals import Signals
+from sosproofs.tensors.convolution.cumulants import polyspectrum
+from sosproofs.tensors.convolution.least_squares import Fit, rescaled, search, settle
+from sosproofs.tensors.convolution.polyspectrum import Polyspectrum
+from sosproofs.tensors.convolution.signals import Signals
 
 Solver = Callable[[Polyspectrum, int, int, np.random.Generator], Fit]
 
@@ -47,3 +46,20 @@ def cumulant_fits(
 
 def _fourth(signals: Signals, count: int, rng: np.random.Generator) -> Fit:
     return search(polyspectrum(signals, 4), count, signals.taps, rng)
+
+
+def most_filters(taps: int, order: int, *, circular: bool) -> int:
+    """The largest number of filters whose taps do not outnumber the real values in their cumulant.
+
+    One filter more, and a continuum of wrong answers fits exactly.
+    """
+    if circular:
+        # Multisets of `order` points on the circle, up to rotation.
+        return max(1, comb(taps + order - 1, order) // taps**2)
+    # Ascending lags below `taps`.
+    return max(1, comb(taps + order - 2, order - 1) // taps)
+
+
+def is_crowded(count: int, taps: int, *, circular: bool) -> bool:
+    """Whether the third cumulant has so few values to spare that wrong filters often fit it well."""
+    return count > max(1, taps // (8 if circular else 4))

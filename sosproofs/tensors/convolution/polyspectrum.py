@@ -15,7 +15,7 @@ from functools import cache, cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from .shifts import Array
+from sosproofs.tensors.convolution.shifts import Array
 
 Spectra = NDArray[np.complex128]
 

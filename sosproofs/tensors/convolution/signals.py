@@ -1,4 +1,4 @@
-"""Circular signals and recordings, read in standardised pieces so that the input is never copied whole."""
+"""Circular signals and recordings, read in standardised pieces, and bounded excerpts of them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.fft import next_fast_len
 
-from .shifts import Array
+from sosproofs.tensors.convolution.shifts import Array
 
 CHUNK = 2**16
 """Samples converted to float64 at a time."""
@@ -84,3 +85,28 @@ def _means_and_scale(parts: Sequence[NDArray[Any]], taps: int) -> tuple[Array, f
     if np.mean(sizes * (means - common) ** 2) <= taps * variance:
         means = np.full(len(parts), common)
     return means * peak, float(np.sqrt(variance)) * peak
+
+
+STRETCH = 64
+"""Filter lengths in one stretch of a recording: enough that its ends hardly count."""
+
+
+def excerpt(signals: Signals, size: int) -> tuple[Array, NDArray[np.bool_]]:
+    """Rows that hold about `size` standardised samples, and which of their entries are observed."""
+    if signals.circular:
+        samples = signals.block(slice(None, None, -(-len(signals.rows) * signals.taps // size)))
+        return samples, np.ones(samples.shape, bool)
+    lengths = np.array([len(row) for row in signals.rows])
+    typical = int(np.average(lengths, weights=lengths))
+    span = min(typical, STRETCH * signals.taps)
+    pieces = -(-lengths // span)
+    ends = np.cumsum(pieces)
+    chosen = np.linspace(0, ends[-1] - 1, min(ends[-1], -(-size // span))).astype(int)
+    samples = np.zeros((len(chosen), next_fast_len(span + 2 * signals.taps, real=True)))
+    observed = np.zeros(samples.shape, bool)
+    for place, (index, row) in enumerate(zip(chosen, np.searchsorted(ends, chosen, side="right"))):
+        start = (index - ends[row] + pieces[row]) * span
+        piece = signals.piece(row, start, start + span)
+        samples[place, : len(piece)] = piece
+        observed[place, : len(piece)] = True
+    return samples, observed

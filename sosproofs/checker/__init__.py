@@ -1,0 +1,1 @@
+"""Trusted: from a file to the kernel's evidence."""

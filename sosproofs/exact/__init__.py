@@ -1,0 +1,1 @@
+"""Untrusted helpers between rationals and floats."""

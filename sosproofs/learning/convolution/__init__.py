@@ -1,0 +1,1 @@
+"""The convolutional estimator's input and diagnostics."""

@@ -1,0 +1,1 @@
+"""The search for a certificate that learned atoms are close to the true ones."""

@@ -1,0 +1,1 @@
+"""Components of a form, from pseudo-distributions on the sphere."""

@@ -1,0 +1,1 @@
+"""From polynomial constraints to a semidefinite program, and back to exact terms."""

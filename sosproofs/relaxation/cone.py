@@ -1,0 +1,189 @@
+"""The cone of certificates at one level: Gram matrices whose terms add up to zero in the quotient.
+
+The claim enters through blocks of its own, with multiplier −f, so the conditions are homogeneous:
+a certificate is any point of the cone at which those essential blocks are not all zero.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import Enum
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpz_mat
+from scipy import sparse
+
+from sosproofs.exact.monomials import Monomials
+from sosproofs.exact.polynomials import Monomial, Polynomial, float_terms, magnitude, tuples
+from sosproofs.kernel.errors import TooLarge
+from sosproofs.relaxation.localizing import relax
+from sosproofs.relaxation.quotient import Quotient
+from sosproofs.sdp.program import Array, block_starts
+
+# An entry this far below the terms that were added to make it is an exact zero.
+CANCELLATION = 1e-13
+MAX_FILL = 12_000_000
+
+# A symmetric matrix, by its lower triangle.
+Gram = list[list[fmpq]]
+
+
+class Role(Enum):
+    SQUARES = "products of hypotheses times squares"
+    DENOMINATOR = "the same, times −f"
+    POWER = "an even power of f"
+
+
+@dataclass(frozen=True)
+class Block:
+    """The term `multiplier·bᵀQb`. The basis b is the monomials, or the rows of `face` over them.
+
+    The multiplier has been divided by `unit`, to bring it near one. `sector` tells claims apart
+    when one cone holds several.
+    """
+
+    role: Role
+    hypotheses: tuple[int, ...]
+    multiplier: Polynomial
+    unit: fmpq
+    monomials: Monomials
+    face: fmpz_mat | None = None
+    sector: int = 0
+
+    @staticmethod
+    def of(role: Role, hypotheses: tuple[int, ...], multiplier: Polynomial, monomials: Monomials) -> "Block":
+        unit = magnitude(multiplier)
+        return Block(role, hypotheses, multiplier / unit, unit, monomials)
+
+    @property
+    def order(self) -> int:
+        return len(self.monomials) if self.face is None else self.face.nrows()
+
+    @cached_property
+    def rows(self) -> list[list[Any]]:
+        """The basis, as integer coefficients over the monomials."""
+        rows: list[list[Any]] = (
+            np.eye(self.order, dtype=int).tolist() if self.face is None else self.face.tolist()
+        )
+        return rows
+
+    @cached_property
+    def vectors(self) -> Array:
+        return np.array([[float(entry) for entry in row] for row in self.rows]).reshape(
+            -1, len(self.monomials)
+        )
+
+    @cached_property
+    def basis(self) -> list[Polynomial]:
+        ring, monomials = self.multiplier.context(), tuples(self.monomials)
+        if self.face is None:
+            return [ring.term(exp_vec=monomial) for monomial in monomials]
+        return [ring.from_dict({m: entry for m, entry in zip(monomials, row) if entry}) for row in self.rows]
+
+    def spanning(self, rows: Sequence[Sequence[Any]]) -> "Block":
+        """The block with this basis instead, given over the same monomials."""
+        used = [j for j in range(len(self.monomials)) if any(row[j] for row in rows)]
+        face = fmpz_mat(len(rows), len(used), [row[j] for row in rows for j in used])
+        return replace(
+            self, monomials=self.monomials[used], face=None if len(used) == len(rows) > 1 else face
+        )
+
+    def combined(self, weights: Sequence[Sequence[Any]]) -> "Block":
+        """The block whose basis is these integer combinations of the present one."""
+        return self.spanning((fmpz_mat(weights) * fmpz_mat(self.rows)).tolist())
+
+    def keeping(self, kept: Sequence[int]) -> "Block":
+        if self.face is None:
+            return replace(self, monomials=self.monomials[list(kept)])
+        rows = [self.rows[index] for index in kept]
+        return replace(
+            self, face=fmpz_mat(len(rows), len(self.monomials), [entry for row in rows for entry in row])
+        )
+
+
+def _lifting(blocks: Sequence[Block]) -> Any:
+    """The sparse map from matrices over the blocks' monomials to matrices over their bases."""
+    starts = block_starts([block.order for block in blocks])
+    raw_starts = block_starts([len(block.monomials) for block in blocks])
+    if sum(np.count_nonzero(block.vectors) ** 2 for block in blocks) > MAX_FILL:
+        raise TooLarge(f"the reduced bases pass the limit of {MAX_FILL:,} products of terms")
+    rows, columns, values = [], [], []
+    for block, start, raw_start in zip(blocks, starts, raw_starts):
+        i, j = np.nonzero(block.vectors)
+        rows.append((start + i[:, None] * block.order + i).ravel())
+        columns.append((raw_start + j[:, None] * len(block.monomials) + j).ravel())
+        values.append(np.outer(block.vectors[i, j], block.vectors[i, j]).ravel())
+    entries = (np.concatenate(values), (np.concatenate(rows), np.concatenate(columns)))
+    return sparse.csr_matrix(entries, (starts[-1], raw_starts[-1]))
+
+
+@dataclass(frozen=True)
+class Cone:
+    """`matrix` has a row for each Gram entry and a column for each of the `standard` monomials."""
+
+    blocks: list[Block]
+    quotient: Quotient
+    essential: Role
+    standard: list[Monomial]
+    matrix: Any
+
+    @staticmethod
+    def of(blocks: Sequence[Block], quotient: Quotient, essential: Role) -> "Cone":
+        blocks = [block for block in blocks if block.order]
+        if not blocks:
+            return Cone([], quotient, essential, [], sparse.csr_matrix((0, 0)))
+        relaxation = relax([(float_terms(block.multiplier), block.monomials) for block in blocks])
+        standard, reduction = quotient.coordinates(tuples(relaxation.monomials))
+        factors = [] if quotient.is_trivial else [reduction]
+        matrix, scale = relaxation.linear, abs(relaxation.linear)
+        for factor in factors:
+            matrix, scale = matrix @ factor, scale @ abs(factor)
+        if any(block.face is not None for block in blocks):
+            factors.append(lifting := _lifting(blocks))
+            if np.minimum((lifting != 0) @ np.diff(scale.indptr), len(standard)).sum() > MAX_FILL:
+                raise TooLarge(f"the reduced SDP passes the limit of {MAX_FILL:,} nonzero coefficients")
+            matrix, scale = lifting @ matrix, abs(lifting) @ scale
+        if not np.isfinite(scale.data**2).all():
+            raise FloatingPointError("the conditions left the range of floats")
+        if factors:
+            matrix = matrix.multiply(abs(matrix) > CANCELLATION * scale).tocsr()
+        matrix.eliminate_zeros()
+        return Cone(blocks, quotient, essential, standard, matrix)
+
+    @property
+    def orders(self) -> list[int]:
+        return [block.order for block in self.blocks]
+
+    @property
+    def is_promising(self) -> bool:
+        return any(block.role is self.essential for block in self.blocks)
+
+    def over(self, blocks: Sequence[Block]) -> "Cone":
+        return Cone.of(blocks, self.quotient, self.essential)
+
+    def image(self, block: Block, form: Polynomial) -> Polynomial:
+        """What a block adds to the identity, before the quotient, when its `bᵀQb` is this form."""
+        return block.multiplier * form
+
+    def effect(self, block: Block, i: int, j: int) -> Polynomial:
+        """What one entry of a block's lower triangle, with its mirror image, adds to the identity."""
+        return self.quotient.normal_form(self.image(block, block.basis[i] * block.basis[j] * (1 + (i != j))))
+
+    @cached_property
+    def entries(self) -> tuple[Any, Any]:
+        """For each row of `matrix`, its two basis elements, numbered through all the blocks."""
+        orders = np.array(self.orders, dtype=np.intp)
+        owners = np.repeat(np.arange(len(orders)), orders**2)
+        i, j = np.divmod(np.arange(len(owners)) - block_starts(self.orders)[owners], orders[owners])
+        first = (np.cumsum(orders) - orders)[owners]
+        return first + i, first + j
+
+
+@dataclass(frozen=True)
+class Interior:
+    """An exact point of the `cone`: a positive definite Gram matrix for each of these blocks."""
+
+    blocks: list[Block]
+    grams: list[Gram]
+    cone: Cone

@@ -1,0 +1,299 @@
+"""The model: polynomials that are affine in some unknowns, each to be a sum of its blocks' terms.
+
+A constraint has a row for each of its monomials. The unknowns are eliminated from the rows exactly,
+which leaves a cone of Gram matrices, and their values are read back from an exact point of that cone.
+"""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from flint import fmpq, fmpq_mpoly_ctx
+from scipy import sparse
+
+from sosproofs.exact.numbers import approximate, exact
+from sosproofs.exact.polynomials import Monomial, Polynomial, add_up, coefficients, magnitude, quadratic_form
+from sosproofs.relaxation.cone import CANCELLATION, Block, Cone, Role
+from sosproofs.relaxation.derivation import Term, terms_of
+from sosproofs.relaxation.quotient import Quotient
+from sosproofs.relaxation.rounding.facial_reduction import FacialReduction
+from sosproofs.relaxation.rounding.margin import MAX_DENSE_WORK, TOLERANCE
+from sosproofs.relaxation.rounding.pivots import independent_conditions, leading_columns, unit_columns
+from sosproofs.relaxation.structure.symmetry import Group
+from sosproofs.sdp import Deadline, Program, solve
+from sosproofs.sdp.program import Array, Status
+
+# Relative to the known parts. On a singular program the solver falls well short of its tolerance.
+SOLVER_ERROR = 3e-7
+# A row that no block supplies binds the unknowns alone, so it is preferred as a pivot by this factor.
+PIVOT_PREFERENCE = 1e4
+
+# FLINT has no sparse vectors, so a vector over the rows is stored as a polynomial: exponent k for row k.
+_VECTORS = fmpq_mpoly_ctx.get(("row", 1), "deglex")
+_OBJECTIVE_ROW = _VECTORS.constant(1)
+
+# A constraint's position, and one of its monomials.
+Row = tuple[int, Monomial]
+
+
+class Unbounded(Exception):
+    """No pseudo-expectation bounds the objective, as far as the solver can tell."""
+
+
+@dataclass(frozen=True)
+class Affine:
+    """The polynomial `known + Σ unknown·parts[unknown]`."""
+
+    known: Polynomial
+    parts: Mapping[Hashable, Polynomial]
+
+    @staticmethod
+    def unknown(basis: Mapping[Hashable, Polynomial]) -> "Affine":
+        """An unknown polynomial, by its coefficients' names. With the basis 1 it is a scalar."""
+        return Affine(next(iter(basis.values())) * 0, basis)
+
+    def map(self, linear: Callable[[Polynomial], Polynomial]) -> "Affine":
+        """The image under a linear function of polynomials, such as a substitution or a derivative."""
+        return Affine(linear(self.known), {unknown: linear(part) for unknown, part in self.parts.items()})
+
+    def times(self, factor: Polynomial | fmpq) -> "Affine":
+        return self.map(lambda part: part * factor)
+
+    def at(self, values: Mapping[Hashable, fmpq]) -> Polynomial:
+        terms = (part * values[unknown] for unknown, part in self.parts.items())
+        return self.known + add_up(self.known.context(), terms)
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """The `polynomial` is a sum of the blocks' terms, modulo the quotient. With no blocks it is zero."""
+
+    polynomial: Affine
+    blocks: Sequence[Block]
+    quotient: Quotient
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """Exact values of the unknowns, and for each constraint the terms that add up to its polynomial."""
+
+    values: dict[Hashable, fmpq]
+    terms: list[list[Term]]
+
+
+@dataclass(frozen=True)
+class Moments:
+    """A constraint's pseudo-expectation, in floats and of any mass, on its cone's standard monomials."""
+
+    cone: Cone
+    values: Array
+
+    def __call__(self, polynomial: Polynomial) -> float:
+        terms = coefficients(self.cone.quotient.normal_form(polynomial))
+        return sum(approximate(terms[m]) * y for m, y in zip(self.cone.standard, self.values) if m in terms)
+
+
+@dataclass(frozen=True)
+class Optimum:
+    """The greatest objective, to about `error`.
+
+    The solver found `(value − offset)/unit`, which may be a simple fraction where the value is not.
+    """
+
+    value: fmpq
+    error: fmpq
+    offset: fmpq
+    unit: fmpq
+    moments: list[Moments]
+
+
+@dataclass(frozen=True)
+class _Product(Cone):
+    """A model's cone. The first block holds the known parts, and each other lies in its `sector`'s rows."""
+
+    model: "Model"
+
+    def over(self, blocks: Sequence[Block]) -> Cone:
+        return self.model.cone(blocks, self.quotient)
+
+    def image(self, block: Block, form: Polynomial) -> Polynomial:
+        term = block.multiplier * form
+        return term if block.role is self.essential else self.model.vector(block.sector, term)
+
+
+def _scales(polynomials: Sequence[Affine]) -> list[fmpq]:
+    """The size of each known part, or else of the largest term, with unknowns as large as all allow."""
+    units: dict[Hashable, fmpq] = {}
+    for polynomial in polynomials:
+        for unknown, part in polynomial.parts.items():
+            if polynomial.known and part:
+                unit = magnitude(polynomial.known) / magnitude(part)
+                units[unknown] = min(unit, units.get(unknown, unit))
+
+    def largest_term(polynomial: Affine) -> fmpq:
+        sizes = (magnitude(part) * units.get(name, 1) for name, part in polynomial.parts.items() if part)
+        return max(sizes, default=fmpq(1))
+
+    return [magnitude(p.known) if p.known else largest_term(p) for p in polynomials]
+
+
+class Model:
+    """Some constraints, and the weights on the unknowns of an `objective` to maximise.
+
+    Each `solve` without a goal narrows the `blocks` to the face on which all the solutions lie.
+    """
+
+    def __init__(
+        self, constraints: Sequence[Constraint], objective: Mapping[Hashable, fmpq], deadline: Deadline
+    ) -> None:
+        self.constraints, self.deadline = constraints, deadline
+        self.blocks = [replace(b, sector=k) for k, own in enumerate(constraints) for b in own.blocks]
+        weights = Affine(_VECTORS.constant(0), {u: _OBJECTIVE_ROW * w for u, w in objective.items()})
+        polynomials = [own.polynomial.map(own.quotient.normal_form) for own in constraints]
+        *self._scales, self._objective_scale = _scales([*polynomials, weights])
+        polynomials = [p.times(1 / s) for p, s in zip(polynomials, self._scales)]
+        self._rows = self._numbered(polynomials)
+        self._known = add_up(_VECTORS, (self.vector(k, p.known) for k, p in enumerate(polynomials)))
+        self._columns = {unknown: part / self._objective_scale for unknown, part in weights.parts.items()}
+        for k, polynomial in enumerate(polynomials):
+            for unknown, part in polynomial.parts.items():
+                deadline.check()
+                self._columns[unknown] = self.vector(k, part) + self._columns.get(unknown, 0)
+
+    def _cones(self, blocks: Sequence[Block]) -> list[Cone]:
+        owned: list[list[Block]] = [[] for _ in self.constraints]
+        for block in blocks:
+            owned[block.sector] += [block] * (block.role is Role.SQUARES)
+        cones = []
+        for own, constraint in zip(owned, self.constraints):
+            self.deadline.check()
+            cones.append(Cone.of(own, constraint.quotient, Role.SQUARES))
+        return cones
+
+    def _numbered(self, polynomials: Sequence[Affine]) -> dict[Row, int]:
+        """Elimination takes the last rows as pivots, so those that keep it well conditioned go last."""
+        supplied = {(k, m) for k, cone in enumerate(self._cones(self.blocks)) for m in cone.standard}
+        known = {(k, m) for k, polynomial in enumerate(polynomials) for m in coefficients(polynomial.known)}
+        columns: dict[Hashable, dict[Row, fmpq]] = {}
+        for k, polynomial in enumerate(polynomials):
+            for unknown, part in polynomial.parts.items():
+                self.deadline.check()
+                columns.setdefault(unknown, {}).update(((k, m), x) for m, x in coefficients(part).items())
+        touched = sorted({row for column in columns.values() for row in column})
+        places, matrix = (
+            {row: j for j, row in enumerate(touched)},
+            sparse.dok_matrix((len(columns), len(touched))),
+        )
+        for i, column in enumerate(columns.values()):
+            self.deadline.check()
+            largest = max(map(abs, column.values()), default=1)
+            for row, x in column.items():
+                matrix[i, places[row]] = approximate(x / largest) * PIVOT_PREFERENCE ** (row not in supplied)
+        pivots = [touched[j] for j in leading_columns(matrix, self.deadline)]
+        others = sorted((supplied | known).union(touched).difference(pivots))
+        return {row: number for number, row in enumerate([*others, *pivots[::-1]], start=1)}
+
+    def vector(self, constraint: int, polynomial: Polynomial) -> Polynomial:
+        """The polynomial's coefficients, in that constraint's rows."""
+        terms = coefficients(self.constraints[constraint].quotient.normal_form(polynomial))
+        return _VECTORS.from_dict({(self._rows[constraint, m],): x for m, x in terms.items()})
+
+    def _eliminating(self, *free: Polynomial) -> Quotient:
+        relations = [*((None, vector) for vector in free), *self._columns.items()]
+        return Quotient(_VECTORS, relations, Group({(0,): ()}), self.deadline)
+
+    @cached_property
+    def _with_objective(self) -> Quotient:
+        return self._eliminating()
+
+    def cone(self, blocks: Sequence[Block], quotient: Quotient) -> Cone:
+        """The cone of these blocks, in the rows that the `quotient` leaves."""
+        claims = [block for block in blocks if block.role is Role.DENOMINATOR and block.order]
+        cones = self._cones(blocks)
+        forms = [coefficients(claim.multiplier * claim.basis[0] ** 2) for claim in claims]
+        rows = [row for form in forms for row in form]
+        rows += [(self._rows[k, m],) for k, cone in enumerate(cones) for m in cone.standard]
+        standard, reduction = quotient.coordinates(rows)
+        known = [sparse.csr_matrix(np.array([[approximate(x) for x in form.values()]])) for form in forms]
+        own = sparse.block_diag([*known, *(cone.matrix for cone in cones)], format="csr")
+        matrix = own @ reduction
+        matrix = matrix.multiply(abs(matrix) > CANCELLATION * (abs(own) @ abs(reduction))).tocsr()
+        matrix.eliminate_zeros()
+        kept = [*claims, *(block for cone in cones for block in cone.blocks)]
+        return _Product(kept, quotient, Role.DENOMINATOR, standard, matrix, self)
+
+    def _posed(self, known: Polynomial, quotient: Quotient) -> Cone:
+        claim = Block.of(Role.DENOMINATOR, (), -quotient.normal_form(known), np.zeros((1, 1), dtype=np.int16))
+        return self.cone([claim, *self.blocks], quotient)
+
+    def solve(self, goal: fmpq | None = None, share: float = 1.0) -> Certificate | None:
+        """An exact solution with the objective at `goal`, if one is found in this share of the time."""
+        deadline = self.deadline.share(share)
+        quotient = self._eliminating(_OBJECTIVE_ROW) if goal is None else self._with_objective
+        known = self._known - _OBJECTIVE_ROW * (goal or 0) / self._objective_scale
+        if (interior := FacialReduction(deadline, thorough=True).run(self._posed(known, quotient))) is None:
+            return None
+        (claim, *squares), (mass, *terms) = interior.blocks, terms_of(interior)
+        unit = 1 / mass.gram[0][0] / mass.basis[0].leading_coefficient() ** 2
+        images = (
+            interior.cone.image(block, quadratic_form(block.basis, gram))
+            for block, gram in zip(squares, interior.grams[1:])
+        )
+        weights = quotient.span.express(add_up(_VECTORS, images) * (claim.unit * unit) - known)
+        if weights is None:
+            return None
+        if goal is None:
+            self.blocks = [block for block in interior.cone.blocks if block.role is Role.SQUARES]
+        owned: list[list[Term]] = [[] for _ in self.constraints]
+        for term in terms:
+            owned[term.sector].append(term.scaled(unit * self._scales[term.sector]))
+        return Certificate({unknown: weights.get(unknown, fmpq(0)) for unknown in self._columns}, owned)
+
+    def optimum(self) -> Optimum | None:
+        """The optimum in floating point, from the moment side. None if there seems to be no solution."""
+        deadline, quotient = self.deadline, self._with_objective
+        if (0,) in quotient.span.rows:
+            raise Unbounded
+        known = quotient.normal_form(self._known)
+        known -= (offset := known(fmpq(0)))
+        cone = self._posed(known, quotient)
+        # A last block of order one holds the moment of the objective's row, which is fixed.
+        standard = list(dict.fromkeys([*cone.standard, (0,)]))
+        matrix = cone.matrix.copy()
+        matrix.resize(matrix.shape[0], len(standard))
+        column = standard.index((0,))
+        length = float(np.linalg.norm(matrix[:, column].data)) or 1.0
+        fixed = sparse.csr_matrix(([length], ([0], [column])), (1, len(standard)))
+        scaled, factors = unit_columns(sparse.vstack([matrix, fixed], format="csr"))
+        kept = independent_conditions(scaled[1:], deadline).all
+        if len(independent_conditions(scaled, deadline).all) > len(kept):
+            # The known parts have a term that nothing can supply.
+            return None
+        columns = scaled[:, kept]
+        costs, linear = -columns[0].toarray().ravel(), columns[1:]
+        is_small = linear.shape[0] * len(kept) ** 2 <= MAX_DENSE_WORK
+        program = Program(
+            costs,
+            [*cone.orders[1:], 1],
+            linear.toarray() if is_small else linear,
+            equations=linear[-1],
+            values=np.ones(1),
+        )
+        solution = solve(program, deadline, TOLERANCE)
+        if solution.status is Status.INFEASIBLE:
+            raise Unbounded
+        if not solution.is_usable:
+            return None
+        values = np.zeros(len(standard))
+        values[kept] = solution.variables * factors[kept]
+        moments = []
+        for k, own in enumerate(self._cones(self.blocks)):
+            rows, reduction = quotient.coordinates([(self._rows[k, m],) for m in own.standard])
+            named = dict(zip(standard, values))
+            moments.append(Moments(own, reduction @ np.array([named[row] for row in rows])))
+        value, scale = float(costs @ solution.variables), self._objective_scale
+        unit = cone.blocks[0].unit * exact(length) * scale
+        error = exact(SOLVER_ERROR * (1 + abs(value))) * unit
+        largest = max(map(abs, known.coeffs()), default=fmpq(1))
+        return Optimum(offset * scale + exact(value) * unit, error, offset * scale, largest * scale, moments)

@@ -1,0 +1,1 @@
+"""From a numerical point of a cone to an exact one."""

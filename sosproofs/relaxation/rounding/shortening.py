@@ -1,0 +1,115 @@
+"""Shorter proofs. The most definite Gram matrix has the most squares, and people want the fewest.
+
+On the face already found, a linear program chooses weights for a list of simple squares. Its vertices
+use few of them, and reweighting steers towards the sparsest.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations, product
+
+import numpy as np
+from flint import fmpq
+from scipy import linalg, optimize
+
+from sosproofs.exact.polynomials import add_up
+from sosproofs.kernel.psd import eliminate
+from sosproofs.relaxation.cone import Block, Interior
+from sosproofs.relaxation.quotient import Span
+from sosproofs.relaxation.rounding.pivots import unit_columns
+from sosproofs.sdp import Deadline
+from sosproofs.sdp.program import Array, block_starts
+
+MAX_CANDIDATES = 1_000
+MAX_CONDITIONS = 150
+MAX_ORDER_FOR_TRIPLES = 5
+ROUNDS = 4
+# Against weights of order one: what the solver means by zero, and the floor that keeps reweighting finite.
+UNUSED = 1e-9
+REWEIGHTING_FLOOR = 0.05
+# What a square costs a reader, beside one for each of its terms and each eight bits of its numbers.
+SQUARE_COST = 2
+
+
+def _combinations(order: int) -> Iterator[dict[int, int]]:
+    yield from ({i: 1} for i in range(order))
+    for i, j in combinations(range(order), 2):
+        yield from ({i: a, j: b * sign} for a, b in ((1, 1), (1, 2), (2, 1)) for sign in (1, -1))
+    for triple in combinations(range(order), 3) if order <= MAX_ORDER_FOR_TRIPLES else ():
+        yield from (dict(zip(triple, (1, *signs))) for signs in product((1, -1), repeat=2))
+
+
+def _candidates(block: Block) -> Array:
+    chosen = list(_combinations(block.order))
+    return np.array([[weights.get(i, 0) for i in range(block.order)] for weights in chosen], dtype=float)
+
+
+def _length(interior: Interior) -> float:
+    total = 0.0
+    for block, gram in zip(interior.blocks, interior.grams):
+        for weight, row in eliminate(gram):
+            base = add_up(
+                interior.cone.quotient.ring, (element * entry for element, entry in zip(block.basis, row))
+            )
+            bits = sum(number.height_bits() for number in (weight, *base.coeffs()))
+            total += SQUARE_COST + len(block.hypotheses) + len(base) + bits / 8
+    return total
+
+
+def _sparsest(matrix: Array, costs: Array, traces: Array, floors: Array, deadline: Deadline) -> Array | None:
+    """Weights with `matrix·w = 0` and `w ≥ floors`, with a support that is cheap to read."""
+    random, found = np.random.default_rng(0), []
+    prices = plain = costs**2 * traces
+    for attempt in range(ROUNDS):
+        deadline.check()
+        # Symmetric problems tie, and a tie is broken at a vertex with many squares unless the prices differ.
+        answer = optimize.milp(
+            prices * random.uniform(1, 1.5, len(costs)),
+            constraints=optimize.LinearConstraint(matrix, 0, 0),
+            bounds=optimize.Bounds(floors, np.inf),
+        )
+        if not answer.success:
+            break
+        found.append(answer.x)
+        shares = answer.x * traces / (answer.x * traces).max()
+        prices = plain if attempt % 2 else plain / (shares + REWEIGHTING_FLOOR)
+    return min(found, key=lambda weights: costs[weights > UNUSED].sum(), default=None)
+
+
+def simplified(interior: Interior, deadline: Deadline) -> Interior:
+    """A certificate with fewer or simpler squares, or the same one."""
+    cone, quotient = interior.cone, interior.cone.quotient
+    if 3 * sum(order**2 for order in cone.orders) > MAX_CANDIDATES or len(cone.standard) > MAX_CONDITIONS:
+        return interior
+    dense, starts = unit_columns(cone.matrix)[0].toarray(), block_starts(cone.orders)
+    vectors = [_candidates(block) for block in cone.blocks]
+    columns = [
+        (own[:, :, None] * own[:, None, :]).reshape(len(own), -1) @ dense[start:end]
+        for own, start, end in zip(vectors, starts, starts[1:])
+    ]
+    owners = [(block, row) for block, own in zip(cone.blocks, vectors) for row in own]
+    expanded = [row @ block.vectors for block, row in owners]
+    costs = np.array([SQUARE_COST + np.count_nonzero(row) + np.log2(np.abs(row).max()) for row in expanded])
+    # Every basis element of a denominator stays in it, so that it has no more zeros than before.
+    floors = np.array(
+        [float(block.role is cone.essential and np.count_nonzero(row) == 1) for block, row in owners]
+    )
+    traces = np.array([row @ row for row in expanded])
+    weights = _sparsest(linalg.orth(np.vstack(columns)).T, costs, traces, floors, deadline)
+    if weights is None:
+        return interior
+    squares = {
+        k: owners[k][0].combined([list(map(int, owners[k][1]))]) for k in np.flatnonzero(weights > UNUSED)
+    }
+    effects = {index: cone.effect(block, 0, 0) for index, block in squares.items()}
+    fixed = [index for index in squares if floors[index] and weights[index] < 1 + UNUSED]
+    span = Span(((index, effect) for index, effect in effects.items() if index not in fixed), deadline)
+    solved = span.express(-add_up(quotient.ring, (effects[index] for index in fixed)))
+    if solved is None or not fixed:
+        return interior
+    solved |= dict.fromkeys(fixed, fmpq(1))
+    if any(weight < 0 for weight in solved.values()) or not all(
+        index in solved for index in np.flatnonzero(floors)
+    ):
+        return interior
+    shorter = Interior([squares[k] for k in sorted(solved)], [[[solved[k]]] for k in sorted(solved)], cone)
+    return min(shorter, interior, key=_length)

@@ -1,0 +1,88 @@
+"""Choosing the origin and units of the variables, since a solver sees only about eight digits."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+
+import numpy as np
+from flint import fmpq
+from scipy import optimize, sparse
+
+from sosproofs.exact.numbers import decades
+from sosproofs.exact.polynomials import coefficients, degree, rational_roots
+from sosproofs.relaxation.problem import Problem
+from sosproofs.sdp.program import Array
+
+# Coefficients within this many decades of each other need no help.
+HARMLESS_DECADES = 1.5
+# A factor of a few is left alone: the user's units keep zeros at recognisable numbers.
+IGNORED_DECADES = 0.8
+# Balancing is a linear program with a row for each term.
+MAX_BALANCED_TERMS = 3_000
+# Against the exponents' weights, which are of order one: it settles ties in favour of the user's units.
+UNIT_PENALTY = 1e-3
+FAR = 3.0
+CENTRE_DIGITS = 4
+
+
+def bounds(problem: Problem) -> dict[int, tuple[fmpq | None, fmpq | None]]:
+    """The interval that hypotheses in a single variable, of degree one or two, confine it to."""
+    found: dict[int, tuple[fmpq | None, fmpq | None]] = {}
+    for polynomial, variables in zip(problem.g, problem.scopes[1:]):
+        if len(variables) != 1 or degree(polynomial) > 2:
+            continue
+        (index,) = variables
+        low, high = found.get(index, (None, None))
+        roots = rational_roots(polynomial)
+        if len(roots) == 2 and polynomial.leading_coefficient() < 0:
+            low, high = roots
+        elif degree(polynomial) == 1:
+            low, high = (roots[0], high) if polynomial.leading_coefficient() > 0 else (low, roots[0])
+        found[index] = low, high
+    return found
+
+
+def recentred(problem: Problem, places: Sequence[Array]) -> Problem | None:
+    """With the origin moved among minimisers that lie far from it, where the terms cancel badly."""
+    if not places:
+        return None
+    centre = (np.max(places, axis=0) + np.min(places, axis=0)) / 2
+    decimals = [Decimal(f"{x:.{CENTRE_DIGITS}g}") if abs(x) > FAR else Decimal(0) for x in centre]
+    origin = tuple(fmpq(*decimal.as_integer_ratio()) for decimal in decimals)
+    return problem.moved(origin, (fmpq(1),) * len(origin)) if any(origin) else None
+
+
+def centred(problem: Problem) -> Problem:
+    """With the origin moved to the corner of each interval that lies far from it."""
+    origin = [fmpq(0)] * len(problem.names)
+    for index, (low, high) in bounds(problem).items():
+        if low is not None and high is not None and min(abs(low), abs(high)) > 2 * (high - low):
+            origin[index] = low
+    return problem.moved(tuple(origin), (fmpq(1),) * len(origin)) if any(origin) else problem
+
+
+def balanced(problem: Problem) -> Problem:
+    """In units, powers of ten, that bring each polynomial's terms closest to its largest.
+
+    Only the upper envelope of the coefficients counts, so one tiny term does not set the scale.
+    """
+    polynomials = [polynomial for polynomial in problem.polynomials if len(polynomial) > 1]
+    sizes = [list(map(decades, polynomial.coeffs())) for polynomial in polynomials]
+    if all(np.ptp(row) <= HARMLESS_DECADES for row in sizes) or sum(map(len, sizes)) > MAX_BALANCED_TERMS:
+        return problem
+    exponents = np.array([monomial for polynomial in polynomials for monomial in coefficients(polynomial)])
+    owners = np.repeat(np.arange(len(sizes)), list(map(len, sizes)))
+    ceilings = sparse.csr_matrix((np.ones(len(owners)), (np.arange(len(owners)), owners)))
+    # Variables: the decades' positive and negative parts, then a ceiling for each polynomial.
+    rows = sparse.hstack([exponents, -exponents, -ceilings], format="csr")
+    count = len(problem.names)
+    cost = -(rows.T @ (1 / np.bincount(owners)[owners]))
+    cost[: 2 * count] += UNIT_PENALTY
+    limits = [(0, None)] * (2 * count) + [(None, None)] * len(sizes)
+    answer = optimize.linprog(cost, A_ub=rows, b_ub=-np.concatenate(sizes), bounds=limits)
+    if not answer.success:
+        return problem
+    powers = answer.x[:count] - answer.x[count : 2 * count]
+    units = tuple(
+        fmpq(10) ** round(decade) if abs(decade) > IGNORED_DECADES else fmpq(1) for decade in powers
+    )
+    return problem.moved((fmpq(0),) * count, units) if any(unit != 1 for unit in units) else problem

@@ -1,0 +1,1 @@
+"""Which blocks a program needs: degrees, bases, sparsity and symmetry."""

@@ -1,0 +1,308 @@
+"""Pseudo-expectations: linear functionals that no low-degree proof can tell from an average."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from itertools import combinations
+from math import comb, isfinite, prod
+from operator import add
+from typing import Any
+
+import numpy as np
+import sympy
+from flint import fmpq
+
+from sosproofs.kernel.algebra import expand
+from sosproofs.kernel.errors import InvalidProof, TooLarge
+from sosproofs.kernel.expression import ONE, Expr, power_product, unscaled, variable_names
+from sosproofs.kernel.statement import Relation
+from sosproofs.kernel.witnesses import MAX_MOMENT_LOOKUPS, Exponents, monomials, require_pseudo_expectation
+from sosproofs.syntax.notation import abridged, polynomial_text, relation_text
+from sosproofs.syntax.printing import printable
+from sosproofs.syntax.reading import read_given, read_polynomial, several
+from sosproofs.syntax.symbolic import rational
+
+# A numerical solver meets its constraints to about this fraction of the moments' size.
+TOLERANCE = 1e-6
+MAX_CONSTRAINT_PRODUCTS = 10_000
+
+Terms = list[tuple[Exponents, Any]]
+
+
+def _numbers(values: Iterable[Any], what: str) -> list[Any]:
+    """The values as exact rationals, or all as floats if one of them is a float."""
+    read: list[Any] = []
+    for value in values:
+        if isinstance(value, fmpq):
+            read.append(value)
+        elif isinstance(value, numbers.Rational):
+            read.append(fmpq(int(value.numerator), int(value.denominator)))
+        elif isinstance(value, numbers.Real) and isfinite(value):
+            read.append(float(value))
+        elif isinstance(value, str) and (pair := unscaled(read_polynomial(value, {})))[1] is ONE:
+            read.append(pair[0])
+        else:
+            raise ValueError(f"{what} must be finite rationals or floats, not {abridged(str(value), 60)}")
+    return read if all(isinstance(value, fmpq) for value in read) else [float(value) for value in read]
+
+
+def _count(variables: int, degree: int) -> int:
+    return comb(variables + degree, degree)
+
+
+def _afford(operations: int) -> None:
+    if operations > MAX_MOMENT_LOOKUPS:
+        raise TooLarge(f"these moments would take more than the limit of {MAX_MOMENT_LOOKUPS:,} operations")
+
+
+def _require_degree(degree: Any) -> int:
+    if isinstance(degree, bool) or not isinstance(degree, numbers.Integral) or int(degree) < 0:
+        raise ValueError(f"degree must be a nonnegative integer, not {degree!r}")
+    return int(degree)
+
+
+class PseudoExpectation:
+    """A linear functional Ẽ on polynomials up to `degree`. Call it on a polynomial to evaluate it.
+
+    `moments` maps exponent tuples over `names` to numbers, and those not listed are zero. Rational
+    moments give exact answers; floats give numerical ones. `satisfies` tells whether it is valid.
+    """
+
+    def __init__(self, names: Sequence[Any], moments: Mapping[Exponents, Any], degree: int) -> None:
+        self.names = tuple(str(getattr(name, "name", name)) for name in several(names))
+        if len(set(self.names)) != len(self.names):
+            raise ValueError("a variable is listed twice")
+        for key in moments:
+            if not isinstance(key, tuple) or len(key) != len(self.names) or min(key, default=0) < 0:
+                raise ValueError(f"a moment needs a tuple of {len(self.names)} exponents, not {key!r}")
+        self.moments: dict[Exponents, Any] = dict(zip(moments, _numbers(moments.values(), "moments")))
+        self.degree = _require_degree(degree)
+        self.exact = all(isinstance(value, fmpq) for value in self.moments.values())
+        self._reach = max([self.degree, *map(sum, self.moments)])
+
+    @classmethod
+    def from_points(
+        cls, names: Sequence[Any], points: Iterable[Iterable[Any]], degree: int, weights: Any = None
+    ) -> PseudoExpectation:
+        """The true expectation over the points, with weights that are scaled to sum to 1."""
+        count, degree = len(several(names)), _require_degree(degree)
+        rows = [several(point) for point in (points.tolist() if hasattr(points, "tolist") else points)]
+        if not rows or any(len(row) != count for row in rows):
+            raise ValueError(f"points must be one or more rows of {count} coordinates")
+        masses = [1] * len(rows) if weights is None else several(weights)
+        if len(masses) != len(rows):
+            raise ValueError("weights must have one entry for each point")
+        flat = _numbers([*masses, *(entry for row in rows for entry in row)], "points and weights")
+        kind = object if isinstance(flat[0], fmpq) else float
+        mass, table = np.array(flat[: len(rows)], dtype=kind), np.array(flat[len(rows) :], dtype=kind)
+        if min(mass) < 0 or not any(mass):
+            raise ValueError("weights must be nonnegative, and not all zero")
+        _afford(_count(count, degree) * (count + (len(rows) if kind is object else 0)))
+        columns, mass = table.reshape(len(rows), count).T, mass / mass.sum()
+        moments = {
+            key: prod((column**e for column, e in zip(columns, key) if e), start=mass).sum()
+            for key in monomials(count, degree)
+        }
+        return cls(names, moments, degree)
+
+    def reaching(self, degree: int) -> PseudoExpectation:
+        """The same functional, callable up to `degree`, though positive only up to its own."""
+        extended = copy(self)
+        extended._reach = max(self._reach, degree)
+        return extended
+
+    @property
+    def variables(self) -> tuple[Any, ...]:
+        return tuple(sympy.Symbol(name) for name in self.names)
+
+    def __repr__(self) -> str:
+        kind = "exact" if self.exact else "numerical"
+        names = abridged(", ".join(self.names), 80)
+        return printable(f"<{kind} pseudo-expectation of degree {self.degree} in {names}>")
+
+    def _unrounded(self, value: Any) -> Any:
+        """A numerical functional takes floats as they come, where an exact one reads them as typed."""
+        if self.exact:
+            return value
+        if isinstance(value, float | np.floating) and isfinite(value):
+            return sympy.Rational(float(value))
+        if isinstance(value, sympy.Poly):
+            value = value.as_expr()
+        if isinstance(value, sympy.Basic):
+            with sympy.evaluate(False):
+                return value.xreplace({number: sympy.Rational(number) for number in value.atoms(sympy.Float)})
+        return value
+
+    def _read(self, value: Any) -> Expr:
+        return read_polynomial(self._unrounded(value), {}, set(self.names))
+
+    def _require_known(self, polynomials: Iterable[Expr]) -> None:
+        if strangers := variable_names(polynomials) - set(self.names):
+            known = abridged(", ".join(self.names), 80)
+            raise ValueError(f"{min(strangers)} is not one of the pseudo-expectation's variables ({known})")
+
+    def _terms(self, polynomial: Expr) -> Terms:
+        self._require_known([polynomial])
+        (expanded,) = expand([polynomial], self.names)
+        count = len(self.names)
+        return [(tuple(map(int, e[:count])), c if self.exact else float(c)) for e, c in expanded.terms()]
+
+    def _shifted(self, terms: Terms, *shifts: Exponents) -> Any:
+        """Ẽ of the polynomial times these monomials."""
+        shift = tuple(map(sum, zip((0,) * len(self.names), *shifts)))
+        values = (c * self.moments.get(tuple(map(add, e, shift)), 0) for e, c in terms)
+        return sum(values, fmpq(0) if self.exact else 0.0)
+
+    def _shown(self, value: Any) -> Any:
+        return rational(value) if self.exact else value
+
+    def __call__(self, polynomial: Any) -> Any:
+        """Ẽ of the polynomial: a SymPy rational, or a float if the moments are floats."""
+        terms = self._terms(self._read(polynomial))
+        if (degree := _degree(terms)) > self._reach:
+            raise ValueError(
+                f"the polynomial has degree {degree}, but the pseudo-expectation has degree {self.degree}"
+            )
+        return self._shown(self._shifted(terms))
+
+    def _localized(self, terms: Terms, basis: list[Exponents]) -> list[list[Any]]:
+        _afford(len(basis) ** 2 * len(terms))
+        return [[self._shifted(terms, a, b) for b in basis] for a in basis]
+
+    def _basis(self, degree: int) -> list[Exponents]:
+        _afford(_count(len(self.names), degree) * len(self.names))
+        return monomials(len(self.names), degree)
+
+    def moment_matrix(self, basis: Any = None) -> Any:
+        """The matrix `Ẽ[b_i·b_j]`, in SymPy or NumPy. By default b is all monomials up to half the degree."""
+        if basis is None:
+            rows = self._localized(self._terms(ONE), self._basis(self.degree // 2))
+            rows = [[self._shown(entry) for entry in row] for row in rows]
+        else:
+            elements = [self._read(element) for element in several(basis)]
+            rows = [[self(a * b) for b in elements] for a in elements]
+        return sympy.Matrix(rows) if self.exact else np.array(rows)
+
+    def _size(self, terms: Terms, *shifts: Exponents) -> float:
+        """The scale against which a numerical error in `_shifted` is judged."""
+        shift = tuple(map(sum, zip((0,) * len(self.names), *shifts)))
+        return float(
+            sum(abs(c) * max(1, abs(self.moments.get(tuple(map(add, e, shift)), 0))) for e, c in terms)
+        )
+
+    def _nearly_vanishes(self, equality: Expr, tolerance: float) -> bool:
+        terms = self._terms(equality)
+        shifts = self._basis(self.degree - _degree(terms)) if _degree(terms) <= self.degree else []
+        return all(abs(self._shifted(terms, s)) <= tolerance * self._size(terms, s) for s in shifts)
+
+    def _nearly_positive(self, multiplier: Expr, tolerance: float) -> bool:
+        terms = self._terms(multiplier)
+        if not terms or _degree(terms) > self.degree:
+            return True
+        basis = self._basis((self.degree - _degree(terms)) // 2)
+        # Scaling each row by its own size keeps one large moment from hiding a fault among the small ones.
+        scales = np.sqrt([self._size(terms, element, element) for element in basis])
+        matrix = np.array(self._localized(terms, basis)) / np.outer(scales, scales)
+        return bool(np.linalg.eigvalsh(matrix)[0] >= -tolerance)
+
+    def _meets(self, given: Sequence[Relation], tolerance: float) -> bool:
+        if self.exact:
+            try:
+                require_pseudo_expectation(given, self.names, self.moments, self.degree)
+            except InvalidProof:
+                return False
+            return True
+        degrees = {r.polynomial: _degree(self._terms(r.polynomial)) for r in given if not r.is_equality}
+        most = min(len(degrees), self.degree // max(1, min(degrees.values(), default=1)))
+        if sum(comb(len(degrees), size) for size in range(most + 1)) > MAX_CONSTRAINT_PRODUCTS:
+            raise TooLarge(
+                f"the constraints have more than the limit of {MAX_CONSTRAINT_PRODUCTS:,} products"
+            )
+        products = (
+            power_product((factor, 1) for factor in chosen)
+            for size in range(most + 1)
+            for chosen in combinations(degrees, size)
+            if sum(degrees[factor] for factor in chosen) <= self.degree
+        )
+        equalities = (relation.polynomial for relation in given if relation.is_equality)
+        return all(self._nearly_vanishes(equality, tolerance) for equality in equalities) and all(
+            self._nearly_positive(product, tolerance) for product in products
+        )
+
+    def violation(self, given: Any = None, tolerance: float = TOLERANCE) -> str | None:
+        """Why this is not a pseudo-expectation that satisfies `given`, or None if it is one."""
+        relations = read_given([self._unrounded(item) for item in several(given)], {}, set(self.names))
+        self._require_known(relation.polynomial for relation in relations)
+        mass = self._shifted(self._terms(ONE))
+        if abs(mass - 1) > (0 if self.exact else tolerance):
+            return f"it maps 1 to {mass}"
+        if self._meets(relations, tolerance):
+            return None
+        if not self._meets((), tolerance):
+            return "it is negative on a square"
+        for relation in relations:
+            if not self._meets([relation], tolerance):
+                return f"it breaks {abridged(relation_text(relation), 120)}"
+        return "it is negative on a square times a product of several of the inequalities"
+
+    def satisfies(self, given: Any = None, tolerance: float = TOLERANCE) -> bool:
+        """Whether Ẽ1 = 1, and up to the degree Ẽ is zero on multiples of the equalities, and nonnegative on
+        squares times products of the inequalities. `tolerance` applies to numerical moments only.
+        """
+        return self.violation(given, tolerance) is None
+
+    def apply(self, theorem: Any, tolerance: float = TOLERANCE) -> Any:
+        """Ẽ of the theorem's polynomial, after checking all that makes it nonnegative.
+
+        The proof must have no denominator and at most this degree, and Ẽ must satisfy its hypotheses.
+        """
+        from sosproofs.results.theorem import proved
+
+        theorem = proved(theorem)
+        if theorem.uses_denominator:
+            raise ValueError("the proof used a denominator, so it says nothing about pseudo-expectations")
+        if theorem.degree > self.degree:
+            raise ValueError(
+                f"the proof has degree {theorem.degree}, too high for a pseudo-expectation of degree "
+                f"{self.degree}"
+            )
+        if fault := self.violation(theorem.statement.given, tolerance):
+            raise ValueError(f"the theorem does not apply to this functional: {fault}")
+        return self(theorem.graph)
+
+    def reweigh(self, weight: Any, tolerance: float = TOLERANCE) -> PseudoExpectation:
+        """`f ↦ Ẽ[w·f]/Ẽw`, whose degree is lower by that of w. It satisfies whatever Ẽ does.
+
+        The weight w is written as a sum of squares, such as `W**2`, or is a theorem that Ẽ can apply.
+        """
+        from sosproofs.results.base import Result
+        from sosproofs.results.building import evident
+
+        if isinstance(weight, Result):
+            theorem: Any = weight
+            self.apply(theorem, tolerance)
+        else:
+            polynomial = self._read(weight)
+            try:
+                theorem = evident(polynomial)
+            except ValueError:
+                raise ValueError(
+                    f"the weight {abridged(polynomial_text(polynomial), 80)} is not written as a sum of "
+                    "squares: pass its square, or a theorem that it is nonnegative"
+                ) from None
+        if theorem.degree > self.degree:
+            raise ValueError(
+                f"the weight has degree {theorem.degree}, but the pseudo-expectation has degree {self.degree}"
+            )
+        terms, degree = self._terms(theorem.graph), self.degree - theorem.degree
+        mass, basis = self._shifted(terms), self._basis(degree)
+        if mass <= (0 if self.exact else tolerance * self._size(terms)):
+            raise ValueError(f"the weight's pseudo-expectation must be clearly positive, not {mass}")
+        _afford(len(basis) * len(terms))
+        return PseudoExpectation(self.names, {key: self._shifted(terms, key) / mass for key in basis}, degree)
+
+
+def _degree(terms: Terms) -> int:
+    return max((sum(exponents) for exponents, _ in terms), default=0)

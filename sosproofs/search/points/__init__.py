@@ -1,0 +1,1 @@
+"""Counterexamples, minima and zeros."""

@@ -1,0 +1,134 @@
+"""`prove`: a proof, a counterexample, a proof that there is no proof, or an honest "undecided"."""
+
+import math
+import numbers
+from typing import Any
+
+from sosproofs.exact.numbers import approximate, exact
+from sosproofs.exact.polynomials import numerics
+from sosproofs.kernel.errors import InvalidProof, TooLarge
+from sosproofs.kernel.statement import Statement
+from sosproofs.results.base import Answer, NoProof, Refutation, Undecided
+from sosproofs.results.pseudo_expectation import PseudoExpectation
+from sosproofs.results.theorem import Theorem
+from sosproofs.sdp import Deadline, OutOfTime
+from sosproofs.sdp.threads import one_thread
+from sosproofs.search.no_proof import find_obstruction
+from sosproofs.search.points.minima import Refuted
+from sosproofs.search.questions import ask
+from sosproofs.search.strategy import Search
+from sosproofs.syntax.symbolic import Symbols
+
+DEFAULT_TIMEOUT = 30.0
+MAX_PROOF_DEGREE = 10_000
+
+
+def read_timeout(timeout: Any) -> Deadline:
+    if timeout is None:
+        return Deadline(math.inf)
+    if isinstance(timeout, bool) or not isinstance(timeout, numbers.Real) or not float(timeout) >= 0:
+        raise ValueError(f"timeout must be a number of seconds, at least 0, not {timeout!r}")
+    return Deadline(float(timeout))
+
+
+def read_degree(degree: Any) -> int | None:
+    if degree is None:
+        return None
+    if (
+        isinstance(degree, bool)
+        or not isinstance(degree, numbers.Integral)
+        or not 0 <= int(degree) <= MAX_PROOF_DEGREE
+    ):
+        raise ValueError(f"degree must be a whole number from 0 to {MAX_PROOF_DEGREE:,}, not {degree!r}")
+    return int(degree)
+
+
+def _reason(search: Search, timed_out: bool) -> str:
+    """Where the search stopped, what it saw, and what to change."""
+    reached = {level.divides: level for level in sorted(search.tried, key=lambda level: level.degree)}
+    tried = [f"up to {level}" for _, level in sorted(reached.items())]
+    sentences = [f"Tried {', and '.join(tried)}." if tried else "No SDP was solved."]
+    if search.oversized:
+        sentences.append(
+            f"The SDP is too large: {search.oversized[0]}. Use fewer variables or a lower degree."
+        )
+    if timed_out:
+        seems_false = any(scaled.minima.violation is not None for scaled in search.scalings)
+        sentences.append(
+            "The time ran out, or would have in the next step." + " Raise timeout." * (not seems_false)
+        )
+    elif search.limit is not None:
+        sentences.append(
+            f"Neither a proof of degree {search.limit} nor a pseudo-expectation against one was found. "
+            "Leave out degree to allow higher ones and denominators."
+        )
+    elif not search.oversized:
+        sentences.append("No level is left to try.")
+    for scaled in search.scalings:
+        if (place := scaled.minima.violation) is not None:
+            point = scaled.problem.user_point(tuple(map(exact, place)))
+            shown = ", ".join(
+                f"{name} = {approximate(value):.6g}" for name, value in list(point.items())[:10]
+            )
+            sentences.append(f"The claim seems false near {shown}, but no rational counterexample was found.")
+            break
+    else:
+        if search.inconclusive:
+            sentences.append(
+                f"At {search.inconclusive[0]} a certificate exists to the solver's precision but could not "
+                "be made exact: loosen the bound slightly, or substitute for the equalities."
+            )
+        elif tried:
+            sentences.append("Bounds on the variables, or other hypotheses that are known to hold, may help.")
+    if any(relation.is_strict for relation in search.statement.given):
+        sentences.append(
+            "Proofs weaken strict hypotheses to >=; if that loses the claim, add a margin to them."
+        )
+    return " ".join(sentences)
+
+
+def _no_proof(search: Search, symbols: Symbols) -> NoProof | None:
+    problem, limit = search.problem, search.limit
+    if limit is None or search.oversized:
+        return None
+    try:
+        with numerics():
+            if (moments := find_obstruction(problem, limit, search.deadline)) is not None:
+                return NoProof(problem.statement, PseudoExpectation(problem.names, moments, limit), symbols)
+    except TooLarge as error:
+        search.oversized.append(f"for a pseudo-expectation, {error}")
+    except InvalidProof:
+        # Floating point misjudged a moment matrix, and the kernel caught it.
+        pass
+    return None
+
+
+def decide(statement: Statement, symbols: Symbols, limit: int | None, deadline: Deadline) -> Answer:
+    search = Search(statement, deadline, limit)
+    try:
+        with deadline.enforced():
+            if (fact := search.run()) is not None:
+                return Theorem(statement, fact, symbols)
+            if (answer := _no_proof(search, symbols)) is not None:
+                return answer
+    except Refuted as found:
+        return Refutation(statement, found.point, symbols)
+    except OutOfTime:
+        return Undecided(statement, _reason(search, timed_out=True), symbols)
+    return Undecided(statement, _reason(search, timed_out=False), symbols)
+
+
+@one_thread()
+def prove(
+    claim: Any, given: Any = (), degree: int | None = None, timeout: float | None = DEFAULT_TIMEOUT
+) -> Any:
+    """Decide whether `claim` holds at every real point that satisfies the hypotheses in `given`.
+
+    Each is text, a SymPy relation, or a SymPy polynomial (meaning `>= 0`). The result's `status` is
+    "proved", "refuted", "no-proof" or "undecided", and the first three carry exactly checked evidence.
+
+    Without `degree`, the degree rises and denominators are tried until `timeout` seconds have passed.
+    With `degree=D`, the question is only whether a denominator-free proof of degree D exists.
+    """
+    deadline, limit = read_timeout(timeout), read_degree(degree)
+    return ask(claim, given, timeout, lambda statement, symbols: decide(statement, symbols, limit, deadline))

@@ -1,0 +1,1 @@
+"""What people type: text and SymPy, read into the kernel's terms and written back."""

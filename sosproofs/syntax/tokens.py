@@ -1,0 +1,120 @@
+"""The words of a formula, and errors that point at one."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import NoReturn
+
+from flint import fmpq, fmpz
+
+from sosproofs.kernel.budget import spend
+from sosproofs.kernel.errors import TooLarge
+from sosproofs.kernel.expression import bound_bits, bounded
+
+MAX_CHARACTERS = 10_000_000
+EXCERPT_RADIUS = 30
+
+# Latin, Greek and Cyrillic only: other scripts have letters that are invisible or look like operators.
+_LETTERS = "A-Za-z_µÀ-ÖØ-öø-ſΑ-ΡΣ-Ωά-ώϑϕϖϰϱϵЀ-џḀ-ỿℎℏℓ\U0001d400-\U0001d7cb"
+_ACCENTS_AND_SUBSCRIPTS = "\u0300-\u030a₀-₉ₐ-ₜᵢ-ᵪⱼ"
+NAME = re.compile(rf"[{_LETTERS}][{_LETTERS}0-9{_ACCENTS_AND_SUBSCRIPTS}]*['′]*")
+_MINUSES = "−–‐‑‒－﹣"
+SIGNS = f"-+＋{_MINUSES}"
+_KINDS = {
+    "name": rf"{NAME.pattern}(?:(?<=_)\{{[A-Za-z0-9]+\}}|\[[0-9]+\])?|`[^`]+`",
+    "number": rf"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][{SIGNS}]?[0-9]+)?|[¼-¾⅐-⅞]",
+    "superscript": r"[⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+",
+    "mark": r"\*\*|[<>=!]=|=[<>]|<>|\S",
+}
+# Trying the commonest marks first halves the time.
+_WORD = re.compile(rf"(\*\*?|[-+/^]|{'|'.join(_KINDS.values())})")
+_KIND = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()))
+_SPELLINGS = {
+    spelling: mark
+    for mark, spellings in {
+        "^": ["**", "ˆ"],
+        "*": "·⋅×∗∙•＊",
+        "/": "÷⁄∕／",
+        "+": "＋",
+        "-": _MINUSES,
+        "(": "（",
+        ")": "）",
+        ">": "＞",
+        "<": "＜",
+        ">=": "≥⩾≧",
+        "<=": "≤⩽≦",
+        "==": "=＝",
+        "!=": ["≠", "<>"],
+    }.items()
+    for spelling in spellings
+}
+# Pasted text carries these. Dropping them makes it mean what it shows.
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200d\u2060\ufeff]")
+_ASCII_NUMBER = str.maketrans(f"⁰¹²³⁴⁵⁶⁷⁸⁹⁻{_MINUSES}", "0123456789-" + "-" * len(_MINUSES), "⁺＋")
+_LINE_BREAK = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+
+
+class ParseError(ValueError):
+    """Text that is not a polynomial relation. `position` counts characters from 1."""
+
+    def __init__(self, message: str, position: int = 0) -> None:
+        super().__init__(message)
+        self.position = position
+
+
+@lru_cache(maxsize=4096)
+def _kind(word: str) -> str:
+    match = _KIND.match(word)
+    kind = match.lastgroup if match else None
+    return _SPELLINGS.get(word, word) if kind == "mark" else kind or "end"
+
+
+class Tokens:
+    """Word i is `words[i]`, follows the white space `gaps[i]`, and is of kind `kinds[i]`: "name",
+    "number", "superscript", "end", or an operator in its ASCII spelling."""
+
+    def __init__(self, text: str) -> None:
+        if len(text) > MAX_CHARACTERS:
+            raise TooLarge(f"the text passes the limit of {MAX_CHARACTERS:,} characters")
+        spend(0)
+        self.text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+        pieces = _WORD.split(self.text)
+        spend(0)
+        self.gaps, self.words = pieces[::2], [*pieces[1::2], ""]
+        kinds = {word: _kind(word) for word in set(self.words)}
+        self.kinds = list(map(kinds.__getitem__, self.words))
+
+    def starts_line(self, index: int) -> bool:
+        return bool(_LINE_BREAK.search(self.gaps[index]))
+
+    def start(self, index: int) -> int:
+        return sum(map(len, self.gaps[: index + 1])) + sum(map(len, self.words[:index]))
+
+    def fail(self, complaint: str, index: int) -> NoReturn:
+        start = self.start(index)
+        before = self.text[max(0, start - EXCERPT_RADIUS) : start]
+        excerpt = before + self.text[start : start + EXCERPT_RADIUS]
+        shown = "".join(character if character.isprintable() else " " for character in excerpt)
+        raise ParseError(
+            f"{complaint} (at position {start + 1})\n  {shown}\n  {' ' * len(before)}^", start + 1
+        )
+
+
+def name_of(word: str) -> str:
+    """The variable that a word of kind "name" stands for: `x_{1}` is `x_1`, and backticks only quote."""
+    return word[1:-1] if word.startswith("`") else word.replace("{", "").replace("}", "")
+
+
+def value_of(word: str) -> fmpq:
+    """The exact value of a word of kind "number" or "superscript"."""
+    if word.isascii() and word.isdigit() and len(word) < 20:
+        return fmpq(int(word))
+    if not word.isascii():
+        if len(word) == 1 and "⁄" in (spelled := unicodedata.normalize("NFKC", word)):
+            return fmpq(spelled.replace("⁄", "/"))
+        word = word.translate(_ASCII_NUMBER)
+    mantissa, _, exponent = word.lower().partition("e")
+    whole, _, fraction = mantissa.partition(".")
+    shift = int(fmpz(exponent.lstrip("+") or "0")) - len(fraction)
+    bound_bits(3 * max(abs(shift), len(mantissa)))
+    return bounded(fmpz(whole + fraction) * fmpq(10) ** shift)
