@@ -85,9 +85,10 @@ def _no_proof(document: dict[str, Any]) -> Result:
 
 
 def _recovery(document: dict[str, Any]) -> Result:
-    from sosproofs.results.guarantee import read_guarantee
+    from sosproofs.checker.recovery import read_recovery
+    from sosproofs.results.guarantee import Guarantee
 
-    return read_guarantee(document)
+    return Guarantee(read_recovery(document))
 
 
 _READERS: dict[str, Callable[[dict[str, Any]], Result]] = {

@@ -12,10 +12,10 @@ import numpy as np
 from flint import fmpq
 from scipy import linalg
 
+from sosproofs.checker.recovery import Premise
 from sosproofs.kernel.psd import Triangle
 from sosproofs.learning.recovery.caps import NotFound
 from sosproofs.learning.recovery.resampling import ResampledMoments
-from sosproofs.results.guarantee import Premise
 from sosproofs.tensors.lifting import (
     Array,
     from_matrices,

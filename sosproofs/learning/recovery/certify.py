@@ -8,13 +8,14 @@ from flint import fmpq
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
+from sosproofs.checker.recovery import VARIANTS, CertifiedRecovery
 from sosproofs.kernel.caps import MAX_FEATURES
 from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.learning.recovery.assumption import calibrate, has_faint_atom
 from sosproofs.learning.recovery.caps import NotFound, find_caps
 from sosproofs.learning.recovery.resampling import MIN_SAMPLES, resample_moments
 from sosproofs.learning.samples import Samples, checked_table
-from sosproofs.results.guarantee import VARIANTS, Guarantee, NoGuarantee
+from sosproofs.results.guarantee import Guarantee, NoGuarantee
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.tensors.lifting import Array, unit_rows
 
@@ -103,7 +104,7 @@ def certify_recovery(
                 "Many short samples lie on one line that is near no learned atom. That looks like a missing "
                 "atom, too faint for the moments, which would make the assumption false."
             )
-        return Guarantee(premise, certificate, notes)
+        return Guarantee(CertifiedRecovery(premise, certificate), notes)
     except NotFound as refusal:
         return NoGuarantee(str(refusal), premise, notes)
     except OutOfTime:
