@@ -49,15 +49,13 @@ def numbered_steps(conclusion: Fact) -> list[Fact]:
 
 def local_terms(fact: Fact, numbers: dict[Fact, int]) -> list[Term]:
     """A step as a sum, in which numbered premises stay whole."""
-    if factor := squares.leaf_factor(fact):
-        return squares.single(factor)
-    parts = [
-        squares.single(Step(numbers[premise])) if premise in numbers else local_terms(premise, numbers)
+    known = {
+        premise: squares.single(Step(numbers[premise]))
+        if premise in numbers
+        else local_terms(premise, numbers)
         for premise in fact.premises
-    ]
-    if fact.rule == "sum":
-        return squares.summed(squares.weights_of(fact), parts)
-    return parts[0] if fact.rule == "ring" else squares.multiplied(parts)
+    }
+    return squares.EXPANSIONS[fact.rule](fact, known)
 
 
 def nearest(conclusion: Fact, numbers: dict[Fact, int], limit: int) -> list[Fact]:

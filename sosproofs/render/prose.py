@@ -1,8 +1,8 @@
 """What is said about a result, as sentences and equations that each medium lays out in its own way."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flint import fmpq
 
@@ -37,6 +37,7 @@ SUMMARY_STEPS = 6
 MAX_DIVISIONS = 3
 
 Words = list[str | Formula]
+Numbers = dict[Fact, int]
 
 
 class Sentence(NamedTuple):
@@ -185,7 +186,7 @@ class Narrator:
     def _proof(self, theorem: Theorem) -> list[Block]:
         blocks = self.summary(theorem)
         steps = steps_of(theorem.fact)
-        divisions = [fact for fact in steps if fact.rule.startswith("divide")]
+        divisions = [fact for fact in steps if fact.rule in EXCUSES]
         known = squares.multiplied_out(theorem.fact) if len(divisions) <= MAX_DIVISIONS else None
         if known is None:
             return [*blocks, *self.outline(theorem.fact, SUMMARY_STEPS)]
@@ -220,21 +221,11 @@ class Narrator:
         yield Sentence(["The denominator ", *self._excuse(fact), ", so ", self._nonnegative(f), "."])
 
     def _excuse(self, fact: Fact) -> Words:
-        """Why the zeros of a denominator do no harm."""
-        q = self.write.polynomial(_denominator(fact))
-        if fact.rule == "divide-positive":
-            return [q, " is at least ", self.write.number(fact.arguments["floor"])]
-        if fact.rule == "divide-cases":
-            return [q, " is nonnegative, and its zeros have their own proof"]
-        if fact.rule == "divide-stengle":
-            return [q, " is nonnegative, and its multiple is at least an even power"]
-        point = {name: constant(value) for name, value in fact.arguments["point"].items()}
-        return [
-            q,
-            " is nonnegative, and nonzero at ",
-            *self._assigned(point),
-            "; its zeros follow by continuity",
-        ]
+        return [self.write.polynomial(_denominator(fact)), *EXCUSES[fact.rule](self, fact.arguments)]
+
+    def _by_continuity(self, given: Mapping[str, Any]) -> Words:
+        point = self._assigned({name: constant(value) for name, value in given["point"].items()})
+        return [" is nonnegative, and nonzero at ", *point, "; its zeros follow by continuity"]
 
     def outline(self, conclusion: Fact, limit: int = STEPS) -> Iterator[Block]:
         """Numbered steps, each after those that it uses. If they are many, those nearest the conclusion."""
@@ -250,33 +241,51 @@ class Narrator:
             given: Words = [", given ", *brief._listed(assumed, STEP_ITEMS)] if assumed else []
             words = [self._nonnegative(fact.polynomial), *given, f" (degree {fact.degree})"]
             yield Sentence(words, f"[{numbers[fact]}]")
-            yield brief._reason(fact, numbers)
+            yield REASONS[fact.rule](brief, fact, numbers)
 
-    def _reason(self, fact: Fact, numbers: dict[Fact, int]) -> Block:
-        def cite(facts: Sequence[Fact]) -> str:
-            shown = self._shown(len(facts), STEP_TERMS)
-            return ", ".join("..." if index is None else f"[{numbers[facts[index]]}]" for index in shown)
+    def _cited(self, facts: Sequence[Fact], numbers: Numbers) -> str:
+        shown = self._shown(len(facts), STEP_TERMS)
+        return ", ".join("..." if index is None else f"[{numbers[facts[index]]}]" for index in shown)
 
-        given = fact.arguments
-        words: Words
-        if fact.rule == "substitute":
-            words = [f"by {cite([given['premise']])} with ", *self._assigned(given["images"], STEP_ITEMS)]
-        elif fact.rule == "cut":
-            proved = [lemma for lemma in given["lemmas"] if lemma in numbers]
-            ways = ["squares"] * (len(proved) < len(given["lemmas"])) + [f"proved in {cite(proved)}"] * bool(
-                proved
-            )
-            words = [
-                f"by {cite([given['premise']])}"
-                + f", whose other hypotheses are {' or '.join(ways)}" * bool(ways)
-            ]
-        elif fact.rule.startswith("divide"):
-            words = [f"by division, from {cite(fact.premises)}: the denominator ", *self._excuse(fact)]
-        elif fact.rule == "hypothesis":
-            words = ["by hypothesis"]
-        else:
-            return self._equation([], local_terms(fact, numbers), STEP_TERMS)
-        return Sentence(words, is_indented=True)
+    def _by_identity(self, fact: Fact, numbers: Numbers) -> Block:
+        return self._equation([], local_terms(fact, numbers), STEP_TERMS)
+
+    def _by_substitution(self, fact: Fact, numbers: Numbers) -> Block:
+        images = self._assigned(fact.arguments["images"], STEP_ITEMS)
+        return _by(f"{self._cited(fact.premises, numbers)} with ", *images)
+
+    def _by_cut(self, fact: Fact, numbers: Numbers) -> Block:
+        premise, *lemmas = fact.premises
+        proved = [lemma for lemma in lemmas if lemma in numbers]
+        ways = ["squares"] * (len(proved) < len(lemmas))
+        ways += [f"proved in {self._cited(proved, numbers)}"] * bool(proved)
+        return _by(f"[{numbers[premise]}]" + f", whose other hypotheses are {' or '.join(ways)}" * bool(ways))
+
+    def _by_division(self, fact: Fact, numbers: Numbers) -> Block:
+        return _by(
+            f"division, from {self._cited(fact.premises, numbers)}: the denominator ", *self._excuse(fact)
+        )
+
+
+def _by(first: str, *rest: str | Formula) -> Block:
+    return Sentence([f"by {first}", *rest], is_indented=True)
+
+
+# For each rule that divides: why the zeros of the denominator do no harm.
+EXCUSES: dict[str, Callable[[Narrator, Mapping[str, Any]], Words]] = {
+    "divide-positive": lambda narrator, given: [" is at least ", narrator.write.number(given["floor"])],
+    "divide-cases": lambda *_: [" is nonnegative, and its zeros have their own proof"],
+    "divide-continuity": Narrator._by_continuity,
+    "divide-stengle": lambda *_: [" is nonnegative, and its multiple is at least an even power"],
+}
+# For each rule: the line that justifies a numbered step.
+REASONS: dict[str, Callable[[Narrator, Fact, Numbers], Block]] = {
+    **dict.fromkeys(["square", "equality", "sum", "product", "gram", "ring"], Narrator._by_identity),
+    "hypothesis": lambda *_: _by("hypothesis"),
+    "substitute": Narrator._by_substitution,
+    "cut": Narrator._by_cut,
+    **dict.fromkeys(EXCUSES, Narrator._by_division),
+}
 
 
 def _denominator(fact: Fact) -> Expr:
@@ -289,7 +298,5 @@ def _denominator(fact: Fact) -> Expr:
 def _is_division(terms: list[Term], facts: Iterable[Fact]) -> bool:
     """Whether the terms only repeat what one of the facts has shown by dividing."""
     return any(
-        terms == squares.single(Nonnegative(fact.polynomial))
-        for fact in facts
-        if fact.rule.startswith("divide")
+        terms == squares.single(Nonnegative(fact.polynomial)) for fact in facts if fact.rule in EXCUSES
     )

@@ -1,6 +1,6 @@
 """Derivations multiplied out into weighted squares times hypotheses."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from math import prod
 from typing import NamedTuple
@@ -64,23 +64,11 @@ class Term(NamedTuple):
     factors: tuple[Factor, ...]
 
 
+Known = Mapping[Fact, list[Term]]
+
+
 def single(factor: Factor) -> list[Term]:
     return [Term(fmpq(1), (factor,))]
-
-
-def leaf_factor(fact: Fact) -> Factor | None:
-    """What a step without premises contributes."""
-    given = fact.arguments
-    match fact.rule:
-        case "square":
-            return Square(given["base"])
-        case "gram":
-            return Gram(given["basis"], given["matrix"], given["factor"])
-        case "hypothesis":
-            return Nonnegative(given["polynomial"])
-        case "equality":
-            return Vanishing(given["polynomial"], given["multiplier"])
-    return None
 
 
 def weights_of(fact: Fact) -> Sequence[fmpq]:
@@ -110,24 +98,19 @@ def _substituted(factor: Factor, images: dict[str, Expr]) -> Factor:
     return type(factor)(*substitute(factor, images))
 
 
-def _terms(fact: Fact, known: dict[Fact, list[Term]]) -> list[Term]:
-    if factor := leaf_factor(fact):
-        return single(factor)
-    if fact.rule.startswith("divide"):
-        return single(Nonnegative(fact.polynomial))
-    parts = [known[premise] for premise in fact.premises]
-    if fact.rule == "sum":
-        return summed(weights_of(fact), parts)
-    if fact.rule == "product":
-        return multiplied(parts) if len(parts) != 1 else parts[0]
-    terms = known[fact.arguments["premise"]]
-    if fact.rule == "ring":
-        return terms
+def _undivided(fact: Fact, known: Known) -> list[Term]:
     if fact.uses_denominator:
         raise TooLarge("a division cannot be multiplied out")
-    if fact.rule == "substitute":
-        images = fact.arguments["images"]
-        return [Term(t.weight, tuple(_substituted(f, images) for f in t.factors)) for t in terms]
+    return known[fact.arguments["premise"]]
+
+
+def _substitution(fact: Fact, known: Known) -> list[Term]:
+    images, terms = fact.arguments["images"], _undivided(fact, known)
+    return [Term(t.weight, tuple(_substituted(f, images) for f in t.factors)) for t in terms]
+
+
+def _cut(fact: Fact, known: Known) -> list[Term]:
+    terms = _undivided(fact, known)
     proofs = {lemma.polynomial: known[lemma] for lemma in fact.arguments["lemmas"]}
     result: list[Term] = []
     for term in terms:
@@ -141,6 +124,33 @@ def _terms(fact: Fact, known: dict[Fact, list[Term]]) -> list[Term]:
     return result
 
 
+def _product(fact: Fact, known: Known) -> list[Term]:
+    parts = [known[premise] for premise in fact.premises]
+    return multiplied(parts) if len(parts) != 1 else parts[0]
+
+
+def _whole(fact: Fact, _: Known) -> list[Term]:
+    return single(Nonnegative(fact.polynomial))
+
+
+# For each rule: a step's terms, from those of its premises.
+EXPANSIONS: dict[str, Callable[[Fact, Known], list[Term]]] = {
+    "square": lambda fact, _: single(Square(**fact.arguments)),
+    "gram": lambda fact, _: single(Gram(**fact.arguments)),
+    "hypothesis": _whole,
+    "equality": lambda fact, _: single(Vanishing(**fact.arguments)),
+    "sum": lambda fact, known: summed(weights_of(fact), (known[premise] for premise in fact.premises)),
+    "product": _product,
+    "ring": lambda fact, known: known[fact.arguments["premise"]],
+    "substitute": _substitution,
+    "cut": _cut,
+    "divide-positive": _whole,
+    "divide-cases": _whole,
+    "divide-continuity": _whole,
+    "divide-stengle": _whole,
+}
+
+
 def multiplied_out(conclusion: Fact) -> dict[Fact, list[Term]] | None:
     """Each step's terms, or None if they are too many. What a division shows stays one factor."""
     known: dict[Fact, list[Term]] = {}
@@ -151,7 +161,7 @@ def multiplied_out(conclusion: Fact) -> dict[Fact, list[Term]] | None:
         if written > MAX_TERMS or substituted > MAX_SUBSTITUTED_TERMS:
             return None
         try:
-            known[fact] = _terms(fact, known)
+            known[fact] = EXPANSIONS[fact.rule](fact, known)
         except TooLarge:
             return None
         written += sum(1 + len(term.factors) for term in known[fact]) // 2

@@ -1,7 +1,7 @@
 """A derivation as Lean theorems, rule by rule."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from flint import fmpq
 
@@ -69,7 +69,7 @@ class Derivation:
         opaque = set(nodes(expr for fact in steps for expr in fact.arguments.get("opaque", ())))
         depths: dict[Fact, int] = {}
         for number, fact in enumerate(steps):
-            proof = self._step(fact)
+            proof = STEPS[fact.rule](self, fact)
             if fact.rule in ("sum", "gram") and unscaled(fact.polynomial)[1] in opaque:
                 proof = self._tidied(proof, fact.polynomial, [p.polynomial for p in fact.premises])
             self._proofs[fact] = proof
@@ -108,8 +108,8 @@ class Derivation:
     def _tidied(self, proof: Proof, polynomial: Expr, hints: Iterable[Expr] = ()) -> Proof:
         return converted(self.terms, proof, self.terms.of(polynomial), hints)
 
-    def _square(self, base: Expr) -> Proof:
-        term = self.terms.of(base)
+    def _square(self, fact: Fact) -> Proof:
+        term = self.terms.of(fact.arguments["base"])
         return Proof(f"(square {self.terms.text(term)})", self.terms.make("pow", term, number=2))
 
     def _weighted(self, weight: fmpq, proof: Proof) -> Proof:
@@ -126,33 +126,31 @@ class Derivation:
 
         return balanced(join, proofs or [Proof(f"(whole {empty})", self.terms.rational(fmpq(empty)))])
 
-    def _step(self, fact: Fact) -> Proof:
-        given, premises = fact.arguments, [self._proofs[premise] for premise in fact.premises]
-        match fact.rule:
-            case "square":
-                return self._square(given["base"])
-            case "hypothesis":
-                return self._hypothesis(Hypothesis(given["polynomial"], False))
-            case "equality":
-                zero = self._hypothesis(Hypothesis(given["polynomial"], True))
-                multiplier = self.terms.of(given["multiplier"])
-                text = f"(multiple {self.terms.text(multiplier)} {zero.text})"
-                return Proof(text, self.terms.make("mul", multiplier, zero.term))
-            case "sum":
-                return self._joined("add", list(map(self._weighted, squares.weights_of(fact), premises)))
-            case "product":
-                return self._joined("mul", premises)
-            case "gram":
-                proof, is_factored = gram_proof(self.terms, squares.Gram(**given))
-                self.prelude.update(["gram"] * is_factored)
-                return proof
-            case "ring":
-                return self._tidied(premises[0], fact.polynomial, given["opaque"])
-            case "substitute":
-                return self._substitution(fact)
-            case "cut":
-                return self._cut(fact)
-        return self._division(fact)
+    def _assumption(self, fact: Fact) -> Proof:
+        return self._hypothesis(Hypothesis(fact.polynomial, False))
+
+    def _equality(self, fact: Fact) -> Proof:
+        zero = self._hypothesis(Hypothesis(fact.arguments["polynomial"], True))
+        multiplier = self.terms.of(fact.arguments["multiplier"])
+        text = f"(multiple {self.terms.text(multiplier)} {zero.text})"
+        return Proof(text, self.terms.make("mul", multiplier, zero.term))
+
+    def _sum(self, fact: Fact) -> Proof:
+        premises = (self._proofs[premise] for premise in fact.premises)
+        return self._joined("add", list(map(self._weighted, squares.weights_of(fact), premises)))
+
+    def _product(self, fact: Fact) -> Proof:
+        return self._joined("mul", [self._proofs[premise] for premise in fact.premises])
+
+    def _gram(self, fact: Fact) -> Proof:
+        proof, is_factored = gram_proof(self.terms, squares.Gram(**fact.arguments))
+        self.prelude.update(["gram"] * is_factored)
+        return proof
+
+    def _ring(self, fact: Fact) -> Proof:
+        return self._tidied(
+            self._proofs[fact.arguments["premise"]], fact.polynomial, fact.arguments["opaque"]
+        )
 
     def _substitution(self, fact: Fact) -> Proof:
         terms, premise, images = self.terms, fact.arguments["premise"], fact.arguments["images"]
@@ -192,29 +190,41 @@ class Derivation:
         ]
         return self.applied(fact.arguments["premise"], "x", (proof.text for proof in hypotheses))
 
-    def _division(self, fact: Fact) -> Proof:
-        terms, given, f = self.terms, fact.arguments, self.terms.of(fact.polynomial)
+    def _division(self, fact: Fact, q: Proof) -> tuple[str, Term]:
+        """The start of a call to the prelude's theorem for this rule, and the claim's term."""
         self.prelude.add("division")
-        nonnegative: Fact = given.get("denominator") or given["excess"]
-        q = self._proofs[nonnegative]
-        if fact.rule != "divide-positive":
-            q = self._tidied(q, nonnegative.polynomial)
-        head = f"{fact.rule.replace('-', '_')} {terms.text(q.term)} {terms.text(f)}"
-        product = terms.make("mul", q.term, f)
-        if fact.rule == "divide-positive":
-            floor = given["floor"]
-            product = terms.make("mul", terms.make("add", q.term, terms.fraction(floor)), f)
-            multiple = converted(terms, self._proofs[given["multiple"]], product)
-            return Proof(f"({head} {numeral(floor.p)} {numeral(floor.q)} {multiple.text} {q.text} rfl)", f)
-        if fact.rule == "divide-stengle":
-            even_power = terms.make("pow", terms.make("pow", f, number=given["power"]), number=2)
-            surplus = converted(terms, self._proofs[given["surplus"]], terms.make("sub", product, even_power))
-            return Proof(f"({head} {given['power']} {surplus.text} {q.text})", f)
-        multiple = converted(terms, self._proofs[given["multiple"]], product)
-        if fact.rule == "divide-cases":
-            zero = self._hypothesis(Hypothesis(nonnegative.polynomial, True))
-            on_zeros = converted(terms, self._proofs[given["on_zeros"]], f)
-            return Proof(f"({head} {multiple.text} {q.text} fun {zero.text} => {on_zeros.text})", f)
+        f = self.terms.of(fact.polynomial)
+        return f"{fact.rule.replace('-', '_')} {self.terms.text(q.term)} {self.terms.text(f)}", f
+
+    def _premise(self, fact: Fact, role: str, target: Term | None = None) -> Proof:
+        """With this term, or else with the kernel's own."""
+        premise = fact.arguments[role]
+        return converted(self.terms, self._proofs[premise], target or self.terms.of(premise.polynomial))
+
+    def _divide_positive(self, fact: Fact) -> Proof:
+        terms, floor, q = self.terms, fact.arguments["floor"], self._proofs[fact.arguments["excess"]]
+        head, f = self._division(fact, q)
+        product = terms.make("mul", terms.make("add", q.term, terms.fraction(floor)), f)
+        multiple = self._premise(fact, "multiple", product)
+        return Proof(f"({head} {numeral(floor.p)} {numeral(floor.q)} {multiple.text} {q.text} rfl)", f)
+
+    def _divide_stengle(self, fact: Fact) -> Proof:
+        terms, power = self.terms, fact.arguments["power"]
+        head, f = self._division(fact, q := self._premise(fact, "denominator"))
+        even_power = terms.make("pow", terms.make("pow", f, number=power), number=2)
+        surplus = self._premise(fact, "surplus", terms.make("sub", terms.make("mul", q.term, f), even_power))
+        return Proof(f"({head} {power} {surplus.text} {q.text})", f)
+
+    def _divide_cases(self, fact: Fact) -> Proof:
+        head, f = self._division(fact, q := self._premise(fact, "denominator"))
+        multiple = self._premise(fact, "multiple", self.terms.make("mul", q.term, f))
+        zero = self._hypothesis(Hypothesis(fact.arguments["denominator"].polynomial, True))
+        on_zeros = self._premise(fact, "on_zeros", f)
+        return Proof(f"({head} {multiple.text} {q.text} fun {zero.text} => {on_zeros.text})", f)
+
+    def _divide_continuity(self, fact: Fact) -> Proof:
+        head, f = self._division(fact, q := self._premise(fact, "denominator"))
+        multiple = self._premise(fact, "multiple", self.terms.make("mul", q.term, f))
         return Proof(f"({head} {self._along_segment(fact, q, multiple)})", f)
 
     def _along_segment(self, fact: Fact, q: Proof, multiple: Proof) -> str:
@@ -232,3 +242,20 @@ class Derivation:
             f"(moved x {images}) {sign_at(terms, images, q.term, value, 'Positive')} fun x segment =>\n    "
             f"{''.join(moved)}⟨{multiple.text}, {q.text}⟩"
         )
+
+
+STEPS: dict[str, Callable[[Derivation, Fact], Proof]] = {
+    "square": Derivation._square,
+    "hypothesis": Derivation._assumption,
+    "equality": Derivation._equality,
+    "sum": Derivation._sum,
+    "product": Derivation._product,
+    "gram": Derivation._gram,
+    "ring": Derivation._ring,
+    "substitute": Derivation._substitution,
+    "cut": Derivation._cut,
+    "divide-positive": Derivation._divide_positive,
+    "divide-cases": Derivation._divide_cases,
+    "divide-continuity": Derivation._divide_continuity,
+    "divide-stengle": Derivation._divide_stengle,
+}

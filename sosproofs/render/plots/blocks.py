@@ -9,6 +9,7 @@ from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import Expr, power_product
 from sosproofs.kernel.rules import Fact
 from sosproofs.render import squares
+from sosproofs.render.prose import EXCUSES
 from sosproofs.render.squares import Gram, Nonnegative, Square, Term, Vanishing
 from sosproofs.render.tidying import monomial, spliced
 from sosproofs.results.theorem import Theorem
@@ -31,7 +32,7 @@ def undivided(theorem: Theorem) -> Fact:
     if not isinstance(theorem, Theorem):
         raise ValueError("only a proved theorem has squares to draw")
     fact = theorem.fact
-    while fact.rule == "ring" or fact.rule.startswith("divide"):
+    while fact.rule == "ring" or fact.rule in EXCUSES:
         fact = next(
             fact.arguments[role] for role in ("premise", "multiple", "surplus") if role in fact.arguments
         )

@@ -1,0 +1,11 @@
+import pytest
+
+from sosproofs.checker.derivations import RULES
+from sosproofs.render.lean.derivation import STEPS
+from sosproofs.render.prose import REASONS
+from sosproofs.render.squares import EXPANSIONS
+
+
+@pytest.mark.parametrize("table", [EXPANSIONS, REASONS, STEPS], ids=["squares", "prose", "lean"])
+def test_each_renderer_knows_exactly_the_kernels_rules(table):
+    assert table.keys() == RULES.keys()
