@@ -27,14 +27,13 @@ STEPS = {
     "sosproofs.relaxation.rounding.margin.Margin.refined_frames": mock.Mock(side_effect=FloatingPointError),
     "sosproofs.search.points.minima.algebraic_zero": lambda *_: None,
     "sosproofs.search.points.minima.with_flat_lines": lambda problem, zero: zero,
-    "sosproofs.search.points.newton.Lagrange.generic_zero": lambda *_: None,
     "sosproofs.search.points.newton.Lagrange.damped_newton": lambda *_: [],
     "sosproofs.search.points.minima.distant_points": lambda *_: [],
     "sosproofs.search.points.minima.Minima._follow_valley": lambda *_: None,
-    "sosproofs.search.points.minima.Minima._salvage": lambda *_: None,
+    "sosproofs.search.points.minima.Minima.examine_infeasible": lambda *_: None,
     "sosproofs.search.points.minima.Minima.reach_out": lambda *_: None,
     "sosproofs.search.points.minima.Minima.scan_lines": lambda *_: None,
-    "sosproofs.search.attempts.likely_points": lambda *_: [],
+    "sosproofs.search.points.descents.likely_points": lambda *_: [],
     "sosproofs.search.strategy.recentred": lambda *_: None,
     "sosproofs.search.strategy.as_written": lambda *_: None,
     "sosproofs.search.strategy.by_square_factor": lambda *_: None,
@@ -72,7 +71,7 @@ def rows(problems, steps, timeout):
             for step, spy in spies.items():
                 users[step] += [(problem, seconds)] * (is_decided and spy.called)
                 spy.reset_mock()
-    for step, used in users.items():
+    for step, used in sorted(users.items(), key=lambda item: len(item[1])):
         with mock.patch(step, STEPS[step]):
             outcomes = [decide(*problem[1:], timeout) for problem, _ in used]
         lost = [problem[0] for (problem, _), (is_decided, _) in zip(used, outcomes) if not is_decided]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
@@ -29,11 +28,7 @@ class Terms(NamedTuple):
 
 def monomials_of_degree(variables: int, degree: int) -> Monomials:
     """In the order of `itertools.combinations_with_replacement`: x0², x0·x1, x0·x2, ..."""
-    choices = np.array(list(combinations_with_replacement(range(variables), degree)), dtype=np.intp)
-    exponents = np.zeros((len(choices), variables), dtype=np.int16)
-    for column in choices.T:
-        exponents[np.arange(len(choices)), column] += 1
-    return exponents
+    return monomials_between(variables, range(variables), degree, degree, limit=np.inf)
 
 
 @cache
@@ -47,21 +42,29 @@ def monomial_keys(monomials: Monomials) -> NDArray[np.uint64]:
 
 
 def monomials_between(
-    count: int, variables: Sequence[int], low: int, high: int, caps: Monomials | None = None
+    count: int,
+    variables: Sequence[int],
+    low: int,
+    high: int,
+    caps: Monomials | None = None,
+    limit: float = MAX_MONOMIALS,
 ) -> Monomials:
     """The monomials in `variables`, out of `count`, with degree from `low` to `high`, lowest first."""
-    limits = [high if caps is None else min(high, int(caps[index])) for index in variables]
-    partial = np.zeros((int(high >= 0), 0), dtype=np.int16)
-    for position, limit in enumerate(limits):
-        used = partial.sum(axis=1)
-        least = np.maximum(low - used - sum(limits[position + 1 :]), 0)
-        choices = np.maximum(np.minimum(limit, high - used) - least + 1, 0)
-        if choices.sum() > MAX_MONOMIALS:
-            raise TooLarge(f"a basis passes the limit of {MAX_MONOMIALS:,} monomials")
-        parents = np.repeat(np.arange(len(partial)), choices)
+    most = [high if caps is None else min(high, int(caps[index])) for index in variables]
+    # A tree with a level for each variable, whose paths are the monomials.
+    used, left, levels = np.zeros(int(high >= 0), dtype=np.intp), sum(most), []
+    for cap in most:
+        left -= cap
+        least = np.maximum(low - used - left, 0)
+        choices = np.maximum(np.minimum(cap, high - used) - least + 1, 0)
+        if choices.sum() > limit:
+            raise TooLarge(f"a basis passes the limit of {limit:,} monomials")
+        parents = np.repeat(np.arange(len(used)), choices)
         powers = (least + np.cumsum(choices) - 1)[parents] - np.arange(len(parents))
-        partial = np.column_stack([partial[parents], powers.astype(np.int16)])
-    partial = partial[partial.sum(axis=1) >= low]
-    monomials = np.zeros((len(partial), count), dtype=np.int16)
-    monomials[:, list(variables)] = partial[np.argsort(partial.sum(axis=1), kind="stable")]
+        used = used[parents] + powers
+        levels.append((parents, powers.astype(np.int16)))
+    paths = np.argsort(used, kind="stable")[np.count_nonzero(used < low) :]
+    monomials = np.zeros((len(paths), count), dtype=np.int16)
+    for index, (above, exponents) in zip(variables[::-1], levels[::-1]):
+        monomials[:, index], paths = exponents[paths], above[paths]
     return monomials

@@ -10,6 +10,8 @@ from typing import Any
 import sympy
 from flint import fmpq
 
+from sosproofs.exact.monomials import monomials_of_degree
+from sosproofs.exact.polynomials import tuples
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.lemmas.lemma import MAX_ATOMS
 from sosproofs.lemmas.parameters import even, exact_matrix, read_phi, scalar, whole
@@ -38,7 +40,7 @@ def forms(count: int, degree: int) -> list[Exponents]:
     """The exponent vectors of all monomials of exactly this degree."""
     if comb(count + degree - 1, degree) > MAX_MOMENTS:
         raise TooLarge(f"{count} variables have more than {MAX_MOMENTS:,} monomials of degree {degree}")
-    return [exponents_of(chosen, count) for chosen in combinations_with_replacement(range(count), degree)]
+    return tuples(monomials_of_degree(count, degree))
 
 
 def standard_moments(m: int, d: int, phi: Any) -> dict[Exponents, Any]:

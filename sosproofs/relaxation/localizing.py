@@ -10,12 +10,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from sosproofs.exact.monomials import Monomials, Terms, monomial_keys
 from sosproofs.kernel.errors import TooLarge
-from sosproofs.sdp.program import Array, block_starts
+from sosproofs.sdp.program import block_starts
 from sosproofs.sdp.solving import require_room
 
 MAX_NONZEROS = 30_000_000
@@ -28,19 +27,6 @@ class Relaxation:
     monomials: Monomials
     orders: list[int]
     linear: Any
-
-    def positions(self, monomials: Monomials) -> NDArray[np.intp]:
-        """Where these monomials stand among the moments, or −1."""
-        keys, wanted = monomial_keys(self.monomials), monomial_keys(monomials)
-        found = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-        return np.where(keys[found] == wanted, found, -1)
-
-    def functional(self, polynomial: Terms) -> Array:
-        """The vector c with Ẽ[polynomial] = c·moments."""
-        positions = self.positions(polynomial.monomials)
-        if (positions < 0).any():
-            raise ValueError("the polynomial has a monomial beyond the relaxation")
-        return np.bincount(positions, polynomial.coefficients, len(self.monomials)).astype(np.float64)
 
 
 def relax(blocks: Sequence[tuple[Terms, Monomials]]) -> Relaxation:

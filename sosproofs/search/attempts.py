@@ -17,9 +17,9 @@ from sosproofs.relaxation.structure.levels import Level, cost
 from sosproofs.relaxation.structure.symmetry import Group, permutation_group
 from sosproofs.sdp import Deadline
 from sosproofs.search.denominators import Prover, conclude
-from sosproofs.search.points.minima import MAX_POLISHED_VARIABLES, MAX_ZEROS, Minima
-from sosproofs.search.points.starts import likely_points
-from sosproofs.search.points.zeros import Zero, through_generic_zeros, through_zeros
+from sosproofs.search.points.descents import MAX_POLISHED_VARIABLES
+from sosproofs.search.points.minima import MAX_ZEROS, Minima
+from sosproofs.search.points.zeros import Zero, through_zeros
 
 STARTS = 6
 # Past this many variables or terms a descent costs more than a solve, so it waits until one has failed.
@@ -49,15 +49,11 @@ class ScaledProblem:
         with numerics():
             self.minima.sample()
         if self.is_small:
-            self.descend_at_random(STARTS)
+            self.minima.descend_at_random(STARTS)
 
     @cached_property
     def group(self) -> Group:
         return permutation_group(self.problem)
-
-    def descend_at_random(self, count: int) -> None:
-        with numerics():
-            self.minima.descend(self.minima.local.random_starts(count, self.minima.random))
 
     def _zeros(self) -> list[Zero]:
         zeros: dict[str, Zero] = {}
@@ -66,17 +62,15 @@ class ScaledProblem:
                 zeros.update((image.key, image) for image in zero.orbit(self.group))
         return list(zeros.values())
 
-    def _knowledge(self) -> tuple[int, int, bool]:
+    def _knowledge(self) -> tuple[int, bool]:
         facts = sum(1 + len(zero.flat_lines or ()) for zero in self._zeros())
-        return facts, len(self.minima.generic_zeros), self.minima.nearly_tight
+        return facts, self.minima.nearly_tight
 
     def _solve(self, level: Level, reduction: FacialReduction) -> Outcome:
         problem, deadline = self.problem, self.deadline
         group = self.group if cost(problem, level) >= MIN_SYMMETRIC_COST else Group.trivial(problem)
         blocks, quotient = build_blocks(problem, level, group, deadline)
         blocks = through_zeros(blocks, self._zeros(), deadline)
-        generic = [image for zero in self.minima.generic_zeros for image in zero.orbit(group)]
-        blocks = through_generic_zeros(blocks, generic, deadline)
         interior = reduction.run(Cone.of(blocks, quotient, Role.POWER if level.stengle else Role.DENOMINATOR))
         if interior is None:
             return Outcome(None, not reduction.was_infeasible)
@@ -104,10 +98,10 @@ class ScaledProblem:
         if outcome.fact is not None:
             return outcome
         known, count = self._knowledge(), STARTS if self.is_small else LAZY_STARTS
-        if reduction.margins and variables:
+        if reduction.margins:
             cone, margin = reduction.margins[0]
-            minima.descend(likely_points(cone, margin.moments, variables, count, minima.random))
-        self.descend_at_random(count)
+            minima.descend_near(cone, margin.moments, count)
+        self.minima.descend_at_random(count)
         self.failures += 1
         if self.is_small and self.failures == PATIENCE:
             minima.reach_out()

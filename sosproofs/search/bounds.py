@@ -11,6 +11,7 @@ from flint import fmpq
 
 from sosproofs.exact.numbers import approximate
 from sosproofs.exact.polynomials import magnitude, numerics
+from sosproofs.exact.recognition import lower_candidates
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ZERO, constant
 from sosproofs.kernel.statement import Relation, Statement
@@ -21,7 +22,7 @@ from sosproofs.results.base import Refutation, Undecided
 from sosproofs.results.theorem import Theorem
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.sdp.threads import one_thread
-from sosproofs.search.estimation import STARTS, Estimate, lower_candidates
+from sosproofs.search.estimation import STARTS, Estimate
 from sosproofs.search.prove import DEFAULT_TIMEOUT, decide, read_degree, read_timeout
 from sosproofs.search.questions import reading_within
 from sosproofs.search.strategy import CONTRADICTION
@@ -155,7 +156,7 @@ class _Bounding:
         estimate = self.estimate
         estimate.deadline = self.deadline.share(TIME_SHARE)
         with suppress(OutOfTime), numerics():
-            estimate.descend(estimate.local.random_starts(STARTS // 2, estimate.random))
+            estimate.descend_at_random(STARTS // 2)
         try:
             with numerics():
                 self._climb()

@@ -1,33 +1,32 @@
 """The minimum of a polynomial, numerically, and the constants near it that are worth trying to certify."""
 
-import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from flint import fmpq
 
-from sosproofs.exact.numbers import approximate, decades, exact, simple_fraction
+from sosproofs.exact.numbers import approximate, exact
 from sosproofs.exact.polynomials import Point, floats, magnitude, numerics
+from sosproofs.exact.recognition import lower_candidates, recognised
 from sosproofs.relaxation.cone import Role
-from sosproofs.relaxation.model import Affine, Constraint, Model, Moments, Optimum, Unbounded
+from sosproofs.relaxation.model import Affine, Constraint, Model, Optimum, Unbounded
 from sosproofs.relaxation.problem import Problem
 from sosproofs.relaxation.structure.blocks import build_blocks
 from sosproofs.relaxation.structure.levels import Level
 from sosproofs.relaxation.structure.symmetry import Group
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.sdp.program import Array
-from sosproofs.search.points.local import FEASIBILITY, LocalProblem
-from sosproofs.search.points.minima import (
+from sosproofs.search.points.descents import (
     MAX_DEGENERATE_MINIMA,
     MAX_POLISHED_VARIABLES,
-    SAME_POINT,
     SAME_ZERO,
+    Descents,
 )
+from sosproofs.search.points.local import FEASIBILITY
 from sosproofs.search.points.newton import DAMPED_ROUNDS, Lagrange
 from sosproofs.search.points.rational import simple_neighbours
-from sosproofs.search.points.starts import likely_points
 
 STARTS = 12
 # A descent that stops this far out, at no stationary point, ran away.
@@ -35,39 +34,6 @@ RUNAWAY = 1e8
 # Errors in a minimum's value, relative to the size of the terms: once polished, and as a descent leaves it.
 POLISHED_ERROR = fmpq(1, 10**40)
 DESCENT_ERROR = fmpq(1, 10**10)
-# A fraction is taken for the exact value only if one so simple would rarely come this close by chance.
-COINCIDENCE = fmpq(1, 20)
-MAX_RECOGNISED_DIGITS = 16
-LOOSENINGS = (1, 100, 10_000)
-
-
-def recognised(value: fmpq, error: fmpq) -> fmpq | None:
-    """The simple fraction that the value seems to be, whatever its power of ten."""
-    if abs(value) <= error:
-        return fmpq(0)
-    # An exact value may have very many digits, which would only slow the continued fraction.
-    value = decimal_below(value, error / 10**MAX_RECOGNISED_DIGITS)
-    decade = fmpq(10) ** math.floor(decades(value))
-    for unit in (fmpq(1), decade):
-        for digits in range(MAX_RECOGNISED_DIGITS):
-            fraction = simple_fraction(value / unit, 10**digits)
-            if abs(fraction * unit - value) <= error and error * fraction.q**2 < COINCIDENCE * unit:
-                return fraction * unit
-    return None
-
-
-def decimal_below(value: fmpq, step: fmpq) -> fmpq:
-    """The value, rounded down to a power of ten no finer than `step`."""
-    unit = fmpq(10) ** math.ceil(decades(step))
-    return (value / unit).floor() * unit
-
-
-def lower_candidates(value: fmpq, error: fmpq) -> Iterator[fmpq]:
-    """Constants to try to certify: simple fractions near the value, and short decimals below it."""
-    # The solver sometimes does worse than its estimate, so a very simple fraction may lie further off.
-    fractions = {recognised(value, error * loosening) for loosening in LOOSENINGS[:2]}
-    decimals = {decimal_below(value - error, error * loosening) for loosening in LOOSENINGS}
-    yield from sorted(decimals | {fraction for fraction in fractions if fraction is not None}, reverse=True)
 
 
 @dataclass(frozen=True)
@@ -80,16 +46,15 @@ class Minimum:
     precision: fmpq
 
 
-class Estimate:
+class Estimate(Descents):
     """The minimum, numerically: from below by relaxations, and from above by descents that they start."""
 
     def __init__(self, problem: Problem, offset: fmpq, deadline: Deadline) -> None:
         """The problem's claim is the polynomial less `offset`."""
-        self.problem, self.offset, self.deadline = problem, offset, deadline
-        self.local, self.random = LocalProblem(problem), np.random.default_rng(0)
+        super().__init__(problem, deadline)
+        self.offset = offset
         self.minima: list[Minimum] = []
         self.relaxed: Optimum | None = None
-        self._places: list[Array] = []
         self._degenerate = 0
 
     @property
@@ -101,23 +66,11 @@ class Estimate:
     def _value(self, normalised: fmpq) -> fmpq:
         return normalised * self.problem.claim.scale + self.offset
 
-    def descend(self, starts: Iterable[Array]) -> None:
-        for start in starts:
-            place = self.local.local_minimum(start, self.deadline)
-            is_new = not any(np.abs(place - known).max() < SAME_POINT for known in self._places)
-            if is_new and self.local.evaluate(place[None, :])[2][0] <= FEASIBILITY:
-                self._places.append(place)
-                self._record(place)
-
-    def descend_near(self, moments: Moments) -> None:
-        if variables := self.problem.variables:
-            self.descend(likely_points(moments.cone, moments.values, variables, STARTS, self.random))
-
     def descend_from(self, point: Mapping[str, fmpq]) -> None:
         with numerics():
             self.descend([floats(self.problem.working_point(point))])
 
-    def _record(self, place: Array) -> None:
+    def examine(self, place: Array, value: float, size: float) -> None:
         point, converged = tuple(map(exact, place)), False
         if len(place) <= MAX_POLISHED_VARIABLES:
             lagrange = Lagrange(self.local, place)
@@ -129,16 +82,17 @@ class Estimate:
                     sharper, converged = trail[-1], True
             # Newton's method may leave the feasible set, or end at a saddle.
             moved = floats(sharper)
-            (before, after), (size, _), (_, breach) = self.local.evaluate(np.array([place, moved]))
-            if breach <= FEASIBILITY and after <= before + FEASIBILITY * size:
-                point, place = sharper, moved
+            (after,), (moved_size,), (breach,) = self.local.evaluate(moved[None, :])
+            if breach <= FEASIBILITY and after <= value + FEASIBILITY * size:
+                point, place, size = sharper, moved, moved_size
             else:
                 converged = False
         if converged or np.abs(place).max() < RUNAWAY:
             unit = magnitude(self.problem.f) * self.problem.claim.scale
-            size = exact(1 + self.local.evaluate(place[None, :])[1][0]) * unit
             precision = POLISHED_ERROR if converged else DESCENT_ERROR
-            self.minima.append(Minimum(self._value(self.problem.f(*point)), point, size, precision))
+            self.minima.append(
+                Minimum(self._value(self.problem.f(*point)), point, exact(1 + size) * unit, precision)
+            )
 
     def relax(self, level: Level) -> Optimum | None:
         """The bound of this level, if it has one. Descents then start from its pseudo-expectation."""
@@ -157,7 +111,7 @@ class Estimate:
         if self.relaxed is None or found.value > self.relaxed.value:
             self.relaxed = found
         with suppress(OutOfTime):
-            self.descend_near(*found.moments)
+            self.descend_near(found.moments[0].cone, found.moments[0].values, STARTS)
         return found
 
     @property

@@ -11,6 +11,7 @@ from flint import fmpq
 
 from sosproofs.exact.numbers import exact
 from sosproofs.exact.polynomials import Monomial, Point, Polynomial, add_up, coefficients, degree
+from sosproofs.exact.recognition import decimal_below, recognised
 from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.expression import ZERO
 from sosproofs.kernel.rules import Fact
@@ -27,8 +28,9 @@ from sosproofs.relaxation.structure.symmetry import Group, SignClasses
 from sosproofs.results.theorem import Theorem
 from sosproofs.sdp import Deadline
 from sosproofs.search.denominators import conclude
-from sosproofs.search.estimation import Estimate, decimal_below, recognised
-from sosproofs.search.points.minima import MAX_POLISHED_VARIABLES, Minima, Refuted
+from sosproofs.search.estimation import STARTS, Estimate
+from sosproofs.search.points.descents import MAX_POLISHED_VARIABLES
+from sosproofs.search.points.minima import Minima, Refuted
 from sosproofs.search.strategy import MAX_NESTED_LEVELS, Search
 from sosproofs.search.templates import Template, filled, linear_parts
 
@@ -224,7 +226,7 @@ class Formulation:
                 claim.problem, claim=_side(claim.polynomial.at({unknown: optimum.value / weight}))
             )
             estimate = Estimate(problem, fmpq(0), self.deadline)
-            estimate.descend_near(moments)
+            estimate.descend_near(moments.cone, moments.values, STARTS)
             if (least := estimate.least) is None:
                 continue
             fall = -claim.polynomial.parts[unknown](*least.point) / weight

@@ -203,5 +203,5 @@ class Search:
             if len(self.oversized) >= MAX_OVERSIZED_LEVELS:
                 break
         if scaled.is_small:
-            scaled.descend_at_random(LAST_STARTS)
+            scaled.minima.descend_at_random(LAST_STARTS)
         return self._prove_stronger(spent) if self.inconclusive or self.oversized else None

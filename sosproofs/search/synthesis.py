@@ -8,12 +8,12 @@ from typing import Any
 from flint import fmpq
 
 from sosproofs.exact.polynomials import numerics
+from sosproofs.exact.recognition import lower_candidates, recognised
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.relaxation.model import Certificate, Optimum, Unbounded
 from sosproofs.results.theorem import Theorem
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.sdp.threads import one_thread
-from sosproofs.search.estimation import lower_candidates, recognised
 from sosproofs.search.formulation import Claim, Formulation, claims_of, quick_proof
 from sosproofs.search.prove import DEFAULT_TIMEOUT, read_degree, read_timeout
 from sosproofs.search.questions import reading_within

@@ -140,6 +140,3 @@ def test_a_relaxation_gives_the_localising_matrices_of_a_point():
     weight = 5 - 0.5 * 0.7 * 4
     expected = np.concatenate([np.outer(b, b).ravel(), weight * np.outer(b[:2], b[:2]).ravel()])
     assert relaxation.linear @ moments == pytest.approx(expected)
-    assert relaxation.functional(Terms(2 * basis[:2], np.array([1.0, 2.0]))) @ moments == pytest.approx(
-        b[0] ** 2 + 2 * b[1] ** 2
-    )

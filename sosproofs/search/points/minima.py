@@ -1,6 +1,6 @@
 """Looking for a counterexample, and failing that for the zeros that a proof must respect."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain, product
 
 import numpy as np
@@ -11,23 +11,23 @@ from sosproofs.exact.polynomials import Point, fixing, floats
 from sosproofs.relaxation.problem import Problem
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
-from sosproofs.search.points.local import FEASIBILITY, ROUNDOFF, LocalProblem
+from sosproofs.search.points.descents import (
+    MAX_DEGENERATE_MINIMA,
+    MAX_POLISHED_VARIABLES,
+    SAME_ZERO,
+    Descents,
+)
+from sosproofs.search.points.local import ROUNDOFF
 from sosproofs.search.points.newton import Lagrange, minima_along
 from sosproofs.search.points.rational import Variety, feasible_near, simple_neighbours
 from sosproofs.search.points.starts import FAR_DECADES, distant_points, simple_points
-from sosproofs.search.points.zeros import GenericZero, Zero, algebraic_zero, rational_zero, with_flat_lines
+from sosproofs.search.points.zeros import Zero, algebraic_zero, rational_zero, with_flat_lines
 
 MAX_ZEROS = 120
-MAX_GENERIC_ZEROS = 12
-MAX_DEGENERATE_MINIMA = 2
 # Relative to the size of the claim's terms, an inexact minimiser explains a value this small.
 NEARLY_TIGHT = 1e-6
 # A polished value smaller than this is zero, as far as the search can tell.
 UNRESOLVED = 1e-100
-SAME_POINT = 1e-5
-# At a degenerate zero a descent stops this far short.
-SAME_ZERO = 2e-2
-MAX_POLISHED_VARIABLES = 15
 # A descent that stalls this far out is in a valley, and its coordinates are raised to these powers.
 VALLEY = 10.0
 VALLEY_JUMPS = (2, 4, 8)
@@ -49,24 +49,20 @@ class Refuted(Exception):
         self.point = point
 
 
-class Minima:
+class Minima(Descents):
     """Collects `zeros` and `feasible` rational points, and raises `Refuted` at a counterexample.
 
-    `minima` are where descents ended, and `low` those of them at which the claim is about zero or less.
+    `low` are the `places` at which the claim is about zero or less.
     `violation` is one where it is clearly false, though no rational point was found nearby.
     """
 
     def __init__(self, problem: Problem, deadline: Deadline) -> None:
-        self.problem, self.deadline = problem, deadline
-        self.local, self.variety = LocalProblem(problem), Variety(problem.e)
-        self.random = np.random.default_rng(0)
+        super().__init__(problem, deadline)
+        self.variety = Variety(problem.e)
         self.zeros: dict[str, Zero] = {}
         self.feasible: list[Point] = []
-        self.places: list[Array] = []
         self.low: list[Array] = []
-        self._unrecognised: list[Lagrange] = []
         self._degenerate: list[Lagrange] = []
-        self.generic_zeros: list[GenericZero] = []
         self.nearly_tight = False
         self.violation: Array | None = None
 
@@ -94,18 +90,10 @@ class Minima:
             if self.problem.is_feasible(point):
                 self.consider(point)
 
-    def descend(self, starts: Iterable[Array]) -> None:
-        """Minimise from each start, and look closely wherever the claim comes near zero."""
-        for start in starts:
-            place = self.local.local_minimum(start, self.deadline)
-            (value,), (size,), (breach,) = self.local.evaluate(place[None, :])
-            if not breach <= FEASIBILITY:
-                self._salvage(place, value)
-            elif not any(np.abs(place - known).max() < SAME_POINT for known in self.places):
-                self.places.append(place)
-                if value <= NEARLY_TIGHT * size + ROUNDOFF:
-                    self.low.append(place)
-                    self._examine(place, clearly_negative=value < -NEARLY_TIGHT * size - ROUNDOFF)
+    def examine(self, place: Array, value: float, size: float) -> None:
+        if value <= NEARLY_TIGHT * size + ROUNDOFF:
+            self.low.append(place)
+            self._examine_low(place, clearly_negative=value < -NEARLY_TIGHT * size - ROUNDOFF)
 
     def scan_lines(self) -> None:
         """Descend from every minimum on the coordinate lines through the latest minimiser."""
@@ -138,7 +126,7 @@ class Minima:
             self.consider(point)
         return feasible
 
-    def _salvage(self, place: Array, value: float) -> None:
+    def examine_infeasible(self, place: Array, value: float) -> None:
         """A descent that runs off to infinity drifts from the equalities, but its direction may serve."""
         if value < 0 and np.isfinite(place).all() and self.problem.e:
             for digits in COARSE_DIGITS:
@@ -149,7 +137,7 @@ class Minima:
     def _points_near(self, near: Point, digits: tuple[int, ...]) -> Iterator[Point]:
         return feasible_near(self.local, self.variety, near, digits, self.deadline)
 
-    def _examine(self, place: Array, clearly_negative: bool) -> None:
+    def _examine_low(self, place: Array, clearly_negative: bool) -> None:
         near = tuple(map(exact, place))
         for point in self._points_near(near, COARSE_DIGITS):
             if (
@@ -166,8 +154,6 @@ class Minima:
                 return
             value = approximate(self.local.polynomials[0](*near))
             self.nearly_tight |= converged and value > UNRESOLVED
-            if converged and abs(value) < UNRESOLVED:
-                self._unrecognised.append(lagrange)
             if not converged:
                 self._degenerate.append(lagrange)
             if not converged and not self.problem.e:
@@ -189,7 +175,7 @@ class Minima:
                 self._line_minima(ahead, index)
 
     def sharpen(self) -> None:
-        """The costly looks: at degenerate zeros, and at those with no short exact form."""
+        """The costly look at degenerate zeros."""
         for lagrange in self._degenerate[:MAX_DEGENERATE_MINIMA]:
             nearby = (
                 point for near in lagrange.damped_newton(self.deadline) for point in simple_neighbours(near)
@@ -199,10 +185,6 @@ class Minima:
         for key, zero in self.zeros.items():
             self.deadline.check()
             self.zeros[key] = with_flat_lines(self.problem, zero)
-        while self._unrecognised and len(self.generic_zeros) < MAX_GENERIC_ZEROS:
-            lagrange = self._unrecognised.pop()
-            if (point := lagrange.generic_zero(self.random, self.deadline)) is not None:
-                self.generic_zeros.append(GenericZero(point, frozenset(lagrange.active)))
 
     def interior_points(self) -> Iterator[Point]:
         """Feasible rational points, and then some spread through a polyhedron, simplest first."""

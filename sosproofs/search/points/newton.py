@@ -10,11 +10,9 @@ from sosproofs.exact.numbers import approximate, exact
 from sosproofs.exact.polynomials import Point, Polynomial, degree, magnitude, numerics, univariate
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
-from sosproofs.sdp.rank import split_columns
 from sosproofs.search.points.local import LocalProblem
 
 PRECISION_BITS = 500
-GENERIC_BITS = 3_000
 # Digits that conditioning may cost.
 GUARD_BITS = 100
 CONVERGED = 2.0 ** (30 - PRECISION_BITS)
@@ -26,8 +24,6 @@ FLATNESS = 1e-12
 MIN_GAIN = 1.5
 FAST_GAIN = 1e3
 MAX_SLOW_STEPS = 8
-# A generic point is moved along its set of minimisers by a random amount, this many bits down.
-NUDGE_BITS = 50
 DAMPED_BITS = 800
 DAMPED_ROUNDS = 8
 DAMPED_STEPS = 25
@@ -126,27 +122,6 @@ class Lagrange:
                     _to_bits(x - dx, DAMPED_BITS) for x, dx in zip(self.unknowns, step.entries())
                 ]
             yield self.point
-
-    def generic_zero(self, random: np.random.Generator, deadline: Deadline) -> Point | None:
-        """After polishing: a zero to `GENERIC_BITS`, on which no relation holds that its whole set lacks."""
-        solved, free = split_columns(_floats(self._jacobian()), FLATNESS)
-        for index in free:
-            noise = int.from_bytes(random.bytes((GENERIC_BITS - NUDGE_BITS) // 8))
-            self.unknowns[index] += fmpq(noise, 2**GENERIC_BITS)
-        for _ in range(GENERIC_BITS.bit_length()):
-            deadline.check()
-            residual = self._residual()
-            if max(map(abs, [self.f(*self.point), *residual])) * 2 ** (GENERIC_BITS - GUARD_BITS) < 1:
-                return self.point
-            jacobian = self._jacobian()
-            system = fmpq_mat([[_to_bits(jacobian[i][j], GENERIC_BITS) for j in solved] for i in solved])
-            try:
-                step = system.solve(fmpq_mat([[_to_bits(residual[i], GENERIC_BITS)] for i in solved]))
-            except ZeroDivisionError:
-                return None
-            for index, change in zip(solved, step.entries()):
-                self.unknowns[index] = _to_bits(self.unknowns[index] - change, GENERIC_BITS)
-        return None
 
 
 def minima_along(line: Polynomial) -> list[fmpq]:

@@ -7,17 +7,16 @@ from typing import Any
 
 from flint import fmpq, fmpq_mat, fmpq_poly, fmpz_poly
 
-from sosproofs.exact.lattices import integer_relations, reduced
+from sosproofs.exact.lattices import reduced
 from sosproofs.exact.polynomials import Monomial, Point, Polynomial, coefficients, degree, tuples
 from sosproofs.relaxation.cone import Block, Role
 from sosproofs.relaxation.problem import Problem
 from sosproofs.relaxation.rounding.faces import orthogonal_to
 from sosproofs.relaxation.structure.symmetry import Group, act
 from sosproofs.sdp import Deadline
-from sosproofs.search.points.newton import GENERIC_BITS, GUARD_BITS, PRECISION_BITS
+from sosproofs.search.points.newton import PRECISION_BITS
 
 MAX_FIELD_DEGREE = 12
-MAX_RELATION_ORDER = 60
 MIXTURES = (1, -1, 2, -2, 3)
 # Digits lost to conditioning while polishing.
 TRUSTED_BITS = PRECISION_BITS - 70
@@ -89,25 +88,6 @@ class Zero:
             )
             for p in images.values()
         ]
-
-
-@dataclass(frozen=True)
-class GenericZero:
-    """A zero known only to many digits: on a curve or surface of zeros, or in a large number field."""
-
-    point: Point
-    active: frozenset[int]
-
-    def orbit(self, group: Group) -> list["GenericZero"]:
-        return [
-            GenericZero(act(p, self.point), frozenset(group.image(p, self.active))) for p in group.elements
-        ]
-
-    def vanishing(self, basis: Sequence[Polynomial]) -> list[list[Any]] | None:
-        """The integer combinations of the basis that vanish here, or None if all of them do."""
-        bits = GENERIC_BITS - 2 * GUARD_BITS
-        values = [[(element(*self.point) * 2**bits).round()] for element in basis]
-        return integer_relations(values, bits) if any(value for (value,) in values) else None
 
 
 def rational_zero(problem: Problem, point: Point) -> Zero:
@@ -195,20 +175,5 @@ def through_zeros(blocks: Sequence[Block], zeros: Sequence[Zero], deadline: Dead
             block = orthogonal_to(
                 block, nullspace if block.face is None else nullspace * block.face.transpose()
             )
-        result.append(block)
-    return result
-
-
-def through_generic_zeros(
-    blocks: Sequence[Block], zeros: Sequence[GenericZero], deadline: Deadline
-) -> list[Block]:
-    """The same for inexact zeros: a rational square must be made of the basis's integer relations there."""
-    result = []
-    for block in blocks:
-        for zero in zeros if block.role is Role.SQUARES and block.order <= MAX_RELATION_ORDER else ():
-            deadline.check()
-            applies = block.order and zero.active.isdisjoint(block.hypotheses)
-            if applies and (rows := zero.vanishing(block.basis)) is not None:
-                block = block.combined(rows) if rows else block.keeping([])
         result.append(block)
     return result

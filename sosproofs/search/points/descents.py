@@ -1,0 +1,56 @@
+"""Collecting the distinct local minima that descents from many starts end at."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+
+import numpy as np
+
+from sosproofs.exact.polynomials import numerics
+from sosproofs.relaxation.cone import Cone
+from sosproofs.relaxation.problem import Problem
+from sosproofs.sdp import Deadline
+from sosproofs.sdp.program import Array
+from sosproofs.search.points.local import FEASIBILITY, LocalProblem
+from sosproofs.search.points.starts import likely_points
+
+SAME_POINT = 1e-5
+# At a degenerate minimum a descent stops this far short.
+SAME_ZERO = 2e-2
+MAX_POLISHED_VARIABLES = 15
+# Only so many degenerate minima get the costly exact steps.
+MAX_DEGENERATE_MINIMA = 2
+
+
+class Descents(ABC):
+    """`places` are the feasible points where descents ended. Each new one is examined."""
+
+    def __init__(self, problem: Problem, deadline: Deadline) -> None:
+        self.problem, self.deadline = problem, deadline
+        self.local, self.random = LocalProblem(problem), np.random.default_rng(0)
+        self.places: list[Array] = []
+
+    @abstractmethod
+    def examine(self, place: Array, value: float, size: float) -> None:
+        """Look closely at a new minimum, where the claim has this value and its terms this size."""
+
+    def examine_infeasible(self, place: Array, value: float) -> None:  # noqa: B027
+        """Look at the end of a descent that left the feasible set. By default it is of no use."""
+
+    def descend(self, starts: Iterable[Array]) -> None:
+        for start in starts:
+            place = self.local.local_minimum(start, self.deadline)
+            (value,), (size,), (breach,) = self.local.evaluate(place[None, :])
+            if not breach <= FEASIBILITY:
+                self.examine_infeasible(place, value)
+            elif not any(np.abs(place - known).max() < SAME_POINT for known in self.places):
+                self.places.append(place)
+                self.examine(place, value, size)
+
+    def descend_at_random(self, count: int) -> None:
+        with numerics():
+            self.descend(self.local.random_starts(count, self.random))
+
+    def descend_near(self, cone: Cone, moments: Array, count: int) -> None:
+        """From where a pseudo-expectation points."""
+        if variables := self.problem.variables:
+            self.descend(likely_points(cone, moments, variables, count, self.random))
