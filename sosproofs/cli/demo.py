@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import sosproofs as sos
-from sosproofs.cli.outputs import require_output
+from sosproofs.cli.outputs import output_path, require_output
 from sosproofs.cli.report import Exit, Report
 
 _CLAIM = "2*x^4 + 2*x^3*y - x^2*y^2 + 5*y^4 >= 0"
@@ -23,7 +23,7 @@ Step = tuple[list[str], dict[str, Any]]
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, help="seeds the dictionary and samples (default: 0)")
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="keep the saved proof here")
+    parser.add_argument("-o", "--output", type=output_path, metavar="FILE", help="keep the saved proof here")
 
 
 def _prove(output: Path | None) -> Step:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from sosproofs.cli.outputs import require_output
+from sosproofs.cli.outputs import output_path, require_output
 from sosproofs.cli.report import Exit, Report
 
 _SUFFIXES = {"lean": ".lean", "latex": ".tex"}
@@ -12,7 +12,9 @@ _SUFFIXES = {"lean": ".lean", "latex": ".tex"}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a proof file")
     parser.add_argument("--to", required=True, choices=_SUFFIXES, help="the language to write")
-    parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="write here instead of printing")
+    parser.add_argument(
+        "-o", "--output", type=output_path, metavar="OUT", help="write here instead of printing"
+    )
 
 
 def run(arguments: argparse.Namespace) -> Report:

@@ -8,7 +8,7 @@ from typing import Any
 
 import sosproofs
 from sosproofs.cli.atom_files import FORMATS, atom_file
-from sosproofs.cli.outputs import require_output
+from sosproofs.cli.outputs import output_path, require_output
 from sosproofs.cli.report import Exit, Report
 from sosproofs.storage import is_stream, write_atomically
 
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o",
         "--output",
-        type=Path,
+        type=output_path,
         required=True,
         help=f"where to write the atoms, as rows: {', '.join(FORMATS)}",
     )
@@ -58,7 +58,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     proof.add_argument(
         "--phi", type=float, help="declare φ, with codes scaled to E x⁴ = 1 (default: estimate it)"
     )
-    proof.add_argument("--certificate", type=Path, metavar="PATH", help="certify, and save the proof here")
+    proof.add_argument(
+        "--certificate", type=output_path, metavar="PATH", help="certify, and save the proof here"
+    )
 
 
 def _check_paths(arguments: argparse.Namespace) -> None:

@@ -1,5 +1,6 @@
 """The files that a command is to write, checked before it does any work."""
 
+import argparse
 import os
 from collections.abc import Collection
 from pathlib import Path
@@ -11,6 +12,13 @@ _FORMATS = {
     ".json", ".lean", ".tex", ".pdf", ".csv", ".tsv", ".npy", ".npz", ".mat", ".h5", ".hdf5", ".parquet",
     ".feather", ".xls", ".xlsx", ".ods", ".pkl", ".pickle", ".joblib", ".png", ".gz", ".bz2", ".xz", ".zip",
 }  # fmt: skip
+
+
+def output_path(text: str) -> Path:
+    """An argument that names a file. `Path` alone would drop the slash that marks a folder."""
+    if not os.path.basename(text):
+        raise argparse.ArgumentTypeError(f"{text} names a folder; name a file in it")
+    return Path(text)
 
 
 def _same_file(one: Path, other: Path) -> bool:

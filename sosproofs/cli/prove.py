@@ -2,9 +2,8 @@
 
 import argparse
 import re
-from pathlib import Path
 
-from sosproofs.cli.outputs import require_output
+from sosproofs.cli.outputs import output_path, require_output
 from sosproofs.cli.report import Exit, Report
 from sosproofs.storage import is_stream
 
@@ -27,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--degree", type=int, metavar="D", help="ask only for a denominator-free proof of degree D"
     )
     parser.add_argument("--timeout", type=float, metavar="S", help="give up after S seconds (default 30)")
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="save the evidence as JSON")
+    parser.add_argument("-o", "--output", type=output_path, metavar="FILE", help="save the evidence as JSON")
     # argparse stops consulting the pattern once one of its own options, here -o, matches it.
     parser._has_negative_number_optionals.clear()
 

@@ -74,3 +74,9 @@ def test_the_saved_proofs_check(capsys):
     assert len(verdicts) == len(list(folder.glob("*.json")))
     assert {verdicts[name] for name in ("motzkin", "robinson", "choi-lam", "schur")} == {"proved"}
     assert verdicts["motzkin-not-sos"] == "no-proof"
+
+
+def test_an_output_that_names_a_folder_is_refused(tmp_path, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["prove", "x^2 >= 0", "-o", f"{tmp_path}/missing/"])
+    assert "names a folder" in capsys.readouterr().err and not list(tmp_path.iterdir())
