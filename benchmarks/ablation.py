@@ -29,8 +29,6 @@ STEPS = {
     "sosproofs.search.points.minima.with_flat_lines": lambda problem, zero: zero,
     "sosproofs.search.points.newton.Lagrange.damped_newton": lambda *_: [],
     "sosproofs.search.points.minima.distant_points": lambda *_: [],
-    "sosproofs.search.points.minima.Minima._follow_valley": lambda *_: None,
-    "sosproofs.search.points.minima.Minima.examine_infeasible": lambda *_: None,
     "sosproofs.search.points.minima.Minima.reach_out": lambda *_: None,
     "sosproofs.search.points.minima.Minima.scan_lines": lambda *_: None,
     "sosproofs.search.points.descents.likely_points": lambda *_: [],

@@ -33,16 +33,12 @@ class Descents(ABC):
     def examine(self, place: Array, value: float, size: float) -> None:
         """Look closely at a new minimum, where the claim has this value and its terms this size."""
 
-    def examine_infeasible(self, place: Array, value: float) -> None:  # noqa: B027
-        """Look at the end of a descent that left the feasible set. By default it is of no use."""
-
     def descend(self, starts: Iterable[Array]) -> None:
         for start in starts:
             place = self.local.local_minimum(start, self.deadline)
             (value,), (size,), (breach,) = self.local.evaluate(place[None, :])
-            if not breach <= FEASIBILITY:
-                self.examine_infeasible(place, value)
-            elif not any(np.abs(place - known).max() < SAME_POINT for known in self.places):
+            is_new = not any(np.abs(place - known).max() < SAME_POINT for known in self.places)
+            if is_new and breach <= FEASIBILITY:
                 self.places.append(place)
                 self.examine(place, value, size)
 

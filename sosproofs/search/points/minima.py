@@ -20,7 +20,7 @@ from sosproofs.search.points.descents import (
 from sosproofs.search.points.local import ROUNDOFF
 from sosproofs.search.points.newton import Lagrange, minima_along
 from sosproofs.search.points.rational import Variety, feasible_near, simple_neighbours
-from sosproofs.search.points.starts import FAR_DECADES, distant_points, simple_points
+from sosproofs.search.points.starts import distant_points, simple_points
 from sosproofs.search.points.zeros import Zero, algebraic_zero, rational_zero, with_flat_lines
 
 MAX_ZEROS = 120
@@ -28,9 +28,6 @@ MAX_ZEROS = 120
 NEARLY_TIGHT = 1e-6
 # A polished value smaller than this is zero, as far as the search can tell.
 UNRESOLVED = 1e-100
-# A descent that stalls this far out is in a valley, and its coordinates are raised to these powers.
-VALLEY = 10.0
-VALLEY_JUMPS = (2, 4, 8)
 REACHES = (10**7, -(10**7), 10**15, -(10**15), 10**30, -(10**30))
 SWEEPS = 2
 SETTLED_DENOMINATOR = 10**60
@@ -126,14 +123,6 @@ class Minima(Descents):
             self.consider(point)
         return feasible
 
-    def examine_infeasible(self, place: Array, value: float) -> None:
-        """A descent that runs off to infinity drifts from the equalities, but its direction may serve."""
-        if value < 0 and np.isfinite(place).all() and self.problem.e:
-            for digits in COARSE_DIGITS:
-                point = self.variety.point_near(tuple(map(exact, place)), 10**digits)
-                if point is not None and self.problem.is_feasible(point):
-                    self.consider(point)
-
     def _points_near(self, near: Point, digits: tuple[int, ...]) -> Iterator[Point]:
         return feasible_near(self.local, self.variety, near, digits, self.deadline)
 
@@ -156,23 +145,12 @@ class Minima(Descents):
             self.nearly_tight |= converged and value > UNRESOLVED
             if not converged:
                 self._degenerate.append(lagrange)
-            if not converged and not self.problem.e:
-                self._follow_valley(place)
             if value > -UNRESOLVED:
                 return
         for point in self._points_near(near, FINE_DIGITS):
             self.consider(point)
         if clearly_negative and not any(relation.is_strict for relation in self.problem.statement.given):
             self.violation = place
-
-    def _follow_valley(self, place: Array) -> None:
-        """A descent along a curve to infinity stalls. Jump far ahead, and drop to the valley's floor."""
-        if not VALLEY < np.abs(place).max() < 10.0**FAR_DECADES:
-            return
-        for power in VALLEY_JUMPS:
-            ahead = [exact(float(f"{x:.2g}")) for x in np.sign(place) * np.abs(place) ** power]
-            for index in self.problem.variables:
-                self._line_minima(ahead, index)
 
     def sharpen(self) -> None:
         """The costly look at degenerate zeros."""
