@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from sosproofs.exact.recognition import lower_candidates
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ZERO, constant
 from sosproofs.kernel.statement import Relation, Statement
+from sosproofs.relaxation.model import Optimum
 from sosproofs.relaxation.problem import Problem
 from sosproofs.relaxation.scaling import balanced, centred
 from sosproofs.relaxation.structure.levels import fixed_degree, schedule
@@ -34,6 +35,8 @@ MAX_LEVELS = 6
 MAX_CANDIDATES = 12
 # No one stage may use more of the time that is left, so that a weaker bound can still be certified.
 TIME_SHARE = 0.35
+# Against the size of the terms: a bound this far below the least value seen is not the minimum.
+LOOSE = fmpq(1, 10**4)
 OUT_OF_TIME = "The time ran out. Raise timeout."
 
 
@@ -69,7 +72,9 @@ class Bound:
         shown = (", ".join(f"{x}: {number_text(at)}" for x, at in p.items()) for p in self.minimizers[:4])
         points = f", {where} {{{'}, {'.join(shown)}}}" if self.minimizers else ""
         value = number_text(self.value) if self.value.is_Rational else "∞"
-        return printable(f"Lower bound {value}{points}\n{self.theorem!r}")
+        return printable(
+            "\n".join(filter(None, [f"Lower bound {value}{points}", self.reason, repr(self.theorem)]))
+        )
 
 
 def _shifted(problem: Problem) -> tuple[Problem, fmpq]:
@@ -110,6 +115,9 @@ class _Bounding:
         self.expression, self.given = problem.claim.expression, problem.statement.given
         self.symbols, self.limit, self.deadline = symbols, limit, deadline
         self.estimate = Estimate(*_shifted(problem), deadline)
+        self.relaxations: list[tuple[Optimum, int]] = []
+        self.is_cut_short = False
+        self.tried: set[tuple[fmpq, int | None]] = set()
         self.best: tuple[Theorem, fmpq] | None = None
         self.reason = "The polynomial seems unbounded below; if it is not, bound the variables."
 
@@ -127,30 +135,31 @@ class _Bounding:
             )
         return None
 
-    def _certify(self, candidates: Callable[[], Iterable[fmpq]], limit: int | None) -> None:
+    def _certify(
+        self, candidates: Callable[[], Iterable[fmpq]], limit: int | None, count: int = MAX_CANDIDATES
+    ) -> None:
         """Improve on the best bound with the greatest candidate that has a proof. A refutation adds some."""
-        ceiling: fmpq | None = None
-        for _ in range(MAX_CANDIDATES):
-            values = [value for value in candidates() if ceiling is None or value < ceiling]
+        for _ in range(count):
+            values = [value for value in candidates() if (value, limit) not in self.tried]
             values = [value for value in values if self.best is None or value > self.best[1]]
             if not values:
                 return
-            ceiling, share = values[0], TIME_SHARE if len(values) > 1 else 1
-            if theorem := self._decide(Relation(self.expression, ">=", constant(ceiling)), limit, share):
-                self.best = theorem, ceiling
+            self.tried.add((values[0], limit))
+            share = 1 if len(values) == 1 and (self.best or not self.relaxations) else TIME_SHARE
+            if theorem := self._decide(Relation(self.expression, ">=", constant(values[0])), limit, share):
+                self.best = theorem, values[0]
                 return
 
     def _climb(self) -> None:
-        """Solve relaxations until one is tight. Each is certified before the next, which may never end."""
+        """Solve relaxations until one is tight, and leave time to certify one of them."""
         estimate, limit = self.estimate, self.limit
         problem = estimate.problem
         for level in schedule(problem, False)[:MAX_LEVELS] if limit is None else fixed_degree(problem, limit):
             estimate.deadline = self.deadline.share(TIME_SHARE)
-            found = estimate.relax(level)
+            if (found := estimate.relax(level)) is not None:
+                self.relaxations.append((found, level.degree))
             if estimate.is_tight:
                 return
-            if found is not None:
-                self._certify(partial(lower_candidates, found.value, found.error), level.degree)
 
     def run(self) -> None:
         estimate = self.estimate
@@ -161,7 +170,7 @@ class _Bounding:
             with numerics():
                 self._climb()
         except OutOfTime:
-            self.reason = OUT_OF_TIME
+            self.reason, self.is_cut_short = OUT_OF_TIME, True
         except TooLarge as error:
             self.reason = f"The SDP is too large: {error}."
         if (
@@ -170,8 +179,14 @@ class _Bounding:
             and (absurd := self._decide(CONTRADICTION, self.limit, TIME_SHARE))
         ):
             self.best = absurd, fmpq(0)
-        else:
-            self._certify(partial(estimate.candidates, self.limit is not None), self.limit)
+            return
+        best_first = partial(estimate.candidates, self.limit is not None)
+        self._certify(best_first, self.limit, MAX_CANDIDATES if estimate.is_tight else 1)
+        if self.best is None:
+            # A relaxation's own bound is weaker, but its proof takes no longer than the relaxation did.
+            for found, degree in self.relaxations[::-1]:
+                self._certify(partial(lower_candidates, found.value, found.error), degree)
+            self._certify(best_first, self.limit)
 
 
 @one_thread()
@@ -201,5 +216,10 @@ def lower_bound(
         with deadline.enforced():
             search.run()
     except OutOfTime:
-        search.reason = OUT_OF_TIME
-    return Bound(reason=search.reason) if search.best is None else _bound(*search.best, search.estimate)
+        search.reason, search.is_cut_short = OUT_OF_TIME, True
+    if search.best is None:
+        return Bound(reason=search.reason)
+    bound, least = _bound(*search.best, search.estimate), search.estimate.least
+    if search.is_cut_short and least is not None and search.best[1] < least.value - least.size * LOOSE:
+        return replace(bound, reason="The search was cut short, so a longer timeout may give a better bound.")
+    return bound

@@ -81,9 +81,7 @@ def _reason(search: Search, timed_out: bool) -> str:
         elif tried:
             sentences.append("Bounds on the variables, or other hypotheses that are known to hold, may help.")
     if any(relation.is_strict for relation in search.statement.given):
-        sentences.append(
-            "Proofs weaken strict hypotheses to >=; if that loses the claim, add a margin to them."
-        )
+        sentences.append("Proofs weaken strict hypotheses to >=, which may lose the claim.")
     return " ".join(sentences)
 
 

@@ -193,7 +193,11 @@ class Search:
                 if self.limit is None or fact.degree <= self.limit:
                     return fact
             spent += self._cost(level)
-            found = self._prove_stronger(spent) if self.tried and spent > SIFTING_COST else None
+            found = (
+                self._prove_stronger(spent)
+                if self.inconclusive or (self.tried and spent > SIFTING_COST)
+                else None
+            )
             found = found or self._attempt(level)
             if found is None and self.inconclusive == [level]:
                 found = self._inspect()

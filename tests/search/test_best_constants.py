@@ -273,3 +273,10 @@ def test_values_survive_the_failure_of_later_levels(monkeypatch, failure):
     assert first.values == {k: 0} and not first.reason
     feasible = sos.synthesize(["x^4 - 2x^2 + a"], [a], minimize=a)
     assert feasible.values[a] >= 1 and "far from optimal" in repr(feasible)
+
+
+def test_weak_relaxations_are_not_certified_before_the_minimum_is_tried(monkeypatch):
+    asked, decide = [], bounds.decide
+    monkeypatch.setattr(bounds, "decide", lambda *problem: asked.append(problem) or decide(*problem))
+    bound = sos.lower_bound("x + y", ["x*y >= 1", "x >= 0", "y >= 0"], timeout=None)
+    assert bound.value == 2 and len(asked) == 1
