@@ -1,78 +1,85 @@
-"""Telling from the moments whether a fit can be trusted, and why not."""
+"""Telling whether a fit can be trusted, and naming the cause if not."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sosproofs.learning.moments.cumulant import WhitenedCumulant
-from sosproofs.learning.moments.rank import CLEAR_GAP, MIN_GAP, estimate_count, hints_at_other_count
-from sosproofs.learning.samples import Samples
-from sosproofs.tensors.lifting import MAX_DIMENSION, Array
+from sosproofs.learning.refinement import Estimate
 
-# Closeness to the subspace: true atoms come near 1, and junk near ½.
-_POOR_QUALITY = 0.85
-_SHARP_QUALITY = 0.97
-# With fewer samples than this for each lifted dimension, even sparse data may look Gaussian.
-_SAMPLES_PER_MOMENT = 5
-# Up to this many features, counting the atoms afresh takes seconds.
-_QUICK_DIMENSION = 64
+# Above these an atom is unreliable, two codes depend on each other, and too much is left as noise.
+MAX_ERROR = 0.03
+MAX_LINK = 0.1
+MAX_UNEXPLAINED = 0.3
+# With fewer samples than this for each atom or dimension, any doubt may come from that alone.
+_SAMPLES_PER_ATOM = 25
+_LISTED = 8
 
 
 class RecoveryWarning(UserWarning):
     """The learned atoms may not be the true ones. The message names the cause."""
 
 
-def fits_well(quality: Array) -> bool:
-    return bool(quality.min(initial=1.0) >= _POOR_QUALITY)
+def _naming(marked: NDArray[np.bool_]) -> str:
+    places = np.flatnonzero(marked)
+    if len(places) > _LISTED:
+        return f"{len(places)} of the {len(marked)} atoms"
+    return f"atom{'s' * (len(places) > 1)} {', '.join(map(str, places))} (counting from 0)"
 
 
-def _other_count(front: WhitenedCumulant, samples: Samples, clean: bool) -> int | None:
-    """The number of atoms that the moments show, if there is reason to look and it is not the one used."""
-    # Directions that were cut to leave one for each atom may have held more atoms.
-    cut = not clean and front.n_components == front.dimension < samples.n_features <= _QUICK_DIMENSION
-    if not cut and (samples.n_features > MAX_DIMENSION or not hints_at_other_count(front)):
-        return None
-    shown = estimate_count(samples)
-    return None if shown == front.n_components else shown
-
-
-def diagnose(
-    front: WhitenedCumulant, samples: Samples, quality: Array, *, refined: bool, recount: bool
-) -> str | None:
-    """What stands against atoms whose closeness to the subspace is `quality`, if anything does.
-
-    With `recount`, the number of atoms was the user's, and is compared with what the moments show.
-    """
-    if front.dimension == 1:
-        return None
-    count, size = front.n_components, len(front.spectrum)
-    too_few = (
-        f"Too few samples: with {front.n_samples:,}, sampling noise hides the weakest of {count} atoms "
-        f"in {front.dimension} dimensions. Collect more samples, or ask for fewer atoms."
+def is_doubtful(estimate: Estimate) -> bool:
+    return bool(
+        np.any(estimate.errors > MAX_ERROR)
+        or np.any(estimate.links > MAX_LINK)
+        or estimate.unexplained > MAX_UNEXPLAINED
+        or estimate.shown != len(estimate.atoms)
+        or estimate.gaussian > 1
     )
-    if front.is_featureless:
-        if front.n_samples < _SAMPLES_PER_MOMENT * size:
-            return too_few
+
+
+def diagnose(estimate: Estimate, n_samples: int, dimension: int) -> str | None:
+    """The first cause that stands against atoms fitted to this many samples in this many dimensions."""
+    if not is_doubtful(estimate):
+        return None
+    count, shown = len(estimate.atoms), estimate.shown
+    unreliable, linked = estimate.errors > MAX_ERROR, estimate.links > MAX_LINK
+    worst = estimate.errors.max(initial=0)
+    miscounted = f"Probably the wrong number of atoms: the samples show {shown}, not {count}."
+    if shown is not None and shown > count:
+        return miscounted
+    if n_samples < _SAMPLES_PER_ATOM * max(count, dimension):
         return (
-            f"The data are nearly Gaussian: the fourth cumulant of these {front.n_samples:,} samples is no "
-            "larger than sampling noise, so the atoms are arbitrary. The codes must be sparse, or otherwise "
-            "far from Gaussian."
+            f"Too few samples: {n_samples:,} do not determine the atoms in {dimension:,} dimensions. "
+            "Collect more samples, or use fewer features."
         )
-    clean = fits_well(quality) and front.gap >= MIN_GAP
-    if recount and (shown := _other_count(front, samples, clean)):
-        return f"Probably the wrong number of atoms: the moments show {shown}, not {count}."
-    if clean and (refined or not len(quality) or np.median(quality) >= _SHARP_QUALITY):
-        if recount or front.gap >= CLEAR_GAP:
-            return None
+    if linked.any():
+        return (
+            f"The data do not follow a sparse model with independent codes: those of {_naming(linked)} are "
+            "large together. Either these atoms stand in for others, or their sources depend on each other, "
+            "as in photographs. They may still be useful for coding."
+        )
+    if estimate.gaussian > 1:
+        return (
+            f"The data are nearly Gaussian: in {estimate.gaussian} strong directions, these {n_samples:,} "
+            "samples cannot be told from Gaussian noise, so any atoms there are arbitrary or missing. All "
+            "sources but one must be sparse, or otherwise far from Gaussian."
+        )
+    if estimate.unexplained > MAX_UNEXPLAINED:
+        return (
+            f"Much is unexplained: the atoms leave {estimate.unexplained:.0%} of the variance as Gaussian "
+            "noise, which may hide further atoms."
+        )
+    if shown is None:
         return (
             f"The number of atoms is uncertain: the weakest of the {count} found barely stands out, so "
             "weaker ones may be hidden. Give the number if you know it, or collect more samples."
         )
-    if front.unexplained <= front.sampling_noise:
+    if shown < count:
+        return miscounted
+    if estimate.improvable:
         return (
-            f"{too_few} Heavy noise and nearly Gaussian codes call for many more samples, and with no true "
-            "dictionary, as in photographs, no number is enough."
+            f"The moments alone misplace {_naming(unreliable)}, by up to {worst:.2f} in "
+            "1 − Cor. Faint atoms and nearly Gaussian codes hardly show in them. Set refine=True."
         )
     return (
-        f"The data do not follow a sparse model with {count} atoms: their fourth moments hold more than "
-        "those atoms and sampling noise explain. There may be more atoms, or the codes may depend on each "
-        "other, as in photographs. The atoms may still be useful for coding."
+        f"Some atoms are unreliable: refits move {_naming(unreliable)} by up to {worst:.2f} "
+        "in 1 − Cor; see errors_. The samples are too few for them, or change along the rows."
     )

@@ -2,6 +2,7 @@
 
 from abc import ABCMeta, abstractmethod
 from copy import copy
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,9 +10,9 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from sosproofs.learning.conventions import Learner, precision
-from sosproofs.learning.diagnostics import diagnose, fits_well
-from sosproofs.learning.moments.cumulant import WhitenedCumulant, whitened_cumulant
-from sosproofs.learning.moments.rank import estimate_count
+from sosproofs.learning.diagnostics import diagnose
+from sosproofs.learning.fitting import Fitting
+from sosproofs.learning.moments.cumulant import WhitenedCumulant
 from sosproofs.learning.options import (
     BOOLEAN,
     NONE,
@@ -22,33 +23,19 @@ from sosproofs.learning.options import (
     require_allowed,
 )
 from sosproofs.learning.pursuit import matching_pursuit
-from sosproofs.learning.refinement import MAX_ROUNDS, SparseModel, sparse_model
+from sosproofs.learning.refinement import Estimate
 from sosproofs.learning.samples import Samples, checked_table, progress_bar
 from sosproofs.tensors.blocks import as_block, is_dask, require_finite, sum_blocks
-from sosproofs.tensors.lifting import Array, unit_rows
-
-# Enough samples to see on which side of zero each atom's codes lie.
-_ORIENTING_ROWS = 2000
-_UNCOUNTED = "The moments show no clear number of atoms, so there is one for each dimension."
-
-
-def _oriented(model: SparseModel, front: WhitenedCumulant, samples: Samples) -> Array:
-    """Atoms signed so that skewed codes lean positive; otherwise, so that the largest entry is."""
-    atoms = model.atoms
-    if front.standardization.pairings:
-        codes = unit_rows(model.coder.encode(samples.pilot[:_ORIENTING_ROWS] - model.offset, atoms))
-        lean = np.sum(codes**3, axis=0)
-    else:
-        lean = atoms[np.arange(len(atoms)), np.abs(atoms).argmax(axis=1)]
-    return np.where(lean[:, None] < 0, -atoms, atoms)
+from sosproofs.tensors.lifting import Array
+from sosproofs.tensors.subspace import find_components
 
 
 class MomentDictionaryLearning(Learner, metaclass=ABCMeta):
-    """Validation, the front end, refinement, diagnostics and sparse coding, around a subclass's search.
+    """Validation, the count, refinement, diagnostics and sparse coding, around a subclass's search.
 
     A subclass supplies `__init__` and `_search`, and adds its own options to
     `_options`. Of the options below, it stores those that it offers; the rest
-    keep these defaults. It may also override `_check_options` and `_review`.
+    keep these defaults. It may also override `_check_options`, `_estimate` and `_review`.
     """
 
     n_components: int | None = None
@@ -71,11 +58,20 @@ class MomentDictionaryLearning(Learner, metaclass=ABCMeta):
 
     @abstractmethod
     def _search(self, front: WhitenedCumulant, samples: Samples, rng: np.random.Generator) -> Array:
-        """At most `front.n_components` unit rows, in the coordinates of `front.standardized`."""
+        """At most `front.n_components` unit rows, in the coordinates of `front`."""
 
-    def _review(self, atoms: Array, front: WhitenedCumulant, samples: Samples) -> Array:
-        """The last word on the finished atoms, in the user's coordinates: return those to keep, in order."""
-        return atoms
+    def _estimate(self, fitting: Fitting) -> Estimate:
+        """Settle the count and the shrinkage by a quick search, and then take the atoms from `_search`."""
+        decided = fitting.by_likelihood(lambda front: find_components(front.subspace, fitting.rng))
+        front = fitting.cumulant_for(decided)
+        directions = self._search(front, fitting.samples, fitting.rng)
+        if self.refine and len(directions):
+            return replace(fitting.refined(front, directions), shown=decided.shown)
+        return fitting.unrefined(decided, front, directions)
+
+    def _review(self, estimate: Estimate) -> Estimate:
+        """The last word on the finished atoms: return those to keep."""
+        return estimate
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn atoms from the rows of `X`: an array, a DataFrame, a memory-mapped array or a Dask array."""
@@ -83,31 +79,22 @@ class MomentDictionaryLearning(Learner, metaclass=ABCMeta):
         samples = Samples(checked_table(self, X, reset=True), self.verbose)
         self._check_options(samples)
         self.warnings_ = []
-        count = self.n_components or estimate_count(samples)
-        front = whitened_cumulant(samples, count)
-        directions = self._search(front, samples, self._generator())
-        peaks = front.subspace.closeness(directions)
-        with progress_bar("Refining", MAX_ROUNDS, "rounds", self.verbose if self.refine else False) as bar:
-            model = sparse_model(
-                front.to_atoms(directions),
-                samples.pilot,
-                front.standardization,
-                refine=self.refine,
-                moments_trusted=fits_well(peaks),
-                advance=bar.update,
-            )
-        doubt = diagnose(front, samples, peaks, refined=model.refined, recount=self.n_components is not None)
-        if doubt:
-            self.warnings_.append(doubt if count else f"{_UNCOUNTED} {doubt}")
-        atoms = self._review(_oriented(model, front, samples), front, samples)
+        with progress_bar("Refining", None, "rounds", self.verbose) as bar:
+            fitting = Fitting(samples, self.n_components, self._generator(), bar.update)
+            found = self._estimate(fitting).arranged()
+        estimate = self._review(found)
+        # Atoms that the review turned down are its own to report.
+        shown = estimate.shown and estimate.shown - (len(found.atoms) - len(estimate.atoms))
+        if doubt := diagnose(replace(estimate, shown=shown), samples.n_samples, fitting.dimension):
+            self.warnings_.append(doubt)
 
-        self.components_ = atoms.astype(precision(samples.table))
-        self.n_components_ = len(atoms)
-        self.offset_ = model.offset
-        self.quality_ = np.minimum(front.subspace.closeness(front.to_directions(atoms)), 1.0)
-        self.spectrum_ = front.spectrum
-        self.refined_ = model.refined
-        self._coder = model.coder
+        self.components_ = estimate.atoms.astype(precision(samples.table))
+        self.n_components_ = len(estimate.atoms)
+        self.offset_ = estimate.offset
+        self.errors_ = estimate.errors
+        self.quality_, self.spectrum_ = fitting.agreement(estimate)
+        self.refined_ = estimate.refined
+        self._coder = estimate.coder
         self._raise_warnings()
         return self
 

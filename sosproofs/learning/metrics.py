@@ -21,6 +21,12 @@ def correlation(first: ArrayLike, second: ArrayLike) -> Array:
     return np.minimum((left @ right.T) ** 2, 1.0)
 
 
+def distances(atoms: ArrayLike, others: ArrayLike) -> Array:
+    """Each atom's 1 − Cor with the nearest of `others`."""
+    nearest: Array = correlation(atoms, others).max(axis=1, initial=0.0)
+    return 1 - nearest
+
+
 def match_atoms(true: ArrayLike, learned: ArrayLike) -> NDArray[np.intp]:
     """For each true atom, its learned atom in the one-to-one matching of greatest total Cor, or −1."""
     from scipy.optimize import linear_sum_assignment

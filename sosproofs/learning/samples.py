@@ -12,6 +12,8 @@ from sosproofs.tensors.blocks import as_block, is_dask, require_finite, sum_bloc
 from sosproofs.tensors.lifting import Array
 
 T = TypeVar("T")
+# Told of each number of steps done.
+Advance = Callable[[int], object]
 
 # Rows held in memory to fix the centre and the whitening, and to refine the atoms.
 _PILOT_ROWS = 20_000
@@ -22,7 +24,7 @@ _RUNS = 32
 _PATIENCE = 2.0
 
 
-def progress_bar(stage: str, total: int, unit: str, verbose: bool | None) -> Any:
+def progress_bar(stage: str, total: int | None, unit: str, verbose: bool | None) -> Any:
     """A bar on standard error. With `verbose=None`, it appears only once the stage has proved slow."""
     delay = _PATIENCE if verbose is None else 0
     hidden = verbose is not None and not verbose
@@ -89,10 +91,12 @@ def checked_table(estimator: Any, table: Any, *, reset: bool) -> Any:
         raise
 
 
-def _pick_rows(chosen: NDArray[np.int64], block: Array, first_row: int) -> list[Array]:
+def _pick_rows(
+    chosen: NDArray[np.int64], convert: Callable[[Array], Any], block: Array, first_row: int
+) -> list[Any]:
     require_finite(block, first_row)
     low, high = np.searchsorted(chosen, [first_row, first_row + len(block)])
-    return [block[chosen[low:high] - first_row]]
+    return [convert(block[chosen[low:high] - first_row])]
 
 
 def halves_of(indices: NDArray[np.int64], n_samples: int) -> NDArray[np.bool_]:
@@ -115,19 +119,26 @@ class Samples:
         with progress_bar(stage, self.n_samples, "samples", self.verbose) as bar:
             return sum_blocks(function, self.table, bar.update)
 
-    @cached_property
-    def pilot_indices(self) -> NDArray[np.int64]:
-        """Where each row of the pilot stands among the samples."""
-        size = min(self.n_samples, _PILOT_ROWS, max(2, _PILOT_ENTRIES // self.n_features))
+    def spread(self, size: int) -> NDArray[np.int64]:
+        """Up to `size` shuffled indices, one from each of as many stretches, to cover sorted data evenly."""
+        size = min(size, self.n_samples)
         # The seed is fixed so that the moments are a function of the samples alone.
         rng = np.random.default_rng(0)
-        # One row from each of `size` equal stretches covers sorted data evenly, in memory that stays flat.
         edges = np.arange(size + 1) * self.n_samples // size
         return rng.permutation(rng.integers(edges[:-1], edges[1:]))
 
+    def take(self, indices: NDArray[np.int64], convert: Callable[[Array], Any] = np.asarray) -> Any:
+        """The rows at `indices`, each block of them passed through `convert`. This checks every entry."""
+        ascending = np.sort(indices)
+        rows = np.vstack(self.sum(partial(_pick_rows, ascending, convert), "Reading"))
+        return rows[np.searchsorted(ascending, indices)]
+
+    @cached_property
+    def pilot_indices(self) -> NDArray[np.int64]:
+        return self.spread(min(_PILOT_ROWS, max(2, _PILOT_ENTRIES // self.n_features)))
+
     @cached_property
     def pilot(self) -> Array:
-        """A shuffled selection of rows that fits in memory. Drawing it checks every entry."""
-        ascending = np.sort(self.pilot_indices)
-        rows = np.vstack(self.sum(partial(_pick_rows, ascending), "Reading"))
-        return rows[np.searchsorted(ascending, self.pilot_indices)]
+        """A shuffled selection of rows that fits in memory."""
+        rows: Array = self.take(self.pilot_indices)
+        return rows

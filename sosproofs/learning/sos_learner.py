@@ -5,15 +5,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from sosproofs.learning.diagnostics import fits_well
 from sosproofs.learning.estimator import MomentDictionaryLearning
-from sosproofs.learning.moments.cumulant import WhitenedCumulant
+from sosproofs.learning.moments.cumulant import WhitenedCumulant, fits_well
 from sosproofs.learning.options import (
     NONE,
     Allowed,
     integer_from,
     one_of,
 )
+from sosproofs.learning.refinement import Estimate
 from sosproofs.learning.samples import Samples, progress_bar
 from sosproofs.learning.sos import sextic
 from sosproofs.learning.sos.forms import PowerSubspace, space
@@ -68,13 +68,13 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
         Declare a σ-dictionary, and (d, φ)-nice codes with E x^d = 1. Lemmas 7 and 9 are then proved for
         these values, and decide which atoms are accepted and when the search stops.
     refine : bool
-        Sharpen the atoms by sparse coding afterwards, and keep the result if it helps.
+        Start the likeliest model from these atoms, and return its atoms.
     transform_n_nonzero_coefs, transform_tolerance, verbose, random_state
         As for `TensorDictionaryLearning`.
 
     Attributes
     ----------
-    components_, n_components_, offset_, quality_, spectrum_, refined_, warnings_
+    components_, n_components_, offset_, errors_, quality_, spectrum_, refined_, warnings_
         As for `TensorDictionaryLearning`. The rest exist only with `sigma` and `phi`.
     theorems_ : list of Theorem
         Lemma 7's lower, upper and refined upper bounds, then each instance of Lemma 9 that was used.
@@ -251,11 +251,12 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
         atom = best_rounding(remainder, bounds.form, self.order, accepted, EXCLUDED_COR, rng)
         return front.to_directions(atom) if bounds.judge(np.vstack([accepted, atom])).accepted[-1] else None
 
-    def _review(self, atoms: Array, front: WhitenedCumulant, samples: Samples) -> Array:
+    def _review(self, estimate: Estimate) -> Estimate:
         if (bounds := self._bounds) is None:
-            return atoms
-        verdict = bounds.judge(atoms)
-        atoms = np.compress(verdict.accepted, atoms, axis=0)
+            return estimate
+        verdict = bounds.judge(estimate.atoms)
+        estimate = estimate.only(np.flatnonzero(verdict.accepted))
+        atoms = estimate.atoms
         self.n_rejected_ += len(verdict.values) - len(atoms)
         verdict = Verdict(verdict.values[verdict.accepted], verdict.eta, verdict.acceptance, verdict.stopping)
         guaranteed = bounds.correlations(verdict)
@@ -263,9 +264,9 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
         self.acceptance_threshold_, self.stopping_threshold_ = verdict.acceptance, verdict.stopping
         self.theorems_ = bounds.theorems
 
-        if len(atoms) < front.n_components:
+        if len(atoms) < bounds.count:
             self.warnings_.append(
-                f"Only {len(atoms)} of {front.n_components} atoms were accepted: by Lemma 7, the raw moment "
+                f"Only {len(atoms)} of {bounds.count} atoms were accepted: by Lemma 7, the raw moment "
                 f"form must reach {verdict.stopping:.3g} at an atom. There may be no more atoms, or the "
                 f"codes are not scaled to E x^{self.order} = 1, as giving phi declares."
             )
@@ -284,4 +285,4 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
             )
         self.guaranteed_correlations_ = guaranteed
         self.vacuous_ = not (len(guaranteed) and guaranteed.all())
-        return atoms
+        return estimate

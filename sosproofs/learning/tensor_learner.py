@@ -5,11 +5,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sosproofs.learning.estimator import MomentDictionaryLearning
+from sosproofs.learning.fitting import MAX_MOMENT_DIMENSION, Fitting
 from sosproofs.learning.moments.cumulant import WhitenedCumulant
 from sosproofs.learning.options import (
     Allowed,
     one_of,
 )
+from sosproofs.learning.refinement import Estimate
 from sosproofs.learning.samples import Samples, progress_bar
 from sosproofs.tensors.lifting import Array
 from sosproofs.tensors.power import deflate_in_turn, grow_and_fit
@@ -17,7 +19,7 @@ from sosproofs.tensors.subspace import find_components
 
 
 class TensorDictionaryLearning(MomentDictionaryLearning):
-    """Learn a dictionary from fourth moments, with no penalty or sparsity to tune.
+    """Learn a dictionary from fourth moments and held-out likelihood, with no penalty or sparsity to tune.
 
     Samples and atoms are rows: `X ≈ codes @ components_ + offset_`.
 
@@ -29,7 +31,7 @@ class TensorDictionaryLearning(MomentDictionaryLearning):
         The subspace power method, or tensor power iteration: with deflation for as many atoms
         as dimensions, and otherwise from SVD starts, followed by a joint fit.
     refine : bool
-        Sharpen the atoms by sparse coding, and keep the result if it helps.
+        Take the atoms of the likeliest model. Otherwise they are peaks of the moments.
     transform_n_nonzero_coefs : int or None
         The most atoms that `transform` gives a sample.
     transform_tolerance : float or None
@@ -43,16 +45,18 @@ class TensorDictionaryLearning(MomentDictionaryLearning):
     Attributes
     ----------
     components_ : array of shape (n_components_, n_features)
-        The atoms, as unit rows.
+        The atoms, as unit rows, strongest first.
     n_components_ : int
     offset_ : array of shape (n_features,)
         The sample whose code is zero.
+    errors_ : array of shape (n_components_,)
+        For each atom, an estimate of 1 − Cor with the atom that unlimited samples would give.
     quality_ : array of shape (n_components_,)
-        How well each atom agrees with the fourth moments, from 0 to 1. Doubt those below 0.85.
+        How well each atom agrees with the fourth moments, from 0 to 1; where none were taken, 1 − errors_.
     spectrum_ : array
-        The eigenvalues of the flattened cumulant, by decreasing size. They drop after the last atom's.
+        The eigenvalues of the flattened cumulant, by decreasing size. Empty where none was taken.
     refined_ : bool
-        Whether the refined atoms were kept.
+        Whether the atoms were fitted to the samples, and not just to their moments.
     warnings_ : list of str
         The text of each `RecoveryWarning` that the fit raised.
     """
@@ -80,6 +84,11 @@ class TensorDictionaryLearning(MomentDictionaryLearning):
         self.transform_tolerance = transform_tolerance
         self.verbose = verbose
         self.random_state = random_state
+
+    def _estimate(self, fitting: Fitting) -> Estimate:
+        if self.refine or fitting.dimension > MAX_MOMENT_DIMENSION:
+            return fitting.best(lambda front: self._search(front, fitting.samples, fitting.rng))
+        return super()._estimate(fitting)
 
     def _search(self, front: WhitenedCumulant, samples: Samples, rng: np.random.Generator) -> Array:
         if self.method == "subspace":

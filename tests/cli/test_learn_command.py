@@ -52,7 +52,7 @@ def test_a_spreadsheet_export_gives_the_same_atoms(folder, capsys):
 
 def test_warnings_reach_standard_error(capsys):
     assert learn("y.npy --atoms 8 -o atoms.csv") == 0
-    assert "the moments show 9, not 8" in capsys.readouterr().err
+    assert "the samples show 9, not 8" in capsys.readouterr().err
 
 
 def test_a_certificate_is_saved_and_checks(capsys):

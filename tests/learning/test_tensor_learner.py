@@ -149,7 +149,7 @@ def test_refinement_is_kept_only_when_it_helps(model):
     ("samples", "count", "cause"),
     [
         (np.random.default_rng(0).standard_normal((10_000, 8)), 8, "nearly Gaussian:"),
-        (np.random.default_rng(0).standard_normal((10_000, 8)), None, "no clear number.*nearly Gaussian:"),
+        (np.random.default_rng(0).standard_normal((10_000, 8)), None, "nearly Gaussian:"),
         (np.random.default_rng(0).standard_normal((500_000, 4)), 4, "nearly Gaussian:"),
         (PLANTED.samples[:80], 18, "Too few samples"),
         (PLANTED.samples, 6, "show 18, not 6"),
@@ -184,7 +184,7 @@ def test_quality_tells_true_atoms_from_spare_ones():
         (np.ones((50, 3)), 1, "constant"),
         (PLANTED.samples, 46, "at most 45 atoms in 10 features"),
         (np.tile(PLANTED.samples[:, :3], 3), 9, "at most 3 atoms in 3 independent directions"),
-        (np.broadcast_to(np.nan, (10**9, 200)), None, "limit is 150.*PCA"),
+        (np.broadcast_to(np.nan, (10**9, 200)), 10_000, "limit is 8,192 atoms"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -1,8 +1,8 @@
 """From samples to the subspace that their lifted atoms span: the part that every moment method shares."""
 
 import math
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -15,25 +15,22 @@ from sosproofs.learning.moments.standardization import (
     whitening_pair,
 )
 from sosproofs.learning.moments.sums import outer_sum, sum_moments
+from sosproofs.learning.pursuit import Floats
 from sosproofs.learning.samples import Samples, halves_of, progress_bar
 from sosproofs.tensors.lifting import (
-    MAX_DIMENSION,
     Array,
     from_matrices,
+    gaussian_flattening,
     identifiable_rank,
     lifted_gram,
     squared_norms,
     unit_rows,
 )
-from sosproofs.tensors.subspace import Subspace, find_components
+from sosproofs.tensors.subspace import Subspace
 
-# Tried in order. Hard shrinking needs the fewest samples, but in heavy noise it bends the
+# Hard shrinking needs the fewest samples, but in heavy noise it bends the
 # moments by more than sampling does, and then gentler shrinking fits better.
 SHRINKAGES = (0.1, 1.0, 30.0)
-# With a drop this large after the last atom's eigenvalue, nothing is left to gain.
-_CLEAN_GAP = 5.0
-# Above this median misfit the model is wrong, however gently the samples are shrunk.
-_HOPELESS_MISFIT = 0.3
 # The largest eigenvalue of a Gaussian's K stays below this multiple of the resolution.
 _SIGNIFICANT = 1.5
 # Beyond this many samples that stops improving, since the shrinking is set from the pilot alone.
@@ -45,38 +42,72 @@ _EVENTS_PER_DIMENSION = 10
 # Below this quantile of energy, samples hold none of those events.
 _QUIET_QUANTILE = 0.9
 _SLOW_DIMENSION = 70
+# Closeness to the subspace: true atoms come near 1, and junk near ½.
+_POOR_QUALITY = 0.85
+# Steps of subspace iteration, from the leading subspace of all the samples to that of a half.
+_HALF_STEPS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class DenseCumulant:
+    """A flattened cumulant K as an operator, held as its eigenpairs. The halves have K ± `spread`."""
+
+    eigenspace: Subspace
+    spread: Floats
+
+    @property
+    def spectrum(self) -> Array:
+        return self.eigenspace.weights
+
+    def leading(self, rank: int) -> Subspace:
+        return self.eigenspace.truncated(rank)
+
+    def contract(self, lifts: Array, half: int = 0) -> Array:
+        """K times the columns `lifts`, or the K of the half +1 or −1."""
+        basis = self.eigenspace.basis
+        whole = basis @ (self.spectrum[:, None] * (basis.T @ lifts))
+        product: Array = whole + half * (self.spread @ lifts.astype(self.spread.dtype))
+        return product
 
 
 @dataclass(frozen=True, eq=False)
 class WhitenedCumulant:
     """The fourth moments of standardised samples z, which are symmetric and have covariance I.
 
-    `cumulant` is the flattening K = mean φ(z)φ(z)ᵀ − θ(2I + eeᵀ), where e stands for the
-    identity matrix. θ = 1 would give the fourth cumulant; here θ is `gaussian_level`, chosen
-    to leave K of low rank, which also suits shrunken samples and codes of fixed sparsity.
-    `spectrum` is its eigenvalues by decreasing size, and `subspace` its leading eigenspace.
+    They act as the flattening K = mean φ(z)φ(z)ᵀ − θ(2I + eeᵀ), where e stands for the identity matrix.
+    θ = 1 would give the fourth cumulant; here θ is `gaussian_level`, chosen to leave K of low rank,
+    which also suits shrunken samples and codes of fixed sparsity. `spectrum` is its eigenvalues by
+    decreasing size, and `subspace` is its leading eigenspace, with a dimension for each atom.
     """
 
     standardization: Standardization
     rewhitener: Array
     n_samples: int
     gaussian_level: float
-    cumulant: Array
-    spectrum: Array
-    subspace: Subspace
+    operator: DenseCumulant
+    n_components: int
+
+    @property
+    def spectrum(self) -> Array:
+        return self.operator.spectrum
+
+    @cached_property
+    def subspace(self) -> Subspace:
+        return self.operator.leading(self.n_components)
+
+    def with_rank(self, n_components: int) -> "WhitenedCumulant":
+        return replace(self, n_components=n_components)
 
     @property
     def dimension(self) -> int:
         return self.standardization.dimension
 
     @property
-    def n_components(self) -> int:
-        return self.subspace.rank
-
-    @property
     def moments(self) -> Array:
         """mean φ(z)φ(z)ᵀ."""
-        return _add_gaussian(self.cumulant.copy(), self.gaussian_level, self.dimension)
+        return _add_gaussian(
+            self.operator.contract(np.eye(len(self.spectrum))), self.gaussian_level, self.dimension
+        )
 
     @property
     def sampling_noise(self) -> float:
@@ -96,23 +127,31 @@ class WhitenedCumulant:
         """Whether Gaussian samples could have given K."""
         return bool(abs(self.spectrum[0]) < _SIGNIFICANT * self.resolution)
 
-    @property
-    def unexplained(self) -> float:
-        """The size of the largest eigenvalue that the subspace leaves out."""
-        return float(np.abs(self.spectrum[self.n_components :]).max(initial=0.0))
+    def misfits(self, directions: Array) -> Array:
+        """How far the lifts of these unit rows lie from the subspace, relative to a random lift."""
+        size = len(self.spectrum)
+        return (1 - self.subspace.closeness(directions)) * size / max(size - self.n_components, 1)
 
-    @property
-    def gap(self) -> float:
-        """The factor by which the eigenvalues drop after the last atom's."""
-        return (
-            abs(float(self.spectrum[self.n_components - 1])) / self.unexplained
-            if self.unexplained
-            else math.inf
-        )
+    def pull(self, atoms: Array) -> float:
+        """The furthest, in 1 − Cor, that any of these atoms is from the peak above it."""
+        peaks = self.to_atoms(self.subspace.ascend(self.to_directions(atoms), steps=30, tolerance=1e-7))
+        return float(np.max(1 - np.sum(peaks * atoms, axis=1) ** 2))
 
-    def standardized(self, rows: Array, first_row: int = 0) -> Array:
-        """The vectors z of a block of samples. Skewed samples give differences, several to a row."""
-        return self.standardization(rows, first_row) @ self.rewhitener
+    def errors(self, directions: Array) -> Array:
+        """How far, in 1 − Cor of their atoms, these peaks move when only half of the samples are used."""
+        moves = []
+        for half in (1, -1):
+            basis = self.subspace.basis
+            for _ in range(_HALF_STEPS):
+                basis = np.linalg.qr(self.operator.contract(basis, half))[0]
+            peaks = Subspace(basis, self.subspace.weights).ascend(directions, steps=30, tolerance=1e-7)
+            moves.append(1 - np.sum(self.to_atoms(peaks) * self.to_atoms(directions), axis=1) ** 2)
+        greatest: Array = np.max(moves, axis=0, initial=0.0)
+        return greatest
+
+    def quality(self, atoms: Array) -> Array:
+        """The closeness to the subspace of atoms in the user's coordinates."""
+        return np.minimum(self.subspace.closeness(self.to_directions(atoms)), 1.0)
 
     def to_atoms(self, directions: Array) -> Array:
         """Unit atoms in the user's coordinates, from rows in those of z."""
@@ -123,6 +162,10 @@ class WhitenedCumulant:
         return unit_rows(unit_rows(atoms @ self.standardization.whitener) @ self.rewhitener)
 
 
+def fits_well(quality: Array) -> bool:
+    return bool(quality.min(initial=1.0) >= _POOR_QUALITY)
+
+
 def _add_gaussian(flattening: Array, level: float, dimension: int) -> Array:
     """Add level·(2I + eeᵀ) in place."""
     squares = np.flatnonzero(from_matrices(np.eye(dimension)))
@@ -131,15 +174,8 @@ def _add_gaussian(flattening: Array, level: float, dimension: int) -> Array:
     return flattening
 
 
-def check_size(n_components: int | None, n_features: int, what: str = "features") -> None:
-    """Refuse what fourth moments cannot identify, or memory cannot hold."""
-    dimension = min(n_features, n_components or n_features)
-    if dimension > MAX_DIMENSION:
-        raise ValueError(
-            f"Fourth moments in {dimension:,} dimensions would take {2e-9 * dimension**4:,.1f} GB a copy; "
-            f"the limit is {MAX_DIMENSION} dimensions. Ask for at most {MAX_DIMENSION} atoms, or reduce the "
-            "number of features first, with PCA or smaller patches."
-        )
+def check_identifiable(n_components: int | None, n_features: int, what: str) -> None:
+    """Refuse more atoms than fourth moments can identify."""
     if n_components is not None and n_components > identifiable_rank(n_features):
         raise ValueError(
             f"Fourth moments identify at most {identifiable_rank(n_features)} atoms in {n_features} {what}, "
@@ -186,68 +222,54 @@ def _decompose(
     second = sum_moments(samples, deal, [outer_sum], "Second moments")
     rewhitener, _ = whitening_pair(second.means()[0])
     fourth = sum_moments(samples, deal, [partial(_fourth_sum, rewhitener)], "Fourth moments")
-    (moments,) = fourth.means()
+    (moments,), (spread,) = fourth.means(), fourth.means(np.array([1, 0]))
+    del fourth
+    spread -= moments
+    first_half = rewhitener @ second.means(np.array([1, 0]))[0] @ rewhitener
 
     # An eigendecomposition cannot report as it goes, so a long one is announced beforehand.
     verbose = True if samples.verbose is None and dimension > _SLOW_DIMENSION else samples.verbose
     with progress_bar("Eigenvalues", 2, "matrices", verbose) as bar:
         level = _gaussian_level(moments, n_components, shrinkage)
         bar.update()
-        cumulant = _add_gaussian(moments, -level, dimension)
-        whole = Subspace.leading(cumulant, len(cumulant))
-    subspace = whole.truncated(n_components or largest_count(dimension))
-    return WhitenedCumulant(
-        standardization, rewhitener, samples.n_samples, level, cumulant, whole.weights, subspace
-    )
+        spread -= level * gaussian_flattening(first_half)
+        spread = _add_gaussian(spread, level, dimension).astype(np.float32)
+        operator = DenseCumulant(
+            Subspace.leading(_add_gaussian(moments, -level, dimension), len(moments)), spread
+        )
+    rank = n_components or largest_count(dimension)
+    return WhitenedCumulant(standardization, rewhitener, samples.n_samples, level, operator, rank)
 
 
-def _standardize(samples: Samples, n_components: int | None, shrinkage: float) -> Standardization:
+def _standardize(samples: Samples, axes: Standardization, shrinkage: float) -> Standardization:
     """Treat the largest samples as outliers, unless they are many and all the others are mere noise."""
-    pilot, max_dimension = samples.pilot, n_components or samples.n_features
-    robust = standardize(pilot, samples.n_samples, max_dimension, shrinkage)
+    pilot = samples.pilot
+    robust = standardize(pilot, samples.n_samples, axes, shrinkage)
     energies = squared_norms(robust.whiten(pilot))
     wild = np.count_nonzero(energies > energy_scale(energies).wild)
     if wild < _EVENTS_PER_DIMENSION * robust.dimension or robust.dimension == 1:
         return robust
     quiet = Samples(robust.whiten(pilot)[energies <= np.quantile(energies, _QUIET_QUANTILE)], verbose=False)
     if np.ptp(quiet.pilot, axis=0).any():
-        plain = standardize(quiet.pilot, quiet.n_samples, robust.dimension, SHRINKAGES[0])
+        plain = standardize(quiet.pilot, quiet.n_samples, principal_axes(quiet.pilot), SHRINKAGES[0])
         if not _decompose(quiet, plain, None, SHRINKAGES[0]).is_featureless:
             return robust
     trusted = 1 - (1 - TRUSTED_QUANTILE) * wild / len(pilot)
-    return standardize(pilot, samples.n_samples, max_dimension, shrinkage, trusted)
+    return standardize(pilot, samples.n_samples, replace(axes, trusted=trusted), shrinkage)
 
 
-def measure(samples: Samples, n_components: int | None, shrinkage: float) -> WhitenedCumulant:
-    """The front end at one shrinkage. Without a count, its subspace is as large as any could be."""
-    standardization = _standardize(samples, n_components, shrinkage)
-    what = "independent directions (all that these samples span)"
-    check_size(n_components, standardization.dimension, what)
-    return _decompose(samples, standardization, n_components, shrinkage)
+class Cumulants:
+    """The whitened cumulant of the samples in the directions of `axes`, taken once for each shrinkage.
 
+    The number of atoms, if it is known, sharpens the Gaussian level.
+    """
 
-def misfits(subspace: Subspace) -> Array:
-    """How far from the subspace its peaks lie, relative to how far a random lift would."""
-    peaks = find_components(subspace, np.random.default_rng(0))
-    room = max(1 - subspace.rank / len(subspace.basis), 1 / len(subspace.basis))
-    return (1 - subspace.closeness(peaks)) / room
+    def __init__(self, samples: Samples, axes: Standardization, n_components: int | None) -> None:
+        self._samples, self.axes, self._n_components = samples, axes, n_components
+        self._taken: dict[float, WhitenedCumulant] = {}
 
-
-def whitened_cumulant(samples: Samples, n_components: int | None) -> WhitenedCumulant:
-    """Standardise the samples and take their moments. With no count, allow one atom to a dimension."""
-    check_size(n_components, samples.n_features)
-    if n_components is None:
-        n_components = principal_axes(samples.pilot, samples.n_features).dimension
-    front = measure(samples, n_components, SHRINKAGES[0])
-    ours = None
-    for shrinkage in SHRINKAGES[1:]:
-        if front.unexplained <= front.sampling_noise or front.gap >= _CLEAN_GAP:
-            break
-        ours = misfits(front.subspace) if ours is None else ours
-        if np.median(ours) > _HOPELESS_MISFIT:
-            break
-        gentler = measure(samples, n_components, shrinkage)
-        if (theirs := misfits(gentler.subspace)).mean() >= ours.mean():
-            break
-        front, ours = gentler, theirs
-    return front
+    def at(self, shrinkage: float) -> WhitenedCumulant:
+        if shrinkage not in self._taken:
+            standardization = _standardize(self._samples, self.axes, shrinkage)
+            self._taken[shrinkage] = _decompose(self._samples, standardization, self._n_components, shrinkage)
+        return self._taken[shrinkage]

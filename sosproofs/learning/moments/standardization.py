@@ -19,6 +19,9 @@ _LARGEST_ENTRY = 1e100
 # Samples above this multiple of the trusted quantile of energy are taken for outliers.
 _WILD = 15.0
 _WHITENING_ROUNDS = 3
+_ROWS_FOR_SPECTRUM = 2000
+# The ratio of variances that sets principal components apart from noise.
+_APART = 2.0
 # Standard errors by which third moments must exceed chance before the data count as skewed.
 _SKEW_EVIDENCE = 4.0
 _SKEW_PROBES = 256
@@ -71,6 +74,13 @@ class Standardization:
     def dimension(self) -> int:
         return len(self.colorer)
 
+    def strongest(self, dimension: int) -> "Standardization":
+        """On at most this many directions. Noise is alike in the user's units, so those judge strength."""
+        if self.dimension <= dimension:
+            return self
+        axes = np.linalg.svd(self.colorer / np.abs(self.colorer).max(), full_matrices=False)[0][:, :dimension]
+        return replace(self, whitener=self.whitener @ axes, colorer=axes.T @ self.colorer)
+
     def whiten(self, rows: Array) -> Array:
         with np.errstate(over="ignore", invalid="ignore"):
             return _bounded((rows - self.center) @ self.whitener)
@@ -89,8 +99,8 @@ class Standardization:
         return whitened
 
 
-def principal_axes(pilot: Array, max_dimension: int) -> Standardization:
-    """A first whitening, on the directions in which the samples vary, or on the strongest of them."""
+def principal_axes(pilot: Array) -> Standardization:
+    """A first whitening, on the directions in which the samples vary."""
     center = np.median(pilot, axis=0)
     deviations = np.abs(pilot - center)
     noise = _CONSTANT_TOLERANCE * np.abs(center)
@@ -113,11 +123,27 @@ def principal_axes(pilot: Array, max_dimension: int) -> Standardization:
     kept = strengths > _RANK_TOLERANCE * strengths[0]
     whitener = inverse_spread[:, None] * axes[kept].T / strengths[kept]
     colorer = strengths[kept, None] * axes[kept] * spread
-    if len(colorer) > max_dimension:
-        # Noise is alike in the user's units, so strength is judged in those.
-        strongest = np.linalg.svd(colorer / spread.max(), full_matrices=False)[0][:, :max_dimension]
-        whitener, colorer = whitener @ strongest, strongest.T @ colorer
     return Standardization(center + shift * spread, whitener, colorer, floor=1.0)
+
+
+def signal_dimension(pilot: Array, limit: int) -> int | None:
+    """The number of principal components, up to `limit`, that stand apart above a floor of white noise."""
+    with np.errstate(over="ignore"):
+        rows = pilot[:_ROWS_FOR_SPECTRUM] - np.median(pilot[:_ROWS_FOR_SPECTRUM], axis=0)
+        rows = _bounded(rows / (np.quantile(np.abs(rows).max(axis=1), TRUSTED_QUANTILE) or 1.0))
+    energies = squared_norms(rows)
+    rows = rows[energies <= energy_scale(energies).wild]
+    values = np.linalg.svd(rows, compute_uv=False)[:-1] ** 2
+    values = np.maximum(values, _RANK_TOLERANCE**2 * values.max(initial=1e-300))
+    # White noise spreads over the Marchenko–Pastur band, whose top is this far above its mean.
+    band = (1 + math.sqrt(min(rows.shape) / max(rows.shape))) ** 2
+    for count in range(1, min(limit, len(values) - 2) + 1):
+        if (
+            values[count] < _APART * band * values[count:].mean()
+            and values[count - 1] > _APART * values[count]
+        ):
+            return count
+    return None
 
 
 def whitening_pair(covariance: Array) -> tuple[Array, Array]:
@@ -169,14 +195,12 @@ def _is_skewed(rows: Array) -> bool:
     return bool(total > _SKEW_EVIDENCE * np.sqrt(variance))
 
 
-def standardize(
-    pilot: Array, n_samples: int, max_dimension: int, shrinkage: float, trusted: float = TRUSTED_QUANTILE
-) -> Standardization:
-    """The standardization that suits `n_samples` samples like the rows of `pilot`.
+def standardize(pilot: Array, n_samples: int, axes: Standardization, shrinkage: float) -> Standardization:
+    """The standardization along `axes` that suits `n_samples` samples like the rows of `pilot`.
 
     `shrinkage` is the energy at which samples start to be shrunk, as a multiple of the typical one.
     """
-    centered = _settle(replace(principal_axes(pilot, max_dimension), trusted=trusted), pilot, shrinkage)
+    centered = _settle(axes, pilot, shrinkage)
     if not _is_skewed(centered(pilot)):
         return centered
     paired = _settle(replace(centered, pairings=1), pilot, shrinkage)

@@ -9,7 +9,8 @@ import sympy
 from scipy import linalg
 
 from sosproofs.kernel.algebra import expand
-from sosproofs.learning.diagnostics import RecoveryWarning, fits_well
+from sosproofs.learning.diagnostics import RecoveryWarning
+from sosproofs.learning.moments.cumulant import fits_well
 from sosproofs.learning.sos.forms import PowerSubspace, Space, space
 from sosproofs.learning.sos.rounding import (
     MAX_ORDERS,

@@ -60,7 +60,7 @@ class VerifiedBounds:
     """Lemmas 7 and 9 for `count` unknown atoms, applied to the raw moments of `samples` about `center`."""
 
     def __init__(self, samples: Samples, center: Array, count: int, order: int, sigma: Any, phi: Any) -> None:
-        self.samples, self.center, self.order = samples, center, order
+        self.samples, self.center, self.count, self.order = samples, center, count, order
         self.dictionary = UnknownDictionary(count)
         self.lower, self.upper = moment_bounds(self.dictionary, order, phi, sigma)
         # The refined bound is the stronger one, but F_d cannot be solved for unless its weight is positive.

@@ -1,0 +1,194 @@
+"""The sparse model: atoms with rates and variances of their own, in Gaussian noise of any covariance."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sosproofs.learning.likelihood.frame import DITHER, Frame, Rows, belonging
+from sosproofs.learning.pursuit import Floats, pursue
+from sosproofs.tensors.lifting import Array, squared_norms, unit_rows
+
+ALWAYS_ON = 0.99
+# Keeps an atom that no sample uses where it is.
+_RIDGE = 1e-2
+# Rounds stop when no atom moves by more than this, in 1 − Cor, and the noise has stopped falling.
+_SETTLED = 1e-4
+_SETTLED_NOISE = 0.05
+# Standard deviations by which a sample may have more atoms than the mean.
+_SPARE_STEPS = 2.5
+_FEWEST_USERS = 10
+_STARTING_NOISE = (0.003, 0.03, 0.3)
+_ROWS_TO_CHOOSE_A_START = 200
+_ROWS_TO_START = 1000
+
+
+class Coding(NamedTuple):
+    """Codes, and log densities without and with the background. `weights` are the chances to belong."""
+
+    codes: Floats
+    own: Array
+    log_density: Array
+    weights: Array
+
+    @property
+    def own_codes(self) -> Array:
+        return np.asarray(self.codes[belonging(self.weights)], dtype=float)
+
+
+def _unmixed(atoms: Array, codes: Floats, weights: Array, together: Array) -> Array:
+    """Each atom with the multiple of a busier one that mostly comes with it, given the counts of joint use.
+
+    An atom a + εb codes a exactly, with b to correct it, so least squares alone would never move it.
+    """
+    uses = together.diagonal()
+    company = together * (uses[:, None] < uses)
+    unmixed = atoms.copy()
+    for atom in np.flatnonzero(2 * company.max(axis=1) > uses):
+        companion, users = company[atom].argmax(), (codes[:, atom] != 0) & (weights > 0.5)
+        if np.count_nonzero(users) >= _FEWEST_USERS:
+            ours, theirs = codes[users, atom], codes[users, companion]
+            ratio = np.quantile(theirs / ours, 0.5, weights=np.abs(ours), method="inverted_cdf")
+            unmixed[atom] += ratio * atoms[companion]
+    return unmixed
+
+
+@dataclass(frozen=True, eq=False)
+class Sparse:
+    """Unit `atoms` with Bernoulli–Gaussian codes. A share `strays` of the samples is left to the background.
+
+    That takes outliers, and also samples on which the pursuit lost its way, which is what lets
+    the atoms be learned from codes with many nonzeros.
+    """
+
+    atoms: Array
+    rates: Array
+    variances: Array
+    offset: Array
+    noise: Array
+    strays: float
+
+    def __len__(self) -> int:
+        return len(self.atoms)
+
+    @cached_property
+    def metric(self) -> Array:
+        """The map under which the noise is white."""
+        return np.linalg.inv(np.linalg.cholesky(self.noise)).T
+
+    def silence(self, residuals: Floats) -> Array:
+        """The log density of samples with no atom on, given their images under the metric."""
+        constant = np.log1p(-self.rates).sum() + np.log(np.diag(self.metric) / math.sqrt(2 * math.pi)).sum()
+        density: Array = constant - squared_norms(residuals) / 2
+        return density
+
+    def code(self, rows: Rows, banned: NDArray[np.intp] | None = None) -> Coding:
+        """Climb P(support)·p(row | support) greedily, keeping each row from its `banned` atom."""
+        images, white = self.atoms @ self.metric, (rows.values - self.offset) @ self.metric
+        gram = images @ images.T + np.diag(1 / self.variances)
+        priors = np.log(self.rates / (1 - self.rates)) - np.log(self.variances) / 2
+        costs = (np.log(np.diag(gram)) - 2 * priors).astype(np.float32)
+        if banned is not None:
+            costs = np.where(np.arange(len(self)) == banned[:, None], np.inf, costs)
+        busy = self.rates.sum()
+        steps = min(len(self), rows.dimension, int(2 + busy + _SPARE_STEPS * math.sqrt(busy)))
+        overlaps = white.astype(np.float32) @ images.T.astype(np.float32)
+        paths = pursue(overlaps, gram, steps, costs, weigh=True)
+        gains = paths.projections**2 / 2 - np.log(paths.pivots) + priors[paths.chosen] * (paths.values != 0)
+        own = self.silence(white) + gains.sum(axis=0) + np.log1p(paths.rivals)
+        return Coding(paths.codes(len(self)), own, *rows.mixed(own, self.strays))
+
+    def log_density(self, rows: Rows) -> Array:
+        return self.code(rows).log_density
+
+    def _improved(self, rows: Rows, move: bool) -> "Sparse":
+        codes, _, _, weights = self.code(rows)
+        total, dimension = weights.sum(), rows.dimension
+        roots = np.sqrt(weights).astype(np.float32)[:, None]
+        residuals = (
+            (rows.values - self.offset).astype(np.float32) - codes @ self.atoms.astype(np.float32)
+        ) * roots
+        design = np.hstack([codes * roots, roots])
+        gram = (design.T @ design).astype(float)
+        change = np.linalg.solve(gram + np.diag(_RIDGE + 1e-5 * np.diag(gram)), design.T @ residuals)
+        used = (codes != 0) * roots
+        together = (used.T @ used).astype(float)
+        atoms, uses = self.atoms, together.diagonal()
+        if move:
+            atoms = _unmixed(atoms + change[:-1], codes, weights, together)
+        # A fitted coefficient takes up the noise along its atom, which is put back, as EM would.
+        absorbed = (self.atoms.T * (uses / squared_norms(self.atoms @ self.metric))) @ self.atoms
+        noise = (residuals.T @ residuals + absorbed + dimension * self.noise) / (total + dimension)
+        levels, axes = np.linalg.eigh(noise)
+        return Sparse(
+            unit_rows(atoms),
+            np.clip(uses / total, 1 / len(rows), ALWAYS_ON),
+            (np.diag(gram)[:-1] + 1) / (uses + 1) * squared_norms(atoms),
+            self.offset + change[-1],
+            (axes * np.maximum(levels, DITHER)) @ axes.T,
+            float(np.clip(1 - weights.mean(), 1e-3, 0.99)),
+        )
+
+    def fitted(self, rows: Rows, rounds: int, move: bool = True) -> "Sparse":
+        """Alternate coding with least squares. Without `move`, the atoms stay and the rest adapts to them."""
+        model = self
+        for _ in range(rounds):
+            before, model = model, model._improved(rows, move)
+            turns = 1 - np.sum(before.atoms * model.atoms, axis=1) ** 2
+            if (
+                turns.max() < _SETTLED
+                and np.log(np.diag(model.metric) / np.diag(before.metric)).mean() < _SETTLED_NOISE
+            ):
+                break
+        return model
+
+    def only(self, kept: NDArray[np.intp]) -> "Sparse":
+        return replace(self, atoms=self.atoms[kept], rates=self.rates[kept], variances=self.variances[kept])
+
+    def joined(self, atoms: Array, rates: Array, variances: Array) -> "Sparse":
+        return replace(
+            self,
+            atoms=np.vstack([self.atoms, atoms]),
+            rates=np.append(self.rates, rates),
+            variances=np.append(self.variances, variances),
+        )
+
+    @property
+    def mixing(self) -> Array:
+        """The atoms, with the lengths that give their codes variance 1."""
+        return self.atoms * np.sqrt(self.rates * self.variances)[:, None]
+
+
+def _offsets(frame: Frame) -> list[Array]:
+    """Codes are sparse about the samples' centre or, if they are nonnegative, often about the origin."""
+    middle = np.median(frame.training.values[:_ROWS_TO_START], axis=0)
+    with np.errstate(over="ignore", invalid="ignore"):
+        origin = -frame.center @ frame.whitener
+        apart = np.mean((origin - middle) ** 2)
+    return [middle, origin] if 0.01 < apart < 100 else [middle]
+
+
+def start_sparse(directions: Array, frame: Frame) -> Sparse:
+    """A model on these unit rows, with the noise and the offset that suit them best."""
+    count, dimension = directions.shape
+    busy, white = min(count / 4, dimension / 3), np.eye(dimension)
+    rates, variances = np.full(count, busy / count), np.full(count, dimension / busy)
+    # Noise is often white in the user's own coordinates.
+    native = frame.whitener / np.abs(frame.whitener).max()
+    native = native.T @ native * (dimension / np.sum(native**2))
+
+    def best(models: list[Sparse]) -> Sparse:
+        return max(
+            models, key=lambda model: model.log_density(frame.training[:_ROWS_TO_CHOOSE_A_START]).sum()
+        )
+
+    noises = [level * shape + DITHER * white for shape in (white, native) for level in _STARTING_NOISE]
+    starts = [
+        Sparse(directions, rates, variances, offset, noise, 0.2)
+        for offset in _offsets(frame)
+        for noise in noises
+    ]
+    return best(starts).fitted(frame.training[:_ROWS_TO_START], 2, move=False)

@@ -1,0 +1,172 @@
+"""The square model: as many independent sources as dimensions, each with a density of any shape."""
+
+import math
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d
+from sklearn.decomposition import fastica
+from sklearn.exceptions import ConvergenceWarning
+
+from sosproofs.learning.likelihood.frame import Rows, belonging
+from sosproofs.learning.moments.standardization import energy_scale, whitening_pair
+from sosproofs.tensors.lifting import Array, squared_norms, unit_rows
+
+_STRAYS = 0.01
+# Values are binned by the arcsinh of their distance from the median, in widths, up to this reach.
+_BINS = 512
+_REACH = 8.0
+_EDGES = np.sinh(np.linspace(-_REACH, _REACH, _BINS + 1))
+_MIDDLES = (_EDGES[1:] + _EDGES[:-1]) / 2
+_ROWS_FOR_MEDIANS = 1001
+_ROUNDS_PER_WEIGHING = 5
+# Added to the curvature of each source, which for a Gaussian pair would otherwise be singular.
+_DAMPING = 0.02
+_LONGEST_STEP = 0.3
+_STEP_SHARE = 0.7
+_SETTLED = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class _Grid:
+    """Bins for each source, which are narrow near its median and wide in its tails. Sources are rows here."""
+
+    median: Array
+    width: Array
+
+    @classmethod
+    def around(cls, sources: Array) -> "_Grid":
+        some = sources[:, :_ROWS_FOR_MEDIANS]
+        median = np.median(some, axis=1, keepdims=True)
+        return cls(median, 2 * np.median(np.abs(some - median), axis=1, keepdims=True) + 1e-3)
+
+    def locate(self, sources: Array) -> NDArray[np.intp]:
+        """Each value's place in a flattened table with a row of bins for each source."""
+        places = np.arcsinh(((sources - self.median) / self.width).astype(np.float32))
+        bins = np.clip((places + _REACH) * (_BINS / (2 * _REACH)), 0, _BINS - 1).astype(np.intp)
+        located: NDArray[np.intp] = bins + _BINS * np.arange(len(sources))[:, None]
+        return located
+
+
+def _histograms(places: NDArray[np.intp], weights: Array) -> Array:
+    counts = np.bincount(places.ravel(), np.tile(weights, len(places)), _BINS * len(places))
+    return counts.reshape(-1, _BINS).astype(float)
+
+
+def _score_functions(grid: _Grid, shares: Array) -> tuple[Array, Array]:
+    """Each source's score −p′/p on its bins, and the mean of its slope.
+
+    Since E[ψ·f] = E[f′] for the score ψ, least squares in a few functions f needs no density.
+    """
+    offsets = grid.width * _MIDDLES
+    x = grid.median + offsets
+    soft, sharp, root, fading = np.tanh(x), np.tanh(4 * offsets), np.hypot(1, x), 1 / (1 + x * x / 9)
+    functions = np.stack([x, soft, sharp, x * x * x * fading, root], axis=1)
+    slopes = np.stack(
+        [np.ones_like(x), 1 - soft**2, 4 * (1 - sharp**2), x * x * fading * (1 + 2 * fading), x / root],
+        axis=1,
+    )
+    functions -= functions @ shares[:, :, None]
+    mean_slopes = slopes @ shares[:, :, None]
+    gram = (functions * shares[:, None]) @ functions.swapaxes(1, 2)
+    weights = np.linalg.solve(gram + 1e-5 * np.eye(gram.shape[1]), mean_slopes).swapaxes(1, 2)
+    return (weights @ functions)[:, 0], (weights @ mean_slopes)[:, 0, 0]
+
+
+def _tame(rows: Rows) -> Array:
+    energies = squared_norms(rows.values)
+    return (energies <= energy_scale(energies).wild).astype(float)
+
+
+@dataclass(frozen=True, eq=False)
+class Square:
+    """Sources `unmixing @ z`, whose densities are histograms of `rows`, weighted by chance to belong."""
+
+    unmixing: Array
+    rows: Rows
+    weights: Array
+
+    @classmethod
+    def by_fastica(
+        cls, rows: Rows, start: Array, contrast: str = "logcosh", weights: Array | None = None
+    ) -> "Square":
+        """The uncorrelated sources that FastICA reaches from the unmixing matrix `start`."""
+        weights = _tame(rows) if weights is None else weights
+        own = rows.values[belonging(weights)]
+        own = own - own.mean(axis=0)
+        whitener, colorer = whitening_pair(own.T @ own / len(own))
+        with warnings.catch_warnings():
+            # Gaussian directions never settle, and the halves show it.
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            white, turn = own @ whitener, unit_rows(start @ colorer)
+            rotation = fastica(
+                white, whiten=False, fun=contrast, max_iter=40, w_init=turn, compute_sources=False
+            )[1]
+        return cls(rotation @ whitener, rows, weights)
+
+    @property
+    def mixing(self) -> Array:
+        """An atom to a row, with the length that gives its source variance 1."""
+        return np.linalg.inv(self.unmixing).T.astype(float)
+
+    @cached_property
+    def _densities(self) -> tuple[_Grid, Array, Array]:
+        """The bins, the weight in each, and the log density there."""
+        sources = self.unmixing @ self.rows.values.T
+        grid = _Grid.around(sources)
+        counts = _histograms(grid.locate(sources), self.weights)
+        smooth = gaussian_filter1d(counts, 12 * len(self.rows) ** -0.2, axis=1) + 0.005
+        return (
+            grid,
+            counts,
+            np.log(smooth / (smooth.sum(axis=1, keepdims=True) * grid.width * np.diff(_EDGES))),
+        )
+
+    def _mixed(self, rows: Rows) -> tuple[Array, Array]:
+        grid, _, table = self._densities
+        own = table.take(grid.locate(self.unmixing @ rows.values.T)).sum(axis=0)
+        return rows.mixed(own + np.linalg.slogdet(self.unmixing)[1], _STRAYS)
+
+    def log_density(self, rows: Rows) -> Array:
+        return self._mixed(rows)[0]
+
+    def savings(self) -> Array:
+        """The nats that each source's density saves on the rows, over a Gaussian's."""
+        _, counts, table = self._densities
+        saved: Array = np.sum(counts * table, axis=1) + self.weights.sum() / 2 * math.log(
+            2 * math.pi * math.e
+        )
+        return saved
+
+    @property
+    def codes(self) -> Array:
+        """The sources at the rows that belong to the model."""
+        return self.rows.values[belonging(self.weights)] @ self.unmixing.T
+
+    def fitted(self, rows: Rows, rounds: int) -> "Square":
+        """Newton steps on the likelihood, pair by pair. The sources need not come out uncorrelated."""
+        unmixing, weights, settled = self.unmixing, _tame(rows), False
+        for step in range(rounds + 1):
+            if step % _ROUNDS_PER_WEIGHING == 0:
+                weights = Square(unmixing, rows, weights)._mixed(rows)[1]
+                shares = weights / weights.sum()
+                columns = np.ascontiguousarray((rows.values - shares @ rows.values).T)
+                covariance = (columns * shares) @ columns.T
+            unmixing = unmixing / np.sqrt(np.sum(unmixing @ covariance * unmixing, axis=1))[:, None]
+            if settled or step == rounds:
+                break
+            sources = unmixing @ columns
+            grid = _Grid.around(sources)
+            places = grid.locate(sources)
+            scores, slopes = _score_functions(grid, _histograms(places, shares))
+            gradient = (scores.take(places) * shares) @ sources.T
+            curvature = np.maximum(slopes, 1)[:, None] + _DAMPING
+            move = (curvature.T * gradient - gradient.T) / (curvature * curvature.T - 1)
+            np.fill_diagonal(move, 0)
+            move *= _STEP_SHARE / max(1, _STEP_SHARE * np.abs(move).max() / _LONGEST_STEP)
+            unmixing = unmixing - move @ unmixing
+            settled = np.abs(move[slopes > 1 + 2 * _DAMPING]).max(initial=0) < _SETTLED
+        return Square(unmixing, rows, weights)
