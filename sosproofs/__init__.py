@@ -15,7 +15,7 @@ _HOMES = {
     "check": "results.loading",
     "Result": "results.base",
     "Refutation": "results.base",
-    "NoProof": "results.base",
+    "NoProof": "results.pseudo_expectation",
     "Undecided": "results.base",
     "Theorem": "results.theorem",
     "PseudoExpectation": "results.pseudo_expectation",

@@ -31,13 +31,13 @@ def _files(path: Path) -> list[Path]:
 def _verdict(file: Path, effort: int) -> dict[str, Any]:
     from sosproofs.cli.summary import headline, summary
     from sosproofs.kernel.errors import InvalidProof
-    from sosproofs.results.loading import check
+    from sosproofs.results.files import read_evidence
 
     try:
-        result = check(file, effort)
+        found = read_evidence(file, effort)
     except (InvalidProof, OSError) as error:
         return {"path": str(file), "valid": False, "error": str(error), "message": f"INVALID: {error}"}
-    return {"path": str(file), "valid": True, **summary(result), "message": f"valid: {headline(result)}"}
+    return {"path": str(file), "valid": True, **summary(found), "message": f"valid: {headline(found)}"}
 
 
 def _one_line(path: str) -> str:

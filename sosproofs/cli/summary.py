@@ -1,44 +1,50 @@
-"""A result in one line for people, and as a JSON object for programs."""
+"""A result, or the checker's evidence, in one line for people and as a JSON object for programs."""
 
 from typing import Any
 
-from sosproofs.results.base import Answer, NoProof, Refutation, Undecided
-from sosproofs.results.theorem import Theorem
+from sosproofs.checker.files import derives_contradiction
+from sosproofs.checker.grammar import relation_text
+from sosproofs.kernel.expression import variable_names
 from sosproofs.syntax.names import lookalike_notice, lookalikes
-from sosproofs.syntax.notation import relation_text
+from sosproofs.syntax.notation import ordered_names
 
 
-def summary(result: Any) -> dict[str, Any]:
-    data: dict[str, Any] = {"status": result.status}
-    if not isinstance(result, Answer):
-        return data | {
-            "epsilon": str(result.epsilon),
-            "assumption": result.assumption,
-            "one_to_one": result.one_to_one,
+def summary(found: Any) -> dict[str, Any]:
+    if not hasattr(found, "statement"):
+        return {
+            "status": "proved",
+            "epsilon": str(found.certificate.epsilon),
+            "assumption": found.premise.text,
+            "one_to_one": found.one_to_one,
         }
-    data["claim"] = relation_text(result.statement.claim)
-    data["given"] = [relation_text(relation) for relation in result.statement.given]
-    if isinstance(result, Theorem):
+    statement = found.statement
+    data: dict[str, Any] = {
+        "status": found.status,
+        "claim": relation_text(statement.claim),
+        "given": [relation_text(relation) for relation in statement.given],
+    }
+    if found.status == "proved":
         data |= {
-            "degree": result.degree,
-            "uses_denominator": result.uses_denominator,
-            "vacuous": result.vacuous,
+            "degree": found.fact.degree,
+            "uses_denominator": found.fact.uses_denominator,
+            "vacuous": derives_contradiction(found.fact),
         }
-    elif isinstance(result, Refutation):
-        data["point"] = {name: str(value) for name, value in result.coordinates.items()}
-    elif isinstance(result, NoProof):
-        data["degree"] = result.degree
-    elif isinstance(result, Undecided):
-        data["reason"] = result.reason
+    elif found.status == "refuted":
+        data["point"] = {name: str(found.coordinates[name]) for name in ordered_names(statement.polynomials)}
+    elif found.status == "no-proof":
+        data["degree"] = found.degree
+    else:
+        data["reason"] = found.reason
     return data
 
 
-def headline(result: Any) -> str:
-    data = summary(result)
+def headline(found: Any) -> str:
+    data = summary(found)
     if "claim" not in data:
-        return f"recovery within ε = {result.epsilon}, assuming {result.assumption}"
-    verdict = f"no proof of degree {data['degree']}" if result.status == "no-proof" else result.status
+        return f"recovery within ε = {data['epsilon']}, assuming {data['assumption']}"
+    verdict = f"no proof of degree {data['degree']}" if found.status == "no-proof" else found.status
     verdict += " vacuously (the hypotheses contradict each other)" * data.get("vacuous", False)
     given = f", given {', '.join(data['given'])}" if data["given"] else ""
-    notes = "".join(f" ({lookalike_notice(*pair)}, but differ)" for pair in lookalikes(result.names))
+    pairs = lookalikes(variable_names(found.statement.polynomials))
+    notes = "".join(f" ({lookalike_notice(*pair)}, but differ)" for pair in pairs)
     return f"{verdict}: {data['claim']}{given}{notes}"

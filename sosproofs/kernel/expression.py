@@ -238,7 +238,7 @@ def substitute(roots: Collection[Expr], images: Mapping[str, Expr]) -> list[Expr
     return fold(roots, rebuild)
 
 
-def evaluate(expr: Expr, point: Mapping[str, Number]) -> fmpq:
+def evaluate_all(roots: Collection[Expr], point: Mapping[str, Number]) -> list[fmpq]:
     def value(node: Expr, parts: list[fmpq]) -> fmpq:
         spend(2 * TURN * len(parts))
         if node.kind == "variable":
@@ -249,4 +249,9 @@ def evaluate(expr: Expr, point: Mapping[str, Number]) -> fmpq:
             result = bounded(result + number * part if node.kind == "sum" else result * _power(part, number))
         return result
 
-    return fold([expr], value)[0]
+    return fold(roots, value)
+
+
+def evaluate(expr: Expr, point: Mapping[str, Number]) -> fmpq:
+    (value,) = evaluate_all([expr], point)
+    return value

@@ -1,14 +1,14 @@
 """Claims as people state them, and when a fact establishes one."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from zlib import crc32
 
 from sosproofs.kernel.algebra import identical, require_identity
 from sosproofs.kernel.errors import InvalidProof, require
-from sosproofs.kernel.expression import Expr, Number, evaluate, variable_names
+from sosproofs.kernel.expression import Expr, Number, evaluate, evaluate_all, variable_names
 from sosproofs.kernel.rules import Fact, Hypothesis
 
 OPERATORS = (">=", "<=", ">", "<", "==")
@@ -53,11 +53,36 @@ class Statement:
     given: tuple[Relation, ...] = ()
 
     def __post_init__(self) -> None:
-        require(self.claim.operator in (">=", "<="), "a claim must use >= or <=")
+        require(
+            self.claim.operator in (">=", "<="),
+            "a claim must use >= or <=, not a strict inequality or an equality",
+        )
 
     @property
     def polynomials(self) -> list[Expr]:
         return [relation.polynomial for relation in (self.claim, *self.given)]
+
+
+def match(wanted: Iterable[Expr], offered: Sequence[Expr]) -> dict[Expr, Expr]:
+    """For each wanted polynomial that has one, an offered one that equals it: if possible the same graph."""
+    written, sought = dict.fromkeys(offered), dict.fromkeys(wanted)
+    found = {polynomial: polynomial for polynomial in sought if polynomial in written}
+    reworded = [polynomial for polynomial in sought if polynomial not in written]
+    if not reworded or not written:
+        return found
+    # Equal polynomials agree at any point, so one value picks out the few pairs that are worth expanding.
+    both = [*written, *reworded]
+    point = {name: crc32(name.encode()) for name in variable_names(both)}
+    values = dict(zip(both, evaluate_all(both, point)))
+    alike = defaultdict(list)
+    for other in written:
+        alike[values[other]].append(other)
+    for polynomial in reworded:
+        if equal := next(
+            (other for other in alike[values[polynomial]] if identical(polynomial, other)), None
+        ):
+            found[polynomial] = equal
+    return found
 
 
 def require_proof(statement: Statement, fact: Fact) -> None:
@@ -67,17 +92,8 @@ def require_proof(statement: Statement, fact: Fact) -> None:
         require_identity(fact.polynomial, statement.claim.polynomial)
     except InvalidProof as error:
         raise InvalidProof(f"what is derived is not the claim: {error}") from None
-    offered = dict.fromkeys(relation.weakened for relation in statement.given)
-    reworded = [assumed for assumed in fact.hypotheses if assumed not in offered]
-    if not reworded:
-        return
-    # Equal polynomials agree at any point, so one value picks out the few pairs that are worth expanding.
-    names = variable_names(other.polynomial for other in [*offered, *reworded])
-    point = {name: crc32(name.encode()) for name in names}
-    alike = defaultdict(list)
-    for other in offered:
-        alike[other.is_equality, evaluate(other.polynomial, point)].append(other.polynomial)
-    for assumed in reworded:
-        candidates = alike[assumed.is_equality, evaluate(assumed.polynomial, point)]
-        is_given = any(identical(assumed.polynomial, other) for other in candidates)
+    for is_equality in (False, True):
+        offered = [given.polynomial for given in statement.given if given.is_equality is is_equality]
+        used = [assumed.polynomial for assumed in fact.hypotheses if assumed.is_equality is is_equality]
+        is_given = match(used, offered).keys() == set(used)
         require(is_given, "the derivation rests on a hypothesis that is not given")

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 from flint import fmpq
 
+from sosproofs.checker.grammar import CHILD, part_words
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ONE, Expr, nodes
 from sosproofs.kernel.statement import Relation
@@ -29,6 +30,7 @@ Formula = list[Token]
 PLUS, MINUS, NEGATIVE, TIMES, OPEN, CLOSE, DOTS, EQUALS = (
     Token("mark", text) for text in (" + ", " - ", "-", "*", "(", ")", "...", " = ")
 )
+_MARKS = {token.text: token for token in (PLUS, MINUS, TIMES, OPEN, CLOSE)}
 
 
 class _Detail(NamedTuple):
@@ -100,10 +102,10 @@ class Writer:
         self._numbers: dict[Expr, int] = {}
 
     def number(self, value: fmpq) -> Formula:
-        text = str(abs(value))
-        if self.width is not None:
-            text = "/".join(map(_short, text.split("/")))
-        return [NEGATIVE] * (value < 0) + [Token("number", text)]
+        return [NEGATIVE] * (value < 0) + [self._digits(str(abs(value)))]
+
+    def _digits(self, text: str) -> Token:
+        return Token("number", text if self.width is None else "/".join(map(_short, text.split("/"))))
 
     def polynomial(self, expr: Expr) -> Formula:
         if self.width is None:
@@ -174,12 +176,12 @@ class Writer:
 
     def _part(self, node: Expr, index: int, detail: _Detail, room: int) -> Formula:
         """One term or factor, after the sign that joins it to the others."""
-        child, number = node.children[index], node.numbers[index]
-        body = self._node(child, detail, room)
-        body = bracketed(body) if self._is_sum(child) else body
-        if node.kind == "product":
-            return [TIMES, *body, *power(number)]
-        sign = MINUS if number < 0 else PLUS
-        if child is ONE:
-            return [sign, *self.number(abs(number))]
-        return [sign, *body] if abs(number) == 1 else [sign, *self.number(abs(number)), TIMES, *body]
+        child, formula = node.children[index], []
+        for word in part_words(node, index, self._is_sum(child)):
+            if word == CHILD:
+                formula += self._node(child, detail, room)
+            elif word.startswith("^"):
+                formula.append(Token("power", word[1:]))
+            else:
+                formula.append(_MARKS.get(word) or self._digits(word))
+        return formula

@@ -20,7 +20,8 @@ from sosproofs.render.prose import Block, Equation, Narrator, Sentence
 from sosproofs.render.squares import multiplied_out
 from sosproofs.render.tidying import monomial
 from sosproofs.render.typesetting import Typesetter
-from sosproofs.results.base import Answer, NoProof, Result
+from sosproofs.results.base import Answer, Result
+from sosproofs.results.pseudo_expectation import NoProof
 from sosproofs.results.theorem import Theorem
 
 # A derivation that multiplies out to more terms than this, and than it has steps, is printed step by step.

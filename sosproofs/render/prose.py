@@ -16,7 +16,8 @@ from sosproofs.render.formulas import DOTS, EQUALS, MINUS, NEGATIVE, PLUS, TIMES
 from sosproofs.render.outline import local_terms, nearest, numbered_steps
 from sosproofs.render.squares import Factor, Nonnegative, Square, Step, Term, Vanishing
 from sosproofs.render.tidying import collected, powers, spliced
-from sosproofs.results.base import Answer, NoProof, Refutation, Undecided
+from sosproofs.results.base import Answer, Refutation, Undecided
+from sosproofs.results.pseudo_expectation import NoProof
 from sosproofs.results.theorem import Theorem
 from sosproofs.syntax.names import lookalike_notice, lookalikes
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
+from sosproofs.checker.grammar import spelled
 from sosproofs.render.formulas import Formula, Token, Writer
 from sosproofs.render.prose import STEPS, WIDTH, Block, Equation, Narrator
 from sosproofs.results.base import Answer, Result
 from sosproofs.results.theorem import Theorem
-from sosproofs.syntax.names import spelled
 from sosproofs.syntax.printing import printable
 
 LINE = 100

@@ -2,41 +2,21 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from flint import fmpq
 
-from sosproofs.kernel.errors import InvalidProof
+from sosproofs.checker.files import FORMAT, Counterexample, verify
+from sosproofs.checker.grammar import relation_text, require_distinguishable
+from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.expression import evaluate
 from sosproofs.kernel.statement import Statement
-from sosproofs.kernel.witnesses import require_counterexample, require_no_proof
-from sosproofs.results.pseudo_expectation import PseudoExpectation
+from sosproofs.results.files import file_text
 from sosproofs.storage import StrPath, write_atomically
-from sosproofs.syntax.notation import ordered_names, relation_text
+from sosproofs.syntax.notation import ordered_names
 from sosproofs.syntax.symbolic import Symbols, rational, relation_to_sympy, symbol_for, to_sympy
-
-FORMAT = 1
-
-
-def _layout(document: Mapping[str, Any]) -> str:
-    """JSON with one step, expression or hypothesis to a line, so that files can be read and compared."""
-
-    def compact(value: Any) -> str:
-        return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
-
-    def field(value: Any) -> str:
-        return (
-            "[\n" + ",\n".join(map(compact, value)) + "\n]"
-            if value and type(value) is list
-            else compact(value)
-        )
-
-    return (
-        "{\n" + ",\n".join(f"{compact(name)}: {field(value)}" for name, value in document.items()) + "\n}\n"
-    )
 
 
 class Result:
@@ -53,9 +33,7 @@ class Result:
 
     def save(self, path: StrPath) -> None:
         """Write the statement and its evidence as JSON. If that fails, an older file stays whole."""
-        from sosproofs.results.loading import loadable
-
-        write_atomically(path, loadable(_layout(self.to_document())))
+        write_atomically(path, file_text(self.to_document()))
 
     def __repr__(self) -> str:
         from sosproofs.render.text import describe
@@ -71,6 +49,40 @@ class Result:
         from sosproofs.render.notebook import displayed
 
         return displayed(self)
+
+
+class Certified(Result):
+    """A result that holds evidence. It pickles as its proof file, which is checked when it is loaded."""
+
+    # The attributes that the file gives back. The others, such as the user's symbols, travel beside it.
+    _in_file: ClassVar[tuple[str, ...]]
+
+    def _hold(self, evidence: Any) -> None:
+        raise NotImplementedError
+
+    @classmethod
+    def from_evidence(cls, evidence: Any) -> Self:
+        """The result for evidence from the checker, which needs no second check."""
+        result = cls.__new__(cls)
+        result._hold(evidence)
+        return result
+
+    def __getstate__(self) -> dict[str, Any]:
+        try:
+            document = self.to_document()
+        except (TooLarge, InvalidProof):
+            # A statement that is too long to write out, or whose variables look alike, has no file.
+            return self._without_file()
+        beside = {name: value for name, value in vars(self).items() if name not in self._in_file}
+        return {**beside, "file": document}
+
+    def _without_file(self) -> dict[str, Any]:
+        return vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "file" in state:
+            self._hold(verify(state["file"]))
+        vars(self).update({name: value for name, value in state.items() if name != "file"})
 
 
 class Answer(Result):
@@ -107,6 +119,7 @@ class Answer(Result):
         return tuple(symbol_for(name, self.symbols) for name in self.names)
 
     def _document(self, **evidence: Any) -> dict[str, Any]:
+        require_distinguishable(self.names)
         given = [relation_text(relation) for relation in self.statement.given]
         return {
             "format": FORMAT,
@@ -117,18 +130,21 @@ class Answer(Result):
         }
 
 
-class Refutation(Answer):
+class Refutation(Answer, Certified):
     """The claim is false: `point` meets the hypotheses as written, and breaks it."""
 
     status = "refuted"
     kind = "counterexample"
+    _in_file = ("statement", "claim", "polynomial", "coordinates")
 
     def __init__(
         self, statement: Statement, point: Mapping[str, fmpq], symbols: Symbols | None = None
     ) -> None:
-        require_counterexample(statement, point)
-        super().__init__(statement, symbols)
-        self.coordinates = {name: fmpq(point[name]) for name in self.names}
+        self._hold(Counterexample(statement, point), symbols)
+
+    def _hold(self, evidence: Counterexample, symbols: Symbols | None = None) -> None:
+        super().__init__(evidence.statement, symbols)
+        self.coordinates = {name: fmpq(evidence.coordinates[name]) for name in self.names}
 
     @property
     def point(self) -> dict[Any, Any]:
@@ -141,29 +157,6 @@ class Refutation(Answer):
 
     def to_document(self) -> dict[str, Any]:
         return self._document(point={name: str(value) for name, value in self.coordinates.items()})
-
-
-class NoProof(Answer):
-    """No denominator-free proof of this `degree` exists. The claim may still be true.
-
-    `pseudo_expectation` is nonnegative on all that such a proof can derive, and negative on the claim.
-    """
-
-    status = "no-proof"
-    kind = "no-proof"
-
-    def __init__(
-        self, statement: Statement, witness: PseudoExpectation, symbols: Symbols | None = None
-    ) -> None:
-        require_no_proof(statement, witness.names, witness.moments, witness.degree)
-        super().__init__(statement, symbols)
-        self.pseudo_expectation = witness.reaching(max(part.degree for part in statement.polynomials))
-        self.degree = witness.degree
-
-    def to_document(self) -> dict[str, Any]:
-        witness = self.pseudo_expectation
-        moments = [[list(exponents), str(value)] for exponents, value in witness.moments.items() if value]
-        return self._document(degree=self.degree, variables=list(witness.names), moments=moments)
 
 
 class Undecided(Answer):

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from sosproofs.checker.grammar import polynomial_text
 from sosproofs.exact.matrices import gram_fact
 from sosproofs.kernel import rules
 from sosproofs.kernel.expression import ONE, Expr, unscaled, variable_names
 from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.results.theorem import QUOTED_LENGTH, TRIVIAL, Theorem, concluded
 from sosproofs.syntax.annotated import AnnotatedRelation, annotated
-from sosproofs.syntax.notation import abridged, polynomial_text
+from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.reading import (
     read_given,
     read_polynomial,

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from random import Random
-from typing import TYPE_CHECKING
 
 from flint import fmpq
 
@@ -12,12 +11,8 @@ from sosproofs.kernel import rules
 from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.expression import ONE, Expr, evaluate, unscaled
 from sosproofs.kernel.rules import Fact
-from sosproofs.kernel.statement import Relation
-from sosproofs.results.matching import match
+from sosproofs.kernel.statement import Relation, match
 from sosproofs.syntax.notation import ordered_names
-
-if TYPE_CHECKING:
-    from sosproofs.results.theorem import Theorem
 
 TRIAL_POINTS = 200
 
@@ -50,25 +45,25 @@ def _feasible_point(multiple: Fact, denominator: Fact) -> dict[str, fmpq]:
 
 
 def by_floor_or_continuity(
-    quotient: Expr, multiple: Theorem, denominator: Theorem, point: Mapping[str, fmpq] | None
+    quotient: Expr, multiple: Fact, denominator: Fact, claim: Relation, point: Mapping[str, fmpq] | None
 ) -> Fact:
-    """Divide by q, given a theorem `q >= c` with a constant c > 0, or else `q >= 0` and a feasible point."""
-    claim = denominator.statement.claim
+    """Divide by q, whose `claim` is `q >= c` with a constant c > 0, or else `q >= 0` and a feasible point."""
     floor, rest = unscaled(claim.right if claim.operator == ">=" else claim.left)
     if rest is ONE and floor > 0:
-        return rules.divide_positive(quotient, multiple.as_stated, denominator.as_stated, floor)
+        return rules.divide_positive(quotient, multiple, denominator, floor)
     if point is None:
-        point = _feasible_point(multiple.as_stated, denominator.as_stated)
-    return rules.divide_continuity(quotient, multiple.as_stated, denominator.as_stated, point)
+        point = _feasible_point(multiple, denominator)
+    return rules.divide_continuity(quotient, multiple, denominator, point)
 
 
-def by_cases(multiple: Theorem, denominator: Theorem, on_zeros: Theorem) -> tuple[Fact, list[Relation]]:
-    """Divide by q, given the claim where q = 0. Also return the other hypotheses of `on_zeros`."""
-    used = [assumed.polynomial for assumed in on_zeros.fact.hypotheses if assumed.is_equality]
-    stated = [relation.polynomial for relation in on_zeros.statement.given if relation.is_equality]
-    vanishing = match([*used, *stated], [denominator.graph])
-    divisor = denominator.as_stated
+def by_cases(
+    multiple: Fact, divisor: Fact, on_zeros: Fact, given: Sequence[Relation]
+) -> tuple[Fact, list[Relation]]:
+    """Divide by q, given the claim where q = 0. Also return the rest of what `on_zeros` is `given`."""
+    used = [assumed.polynomial for assumed in on_zeros.hypotheses if assumed.is_equality]
+    stated = [relation.polynomial for relation in given if relation.is_equality]
+    vanishing = match([*used, *stated], [divisor.polynomial])
     if vanishing and (written := next(iter(vanishing))) is not divisor.polynomial:
         divisor = rules.ring(divisor, written)
-    others = [r for r in on_zeros.statement.given if not (r.is_equality and r.polynomial in vanishing)]
-    return rules.divide_cases(multiple.as_stated, divisor, on_zeros.as_stated), others
+    others = [r for r in given if not (r.is_equality and r.polynomial in vanishing)]
+    return rules.divide_cases(multiple, divisor, on_zeros), others

@@ -10,6 +10,7 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 from numpy.typing import ArrayLike, NDArray
 
+from sosproofs.checker.files import FORMAT
 from sosproofs.checker.recovery import CertifiedRecovery, Premise
 from sosproofs.exact.matrices import rounded_factor
 from sosproofs.exact.numbers import exact
@@ -19,7 +20,7 @@ from sosproofs.kernel.caps import (
 )
 from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.psd import require_psd
-from sosproofs.results.base import FORMAT, Result
+from sosproofs.results.base import Certified, Result
 from sosproofs.syntax.printing import printable
 from sosproofs.syntax.symbolic import rational
 
@@ -104,14 +105,18 @@ class NoGuarantee(Recovery):
         return printable("\n".join([f"No certificate. {self.reason}", *self.notes]))
 
 
-class Guarantee(Recovery):
+class Guarantee(Recovery, Certified):
     """Under `assumption`, every true atom has Cor ≥ 1 − `epsilon` with one of `atoms`."""
 
     status = "proved"
     kind = "recovery"
+    _in_file = ("premise", "evidence", "certificate")
     premise: Premise
 
     def __init__(self, evidence: CertifiedRecovery, notes: Sequence[str] = ()) -> None:
+        self._hold(evidence, notes)
+
+    def _hold(self, evidence: CertifiedRecovery, notes: Sequence[str] = ()) -> None:
         super().__init__(evidence.premise, notes)
         self.evidence = evidence
         self.certificate = evidence.certificate

@@ -14,15 +14,20 @@ import numpy as np
 import sympy
 from flint import fmpq
 
+from sosproofs.checker.files import Separation
+from sosproofs.checker.grammar import polynomial_text, relation_text
 from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.expression import ONE, Expr, power_product, unscaled, variable_names
-from sosproofs.kernel.statement import Relation
+from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.kernel.witnesses import MAX_MOMENT_LOOKUPS, Exponents, monomials, require_pseudo_expectation
-from sosproofs.syntax.notation import abridged, polynomial_text, relation_text
+from sosproofs.results.base import Answer, Certified, Result
+from sosproofs.results.building import evident
+from sosproofs.results.theorem import proved
+from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.printing import printable
 from sosproofs.syntax.reading import read_given, read_polynomial, several
-from sosproofs.syntax.symbolic import rational
+from sosproofs.syntax.symbolic import Symbols, rational
 
 # A numerical solver meets its constraints to about this fraction of the moments' size.
 TOLERANCE = 1e-6
@@ -258,8 +263,6 @@ class PseudoExpectation:
 
         The proof must have no denominator and at most this degree, and Ẽ must satisfy its hypotheses.
         """
-        from sosproofs.results.theorem import proved
-
         theorem = proved(theorem)
         if theorem.uses_denominator:
             raise ValueError("the proof used a denominator, so it says nothing about pseudo-expectations")
@@ -277,9 +280,6 @@ class PseudoExpectation:
 
         The weight w is written as a sum of squares, such as `W**2`, or is a theorem that Ẽ can apply.
         """
-        from sosproofs.results.base import Result
-        from sosproofs.results.building import evident
-
         if isinstance(weight, Result):
             theorem: Any = weight
             self.apply(theorem, tolerance)
@@ -306,3 +306,30 @@ class PseudoExpectation:
 
 def _degree(terms: Terms) -> int:
     return max((sum(exponents) for exponents, _ in terms), default=0)
+
+
+class NoProof(Answer, Certified):
+    """No denominator-free proof of this `degree` exists. The claim may still be true.
+
+    `pseudo_expectation` is nonnegative on all that such a proof can derive, and negative on the claim.
+    """
+
+    status = "no-proof"
+    kind = "no-proof"
+    _in_file = ("statement", "claim", "polynomial", "pseudo_expectation", "degree")
+
+    def __init__(
+        self, statement: Statement, witness: PseudoExpectation, symbols: Symbols | None = None
+    ) -> None:
+        self._hold(Separation(statement, witness.names, witness.moments, witness.degree), symbols)
+
+    def _hold(self, evidence: Separation, symbols: Symbols | None = None) -> None:
+        super().__init__(evidence.statement, symbols)
+        witness = PseudoExpectation(evidence.variables, evidence.moments, evidence.degree)
+        self.pseudo_expectation = witness.reaching(max(part.degree for part in self.statement.polynomials))
+        self.degree = evidence.degree
+
+    def to_document(self) -> dict[str, Any]:
+        witness = self.pseudo_expectation
+        moments = [[list(exponents), str(value)] for exponents, value in witness.moments.items() if value]
+        return self._document(degree=self.degree, variables=list(witness.names), moments=moments)

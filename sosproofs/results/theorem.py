@@ -9,16 +9,17 @@ from typing import Any, NoReturn
 
 from flint import fmpq
 
-from sosproofs.checker.derivations import encode_derivation, replay_derivation, steps_of
+from sosproofs.checker.derivations import encode_derivation, replay_derivation
+from sosproofs.checker.files import Proof, derives_contradiction
+from sosproofs.checker.grammar import polynomial_text, relation_text
 from sosproofs.kernel import expression, rules
 from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.expression import ONE, ZERO, Expr, unscaled
 from sosproofs.kernel.rules import Fact
-from sosproofs.kernel.statement import Relation, Statement, require_proof
+from sosproofs.kernel.statement import Relation, Statement, match
 from sosproofs.results import division
-from sosproofs.results.base import Answer, Result
-from sosproofs.results.matching import match
-from sosproofs.syntax.notation import abridged, polynomial_text, relation_text
+from sosproofs.results.base import Answer, Certified, Result
+from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.reading import (
     read_claim,
     read_given,
@@ -33,7 +34,7 @@ from sosproofs.syntax.symbolic import Symbols, note_symbols
 QUOTED_LENGTH = 80
 
 
-class Theorem(Answer):
+class Theorem(Answer, Certified):
     """`polynomial >= 0` wherever `given` holds, by a derivation that the kernel has checked.
 
     Theorems add, multiply, take powers and scale by nonnegative numbers. Each operation acts on
@@ -42,13 +43,16 @@ class Theorem(Answer):
 
     status = "proved"
     kind = "proof"
+    _in_file = ("statement", "claim", "polynomial", "fact", "as_stated")
     # Makes `numpy_number * theorem` reach `__rmul__`.
     __array_ufunc__ = None
 
     def __init__(self, statement: Statement, fact: Fact, symbols: Symbols | None = None) -> None:
-        require_proof(statement, fact)
-        super().__init__(statement, symbols)
-        self.fact = fact
+        self._hold(Proof(statement, fact), symbols)
+
+    def _hold(self, evidence: Proof, symbols: Symbols | None = None) -> None:
+        super().__init__(evidence.statement, symbols)
+        self.fact = evidence.fact
 
     @property
     def degree(self) -> int:
@@ -84,14 +88,15 @@ class Theorem(Answer):
     def to_document(self) -> dict[str, Any]:
         return self._document(**encode_derivation(self.fact))
 
-    def __getstate__(self) -> dict[str, Any]:
+    def _without_file(self) -> dict[str, Any]:
+        """The statement as graphs, beside the derivation. Version 0.1.0 pickled every theorem so."""
         state = {name: value for name, value in vars(self).items() if name != "as_stated"}
         return {**state, "fact": encode_derivation(self.fact)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        fact = replay_derivation(**state["fact"])
-        require_proof(state["statement"], fact)
-        vars(self).update(state, fact=fact)
+        if "file" not in state:
+            state = state | {"fact": Proof(state["statement"], replay_derivation(**state["fact"])).fact}
+        super().__setstate__(state)
 
     def __add__(self, other: Any) -> Theorem:
         if isinstance(other, Result):
@@ -178,8 +183,6 @@ class Theorem(Answer):
             result.symbols.update(_symbols([result, *proofs]))
         return result.using(*useful) if useful else result
 
-    subs = substitute
-
     def _name_of(self, key: Any) -> str:
         if isinstance(key, str) and key in self._name_set:
             return key
@@ -249,7 +252,9 @@ class Theorem(Answer):
         given = [relation for premise in premises for relation in premise.statement.given]
         given += _new_signs(symbols, _symbols(premises))
         if on_zeros is not None:
-            fact, others = division.by_cases(self, denominator, proved(on_zeros))
+            fact, others = division.by_cases(
+                self.as_stated, denominator.as_stated, proved(on_zeros).as_stated, on_zeros.statement.given
+            )
             given += others
             note_symbols(on_zeros.symbols, symbols)
         elif power is not None:
@@ -258,7 +263,9 @@ class Theorem(Answer):
             )
         else:
             place = None if point is None else read_point(point)
-            fact = division.by_floor_or_continuity(relation.polynomial, self, denominator, place)
+            fact = division.by_floor_or_continuity(
+                relation.polynomial, self.as_stated, denominator.as_stated, denominator.statement.claim, place
+            )
         return Theorem(Statement(relation, _distinct(given)), fact, symbols)
 
 
@@ -412,15 +419,6 @@ def proved(result: Any) -> Theorem:
 def concluded(fact: Fact, given: Iterable[Relation] = (), symbols: Symbols | None = None) -> Theorem:
     """The theorem that the fact's own polynomial is nonnegative."""
     return Theorem(Statement(Relation(fact.polynomial, ">=", ZERO), tuple(given)), fact, symbols)
-
-
-def derives_contradiction(conclusion: Fact) -> bool:
-    """Whether some step derives a negative constant from the conclusion's own hypotheses."""
-    for fact in steps_of(conclusion):
-        value, rest = unscaled(fact.polynomial)
-        if rest is ONE and value < 0 and fact.hypotheses.keys() <= conclusion.hypotheses.keys():
-            return True
-    return False
 
 
 # 1 >= 0, of which every nonnegative number is a multiple.

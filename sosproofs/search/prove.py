@@ -8,8 +8,8 @@ from sosproofs.exact.numbers import approximate, exact
 from sosproofs.exact.polynomials import numerics
 from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.statement import Statement
-from sosproofs.results.base import Answer, NoProof, Refutation, Undecided
-from sosproofs.results.pseudo_expectation import PseudoExpectation
+from sosproofs.results.base import Answer, Refutation, Undecided
+from sosproofs.results.pseudo_expectation import NoProof, PseudoExpectation
 from sosproofs.results.theorem import Theorem
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.sdp.threads import one_thread

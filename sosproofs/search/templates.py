@@ -6,11 +6,12 @@ from typing import Any
 
 from flint import fmpq
 
+from sosproofs.checker.grammar import relation_text
 from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.expression import Expr, constant, substitute, variable_names
 from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.relaxation.model import Affine
-from sosproofs.syntax.notation import abridged, ordered_names, relation_text
+from sosproofs.syntax.notation import abridged, ordered_names
 from sosproofs.syntax.reading import read_claim, read_polynomial, read_statement, read_variable, several
 from sosproofs.syntax.symbolic import Symbols
 

@@ -16,9 +16,9 @@ _FUNCTION_LETTERS = frozenset("fgΓζ")
 _EULER = fmpq(2718281828, 10**9)
 
 
-def refuse_lookalikes(names: Set[str], known: Set[str] = frozenset(), in_file: bool = False) -> None:
+def refuse_lookalikes(names: Set[str], known: Set[str] = frozenset()) -> None:
     """Raise if one of the names looks like another, or like one of the variables that are already `known`."""
-    for pair in lookalikes({*names, *known}, in_file):
+    for pair in lookalikes({*names, *known}):
         if not all(name in known for name in pair):
             raise ValueError(
                 f"{lookalike_notice(*pair)}, as {pair[1][:40]}: if they are one variable, spell them the "

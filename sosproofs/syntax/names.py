@@ -3,19 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Container, Iterable, Iterator
-from functools import lru_cache
 from itertools import pairwise
 
-from sosproofs.syntax.tokens import NAME
+from sosproofs.checker.grammar import GREEK, TWINS
 
 # Names are searched for run-together factors up to this length, which keeps the search linear.
 MAX_RUN_TOGETHER = 16
 
-_GREEK = re.compile(
-    "alpha|beta|gamma|delta|(var)?(epsilon|theta|phi|rho|sigma)|zeta|eta|iota|kappa|lamb?da|mu|nu|xi|omicron"
-    "|pi|tau|upsilon|chi|psi|omega",
-    re.I,
-)
 # Words and abbreviations that have the shape of a product.
 _WORDS = re.compile(
     "lo|hi|acc|add|adj|air|alt|amp|amt|ang|arg|arm|aux|avg|bar|buy|cap|car|cnt|cur|cut|day|deg|dur|fat|gap|gas"
@@ -44,15 +38,14 @@ _CONSTANTS = {
     ),
 }
 
-# Proof files refuse these twins only, so that every file that was once valid stays so.
-_FILE_TWINS = str.maketrans("ΑΒΕΖΗΙΚΜΝΟΡΤΥΧοАВЕКМНОРСТХаеорсухіјѕ′", "ABEZHIKMNOPTYXoABEKMHOPCTXaeopcyxijs'")
+# Proof files refuse only `TWINS`, so that every file that was once valid stays so.
 # α, ν, ρ and the like are absent: people use them beside a, v and p on purpose.
-_TWINS = _FILE_TWINS | str.maketrans("ЅІЈУкмтьгпГПФЛфıĸĐ", "SIJYkmtbrnΓΠΦΛφikÐ")
+_TWINS = TWINS | str.maketrans("ЅІЈУкмтьгпГПФЛфıĸĐ", "SIJYkmtbrnΓΠΦΛφikÐ")
 
 
 def _is_product(run: str) -> bool:
     """Whether the letters look more like `xy`, `mgh`, `cde` or `abxy` than like a word."""
-    if len(run) < 2 or _GREEK.fullmatch(run) or _WORDS.fullmatch(run):
+    if len(run) < 2 or GREEK.fullmatch(run) or _WORDS.fullmatch(run):
         return False
     codes = [ord(letter) for letter in run.lower()]
     if len(run) == 2:
@@ -102,29 +95,19 @@ def doubt(name: str) -> str:
     return product_doubt(apparent_factors(name))
 
 
-@lru_cache(maxsize=4096)
-def spelled(name: str) -> str:
-    """The name as it is printed: in backticks, unless no reader can take it for anything else."""
-    stem = _stem(name)
-    is_letter = len(stem) < 2 or _GREEK.fullmatch(stem)
-    return name if NAME.fullmatch(name) and is_letter and not doubt(name) else f"`{name}`"
-
-
-def _shapes(name: str, in_file: bool) -> set[str]:
+def _shapes(name: str) -> set[str]:
     if name.isascii():
         return {name}
-    if in_file:
-        return {unicodedata.normalize("NFKC", name).translate(_FILE_TWINS)}
     # x₁ is how both x1 and x_1 are shown.
     spellings = name, re.sub("[₀-₉ₐ-ₜᵢ-ᵪⱼ]+", r"_\g<0>", name)
     return {unicodedata.normalize("NFKD", spelling).translate(_TWINS) for spelling in spellings}
 
 
-def lookalikes(names: Iterable[str], in_file: bool = False) -> Iterator[tuple[str, str]]:
+def lookalikes(names: Iterable[str]) -> Iterator[tuple[str, str]]:
     """The pairs of names that differ only in script or typeface, as Latin and Cyrillic x do."""
     seen: dict[str, str] = {}
     for name in sorted(names):
-        twins = {seen.setdefault(shape, name) for shape in _shapes(name, in_file)}
+        twins = {seen.setdefault(shape, name) for shape in _shapes(name)}
         yield from ((twin, name) for twin in sorted(twins - {name}))
 
 

@@ -27,7 +27,7 @@ from sosproofs.kernel.statement import OPERATORS, Relation
 from sosproofs.syntax import advice
 from sosproofs.syntax.tokens import EXCERPT_RADIUS, ParseError, Tokens, name_of, value_of
 
-__all__ = ["ParseError", "parse_polynomial", "parse_relations"]
+__all__ = ["ParseError", "Parser", "parse_polynomial", "parse_relations"]
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _FUNCTION = re.compile(
@@ -41,7 +41,7 @@ _SUMMATION = re.compile(
 _OPERAND_ENDS = ("name", "number", "superscript", *_CLOSERS.values())
 
 
-class _Parser(Tokens):
+class Parser(Tokens):
     """Recursive descent over this grammar:
 
     sum = term (± term)*      term = factor ((* or /)? factor)*      factor = ±* (atom or (sum)) (^ factor)?
@@ -130,24 +130,28 @@ class _Parser(Tokens):
             self.fail("a product after / is ambiguous: write (1/2)*x or 1/(2*x)", index)
         if not gap and word.startswith("_"):
             self.fail("write a number without underscores, and a subscript directly after its name", index)
-        is_call = bool(_FUNCTION.fullmatch(before))
-        if self.kinds[latest] == "name" and latest + 1 == index and not gap:
-            is_lone = self.kinds[index + 2 : index + 3] == [")"]
-            is_word = before.isalpha() and len(before) > 2
-            is_call |= kind in ("[", "{") or before.endswith("'") or (kind == "(" and (is_lone or is_word))
         if before.endswith("_") and (not gap or len(before) == 2) and kind != "{":
             self.fail(
                 f"{before[:EXCERPT_RADIUS]} is followed by what may be its subscript: write the whole name "
                 "between backticks, as in `a_(n+1)`, or * for a product",
                 latest,
             )
-        if is_call:
+        if _FUNCTION.fullmatch(before) or self.has_argument(latest):
             # The argument is read only to be quoted, and may be no polynomial.
             with suppress(ParseError):
                 self.power()
             name = before[:EXCERPT_RADIUS]
             product = f"if {name} is a variable that multiplies, write * after it"
             self.not_polynomial(latest, f"{product}; if it all is one name, write it between backticks")
+
+    def has_argument(self, latest: int) -> bool:
+        """Whether the bracket that follows a name is set as a function's argument would be."""
+        index, name, kind = self.index, self.words[latest], self.kinds[self.index]
+        if self.kinds[latest] != "name" or latest + 1 != index or self.gaps[index]:
+            return False
+        is_lone = self.kinds[index + 2 : index + 3] == [")"]
+        is_word = name.isalpha() and len(name) > 2
+        return kind in ("[", "{") or name.endswith("'") or (kind == "(" and (is_lone or is_word))
 
     def power(self) -> tuple[Expr | fmpq, int]:
         """A base and an exponent. A numerical base comes already raised."""
@@ -263,7 +267,7 @@ class _Parser(Tokens):
 
 def parse_polynomial(text: str) -> Expr:
     with metered(len(text)):
-        parser = _Parser(text)
+        parser = Parser(text)
         polynomial = parser.sum()
     parser.finish()
     return polynomial
@@ -272,7 +276,7 @@ def parse_polynomial(text: str) -> Expr:
 def parse_relations(text: str) -> list[Relation]:
     """The links of a chain such as `0 <= x <= 1`. A bare polynomial means `>= 0`."""
     with metered(len(text)):
-        parser = _Parser(text)
+        parser = Parser(text)
         links = parser.links()
     parser.finish()
     return links

@@ -5,13 +5,14 @@ from typing import Any
 
 import sympy
 
+from sosproofs.checker.grammar import relation_text
 from sosproofs.kernel.budget import spend
 from sosproofs.kernel.expression import ZERO, Expr, constant, variable, variable_names
 from sosproofs.kernel.statement import OPERATORS, Relation, Statement
 from sosproofs.syntax.advice import CASES
 from sosproofs.syntax.ambiguity import refuse_ambiguous, refuse_lookalikes
 from sosproofs.syntax.annotated import AnnotatedPolynomial, AnnotatedRelation
-from sosproofs.syntax.notation import abridged, relation_text
+from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.parser import parse_polynomial, parse_relations
 from sosproofs.syntax.symbolic import Symbols, exact_number, from_sympy, note_symbols
 

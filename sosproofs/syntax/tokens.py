@@ -7,17 +7,12 @@ from typing import NoReturn
 
 from flint import fmpq, fmpz
 
+from sosproofs.checker.grammar import NAME, bound_length
 from sosproofs.kernel.budget import spend
-from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import bound_bits, bounded
 
-MAX_CHARACTERS = 10_000_000
 EXCERPT_RADIUS = 30
 
-# Latin, Greek and Cyrillic only: other scripts have letters that are invisible or look like operators.
-_LETTERS = "A-Za-z_µÀ-ÖØ-öø-ſΑ-ΡΣ-Ωά-ώϑϕϖϰϱϵЀ-џḀ-ỿℎℏℓ\U0001d400-\U0001d7cb"
-_ACCENTS_AND_SUBSCRIPTS = "\u0300-\u030a₀-₉ₐ-ₜᵢ-ᵪⱼ"
-NAME = re.compile(rf"[{_LETTERS}][{_LETTERS}0-9{_ACCENTS_AND_SUBSCRIPTS}]*['′]*")
 _MINUSES = "−–‐‑‒－﹣"
 SIGNS = f"-+＋{_MINUSES}"
 _KINDS = {
@@ -74,8 +69,7 @@ class Tokens:
     "number", "superscript", "end", or an operator in its ASCII spelling."""
 
     def __init__(self, text: str) -> None:
-        if len(text) > MAX_CHARACTERS:
-            raise TooLarge(f"the text passes the limit of {MAX_CHARACTERS:,} characters")
+        bound_length(len(text))
         spend(0)
         self.text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
         pieces = _WORD.split(self.text)

@@ -13,9 +13,9 @@ from pathlib import Path
 from flint import fmpq
 
 from sosproofs.checker.derivations import RULES
+from sosproofs.checker.grammar import relation_text
 from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.results.loading import check, check_document
-from sosproofs.syntax.notation import relation_text
 from sosproofs.syntax.parser import ParseError, parse_relations
 from sosproofs.syntax.reading import read_statement
 

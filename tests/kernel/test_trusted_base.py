@@ -12,8 +12,8 @@ import sosproofs
 
 PACKAGE = Path(sosproofs.__file__).parent
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format1"
-READERS = ["syntax/tokens", "syntax/parser", "syntax/ambiguity", "checker/derivations", "results/loading"]
 KERNEL = sorted((PACKAGE / "kernel").glob("*.py"))
+CHECKER = sorted((PACKAGE / "checker").glob("*.py"))
 FORBIDDEN = {"float", "complex", "round", "eval", "exec", "compile", "simplify", "sympify", "__debug__"}
 
 CHECK_ALL = """
@@ -33,9 +33,7 @@ def parts(path):
     return list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
 
 
-@pytest.mark.parametrize(
-    "path", [*KERNEL, *(PACKAGE / f"{name}.py" for name in READERS)], ids=lambda path: path.stem
-)
+@pytest.mark.parametrize("path", [*KERNEL, *CHECKER], ids=lambda path: path.stem)
 def test_no_float_assert_or_eval(path):
     for node in parts(path):
         assert not isinstance(node, ast.Assert)
@@ -69,3 +67,16 @@ def test_checking_works_without_assertions_and_loads_no_solver(tmp_path):
     assert not debug
     assert verdicts == ["refuted", "proved", "no-proof", "proved", "proved", *["invalid"] * 5]
     assert not {"picos", "cvxopt", "scs", "sklearn", "scipy", "matplotlib"} & set(modules)
+
+
+@pytest.mark.parametrize("claim", ["x*y <= 1/2", "x·y ≤ 0.5"])
+def test_the_command_checks_every_kind_of_file_without_sympy_or_numpy(claim, tmp_path):
+    document = json.loads((FIXTURES / "proof.json").read_text(encoding="utf-8"))
+    (tmp_path / "proof.json").write_text(json.dumps(document | {"claim": claim}))
+    script = "import sys; from sosproofs.cli import main; print(main(sys.argv[1:]), *sys.modules)"
+    command = [sys.executable, "-c", script, "check", FIXTURES, tmp_path]
+    *verdicts, last = subprocess.run(command, capture_output=True, encoding="utf-8").stdout.splitlines()
+    code, *modules = last.split()
+    assert code == "0" and len(verdicts) == 6 and "valid: proved: x*y <= 1/2, given" in verdicts[-1]
+    assert not {"sympy", "numpy", "sosproofs.results.base"} & set(modules)
+    assert ("sosproofs.syntax.parser" in modules) == (not claim.isascii())

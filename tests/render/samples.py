@@ -10,8 +10,8 @@ from sosproofs.kernel.expression import ONE, ZERO, total, variable
 from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.kernel.witnesses import monomials
 from sosproofs.render.tidying import collected, monomial
-from sosproofs.results.base import NoProof, Refutation, Undecided
-from sosproofs.results.pseudo_expectation import PseudoExpectation
+from sosproofs.results.base import Refutation, Undecided
+from sosproofs.results.pseudo_expectation import NoProof, PseudoExpectation
 from sosproofs.results.theorem import Theorem
 from sosproofs.syntax.parser import parse_polynomial as poly
 from sosproofs.syntax.reading import read_statement

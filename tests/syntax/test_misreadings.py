@@ -11,9 +11,9 @@ import sympy
 from sympy import Dummy, Float, Symbol
 
 import sosproofs as sos
+from sosproofs.checker.grammar import polynomial_text, relation_text
 from sosproofs.cli.summary import headline
 from sosproofs.search import questions
-from sosproofs.syntax.notation import polynomial_text, relation_text
 from sosproofs.syntax.reading import read_polynomial, read_statement
 
 x, y = sympy.symbols("x y")

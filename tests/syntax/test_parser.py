@@ -5,11 +5,12 @@ from flint import fmpq
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sosproofs.checker.grammar import polynomial_text, relation_text
 from sosproofs.kernel.algebra import identical
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import MAX_DEPTH, combination, constant, power_product, variable
 from sosproofs.kernel.statement import OPERATORS, Relation
-from sosproofs.syntax.notation import ordered_names, polynomial_text, relation_text
+from sosproofs.syntax.notation import ordered_names
 from sosproofs.syntax.parser import ParseError, parse_polynomial, parse_relations
 
 x, y = variable("x"), variable("y")

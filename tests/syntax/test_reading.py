@@ -7,9 +7,9 @@ import pytest
 import sympy
 from sympy import Eq, Ge, Rational, Symbol
 
+from sosproofs.checker.grammar import relation_text
 from sosproofs.kernel.algebra import identical
 from sosproofs.kernel.errors import TooLarge
-from sosproofs.syntax.notation import relation_text
 from sosproofs.syntax.parser import parse_polynomial
 from sosproofs.syntax.reading import read_given, read_polynomial, read_statement
 from sosproofs.syntax.symbolic import to_sympy

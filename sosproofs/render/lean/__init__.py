@@ -16,7 +16,8 @@ from sosproofs.kernel.statement import Relation
 from sosproofs.render.lean.derivation import Derivation, converted, coordinates, sign_at
 from sosproofs.render.lean.statement import NAMESPACE, Notation, fresh
 from sosproofs.render.lean.terms import Proof, Term, Terms
-from sosproofs.results.base import NoProof, Refutation, Result
+from sosproofs.results.base import Refutation, Result
+from sosproofs.results.pseudo_expectation import NoProof
 from sosproofs.results.theorem import Theorem
 
 # Lean takes some minutes over a certificate of this length.
