@@ -1,4 +1,4 @@
-"""Mutation testing: change the kernel in one place at a time, and see that its tests notice.
+"""Mutation testing: change the trusted code in one place at a time, and see that its tests notice.
 
 The mutants live in a temporary copy. The exit code is 1 if one survives that mutation_survivors.txt
 does not explain. Code that only prices work, refuses it as too large, or words a message is left alone.
@@ -23,16 +23,19 @@ import hypothesis.strategies  # noqa: F401
 import pytest
 
 ROOT = Path(__file__).parents[1]
-# Each module, and the tests that are likeliest to notice.
+# Each module, and the tests that are likeliest to notice, in the folder that mirrors its own.
 MODULES = {
-    "errors": "test_expression.py",
-    "expression": "test_expression.py",
-    "algebra": "test_expression.py",
-    "psd": "test_psd.py",
-    "rules": "test_rules.py",
-    "statement": "test_witnesses.py",
-    "witnesses": "test_witnesses.py",
-    "caps": "test_cap_premises.py",
+    "errors": "kernel/test_expression.py",
+    "expression": "kernel/test_expression.py",
+    "algebra": "kernel/test_expression.py",
+    "psd": "kernel/test_psd.py",
+    "rules": "kernel/test_rules.py",
+    "statement": "kernel/test_witnesses.py",
+    "witnesses": "kernel/test_witnesses.py",
+    "caps": "kernel/test_cap_premises.py",
+    "grammar": "checker/test_grammar.py",
+    "derivations": "checker/test_evidence.py",
+    "files": "checker/test_evidence.py",
 }
 PRICING_CALLS = {"spend", "bound_bits", "_bound_matrix", "afford_expansion", "_require_short", "_abridged"}
 PRICING_NAMES = {"cost", "more", "size", "length", "height", "bits", "depth"}
@@ -135,9 +138,13 @@ def variants(node, place="", parent=None):
                 yield changed(node, **{field: new}), description
 
 
+def source(module):
+    return Path("sosproofs", MODULES[module]).with_name(f"{module}.py")
+
+
 def mutants(module):
     seen = Counter()
-    for tree, description in variants(ast.parse((ROOT / f"sosproofs/kernel/{module}.py").read_text("utf-8"))):
+    for tree, description in variants(ast.parse((ROOT / source(module)).read_text("utf-8"))):
         seen[description] += 1
         repeat = f" (#{seen[description]})" if seen[description] > 1 else ""
         yield module, f"{module}.{description}{repeat}", tree
@@ -163,13 +170,13 @@ def passes(folder, tests):
         settings.register_profile("mutants", settings.default, phases=[Phase.generate])
         settings.load_profile("mutants")
         options = ["-x", "-q", "--tb=no", "--assert=plain", "--noconftest", "--import-mode=importlib"]
-        code = pytest.main([*options, *(f"tests/kernel/{name}" for name in tests)])
+        code = pytest.main([*options, *(f"tests/{name}" for name in tests)])
     finally:
         os._exit(code)
 
 
 def survives(folder, module, tree, others):
-    path = folder / f"sosproofs/kernel/{module}.py"
+    path = folder / source(module)
     original = path.read_bytes()
     path.write_text(ast.unparse(ast.fix_missing_locations(tree)), encoding="utf-8")
     try:
@@ -202,7 +209,7 @@ def main():
         if not passes(folder, sorted({MODULES[module] for module, _, _ in chosen})):
             sys.exit("the tests fail before any change")
         for module, description, tree in chosen:
-            others = ["test_rules.py"] if module in ("expression", "algebra") else []
+            others = ["kernel/test_rules.py"] if module in ("expression", "algebra") else []
             if not survives(folder, module, tree, others):
                 tally["killed"] += 1
             elif description in explained:

@@ -41,7 +41,12 @@ def monomials(count: int, degree: int) -> list[Exponents]:
     return result
 
 
-def _terms(polynomial: fmpq_mpoly, count: int) -> list[tuple[Exponents, fmpq]]:
+def terms_of(polynomial: Expr, names: Sequence[str]) -> list[tuple[Exponents, fmpq]]:
+    (expanded,) = expand([polynomial], names)
+    return _listed(expanded, len(names))
+
+
+def _listed(polynomial: fmpq_mpoly, count: int) -> list[tuple[Exponents, fmpq]]:
     spend(len(polynomial) * TURN * (4 + count // 2))
     return [(tuple(map(int, exponents[:count])), value) for exponents, value in polynomial.terms()]
 
@@ -55,11 +60,10 @@ def _shifted(terms: list[tuple[Exponents, fmpq]], shift: Exponents, moments: Mom
 
 def expectation(polynomial: Expr, names: Sequence[str], moments: Moments) -> fmpq:
     """The linear functional with these moments, which is zero on monomials that are not listed."""
-    (expanded,) = expand([polynomial], names)
-    return _shifted(_terms(expanded, len(names)), (0,) * len(names), moments)
+    return _shifted(terms_of(polynomial, names), (0,) * len(names), moments)
 
 
-def _products(factors: list[tuple[Expr, int]], room: int) -> Iterator[tuple[Expr, int]]:
+def products(factors: list[tuple[Expr, int]], room: int) -> Iterator[tuple[Expr, int]]:
     """Each product of distinct factors that fits in the degree, with the degree that it leaves."""
     pending = [(ONE, room, 0)]
     while pending:
@@ -105,11 +109,11 @@ def require_pseudo_expectation(
         if not assumed.is_equality:
             inequalities.append((assumed.polynomial, own_degree))
             continue
-        terms = _terms(expanded, count)
+        terms = _listed(expanded, count)
         for shift in basis(degree - own_degree, len(terms), 1):
             require(not _shifted(terms, shift, moments), "a multiple of an equality has nonzero expectation")
-    for product, left in _products(inequalities, degree):
-        terms = _terms(expand([product], names)[0], count)
+    for product, left in products(inequalities, degree):
+        terms = terms_of(product, names)
         rows = basis(left // 2, len(terms), 2)
         matrix = [
             [_shifted(terms, tuple(map(add, a, b)), moments) for b in rows[: i + 1]]

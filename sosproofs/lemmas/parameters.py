@@ -1,22 +1,17 @@
 """Reading the lemmas' parameters. Each complaint names the parameter and the condition that it breaks."""
 
 import numbers
-from collections.abc import Iterable, Mapping, Sized
-from decimal import Decimal
-from fractions import Fraction
-from math import isfinite, prod
+from collections.abc import Callable, Iterable, Mapping, Sized
+from math import prod
 from typing import Any
 
-import sympy
 from flint import fmpq
 
 from sosproofs.kernel.errors import TooLarge
-from sosproofs.kernel.expression import MAX_DEGREE, ONE, unscaled
+from sosproofs.kernel.expression import MAX_DEGREE
 from sosproofs.syntax.notation import abridged
-from sosproofs.syntax.parser import parse_polynomial
+from sosproofs.syntax.numbers import as_simplest, as_stored, read_number
 
-# Fractions this simple are so sparse among floats that one which matches is what was meant.
-SIMPLE_DENOMINATOR = 10_000
 MAX_MATRIX_ENTRIES = 20_000_000
 
 
@@ -40,35 +35,21 @@ def even(value: Any, name: str, least: int = 4) -> int:
     return whole(value, name, least)
 
 
-def exact_entry(value: Any, name: str) -> fmpq:
-    """An entry of a matrix. A float is taken at its exact binary value."""
-    if isinstance(value, fmpq):
-        return value
-    if isinstance(value, numbers.Rational):
-        return fmpq(int(value.numerator), int(value.denominator))
-    if isinstance(value, sympy.Float):
-        return exact_entry(sympy.Rational(value), name)
+def _number(value: Any, name: str, float_rule: Callable[[Any], fmpq]) -> fmpq:
     try:
-        if isinstance(value, str):
-            number, rest = unscaled(parse_polynomial(value))
-            if rest is ONE:
-                return number
-        elif hasattr(value, "as_integer_ratio"):
-            return fmpq(*value.as_integer_ratio())
+        return read_number(value, float_rule)
     except (ValueError, OverflowError):
-        pass
-    raise ValueError(f"{name} must be a finite rational number, not {_shown(value)}")
+        raise ValueError(f"{name} must be a finite rational number, not {_shown(value)}") from None
+
+
+def exact_entry(value: Any, name: str) -> fmpq:
+    return _number(value, name, as_stored)
 
 
 def scalar(value: Any, name: str) -> fmpq:
-    """A parameter. A float is the simple fraction that rounds to it, or else the decimal it prints as."""
     if isinstance(value, bool):
         raise ValueError(f"{name} must be a number, not the boolean {value}")
-    if isinstance(value, numbers.Real) and not isinstance(value, numbers.Rational) and isfinite(value):
-        printed = Fraction(Decimal(str(float(value) if isinstance(value, sympy.Float) else value)))
-        simple = printed.limit_denominator(SIMPLE_DENOMINATOR)
-        value = simple if float(simple) == float(value) else printed
-    return exact_entry(value, name)
+    return _number(value, name, as_simplest)
 
 
 def positive(value: Any, name: str) -> fmpq:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from sosproofs.kernel.caps import (
 from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.psd import require_psd
 from sosproofs.results.base import Certified, Result
+from sosproofs.syntax.numbers import as_stored, read_number
 from sosproofs.syntax.printing import printable
 from sosproofs.syntax.symbolic import rational
 
@@ -43,8 +43,7 @@ def _holds_for(premise: Premise, true_atoms: ArrayLike) -> bool:
 def _entry(number: Any) -> fmpq:
     if not np.isfinite(float(number)):
         raise ValueError("The true atoms contain NaN or infinity.")
-    fraction = Fraction(number) if hasattr(number, "denominator") else Fraction(float(number))
-    return fmpq(int(fraction.numerator), int(fraction.denominator))
+    return read_number(number if hasattr(number, "denominator") else float(number), as_stored)
 
 
 def floats(matrix: fmpq_mat) -> NDArray[np.float64]:

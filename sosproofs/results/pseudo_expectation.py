@@ -5,7 +5,7 @@ from __future__ import annotations
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from itertools import combinations
+from itertools import islice
 from math import comb, isfinite, prod
 from operator import add
 from typing import Any
@@ -16,15 +16,22 @@ from flint import fmpq
 
 from sosproofs.checker.files import Separation
 from sosproofs.checker.grammar import polynomial_text, relation_text
-from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.errors import InvalidProof, TooLarge
-from sosproofs.kernel.expression import ONE, Expr, power_product, unscaled, variable_names
+from sosproofs.kernel.expression import ONE, Expr, variable_names
 from sosproofs.kernel.statement import Relation, Statement
-from sosproofs.kernel.witnesses import MAX_MOMENT_LOOKUPS, Exponents, monomials, require_pseudo_expectation
+from sosproofs.kernel.witnesses import (
+    MAX_MOMENT_LOOKUPS,
+    Exponents,
+    monomials,
+    products,
+    require_pseudo_expectation,
+    terms_of,
+)
 from sosproofs.results.base import Answer, Certified, Result
 from sosproofs.results.building import evident
 from sosproofs.results.theorem import proved
 from sosproofs.syntax.notation import abridged
+from sosproofs.syntax.numbers import as_stored, is_float, read_number, with_floats_as_stored
 from sosproofs.syntax.printing import printable
 from sosproofs.syntax.reading import read_given, read_polynomial, several
 from sosproofs.syntax.symbolic import Symbols, rational
@@ -40,16 +47,13 @@ def _numbers(values: Iterable[Any], what: str) -> list[Any]:
     """The values as exact rationals, or all as floats if one of them is a float."""
     read: list[Any] = []
     for value in values:
-        if isinstance(value, fmpq):
-            read.append(value)
-        elif isinstance(value, numbers.Rational):
-            read.append(fmpq(int(value.numerator), int(value.denominator)))
-        elif isinstance(value, numbers.Real) and isfinite(value):
-            read.append(float(value))
-        elif isinstance(value, str) and (pair := unscaled(read_polynomial(value, {})))[1] is ONE:
-            read.append(pair[0])
-        else:
-            raise ValueError(f"{what} must be finite rationals or floats, not {abridged(str(value), 60)}")
+        try:
+            read.append(
+                float(value) if is_float(value) and isfinite(value) else read_number(value, as_stored)
+            )
+        except ValueError:
+            shown = abridged(str(value), 60)
+            raise ValueError(f"{what} must be finite rationals or floats, not {shown}") from None
     return read if all(isinstance(value, fmpq) for value in read) else [float(value) for value in read]
 
 
@@ -131,14 +135,9 @@ class PseudoExpectation:
         """A numerical functional takes floats as they come, where an exact one reads them as typed."""
         if self.exact:
             return value
-        if isinstance(value, float | np.floating) and isfinite(value):
-            return sympy.Rational(float(value))
-        if isinstance(value, sympy.Poly):
-            value = value.as_expr()
         if isinstance(value, sympy.Basic):
-            with sympy.evaluate(False):
-                return value.xreplace({number: sympy.Rational(number) for number in value.atoms(sympy.Float)})
-        return value
+            return with_floats_as_stored(value.as_expr() if isinstance(value, sympy.Poly) else value)
+        return read_number(value, as_stored) if is_float(value) else value
 
     def _read(self, value: Any) -> Expr:
         return read_polynomial(self._unrounded(value), {}, set(self.names))
@@ -150,9 +149,7 @@ class PseudoExpectation:
 
     def _terms(self, polynomial: Expr) -> Terms:
         self._require_known([polynomial])
-        (expanded,) = expand([polynomial], self.names)
-        count = len(self.names)
-        return [(tuple(map(int, e[:count])), c if self.exact else float(c)) for e, c in expanded.terms()]
+        return [(e, c if self.exact else float(c)) for e, c in terms_of(polynomial, self.names)]
 
     def _shifted(self, terms: Terms, *shifts: Exponents) -> Any:
         """Ẽ of the polynomial times these monomials."""
@@ -220,20 +217,14 @@ class PseudoExpectation:
                 return False
             return True
         degrees = {r.polynomial: _degree(self._terms(r.polynomial)) for r in given if not r.is_equality}
-        most = min(len(degrees), self.degree // max(1, min(degrees.values(), default=1)))
-        if sum(comb(len(degrees), size) for size in range(most + 1)) > MAX_CONSTRAINT_PRODUCTS:
+        multipliers = list(islice(products(list(degrees.items()), self.degree), MAX_CONSTRAINT_PRODUCTS + 1))
+        if len(multipliers) > MAX_CONSTRAINT_PRODUCTS:
             raise TooLarge(
                 f"the constraints have more than the limit of {MAX_CONSTRAINT_PRODUCTS:,} products"
             )
-        products = (
-            power_product((factor, 1) for factor in chosen)
-            for size in range(most + 1)
-            for chosen in combinations(degrees, size)
-            if sum(degrees[factor] for factor in chosen) <= self.degree
-        )
         equalities = (relation.polynomial for relation in given if relation.is_equality)
         return all(self._nearly_vanishes(equality, tolerance) for equality in equalities) and all(
-            self._nearly_positive(product, tolerance) for product in products
+            self._nearly_positive(product, tolerance) for product, _ in multipliers
         )
 
     def violation(self, given: Any = None, tolerance: float = TOLERANCE) -> str | None:

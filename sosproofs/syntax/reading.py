@@ -13,8 +13,9 @@ from sosproofs.syntax.advice import CASES
 from sosproofs.syntax.ambiguity import refuse_ambiguous, refuse_lookalikes
 from sosproofs.syntax.annotated import AnnotatedPolynomial, AnnotatedRelation
 from sosproofs.syntax.notation import abridged
+from sosproofs.syntax.numbers import as_typed, read_number
 from sosproofs.syntax.parser import parse_polynomial, parse_relations
-from sosproofs.syntax.symbolic import Symbols, exact_number, from_sympy, note_symbols
+from sosproofs.syntax.symbolic import Symbols, from_sympy, note_symbols
 
 _SIGNS = {"zero": "==", "positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<="}
 # Most specific first, since SymPy reports all that an assumption implies.
@@ -68,7 +69,7 @@ def _polynomial(value: Any, symbols: Symbols) -> Expr:
         return from_sympy(value, symbols)
     if not hasattr(value, "__float__"):
         raise ValueError(f"expected text or a SymPy polynomial, not {abridged(repr(value), 60)}")
-    return constant(exact_number(value))
+    return constant(read_number(value, as_typed))
 
 
 def _relations(value: Any, symbols: Symbols) -> list[Relation]:

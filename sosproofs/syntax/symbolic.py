@@ -1,11 +1,7 @@
 """SymPy objects to kernel expressions, and back."""
 
-import numbers
 import unicodedata
 from collections.abc import Mapping
-from decimal import Context, Decimal
-from fractions import Fraction
-from math import log10
 from typing import Any
 
 import sympy
@@ -17,7 +13,6 @@ from sosproofs.kernel.expression import (
     MAX_DEPTH,
     ONE,
     Expr,
-    bound_bits,
     constant,
     fold,
     power_product,
@@ -27,64 +22,11 @@ from sosproofs.kernel.expression import (
 )
 from sosproofs.kernel.statement import Relation
 from sosproofs.syntax.notation import abridged
+from sosproofs.syntax.numbers import DOUBLE_BITS, as_typed, read_number
 
-# People type at most this many significant digits; a float with more came out of a division.
-MAX_TYPED_DIGITS = 12
-DOUBLE_BITS = 53
 MAX_SORTED_TERMS = 50
 
 Symbols = dict[str, Any]
-
-
-def _digits(number: Decimal) -> int:
-    return len("".join(map(str, number.as_tuple().digits)).rstrip("0"))
-
-
-def _as_typed(value: Any) -> fmpq:
-    """The short decimal that a SymPy float was made from, judged at the float's own precision."""
-    bits, stored = value._prec, exact_number(sympy.Rational(value))
-    allowed = max(1, min(MAX_TYPED_DIGITS, int((bits - 1) * log10(2))))
-
-    def decimal(digits: int) -> tuple[Decimal, fmpq]:
-        rounded = Context(prec=digits).divide(int(stored.p), int(stored.q))
-        return rounded, fmpq(*rounded.as_integer_ratio())
-
-    def gives_value(number: fmpq) -> bool:
-        return bool(sympy.Float(rational(number), precision=bits)._mpf_ == value._mpf_)
-
-    _, typed = decimal(allowed)
-    # In half precision 4110 is stored as 4112, and either of them may have been typed.
-    has_rival = bits < DOUBLE_BITS and typed != stored == decimal(2 * allowed)[1]
-    if gives_value(typed) and not has_rival:
-        return typed
-    shown, _ = decimal(int(bits * log10(2)) + 2)
-    simple = Fraction(shown).limit_denominator(10 ** (allowed // 2))
-    is_likely = simple.denominator > 1 and gives_value(exact_number(simple))
-    example = f", such as Rational({simple.numerator}, {simple.denominator})" * is_likely
-    raise ValueError(
-        f"the float {abridged(str(shown), 60)} looks rounded, so it may not be what you mean: write the "
-        f"exact number as an integer or a Rational{example}"
-    )
-
-
-def exact_number(value: Any) -> fmpq:
-    """A Python, NumPy or SymPy number as a rational. A float must be short, and is read as typed."""
-    if isinstance(value, fmpq):
-        return value
-    if isinstance(value, bool):
-        raise ValueError(f"expected a number, not the boolean {value}")
-    if isinstance(value, numbers.Rational):
-        return fmpq(int(value.numerator), int(value.denominator))
-    if not isinstance(value, numbers.Real | Decimal | sympy.Float):
-        raise ValueError(f"{abridged(str(value), 60)} is not a rational number")
-    printed = Decimal(str(value))
-    if not printed.is_finite():
-        raise ValueError(f"{value} is not a finite number")
-    bound_bits(3 * (abs(printed.adjusted()) + _digits(printed)))
-    if isinstance(value, Decimal) or (isinstance(value, float) and _digits(printed) <= MAX_TYPED_DIGITS):
-        return fmpq(*printed.as_integer_ratio())
-    # Unlike Float(value), this keeps the precision of a NumPy float.
-    return _as_typed(sympy.sympify(value, strict=True))
 
 
 def rational(value: fmpq) -> Any:
@@ -126,7 +68,7 @@ def from_sympy(value: Any, symbols: Symbols) -> Expr:
 
     def convert(node: Any) -> Expr:
         if node.is_Rational or node.is_Float:
-            return constant(exact_number(node))
+            return constant(read_number(node, as_typed))
         if node not in seen:
             seen[node] = compound(node)
         return seen[node]

@@ -19,6 +19,7 @@ from sosproofs.learning.sos.rounding import (
     spread_and_round,
 )
 from sosproofs.syntax.notation import ordered_names
+from sosproofs.syntax.numbers import with_floats_as_stored
 from sosproofs.syntax.parser import parse_polynomial
 from sosproofs.syntax.symbolic import from_sympy
 from sosproofs.tensors.lifting import Array, Seed
@@ -52,9 +53,7 @@ def _read_polynomial(P: Any, degree: Any, objective: str) -> tuple[Space, Array]
         numeric = P.as_expr().evalf(_DIGITS)
         if numeric.has(sympy.nan, sympy.oo, -sympy.oo, sympy.zoo):
             raise ValueError("P has a coefficient that is NaN or infinite.")
-        polynomial = from_sympy(
-            numeric.xreplace({f: sympy.Rational(f) for f in numeric.atoms(sympy.Float)}), {}
-        )
+        polynomial = from_sympy(with_floats_as_stored(numeric), {})
     names = ordered_names([polynomial])
     if isinstance(P, sympy.Poly):
         generators = [str(generator) for generator in P.gens]
