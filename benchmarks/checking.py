@@ -1,9 +1,12 @@
-"""Time checking against finding, and time the refusal of small files that ask for much work."""
+"""Time the check command, checking against finding, and the refusal of small files that ask for much work."""
 
 import harness  # isort: skip
 
 import json
+import os
+import resource
 import statistics
+import subprocess
 import sys
 import tempfile
 from collections import Counter
@@ -17,6 +20,7 @@ import sosproofs as sos
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from kernel.costly_files import COSTLY
 
+ROOT = Path(__file__).parents[1]
 REPEATS = 5
 DENOMINATOR = 2**20
 
@@ -61,9 +65,33 @@ def refusals(path):
         yield name, path.stat().st_size, seconds, message[:100]
 
 
+def command_seconds(checkout, path):
+    """The CPU time of a whole `sosproofs check`, from the interpreter's start."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    command, environment = (
+        [sys.executable, "-m", "sosproofs", "check", path],
+        os.environ | {"PYTHONPATH": "."},
+    )
+    subprocess.run(command, cwd=checkout, env=environment, check=True, capture_output=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def commands(checkouts):
+    for path in sorted((ROOT / "tests/fixtures/format1").resolve().glob("*.json")):
+        runs = [[command_seconds(checkout, path) for checkout in checkouts] for _ in range(REPEATS)]
+        yield path.stem, path.stat().st_size, *map(statistics.median, zip(*runs))
+
+
 def main():
-    seed = harness.command_line(__doc__).parse_args().seed
+    parser = harness.command_line(__doc__)
+    parser.add_argument("--against", type=Path, nargs="*", default=[], help="checkouts of other versions")
+    arguments = parser.parse_args()
+    seed = arguments.seed
     print(f"seed {seed}, CPU seconds\n")
+    header = ["file", "bytes", "command", *map(str, arguments.against)]
+    harness.print_table(header, commands([ROOT, *arguments.against]))
+    print()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "proof.json"
         path.write_text("{}")

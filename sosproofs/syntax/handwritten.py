@@ -10,6 +10,7 @@ from sosproofs.kernel.expression import variable_names
 from sosproofs.kernel.statement import Relation
 from sosproofs.syntax.ambiguity import refuse_ambiguous_numbers
 from sosproofs.syntax.parser import ParseError, Parser
+from sosproofs.syntax.tokens import Tokens
 
 _FUNCTION = re.compile(
     r"(a|arc)?(sin|cos|tan|cot)h?|sec|csc|exp|(log|ln|lg)_?[0-9]*|sqrt|cbrt|abs|min|max|sgn|sign", re.I
@@ -54,7 +55,7 @@ def _relations(text: str, what: str) -> list[Relation]:
 
 
 def _spaced(text: Any, what: str) -> str:
-    return _BEFORE_SIGN.sub(lambda match: match[1] or " ", typed(text, str, what))
+    return _BEFORE_SIGN.sub(lambda match: match[1] or " ", Tokens(typed(text, str, what)).text)
 
 
 def rewritten(document: dict[str, Any]) -> dict[str, Any]:

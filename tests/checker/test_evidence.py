@@ -26,6 +26,7 @@ def test_each_kind_of_file_gives_its_evidence():
     statuses = [verify(load(name)).status for name in ("proof", "denominators", "counterexample", "no-proof")]
     assert statuses == ["proved", "proved", "refuted", "no-proof"]
     assert verify(load("recovery")).one_to_one
+    assert verify(load("proof") | {"format": files.FORMAT}).fact.degree == 4
 
 
 def test_a_derivation_is_written_as_it_was_read():
