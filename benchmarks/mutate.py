@@ -32,10 +32,11 @@ MODULES = {
     "rules": "kernel/test_rules.py",
     "statement": "kernel/test_witnesses.py",
     "witnesses": "kernel/test_witnesses.py",
-    "caps": "kernel/test_cap_premises.py",
+    "caps": "kernel/test_caps.py",
     "grammar": "checker/test_grammar.py",
     "derivations": "checker/test_evidence.py",
     "files": "checker/test_evidence.py",
+    "recovery": "checker/test_recovery.py",
 }
 PRICING_CALLS = {"spend", "bound_bits", "_bound_matrix", "afford_expansion", "_require_short", "_abridged"}
 PRICING_NAMES = {"cost", "more", "size", "length", "height", "bits", "depth"}

@@ -128,6 +128,7 @@ def _recovery(document: Document) -> "CertifiedRecovery":
 # For each format, the reader of each kind of file.
 READERS: dict[int, dict[str, Callable[[Document], Evidence]]] = {
     1: {"proof": _proof, "counterexample": _counterexample, "no-proof": _separation, "recovery": _recovery},
+    2: {"recovery": _recovery},
 }
 
 
@@ -135,7 +136,8 @@ def verify(document: Any) -> Evidence:
     """What a file's parsed contents establish."""
     is_file = isinstance(document, dict) and "format" in document
     require(is_file, 'this is not a proof file: it has no "format"')
-    version, newest = typed(document["format"], int, '"format"'), max(READERS)
+    version = typed(document["format"], int, '"format"')
+    newest = max((known for known in READERS if document.get("kind") in list(READERS[known])), default=1)
     require(version <= newest, f"the file has a newer format ({version}) than {newest}: upgrade sosproofs")
     require(version in READERS, f"there is no format {version}")
     kind, readers = typed(document.get("kind"), str, '"kind"'), READERS[version]

@@ -8,7 +8,15 @@ from typing import Any
 from flint import fmpq
 
 from sosproofs.checker.derivations import decode, fields, typed
-from sosproofs.kernel.caps import Assumption, Cap, CapCertificate, Counter, Squares, require_caps
+from sosproofs.kernel.caps import (
+    Assumption,
+    Cap,
+    CapCertificate,
+    Counter,
+    SignedAssumption,
+    Squares,
+    require_caps,
+)
 from sosproofs.kernel.errors import InvalidProof, require
 from sosproofs.kernel.psd import Triangle
 
@@ -17,35 +25,92 @@ VARIANTS = {"cumulant": "fourth cumulant", "moment": "fourth moment"}
 _DECIMAL = re.compile(r"[0-9]{1,30}(\.[0-9]{1,30})?(E[+-][0-9]{1,4})?")
 
 
+def _value(text: str) -> fmpq:
+    return fmpq(*Decimal(text).as_integer_ratio())
+
+
 @dataclass(frozen=True)
 class Premise:
-    """What a guarantee assumes. κ and η are decimal text, so that the sentence shows the very numbers."""
+    """What a guarantee assumes. Its numbers are decimal text, so that the sentences show the very numbers.
+
+    A `relative` error makes it the assumption for either sign. Only format 1 has no `confidence`.
+    """
 
     variant: str
     moments: Triangle
     covariance: Triangle
     strength: str
     allowance: str
+    confidence: str | None = None
+    relative: str | None = None
 
     def __post_init__(self) -> None:
         require(self.variant in VARIANTS, f"the variant must be one of {', '.join(VARIANTS)}")
-        for number in (self.strength, self.allowance):
-            require(
-                bool(_DECIMAL.fullmatch(number)), 'κ and η must be decimal text such as "0.87" or "8.7E-9"'
-            )
+        for name, number in self.numbers.items():
+            is_decimal = bool(_DECIMAL.fullmatch(number))
+            require(is_decimal, f'"{name}" must be decimal text such as "0.87" or "8.7E-9"')
+        require(self.confidence is None or _value(self.confidence) < 100, "the confidence must be below 100%")
+        require(self.relative is None or self.variant == "cumulant", '"relative" needs the cumulant')
+
+    @property
+    def numbers(self) -> dict[str, str]:
+        names = ("strength", "allowance", "relative", "confidence")
+        return {name: number for name in names if (number := getattr(self, name)) is not None}
+
+    @property
+    def format(self) -> int:
+        return 1 if self.confidence is None else 2
 
     @property
     def exact(self) -> Assumption:
-        numbers = (fmpq(*Decimal(text).as_integer_ratio()) for text in (self.strength, self.allowance))
-        return Assumption(self.moments, self.covariance, *numbers)
+        common = self.moments, self.covariance, _value(self.strength), _value(self.allowance)
+        return (
+            Assumption(*common) if self.relative is None else SignedAssumption(*common, _value(self.relative))
+        )
+
+    @property
+    def is_conditional(self) -> bool:
+        """An atom of negative kurtosis takes from the cumulant, so it can hide one of positive kurtosis."""
+        return self.relative is None and (self.variant == "cumulant" or self.format == 1)
+
+    @property
+    def covered(self) -> str:
+        """The subject of the claim."""
+        condition = "if no true atom has negative kurtosis, " * self.is_conditional
+        measure = "strength" if self.relative is None else "visible strength"
+        return f"{condition}every true atom of {measure} at least {self.strength}"
+
+    @property
+    def _symbols(self) -> str:
+        return (
+            f"b(a) lists the products aᵢaⱼ, K is the recorded {VARIANTS[self.variant]} matrix, "
+            "D pairs the recorded covariance with itself"
+        )
 
     @property
     def text(self) -> str:
+        confidence = "an unrecorded confidence"
+        if self.confidence is not None:
+            confidence = f"a nominal confidence of {self.confidence}% for independent samples and codes"
+        if self.relative is not None:
+            return (
+                "(K* − K)·M·(K* − K) ≼ t²·K·M·K + η·D, where K* is Σ strength·b(a)b(a)ᵀ over the true unit "
+                f"atoms a, {self._symbols}, M doubles the products with i ≠ j, and t = {self.relative} and "
+                f"η = {self.allowance} allow for sampling error at {confidence}"
+            )
         return (
-            "κ·Σ b(a)b(a)ᵀ ≼ K + η·D over the true unit atoms a, where b(a) lists the products aᵢaⱼ, "
-            f"K is the recorded {VARIANTS[self.variant]} matrix, D pairs the recorded covariance with "
-            f"itself, κ = {self.strength} is the least strength of an atom, "
-            f"and η = {self.allowance} allows for sampling error"
+            f"κ·Σ b(a)b(a)ᵀ ≼ K + η·D over the true unit atoms a of strength at least κ = {self.strength}, "
+            f"where {self._symbols}, and η = {self.allowance} allows for sampling error at {confidence}"
+        )
+
+    @property
+    def stored_text(self) -> str:
+        """Format 1 words the assumption as if every atom were covered, so that is compared but not shown."""
+        if self.format > 1:
+            return self.text
+        return (
+            f"κ·Σ b(a)b(a)ᵀ ≼ K + η·D over the true unit atoms a, where {self._symbols}, κ = {self.strength} "
+            f"is the least strength of an atom, and η = {self.allowance} allows for sampling error"
         )
 
 
@@ -65,15 +130,18 @@ class CertifiedRecovery:
     def one_to_one(self) -> bool:
         return bool(self.certificate.counters)
 
+    def _claim(self, covered: str, counted: str) -> str:
+        count, epsilon = len(self.certificate.caps), self.certificate.epsilon
+        claim = f"{covered} has Cor >= 1 - {epsilon} with one of the {count} learned atoms"
+        return claim + f", and the matching is one to one if there are {count} {counted}" * self.one_to_one
+
     @property
     def claim(self) -> str:
-        caps = self.certificate.caps
-        claim = (
-            f"every true atom has Cor >= 1 - {self.certificate.epsilon} "
-            f"with one of the {len(caps)} learned atoms"
-        )
-        matching = f", and the matching is one to one if there are {len(caps)} true atoms"
-        return claim + matching * self.one_to_one
+        return self._claim(self.premise.covered, "such atoms")
+
+    @property
+    def stored_claim(self) -> str:
+        return self.claim if self.premise.format > 1 else self._claim("every true atom", "true atoms")
 
     def encoded(self) -> dict[str, Any]:
         """The fields of the file, but for "format" and "kind"."""
@@ -84,12 +152,11 @@ class CertifiedRecovery:
         ]
         document: dict[str, Any] = _encode(
             {
-                "claim": self.claim,
-                "assumption": premise.text,
+                "claim": self.stored_claim,
+                "assumption": premise.stored_text,
                 "epsilon": certificate.epsilon,
                 "variant": premise.variant,
-                "strength": premise.strength,
-                "allowance": premise.allowance,
+                **premise.numbers,
                 "covariance": premise.covariance,
                 "moments": premise.moments,
                 "inverse": {"matrix": certificate.inverse, "factor": certificate.inverse_factor},
@@ -121,7 +188,12 @@ def _entry_of(value: Any, what: str, **kinds: str) -> dict[str, Any]:
 
 
 _SQUARES = {"multiplier": "rational", "gram": "rational[][]", "factor": "rational[][]"}
-_TEXTS = ("claim", "assumption", "variant", "strength", "allowance")
+_TEXTS = {"claim", "assumption", "variant", "strength", "allowance"}
+# For each format, the further texts that it needs, and those that it may have.
+FORMATS: dict[int, tuple[set[str], frozenset[str]]] = {
+    1: (set(), frozenset()),
+    2: ({"confidence"}, frozenset({"relative"})),
+}
 _EVIDENCE = ("epsilon", "covariance", "moments", "inverse", "cover", "caps", "counters")
 
 
@@ -132,13 +204,14 @@ def _cap(value: Any, what: str) -> Cap:
 
 def read_recovery(document: dict[str, Any]) -> CertifiedRecovery:
     """What a recovery file's parsed contents establish."""
-    fields(document, {"format", "kind", *_TEXTS, *_EVIDENCE})
-    claim, assumption, variant, strength, allowance = (
-        typed(document[name], str, f'"{name}"') for name in _TEXTS
-    )
+    needed, optional = FORMATS[document["format"]]
+    fields(document, {"format", "kind", *_TEXTS, *_EVIDENCE, *needed}, optional)
+    names = sorted((_TEXTS | needed | optional) & document.keys())
+    texts = {name: typed(document[name], str, f'"{name}"') for name in names}
+    claim, assumption = texts.pop("claim"), texts.pop("assumption")
     moments, covariance = (decode(document[name], "rational[][]", {}) for name in ("moments", "covariance"))
-    premise = Premise(variant, moments, covariance, strength, allowance)
-    require(assumption == premise.text, '"assumption" is not the one that the evidence rests on')
+    premise = Premise(moments=moments, covariance=covariance, **texts)
+    require(assumption == premise.stored_text, '"assumption" is not the one that the evidence rests on')
 
     inverse = _entry_of(document["inverse"], "the inverse", matrix="rational[][]", factor="rational[][]")
     cover = _entry_of(document["cover"], "the cover", floor="rational", **_SQUARES)
@@ -158,5 +231,5 @@ def read_recovery(document: dict[str, Any]) -> CertifiedRecovery:
         counters,
     )
     recovery = CertifiedRecovery(premise, certificate)
-    require(claim == recovery.claim, '"claim" is not what the evidence shows')
+    require(claim == recovery.stored_claim, '"claim" is not what the evidence shows')
     return recovery

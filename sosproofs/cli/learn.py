@@ -10,11 +10,11 @@ import sosproofs
 from sosproofs.cli.atom_files import FORMATS, atom_file
 from sosproofs.cli.outputs import output_path, require_output
 from sosproofs.cli.report import Exit, Report
+from sosproofs.cli.sample_options import add_reading_arguments, sample_file
 from sosproofs.storage import is_stream, write_atomically
 
 _METHODS = ("subspace", "power", "sos", "sos-moments")
 _FILTER_METHODS = ("bispectrum", "als")
-_DECIMAL_MARKS = {"point": ".", "comma": ","}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,11 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--seed", type=int, default=0, help="seeds the search (default: 0)")
 
-    reading = parser.add_argument_group("reading the samples")
-    reading.add_argument("--array", metavar="NAME", help="which array of a .npz archive to read")
-    reading.add_argument(
-        "--decimal", choices=_DECIMAL_MARKS, help="the decimal mark, where text is ambiguous"
-    )
+    add_reading_arguments(parser)
 
     filters = parser.add_argument_group("filters that recur at any shift").add_mutually_exclusive_group()
     filters.add_argument(
@@ -53,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     proof = parser.add_argument_group("certificate")
     proof.add_argument(
-        "--certify", action="store_true", help="prove how close every true atom is to a learned one"
+        "--certify", action="store_true", help="prove that the strong true atoms are near learned ones"
     )
     proof.add_argument(
         "--phi", type=float, help="declare φ, with codes scaled to E x⁴ = 1 (default: estimate it)"
@@ -135,7 +131,9 @@ def _certificate_data(guarantee: Any, path: Path | None) -> dict[str, Any]:
         return {"status": guarantee.status, "reason": guarantee.reason}
     return {
         "status": guarantee.status,
+        "claim": guarantee.claim,
         "epsilon": str(guarantee.epsilon),
+        "strength": guarantee.premise.strength,
         "assumption": guarantee.assumption,
         "one_to_one": bool(guarantee.one_to_one),
         **({"path": str(path)} if path else {}),
@@ -144,14 +142,11 @@ def _certificate_data(guarantee: Any, path: Path | None) -> dict[str, Any]:
 
 def run(arguments: argparse.Namespace) -> Report:
     from sosproofs.learning import RecoveryWarning
-    from sosproofs.learning.sample_files import read_samples
 
     certify = arguments.certify or arguments.certificate is not None
     _check_paths(arguments)
     model = _estimator(arguments, certify)
-    file = read_samples(
-        arguments.samples, array=arguments.array, decimal=_DECIMAL_MARKS.get(arguments.decimal)
-    )
+    file = sample_file(arguments)
     samples = _shaped(file.values, arguments)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RecoveryWarning)

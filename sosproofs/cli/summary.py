@@ -13,7 +13,9 @@ def summary(found: Any) -> dict[str, Any]:
     if not hasattr(found, "statement"):
         return {
             "status": "proved",
+            "claim": found.claim,
             "epsilon": str(found.certificate.epsilon),
+            "strength": found.premise.strength,
             "assumption": found.premise.text,
             "one_to_one": found.one_to_one,
         }
@@ -40,8 +42,8 @@ def summary(found: Any) -> dict[str, Any]:
 
 def headline(found: Any) -> str:
     data = summary(found)
-    if "claim" not in data:
-        return f"recovery within ε = {data['epsilon']}, assuming {data['assumption']}"
+    if "assumption" in data:
+        return f"recovery: {data['claim']}, assuming {data['assumption']}"
     verdict = f"no proof of degree {data['degree']}" if found.status == "no-proof" else found.status
     verdict += " vacuously (the hypotheses contradict each other)" * data.get("vacuous", False)
     given = f", given {', '.join(data['given'])}" if data["given"] else ""

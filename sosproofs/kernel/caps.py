@@ -1,17 +1,18 @@
-"""The cap theorem: under one assumption on the moments, every true atom is near a learned one.
+"""The cap theorem: under one assumption on the moments, every covered true atom is near a learned one.
 
 Write b(u) for the products uᵢuⱼ with i ≤ j, U = ‖u‖², and zⱼ = ⟨sⱼ,u⟩²/‖sⱼ‖² for the learned atom sⱼ.
-A quadratic form is a vector of coefficients against b. The assumption on the true unit atoms a is
+A quadratic form is a vector of coefficients against b. An assumption says which true unit atoms a are
+covered. It gives a matrix H, and a matrix Bⱼ for each cap zⱼ ≥ 1 − εⱼ, such that for every form w
 
-    (H)   H − Σ b(a)b(a)ᵀ is positive semidefinite.
+    (H)   w(a)² ≤ wᵀHw at each covered a;
+    (B)   if w ≥ 1 on cap j and wᵀBⱼw < 1, then the cap holds at most one covered atom.
 
 1. If C − CHC is PSD, then t = b(a)ᵀC·b(a) has t² ≤ b(a)ᵀCHC·b(a) ≤ t. So g = U² − bᵀCb is ≥ 0 at a.
 2. If the cover Σ zⱼhⱼ − λ·g − μU² is a sum of squares, with λ ≥ 0 and μ > 0, then some hⱼ(a) > 0.
 3. If the cap hⱼ·(zⱼ − (1 − εⱼ)U) − λⱼ·g is one too, with λⱼ ≥ 0, then zⱼ(a) ≥ 1 − εⱼ for that j.
-4. If a form wⱼ is ≥ 1 on cap j, and wⱼᵀHwⱼ < 2, then by (H) the cap holds at most one true atom.
-   With as many true atoms as caps, the matching is then one to one.
+4. If each cap has a form as in (B), and there are as many covered atoms as caps, they match one to one.
 
-These four steps are trusted. Their premises are what this module checks.
+These steps, and each assumption's proof of (H) and (B), are trusted. This module checks their premises.
 """
 
 from collections.abc import Iterable, Sequence
@@ -103,6 +104,10 @@ class Forms:
         linear = sum((entry * u for entry, u in zip(atom, self._ring.gens())), self._ring.constant(0))
         return linear * linear / self.norm(*atom)
 
+    def row(self, form: fmpq_mpoly) -> fmpq_mat:
+        """The coefficients of a quadratic form."""
+        return fmpq_mat([[form[exponents] for exponents in self._exponents]])
+
     def matrix(self, form: fmpq_mpoly) -> Triangle:
         """The lower triangle of the symmetric Q for which the quadratic form is uᵀQu."""
         entries = {pair: form[exponents] for pair, exponents in zip(self.pairs, self._exponents)}
@@ -111,9 +116,10 @@ class Forms:
 
 @dataclass(frozen=True)
 class Assumption:
-    """(H), for H = (K + η·D)/κ, where D[ij, kl] = S[i,k]·S[j,l] + S[i,l]·S[j,k].
+    """That κ·Σ b(a)b(a)ᵀ ≼ K + η·D over the covered atoms, where D[ij, kl] = S[i,k]·S[j,l] + S[i,l]·S[j,k].
 
     K is `moments`, S is `covariance`, κ is `strength` and η is `allowance`.
+    For H = (K + η·D)/κ this says Σ w(a)² ≤ wᵀHw, which gives (H), and (B) with Bⱼ = H/2.
     """
 
     moments: Triangle
@@ -121,22 +127,76 @@ class Assumption:
     strength: fmpq
     allowance: fmpq
 
-    @cached_property
-    def bound(self) -> fmpq_mat:
-        """H."""
+    def matrices(self) -> tuple[fmpq_mat, fmpq_mat]:
+        """K and η·D."""
         pairs = Forms(len(self.covariance)).pairs
         require(self.strength > 0 and self.allowance >= 0, "it must be that κ > 0 and η ≥ 0")
         _require_short([self.strength, self.allowance])
         s = symmetric(self.covariance, len(self.covariance), "the covariance")
-        moments = symmetric(self.moments, len(pairs), "the moments")
         pairings = fmpq_mat([[s[i, k] * s[j, m] + s[i, m] * s[j, k] for k, m in pairs] for i, j in pairs])
-        bound = (moments + pairings * self.allowance) / self.strength
+        return symmetric(self.moments, len(pairs), "the moments"), pairings * self.allowance
+
+    def _bound(self) -> fmpq_mat:
+        moments, allowed = self.matrices()
+        return (moments + allowed) / self.strength
+
+    @cached_property
+    def bound(self) -> fmpq_mat:
+        """H."""
+        bound = self._bound()
         _require_short(bound.entries())
         return bound
 
+    def room(self, correlation: fmpq_mat, epsilon: fmpq) -> fmpq_mat:
+        """Bⱼ, from the coefficients of zⱼ and from εⱼ."""
+        return self.bound / 2
+
     def __getstate__(self) -> dict[str, object]:
         # FLINT's matrices cannot be pickled.
-        return {name: value for name, value in vars(self).items() if name != "bound"}
+        return {name: value for name, value in vars(self).items() if not isinstance(value, fmpq_mat)}
+
+
+@dataclass(frozen=True)
+class SignedAssumption(Assumption):
+    """That (K* − K)·M·(K* − K) ≼ N = t²·KMK + η·D, where K* = Σ κₐ·b(a)b(a)ᵀ over all the true atoms.
+
+    The κₐ may have either sign, and t is `relative`. Lengths and angles are those of ⟨x,y⟩ = xᵀMy, for
+    the diagonal M with ⟨b(u),b(v)⟩ = ⟨u,v⟩². Let dₐ be the distance of b(a) from the span of the other
+    true atoms' b. An atom is covered if its visible strength |κₐ|·dₐ is at least κ.
+
+    Modulo that span, K*w is κₐ·w(a)·b(a). So κ·|w(a)| is at most the distance of K*w from the span.
+    (H) The distance is at most ‖Kw‖ + ‖(K* − K)w‖. So H = 2(KMK + N)/κ² serves.
+    (B) Write Kw = c·x + r, where x = b(sⱼ)/‖sⱼ‖² is orthogonal to r. With another true atom in the cap,
+        x is within √(1 − (1 − εⱼ)²) of the span. Then K*w is a sum of three parts, whose squared distances
+        add up to at most wᵀNw + ‖Kw‖² − (1 − εⱼ)²c². Three times that, over κ², is wᵀBⱼw.
+    """
+
+    relative: fmpq
+
+    def square(self, matrix: fmpq_mat) -> fmpq_mat:
+        """XMX, for a symmetric X."""
+        pairs = Forms(len(self.covariance)).pairs
+        return matrix * fmpq_mat(
+            [[x * (1 + (i != j)) for x in row] for (i, j), row in zip(pairs, matrix.tolist())]
+        )
+
+    @cached_property
+    def error(self) -> fmpq_mat:
+        """N."""
+        _require_short([self.relative])
+        moments, allowed = self.matrices()
+        return self.square(moments) * self.relative**2 + allowed
+
+    @cached_property
+    def _scaled(self) -> fmpq_mat:
+        return self.matrices()[0] / self.strength
+
+    def _bound(self) -> fmpq_mat:
+        return 2 * (self.square(self._scaled) + self.error / self.strength**2)
+
+    def room(self, correlation: fmpq_mat, epsilon: fmpq) -> fmpq_mat:
+        along = (1 - epsilon) * correlation * self._scaled
+        return 3 * (self.bound / 2 - along.transpose() * along)
 
 
 @dataclass(frozen=True)
@@ -168,7 +228,7 @@ class Counter:
 
 @dataclass(frozen=True)
 class CapCertificate:
-    """Evidence that every true atom has Cor ≥ 1 − `epsilon` with the atom of some cap.
+    """Evidence that every covered atom has Cor ≥ 1 − `epsilon` with the atom of some cap.
 
     `inverse` is C, `inverse_factor` a factor of C − CHC, and `floor` is μ. `counters` may be empty.
     """
@@ -194,14 +254,14 @@ def _require_squares(
     _require_psd(evidence.gram, evidence.factor, what)
 
 
-def require_single(forms: Forms, bound: fmpq_mat, cap: Cap, counter: Counter, what: str) -> None:
-    """Raise unless the premises of step 4 hold for this cap."""
+def require_single(forms: Forms, assumption: Assumption, cap: Cap, counter: Counter, what: str) -> None:
+    """Raise unless the premises of (B) hold for this cap."""
     require(counter.multiplier >= 0, f"{what}: the multiplier is negative")
-    inside = forms.correlation(cap.atom) - (1 - cap.epsilon) * forms.norm
-    excess = forms.quadratic(counter.form) - forms.norm - counter.multiplier * inside
-    _require_psd(forms.matrix(excess), None, what)
-    row = fmpq_mat([list(counter.form)])
-    require((row * bound * row.transpose())[0, 0] < 2, f"{what}: the cap has room for two true atoms")
+    correlation, form = forms.correlation(cap.atom), forms.quadratic(counter.form)
+    inside = correlation - (1 - cap.epsilon) * forms.norm
+    _require_psd(forms.matrix(form - forms.norm - counter.multiplier * inside), None, what)
+    row, room = forms.row(form), assumption.room(forms.row(correlation), cap.epsilon)
+    require((row * room * row.transpose())[0, 0] < 1, f"{what}: the cap has room for two true atoms")
 
 
 def require_caps(certificate: CapCertificate) -> None:
@@ -240,4 +300,4 @@ def require_caps(certificate: CapCertificate) -> None:
     _require_squares(forms, cover, region, certificate.cover, "the cover")
 
     for index, (cap, counter) in enumerate(zip(caps, certificate.counters)):
-        require_single(forms, bound, cap, counter, f"counter {index}")
+        require_single(forms, certificate.assumption, cap, counter, f"counter {index}")

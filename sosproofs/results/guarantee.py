@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from decimal import ROUND_CEILING, Context
 from typing import Any
 
 import numpy as np
 from flint import fmpq, fmpq_mat
 from numpy.typing import ArrayLike, NDArray
 
-from sosproofs.checker.files import FORMAT
 from sosproofs.checker.recovery import CertifiedRecovery, Premise
 from sosproofs.exact.matrices import rounded_factor
 from sosproofs.exact.numbers import exact
-from sosproofs.kernel.caps import (
-    Forms,
-    lower_triangle,
-)
+from sosproofs.kernel.caps import Forms, SignedAssumption, lower_triangle
 from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.psd import require_psd
 from sosproofs.results.base import Certified, Result
@@ -24,25 +21,48 @@ from sosproofs.syntax.numbers import as_stored, read_number
 from sosproofs.syntax.printing import printable
 from sosproofs.syntax.symbolic import rational
 
+_STRENGTHS = {"cumulant": "the fourth cumulant of its code", "moment": "the variance of its code's square"}
 
-def _holds_for(premise: Premise, true_atoms: ArrayLike) -> bool:
-    """Decide exactly whether the assumption is true of these rows, which stand for their directions."""
-    rows, forms = np.asarray(true_atoms, dtype=object), Forms(len(premise.covariance))
+
+def _rounded_up(epsilon: fmpq) -> str:
+    """Rounding to the nearest could print a smaller ε than was proved."""
+    return f"{float(Context(4, ROUND_CEILING).divide(int(epsilon.p), int(epsilon.q))):.4g}"
+
+
+def _lifts(true_atoms: ArrayLike, forms: Forms) -> list[fmpq_mat]:
+    """b(a) as a row, for the unit vector a along each of these rows."""
+    rows = np.asarray(true_atoms, dtype=object)
     if rows.ndim != 2 or rows.shape[1] != forms.dimension:
         raise ValueError(f"The true atoms must be rows of {forms.dimension} entries, got shape {rows.shape}.")
-    rest = premise.exact.bound
-    for row in rows:
-        atom = [_entry(entry) for entry in row]
-        if not any(atom):
-            raise ValueError("A true atom is zero.")
-        lifted = fmpq_mat([[b(*atom) for b in forms.basis]]) / forms.norm(*atom)
-        rest = rest - lifted.transpose() * lifted
-    return _is_psd(rest)
+    atoms = [[_entry(entry) for entry in row] for row in rows]
+    if not all(map(any, atoms)):
+        raise ValueError("A true atom is zero.")
+    return [fmpq_mat([[b(*atom) for b in forms.basis]]) / forms.norm(*atom) for atom in atoms]
+
+
+def _holds_for(premise: Premise, true_atoms: ArrayLike, strengths: ArrayLike | None) -> bool:
+    assumption, lifts = premise.exact, _lifts(true_atoms, Forms(len(premise.covariance)))
+    outers = [lift.transpose() * lift for lift in lifts]
+    if strengths is None:
+        if not isinstance(assumption, SignedAssumption):
+            return _is_psd(assumption.bound - sum(outers, 0 * assumption.bound))
+        are_independent = fmpq_mat([lift.entries() for lift in lifts]).rank() == len(lifts)
+        return are_independent and all(_is_psd(assumption.bound - outer) for outer in outers)
+    if np.shape(strengths) != (len(lifts),):
+        raise ValueError(
+            f"Expected {len(lifts)} strengths, one for each atom, got shape {np.shape(strengths)}."
+        )
+    weights = [_entry(strength) for strength in np.asarray(strengths, dtype=object)]
+    if isinstance(assumption, SignedAssumption):
+        error = sum((weight * outer for weight, outer in zip(weights, outers)), -assumption.matrices()[0])
+        return _is_psd((assumption.error - assumption.square(error)) / assumption.strength**2)
+    covered = (outer for weight, outer in zip(weights, outers) if weight >= assumption.strength)
+    return _is_psd(assumption.bound - sum(covered, 0 * assumption.bound))
 
 
 def _entry(number: Any) -> fmpq:
     if not np.isfinite(float(number)):
-        raise ValueError("The true atoms contain NaN or infinity.")
+        raise ValueError("The true atoms or their strengths contain NaN or infinity.")
     return read_number(number if hasattr(number, "denominator") else float(number), as_stored)
 
 
@@ -66,7 +86,7 @@ def _is_psd(matrix: fmpq_mat) -> bool:
 
 
 class Recovery(Result):
-    """What `certify_recovery` answers. `notes` say how κ and η were chosen; they are not saved."""
+    """What `certify_recovery` answers. `notes` say what was estimated or left out; they are not saved."""
 
     def __init__(self, premise: Premise | None, notes: Sequence[str]) -> None:
         self.premise = premise
@@ -76,11 +96,15 @@ class Recovery(Result):
     def assumption(self) -> str | None:
         return None if self.premise is None else self.premise.text
 
-    def audit(self, true_atoms: ArrayLike) -> bool:
-        """Decide exactly whether the assumption holds, for planted data whose true atoms are these rows."""
+    def audit(self, true_atoms: ArrayLike, strengths: ArrayLike | None = None) -> bool:
+        """Decide exactly whether the assumption holds, for planted data whose true atoms are these rows.
+
+        The `strengths` are those of the unit atoms along the rows. Without them, the test is
+        what the proof draws from the assumption when all of these atoms are covered.
+        """
         if self.premise is None:
             raise ValueError("There is no assumption to audit: the moments were refused before one was made.")
-        return _holds_for(self.premise, true_atoms)
+        return _holds_for(self.premise, true_atoms, strengths)
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         return {"text/plain": repr(self)}
@@ -93,7 +117,7 @@ class NoGuarantee(Recovery):
     """No certificate was found, and `reason` says why. The atoms may be right all the same."""
 
     status = "undecided"
-    epsilon = None
+    epsilon = strength = kurtosis = None
     one_to_one = False
 
     def __init__(self, reason: str, premise: Premise | None = None, notes: Sequence[str] = ()) -> None:
@@ -105,7 +129,7 @@ class NoGuarantee(Recovery):
 
 
 class Guarantee(Recovery, Certified):
-    """Under `assumption`, every true atom has Cor ≥ 1 − `epsilon` with one of `atoms`."""
+    """Under `assumption`, each true atom that reaches `strength` is within `epsilon` of a learned one."""
 
     status = "proved"
     kind = "recovery"
@@ -122,7 +146,7 @@ class Guarantee(Recovery, Certified):
 
     @property
     def epsilons(self) -> list[Any]:
-        """The radius of each learned atom's cap. Every true atom lies in one of the caps."""
+        """The radius of each learned atom's cap. Every covered atom lies in one of the caps."""
         return [rational(cap.epsilon) for cap in self.certificate.caps]
 
     @property
@@ -130,8 +154,18 @@ class Guarantee(Recovery, Certified):
         return rational(self.certificate.epsilon)
 
     @property
+    def strength(self) -> Any:
+        """The least strength of a covered atom, in the sense that the printed sentence gives."""
+        return rational(self.certificate.assumption.strength)
+
+    @property
+    def kurtosis(self) -> str:
+        """What the claim needs of every true atom's kurtosis: "any" or "nonnegative"."""
+        return "nonnegative" if self.premise.is_conditional else "any"
+
+    @property
     def one_to_one(self) -> bool:
-        """Whether no cap can hold two true atoms. Given their number, the matching is then a bijection."""
+        """Whether no cap can hold two covered atoms. Given their number, the matching is then a bijection."""
         return self.evidence.one_to_one
 
     @property
@@ -149,15 +183,22 @@ class Guarantee(Recovery, Certified):
     def __repr__(self) -> str:
         count = len(self.certificate.caps)
         matching = (
-            f"If there are {count} true atoms, the matching is one to one."
+            f"If there are {count} such atoms, the matching is one to one."
             if self.one_to_one
             else "A one-to-one matching is not certified."
         )
         verdict = (
-            f"Proved: every true atom has Cor ≥ 1 − ε with one of the {count} learned atoms, "
-            f"for ε = {float(self.epsilon):.4g},"
+            f"Proved: {self.premise.covered} has Cor ≥ 1 − ε with one of the {count} learned atoms, "
+            f"for ε = {_rounded_up(self.certificate.epsilon)},"
         )
-        return printable("\n".join([verdict, f"assuming {self.assumption}.", matching, *self.notes]))
+        meaning = f"The strength of a unit atom a is {_STRENGTHS[self.premise.variant]}."
+        if self.premise.relative is not None:
+            meaning += (
+                " Its visible strength is the size of that, times the distance of aaᵀ from the span of the "
+                "other true atoms' aaᵀ."
+            )
+        meaning += " Weaker atoms may be missing."
+        return printable("\n".join([verdict, f"assuming {self.assumption}.", matching, meaning, *self.notes]))
 
     def to_document(self) -> dict[str, Any]:
-        return {"format": FORMAT, "kind": self.kind, **self.evidence.encoded()}
+        return {"format": self.premise.format, "kind": self.kind, **self.evidence.encoded()}

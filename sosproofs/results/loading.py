@@ -29,14 +29,22 @@ def check_document(document: Any) -> Result:
     return _result(evidence_of(document))
 
 
-def check(source: StrPath | Result, effort: int = 1) -> Any:
+def check(source: StrPath | Result, effort: int = 1, *, samples: Any = None) -> Any:
     """Check a proof file, or a result, from scratch. Return the result, or raise `InvalidProof`.
 
     A file may ask for work in proportion to its length. `effort` multiplies that allowance.
+    With `samples`, the moments that a recovery certificate records must also be theirs.
     """
     if isinstance(source, Result):
-        evidence_of(source.to_document())
-        return source
-    if not isinstance(source, str | os.PathLike):
+        evidence = evidence_of(source.to_document())
+    elif isinstance(source, str | os.PathLike):
+        evidence = read_evidence(source, effort)
+    else:
         raise ValueError(f"expected the path of a proof file or a result, not a {type(source).__name__}")
-    return _result(read_evidence(source, effort))
+    if samples is not None:
+        if not isinstance(evidence, CertifiedRecovery):
+            raise ValueError("only a recovery certificate can be checked against samples")
+        from sosproofs.learning.recovery.comparison import require_moments
+
+        require_moments(evidence, samples)
+    return source if isinstance(source, Result) else _result(evidence)

@@ -1,12 +1,12 @@
-"""Choosing a certificate's assumption, κ·Σ b(a)b(a)ᵀ ≼ K + η·D, so that it is very likely true.
+"""Choosing the numbers of a certificate's assumption, which `kernel.caps` states.
 
-Samples cannot prove it. So κ is set below every strength that is declared or seen, η above the
-sampling error, and moments that hold more than the learned atoms explain are refused.
-Everything is measured on whitened samples, where D is twice the identity.
+The allowances cover the error of every half-sample. The threshold κ lies below the strengths of the
+learned atoms, so that the true atoms near them are among those covered.
 """
 
 import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
@@ -15,171 +15,133 @@ from scipy import linalg
 from sosproofs.checker.recovery import Premise
 from sosproofs.kernel.psd import Triangle
 from sosproofs.learning.recovery.caps import NotFound
-from sosproofs.learning.recovery.resampling import ResampledMoments
-from sosproofs.tensors.lifting import (
-    Array,
-    from_matrices,
-    gaussian_flattening,
-    lift,
-    pairs,
-    squared_norms,
-    to_matrices,
-    unit_rows,
+from sosproofs.learning.recovery.fit import (
+    MIN_ERROR,
+    STANDARD_ERRORS,
+    Fit,
+    error_outside,
+    separations,
+    with_ridge,
 )
+from sosproofs.learning.recovery.resampling import CONFIDENCE, ResampledMoments
+from sosproofs.tensors.lifting import Array, lift, pairs
 
-# κ lies this many standard errors below the typical strength, and half as far below the weakest.
-_STANDARD_ERRORS = 4.0
+# κ lies a share below the typical strength, its discount, and half as far below the weakest.
 _MIN_DISCOUNT = 0.04
 _MAX_DISCOUNT = 0.6
-# η is this multiple of the most that any half-sample, or the learned atoms themselves, would need.
+# An allowance covers this multiple of the most that any half-sample would need.
 _SAFETY = 1.25
-_MIN_ALLOWANCE = 1e-5
-# What the atoms leave unexplained may be this multiple of the most that a half-sample's error is.
-_EXPLAINED = 1.5
-# Each combination of the learned atoms' lifts must lie this much in the cumulant's leading eigenspace.
-_MIN_OVERLAP = 0.5
 # A declared φ is borne out when the typical strength is within this factor of 1 − 3φ, after sampling error.
 _AGREEMENT = 1.1
-# Added to the covariance, relative to its trace, so that constant or repeated columns can be whitened.
-_RIDGE = 1e-6
+# Caps are narrow enough to find only if κ is this multiple of the sampling error and of the atoms below κ.
+_CONTRAST = 3.0
 # Directions in which the atoms reach less far than this get that share of the total variance added.
 _OUTSIDE, _OUTSIDE_VARIANCE = 1e-2, 1e-2
-_DEPENDENT = 1e-6
 _RECORDED_BITS = 56
 _DIGITS = 3
 
 
-class _Whitened:
-    """The moments, and the lifts of the learned atoms, in whitened coordinates."""
+class Candidate(NamedTuple):
+    """An assumption, the learned atoms that are to get caps under it, and remarks on both."""
 
-    def __init__(self, moments: ResampledMoments, atoms: Array, variant: str) -> None:
-        dimension = atoms.shape[1]
-        self.covariance = moments.second[0] + _RIDGE * np.trace(moments.second[0]) * np.eye(dimension)
-        whitener = np.linalg.inv(np.linalg.cholesky(self.covariance))
-        change = from_matrices(whitener @ to_matrices(np.eye(moments.fourth.shape[1])) @ whitener.T)
-        fourth = moments.fourth
-        if variant == "cumulant":
-            fourth = fourth - np.array([gaussian_flattening(second) for second in moments.second])
-        self.recorded = fourth[0]
-        self.fourth = change.T @ fourth @ change
-        self.errors = self.fourth[1:] - self.fourth[0]
-        self.second = from_matrices(whitener @ moments.second @ whitener.T)
-        self.white_noise = from_matrices(whitener @ whitener.T)
-        self.lifts = lift(atoms @ whitener.T)
-        directions = self.lifts / np.sqrt(squared_norms(self.lifts))[:, None]
-        if len(atoms) > self.lifts.shape[1] or linalg.svdvals(directions)[-1] < _DEPENDENT:
-            raise NotFound(
-                "Some learned atoms repeat others, or are too many for fourth moments to tell apart."
-            )
-        self.duals = np.linalg.pinv(self.lifts).T
-
-    def strengths(self, fourth: Array) -> Array:
-        """The weight of each learned atom in a flattening, or in each of a stack."""
-        weights: Array = np.sum(self.duals @ fourth * self.duals, axis=-1)
-        return weights
-
-    def combined(self, weights: Array) -> Array:
-        """Σ weight·φ(atom)φ(atom)ᵀ."""
-        return self.lifts.T @ (weights[..., None] * self.lifts)
+    premise: Premise
+    chosen: list[int]
+    notes: list[str]
 
 
-def _leading(flattening: Array, rank: int) -> Array:
-    return np.linalg.eigh(flattening)[1][:, len(flattening) - rank :]
-
-
-def _require_explained(data: _Whitened) -> None:
-    """Refuse moments that show more than the learned atoms. A missed atom may be weaker than κ."""
-    count = len(data.lifts)
-    values, vectors = np.linalg.eigh(data.fourth[0])
-    rest, leading = vectors[:, :-count], vectors[:, -count:]
-    noise = np.abs(np.linalg.eigvalsh(rest.T @ data.errors @ rest)).max(initial=0) + _MIN_ALLOWANCE
-    if values[:-count].max(initial=0) > _EXPLAINED * noise:
-        raise NotFound(
-            f"The fourth cumulant holds more than {count} atoms and sampling error explain. An atom is "
-            "missing, or the codes are not independent."
-        )
-    if np.cos(linalg.subspace_angles(leading, data.lifts.T).max()) ** 2 < _MIN_OVERLAP:
-        raise NotFound(
-            "The learned atoms do not span the fourth cumulant. One of them is wrong, or lost in noise."
-        )
-
-    # An atom of small amplitude shows in the second moments long before it does in the fourth.
-    def unexplained(fourth: Array, second: Array) -> Array:
-        known = linalg.orth(
-            np.c_[_leading(fourth, count), data.white_noise / np.linalg.norm(data.white_noise)]
-        )
-        residual: Array = second - known @ (second @ known)
-        return residual
-
-    residuals = np.array([unexplained(*pair) for pair in zip(data.fourth, data.second)])
-    noise = np.linalg.norm(residuals[1:] - residuals[0], axis=1).max() + _MIN_ALLOWANCE
-    if np.linalg.norm(residuals[0]) > _EXPLAINED * noise:
-        raise NotFound(
-            f"The covariance holds more than {count} atoms and white noise explain. A weak atom is missing, "
-            "or the noise is not white."
-        )
-
-
-def _strength(
-    data: _Whitened, moments: ResampledMoments, phi: float | None, variant: str, notes: list[str]
-) -> float:
-    """κ, in the units of the moments."""
-    strengths = data.strengths(data.fourth[0])
-    typical, weakest = float(np.median(strengths)), int(strengths.argmin())
-    errors = np.sqrt(np.mean(data.strengths(data.errors) ** 2, axis=0))
-    if typical <= 0:
-        raise NotFound(
-            "The codes do not look sparse: their fourth cumulant is not positive along the learned atoms."
-        )
-    spread = float(np.median(errors / np.maximum(strengths, np.finfo(float).eps * typical)))
+def _discount(fit: Fit, phi: float | None) -> float:
+    """The share by which the true strength of a typical atom may differ from the measured one."""
+    n_samples = fit.moments.n_samples
+    spread = float(np.median(fit.standard_errors / np.maximum(np.abs(fit.strengths), np.finfo(float).eps)))
     if phi is not None:
         # An atom is active in about φN samples, and its strength is as uncertain as that count.
-        spread = max(spread, math.sqrt((1 - phi) / (phi * moments.n_samples)))
-    discount = max(_MIN_DISCOUNT, _STANDARD_ERRORS * spread)
-    if discount > _MAX_DISCOUNT:
+        spread = max(spread, math.sqrt((1 - phi) / (phi * n_samples)))
+    if STANDARD_ERRORS * spread > _MAX_DISCOUNT:
         raise NotFound(
-            f"Too few samples, wild outliers, or codes too near Gaussian: with {moments.n_samples:,} "
+            f"Too few samples, wild outliers, or codes too near Gaussian: with {n_samples:,} "
             f"samples, an atom's strength is uncertain by {spread:.0%}, and a certificate needs "
-            f"{_MAX_DISCOUNT / _STANDARD_ERRORS:.0%}."
+            f"{_MAX_DISCOUNT / STANDARD_ERRORS:.0%}."
         )
-    if strengths[weakest] <= _STANDARD_ERRORS * errors[weakest]:
-        raise NotFound(f"Learned atom {weakest} (counting from 0) does not stand out in the moments.")
+    return max(_MIN_DISCOUNT, STANDARD_ERRORS * spread)
 
-    level = typical
-    if variant == "cumulant":
-        variances = data.duals @ data.second[0]
-        rarity = float(np.median(variances**2 / (strengths + 3 * variances**2)))
-        scale = 10.0**moments.exponent * float(np.median(strengths + 3 * variances**2)) ** 0.25
+
+def _typical(fit: Fit) -> float:
+    if fit.variant == "cumulant":
+        return float(np.median(np.abs(fit.strengths)))
+    # Here the atoms share a Gaussian part, so only their joint weight counts.
+    return 1 / float(np.linalg.norm(fit.lifts @ np.linalg.pinv(fit.fourth[0]) @ fit.lifts.T, 2))
+
+
+def _level(fit: Fit, phi: float | None, discount: float) -> tuple[float, list[str]]:
+    """The typical strength, or the declared one if that is borne out and lower, and a note if it is not."""
+    typical, exponent, measured = _typical(fit), fit.moments.exponent, "their own strength"
+    if fit.variant == "cumulant":
+        variances = fit.duals @ fit.second[0]
+        fourth = np.abs(fit.strengths + 3 * variances**2)
+        rarity, scale = np.median(variances**2 / fourth), 10.0**exponent * np.median(fourth) ** 0.25
         measured = f"φ ≈ {rarity:.3g} and codes of scale (E x⁴)^¼ ≈ {scale:.3g}"
-    else:
-        # Here the atoms share a Gaussian part, so only their joint weight counts.
-        level = typical = 1 / float(
-            np.linalg.norm(data.lifts @ np.linalg.pinv(data.fourth[0]) @ data.lifts.T, 2)
-        )
-        measured = "their own strength"
     if phi is None:
-        notes.append(f"κ is estimated from the samples, which show {measured}.")
-    else:
-        declared = 1 - (3 if variant == "cumulant" else 1) * phi
-        excess = math.log(typical / declared) + 4 * moments.exponent * math.log(10)
+        return typical, [f"The strengths are estimated from the samples, which show {measured}."]
+    if declared := abs(1 - (3 if fit.variant == "cumulant" else 1) * phi):
+        excess = math.log(typical / declared) + 4 * exponent * math.log(10)
         if abs(excess) <= math.log(_AGREEMENT * (1 + discount)):
-            level = min(typical, typical / math.exp(excess))
-        else:
-            notes.append(
-                f"The samples do not have codes with E x⁴ = 1 and φ = {phi:g}, so κ is estimated from them. "
-                f"They show {measured}."
-            )
-    return min(level * (1 - discount), float(strengths[weakest]) * (1 - discount / 2))
+            return min(typical, typical / math.exp(excess)), []
+    return typical, [
+        f"The samples do not have codes with E x⁴ = 1 and φ = {phi:g}, so the strengths are estimated from "
+        f"them. They show {measured}."
+    ]
 
 
-def _allowance(data: _Whitened, strength: float) -> float:
-    """η: enough for the assumption to survive each half-sample's error, and to hold of the learned atoms."""
-    spare = data.strengths(data.fourth[0]) - strength
-    # Error in an atom's own strength is already in the strength that was measured.
-    errors = data.errors - data.combined(data.strengths(data.errors))
-    sampled = np.abs(np.linalg.eigvalsh(np.concatenate([errors, -errors]) + data.combined(spare))[:, 0]).max()
-    own = -np.linalg.eigvalsh(data.fourth[0] - data.combined(np.full(len(spare), strength)))[0]
-    return float(_SAFETY * max(sampled, own, _MIN_ALLOWANCE) / 2)
+class _Numbers(NamedTuple):
+    """The places of the atoms that get caps, and κ, η and t in the units of the moments."""
+
+    chosen: list[int]
+    strength: float
+    allowance: float
+    relative: float | None = None
+
+
+def _signed(fit: Fit, level: float, discount: float) -> _Numbers:
+    """The numbers of (K* − K)·M·(K* − K) ≼ t²·KMK + η·D, which holds whatever the learned atoms are."""
+    errors, whole, lifts = fit.raw[1:] - fit.raw[0], fit.raw[0], lift(fit.atoms)
+    least = MIN_ERROR * np.trace(fit.moments.second[0])
+    sizes = np.abs(fit.strengths)
+    visible = sizes * separations(lifts)
+    shares = np.maximum(discount, STANDARD_ERRORS * fit.standard_errors / np.maximum(sizes, least**2))
+    thresholds = visible * (1 - shares) * min(1, level / _typical(fit))
+
+    # The most atoms that have the contrast, or else those that come nearest to it.
+    order = [int(index) for index in np.argsort(-thresholds) if thresholds[index] > 0]
+    below = np.array([np.delete(visible, order[: k + 1]).max(initial=0) for k in range(len(order))])
+    contrasts = thresholds[order] / (error_outside(lifts, errors) + below + least**2)
+    chosen = order[: len(order) - int(np.minimum(contrasts, _CONTRAST)[::-1].argmax())]
+
+    # With t as large as the error in the atoms' own strengths, η has only the far smaller rest to cover.
+    relative = shares[chosen].max()
+    excess = np.linalg.eigvalsh(fit.whitened(errors @ errors - relative**2 * whole @ whole)).max()
+    allowance = _SAFETY**2 * max(excess, least**2) / 2
+    return _Numbers(sorted(chosen), thresholds[chosen[-1]], allowance, _SAFETY * relative)
+
+
+def _positive(fit: Fit, level: float, discount: float) -> _Numbers:
+    """The numbers of κ·Σ b(a)b(a)ᵀ ≼ K + η·D. Inexact atoms must meet it too, and so get a wider ε."""
+    strength = min(level * (1 - discount), fit.strengths[fit.stands_out].min() * (1 - discount / 2))
+    measured = fit.strengths if fit.variant == "cumulant" else _typical(fit)
+    spare = fit.combined(np.where(fit.stands_out, measured - strength, 0))
+    # Error in a covered atom's own strength is already in the strength that was measured.
+    errors = fit.errors - fit.combined(fit.stands_out * fit.weights(fit.errors))
+    sampled = -np.linalg.eigvalsh(np.concatenate([errors, -errors]) + spare).min()
+    own = -np.linalg.eigvalsh(fit.fourth[0] - fit.combined(fit.stands_out * strength))[0]
+    return _Numbers(
+        np.flatnonzero(fit.stands_out).tolist(), strength, _SAFETY * max(sampled, own, MIN_ERROR) / 2
+    )
+
+
+def enlarged(covariance: Array, atoms: Array) -> Array:
+    """S. A larger D only weakens the assumption, and keeps H⁻¹ moderate where the atoms have no extent."""
+    widened, outside = with_ridge(covariance), linalg.null_space(atoms, _OUTSIDE)
+    total: Array = widened + _OUTSIDE_VARIANCE * np.trace(widened) * outside @ outside.T
+    return total
 
 
 def _recorded(matrix: Array, exponent: int) -> Triangle:
@@ -191,62 +153,43 @@ def _recorded(matrix: Array, exponent: int) -> Triangle:
 
 
 def _decimal(number: float, exponent: int, rounding: str) -> str:
-    return str(Context(_DIGITS, rounding).create_decimal_from_float(number).scaleb(exponent))
+    return str(Context(_DIGITS, rounding).create_decimal_from_float(float(number)).scaleb(exponent))
+
+
+def _candidate(fit: Fit, numbers: _Numbers, notes: list[str]) -> Candidate:
+    exponent, weight = fit.moments.exponent, pairs(fit.atoms.shape[1]).weight
+    chosen, strength, allowance, relative = numbers
+    premise = Premise(
+        fit.variant,
+        _recorded(fit.raw[0] / np.outer(weight, weight), 4 * exponent),
+        _recorded(enlarged(fit.moments.second[0], fit.atoms[chosen]), 2 * exponent),
+        _decimal(strength, 4 * exponent, ROUND_FLOOR),
+        _decimal(allowance, 0 if relative is None else 4 * exponent, ROUND_CEILING),
+        str(CONFIDENCE),
+        None if relative is None else _decimal(relative, 0, ROUND_CEILING),
+    )
+    if left := ", ".join(str(index) for index in range(len(fit.atoms)) if index not in chosen):
+        notes = [
+            f"These learned atoms are too weak to certify, and are left out: {left} (counting from 0).",
+            *notes,
+        ]
+    return Candidate(premise, chosen, notes)
 
 
 def calibrate(
-    moments: ResampledMoments, atoms: Array, phi: float | None, variant: str, notes: list[str]
-) -> Premise:
-    """The assumption for these unit atoms. Remarks on how it was chosen are added to `notes`."""
-    data = _Whitened(moments, atoms, variant)
-    strength = _strength(data, moments, phi, variant, notes)
-    allowance = 0.0
+    moments: ResampledMoments, atoms: Array, phi: float | None, variant: str, kurtosis: str | None
+) -> list[Candidate]:
+    """The assumptions worth trying for these unit atoms, the one that needs least first."""
+    fit = Fit(moments, atoms, variant)
+    discount = _discount(fit, phi)
+    fit.require_present()
+    level, notes = _level(fit, phi, discount)
+    rules = []
     if variant == "cumulant":
-        _require_explained(data)
-        allowance = _allowance(data, strength)
-    weight, outside = pairs(atoms.shape[1]).weight, linalg.null_space(atoms, _OUTSIDE)
-    # A larger D only weakens the assumption, and keeps H⁻¹ moderate where the atoms have no extent.
-    covariance = data.covariance + _OUTSIDE_VARIANCE * np.trace(data.covariance) * outside @ outside.T
-    return Premise(
-        variant,
-        _recorded(data.recorded / np.outer(weight, weight), 4 * moments.exponent),
-        _recorded(covariance, 2 * moments.exponent),
-        _decimal(strength, 4 * moments.exponent, ROUND_FLOOR),
-        _decimal(allowance, 0, ROUND_CEILING),
-    )
-
-
-_PROBES = 400
-# A line holds the samples whose 1 − Cor with it is below the first number. Mere noise would put more in
-# the ring that reaches to the second. The wider pair allows for more noise around the line.
-_WIDTHS = ((1e-3, 1e-2), (1e-2, 5e-2))
-# Two atoms acting together draw a line too, but with a small share of the samples that one atom has.
-_MIN_SHARE = 1 / 3
-_MIN_SAMPLES = 10
-# An atom whose squared length is above this share of the typical one shows in the moments.
-_FAINT = 0.25
-
-
-def _origin(rows: Array) -> Array:
-    """The sample whose code is zero: without noise, the commonest."""
-    distinct, counts = np.unique(rows, axis=0, return_counts=True)
-    origin: Array = distinct[counts.argmax()] if counts.max() >= _MIN_SAMPLES else np.median(rows, axis=0)
-    return origin
-
-
-def has_faint_atom(shuffled: Array, atoms: Array, epsilon: float) -> bool:
-    """Whether many short samples lie on a line whose Cor with every unit atom is below 1 − epsilon."""
-    rows = shuffled - _origin(shuffled)
-    rows = rows[rows.any(axis=1)] / np.abs(rows).max()
-    directions, energies = unit_rows(rows), squared_norms(rows)
-    probes = directions[:_PROBES]
-    distances = 1 - (probes @ directions.T) ** 2
-    apart = 1 - ((probes @ atoms.T) ** 2).max(axis=1)
-    typical = (energies @ energies) / energies.sum()
-    for width, ring in _WIDTHS:
-        core, near = np.sum(distances <= width, axis=1), np.sum(distances <= ring, axis=1)
-        crowded = 2 * core - near >= max(_MIN_SAMPLES, _MIN_SHARE * core.max())
-        faint = (distances <= width) @ energies / core < _FAINT * typical
-        if np.any(crowded & faint & (apart > epsilon + ring)):
-            return True
-    return False
+        fit.require_explained()
+        rules += [_signed] * (kurtosis != "nonnegative")
+    if kurtosis != "any" and fit.strengths[fit.stands_out].min() > 0:
+        rules.append(_positive)
+    if not rules:
+        raise NotFound("A learned atom has negative kurtosis, which this assumption rules out.")
+    return [_candidate(fit, rule(fit, level, discount), notes) for rule in rules]

@@ -1,13 +1,15 @@
 """Searching for the premises of the cap theorem, which `kernel.caps` states and checks."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq, fmpq_mpoly
-from scipy import linalg, sparse
+from scipy import linalg, optimize, sparse
 
 from sosproofs.exact.matrices import rounded_factor
 from sosproofs.exact.monomials import Terms, monomials_of_degree
@@ -34,6 +36,7 @@ from sosproofs.tensors.lifting import Array, from_matrices, lift, pairs, to_matr
 # Gram matrices keep this least eigenvalue, which must outlast the solver's error and the rounding.
 _MARGIN = 1e-6
 _TOLERANCE = 1e-7
+_COUNTER_MARGIN = 1e-4
 # Solver, margin and tolerance, tried in turn. SCS is the faster from 11 features on, but less accurate.
 _ATTEMPTS = (("cvxopt", _MARGIN, _TOLERANCE), ("cvxopt", 30 * _MARGIN, _TOLERANCE))
 _LARGE_ATTEMPTS = (("scs", 30 * _MARGIN, 10 * _TOLERANCE), (None, 1000 * _MARGIN, 10 * _TOLERANCE))
@@ -227,15 +230,24 @@ def _exact_squares(forms: Forms, target: fmpq_mpoly, region: fmpq_mpoly, solved:
     return Squares(multiplier, gram, rounded_factor(gram))
 
 
-def _counter(
-    forms: Forms, assumption: Assumption, bound: Array, cap: Cap, deadline: Deadline
-) -> Counter | None:
-    """The form w ≥ 1 on the cap with the least wᵀHw, if that is below 2."""
-    dimension, order = forms.dimension, len(bound)
-    atom = unit_rows([float(entry) for entry in cap.atom])
-    inside = np.outer(atom, atom) - (1 - float(cap.epsilon)) * np.eye(dimension)
-    # The variables are w, the multiplier, and a t for which [[t, wᵀR], [Rᵀw, t·I]] is PSD, with RRᵀ = H.
-    values, vectors = np.linalg.eigh(bound)
+def _scaled_form(room: Array, atom: Array, inside: Array) -> tuple[Array, float]:
+    """The form w of least wᵀBw for its value at the atom, scaled to be ≥ 1 on the cap, and its multiplier."""
+    weight = pairs(len(atom)).weight
+    form = np.linalg.solve(room + _INVERSE_RIDGE * np.eye(len(room)), lift(atom) / weight)
+    matrix = to_matrices(form / weight)
+    best = optimize.minimize_scalar(
+        lambda multiplier: -np.linalg.eigvalsh(matrix - multiplier * inside)[0],
+        bounds=(0, atom @ matrix @ atom / (atom @ inside @ atom)),
+    )
+    scale = (1 + _COUNTER_MARGIN) / max(-best.fun, _MARGIN)
+    return scale * form, scale * best.x
+
+
+def _least_form(room: Array, inside: Array, deadline: Deadline) -> tuple[Array, float] | None:
+    """The form w ≥ 1 on the cap with the least wᵀBw, and its multiplier."""
+    dimension, order = len(inside), len(room)
+    # The variables are w, the multiplier, and a t for which [[t, wᵀR], [Rᵀw, t·I]] is PSD, with RRᵀ = B.
+    values, vectors = np.linalg.eigh(room)
     arrow = np.zeros((order + 2, order + 1, order + 1))
     arrow[:order, 0, 1:] = arrow[:order, 1:, 0] = vectors * np.sqrt(np.maximum(values, 0))
     arrow[-1] = np.eye(order + 1)
@@ -243,28 +255,23 @@ def _counter(
     multiplier, objective = np.eye(order + 2)[order:]
     linear = np.hstack([excess.reshape(order + 2, -1), arrow.reshape(order + 2, -1), multiplier[:, None]]).T
     offset = np.zeros(len(linear))
-    offset[: dimension**2] = -(1 + 100 * _MARGIN) * np.eye(dimension).ravel()
+    offset[: dimension**2] = -(1 + _COUNTER_MARGIN) * np.eye(dimension).ravel()
     solution = solve(Program(objective, [dimension, order + 1, 1], linear, offset), deadline, _TOLERANCE)
-    if not solution.is_usable:
-        return None
-    *form, weight, _ = (_rounded(value) for value in solution.variables)
-    return _if_valid(forms, assumption, cap, Counter(form, weight))
+    return (solution.variables[:order], solution.variables[order]) if solution.is_usable else None
 
 
-def _plain_counter(forms: Forms, assumption: Assumption, cap: Cap) -> Counter | None:
-    """The cap's own correlation, which serves unless the atom has close neighbours."""
-    weight = 1 / (1 - cap.epsilon)
-    correlation = forms.correlation(cap.atom)
-    form = [weight * correlation[monomial.monomial(0)] for monomial in forms.basis]
-    return _if_valid(forms, assumption, cap, Counter(form, weight))
-
-
-def _if_valid(forms: Forms, assumption: Assumption, cap: Cap, counter: Counter) -> Counter | None:
-    try:
-        require_single(forms, assumption.bound, cap, counter, "")
-    except InvalidProof:
-        return None
-    return counter
+def _counter(forms: Forms, assumption: Assumption, cap: Cap, deadline: Deadline) -> Counter | None:
+    """Evidence that the cap holds one covered atom at most. The program is solved only for a close call."""
+    room = floats(assumption.room(forms.row(forms.correlation(cap.atom)), cap.epsilon))
+    atom = unit_rows([float(entry) for entry in cap.atom])
+    inside = np.outer(atom, atom) - (1 - float(cap.epsilon)) * np.eye(len(atom))
+    for search in (partial(_scaled_form, room, atom, inside), partial(_least_form, room, inside, deadline)):
+        if (found := search()) is not None:
+            counter = Counter([_rounded(entry) for entry in found[0]], _rounded(found[1]))
+            with suppress(InvalidProof):
+                require_single(forms, assumption, cap, counter, "")
+                return counter
+    return None
 
 
 def _inverse(bound: Array) -> Triangle:
@@ -273,20 +280,23 @@ def _inverse(bound: Array) -> Triangle:
 
 
 def find_caps(
-    assumption: Assumption, atoms: Sequence[Sequence[fmpq]], deadline: Deadline, verbose: bool | None
+    assumption: Assumption, atoms: Mapping[int, Sequence[fmpq]], deadline: Deadline, verbose: bool | None
 ) -> CapCertificate:
-    """A certificate for the kernel to check, with caps as narrow as the search can make them."""
+    """A certificate for the kernel to check, with caps as narrow as the search can make them.
+
+    The `atoms` are keyed by their place among the user's.
+    """
     forms, bound = Forms(len(assumption.covariance)), floats(assumption.bound)
     triangle = _inverse(bound)
     inverse = symmetric(triangle, len(bound), "the inverse")
     norm, region = forms.norm, forms.norm**2 - forms.quartic(triangle)
-    for index, atom in enumerate(atoms):
+    for index, atom in atoms.items():
         if region(*atom) < 0:
             raise NotFound(
                 f"The assumption rules out learned atom {index} (counting from 0) itself, so either that "
                 "atom is wrong or the assumption is false."
             )
-    directions = unit_rows([[float(entry) for entry in atom] for atom in atoms])
+    directions = unit_rows([[float(entry) for entry in atom] for atom in atoms.values()])
     proposal = _Programs(floats(inverse), directions, deadline, verbose).best()
     if proposal is None:
         raise NotFound(
@@ -295,7 +305,7 @@ def find_caps(
         )
 
     caps, cover = [], -_FLOOR * norm**2
-    for atom, row, solved in zip(atoms, proposal.selectors, proposal.caps):
+    for atom, row, solved in zip(atoms.values(), proposal.selectors, proposal.caps):
         # A multiple of ‖atom‖² cancels the correlation's denominator, which the cover would collect from all.
         length = norm(*atom)
         unit = length / 2 ** length.p.bit_length()
@@ -321,8 +331,7 @@ def find_caps(
 
     counters = []
     for cap in caps:
-        counter = _plain_counter(forms, assumption, cap) or _counter(forms, assumption, bound, cap, deadline)
-        if counter is None:
+        if (counter := _counter(forms, assumption, cap, deadline)) is None:
             return certificate
         counters.append(counter)
     return replace(certificate, counters=counters)

@@ -8,10 +8,12 @@ import numpy as np
 
 from sosproofs.learning.moments.sums import outer_sum, sum_moments
 from sosproofs.learning.samples import Samples
-from sosproofs.tensors.lifting import Array, lifted_gram
+from sosproofs.tensors.lifting import Array, gaussian_flattening, lifted_gram
 
 _FOLDS = 32
-_HALVES = 48
+_HALVES = 99
+# In percent, how often one more error of the same law stays below the largest of the halves'.
+CONFIDENCE = 100 * _HALVES // (_HALVES + 1)
 MIN_SAMPLES = 4 * _FOLDS
 
 
@@ -27,6 +29,13 @@ class ResampledMoments:
     exponent: int
     second: Array
     fourth: Array
+
+    def flattenings(self, variant: str) -> Array:
+        """The fourth moments, or for "cumulant" what is left of them without their Gaussian part."""
+        if variant == "moment":
+            return self.fourth
+        cumulants: Array = self.fourth - np.array([gaussian_flattening(second) for second in self.second])
+        return cumulants
 
 
 def _largest(center: Array, block: Array, first_row: int) -> list[float]:

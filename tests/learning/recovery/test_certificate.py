@@ -32,11 +32,16 @@ def error(true, learned):
     return 1 - correlation(true, learned).max(axis=1).min()
 
 
+def visible(atoms, strengths):
+    return np.abs(strengths) / np.sqrt(np.linalg.inv((atoms @ atoms.T) ** 2).diagonal())
+
+
 def test_learned_atoms_are_certified(planted, guarantee):
     assert guarantee and guarantee.status == "proved" and guarantee.one_to_one
     assert isinstance(guarantee.epsilon, sympy.Rational)
     assert error(planted.atoms, guarantee.atoms) <= max(guarantee.epsilons) <= guarantee.epsilon <= 0.02
-    assert guarantee.notes == []
+    assert guarantee.notes == [] and guarantee.kurtosis == "any"
+    assert 0.7 < guarantee.strength <= visible(planted.atoms, [1 - 3 * PHI] * 5).min()
     assert sos.check(guarantee) is guarantee
     assert pickle.loads(pickle.dumps(guarantee)).epsilon == guarantee.epsilon
 
@@ -48,10 +53,19 @@ def test_the_numbers_do_not_grow_with_the_number_of_atoms(guarantee):
 def test_the_assumption_stands_wherever_epsilon_does(guarantee):
     assert f"{float(guarantee.epsilon):.4g}" in repr(guarantee)
     for shown in (repr(guarantee), str(guarantee), *guarantee._repr_mimebundle_().values()):
-        assert guarantee.assumption in shown
+        assert guarantee.assumption in shown and "confidence of 99%" in shown
+        assert f"every true atom of visible strength at least {float(guarantee.strength):.3f} has" in shown
 
 
-def test_the_audit_tells_true_from_false(planted, guarantee):
+@pytest.mark.parametrize("kurtosis", ["any", "nonnegative"])
+def test_the_audit_tells_true_from_false(planted, kurtosis):
+    guarantee = sos.certify_recovery(planted.samples, planted.atoms, phi=PHI, kurtosis=kurtosis)
+    assert guarantee.kurtosis == kurtosis and guarantee.one_to_one and guarantee.epsilon <= 0.02
+    assert ("if no true atom has negative kurtosis" in str(guarantee)) == (kurtosis == "nonnegative")
+    more, strengths = np.vstack([planted.atoms, [1, 2, 3, 4]]), [1 - 3 * PHI] * 5
+    assert guarantee.audit(more, [*strengths, 1e-4]) and not guarantee.audit(more, [*strengths, 1])
+    with pytest.raises(ValueError, match="6 strengths"):
+        guarantee.audit(more, strengths)
     assert guarantee.audit(planted.atoms)
     assert guarantee.audit([[Fraction(7 * entry) for entry in row] for row in planted.atoms])
     assert not guarantee.audit(np.vstack([planted.atoms, planted.atoms[0] + 2 * planted.atoms[1]]))
@@ -65,6 +79,48 @@ def test_a_coherent_dictionary_is_certified():
     assert (correlation(data.atoms, data.atoms) - np.eye(5)).max() > 0.6
     result = sos.certify_recovery(data.samples, data.atoms, phi=PHI)
     assert result.epsilon <= 0.05 and result.one_to_one and result.audit(data.atoms)
+
+
+def test_the_condition_on_kurtosis_is_taken_on_where_it_adds_the_matching():
+    data = make_planted(4, 4, 100_000, density=PHI, normalize=True, random_state=3)
+    free, best = (sos.certify_recovery(data.samples, data.atoms, kurtosis=k) for k in ("any", None))
+    assert free and not free.one_to_one
+    assert best.one_to_one and best.kurtosis == "nonnegative" and best.audit(data.atoms)
+
+
+def with_flat_code(planted, amplitude):
+    """Samples in which the first atom has a code of random signs, and the strengths."""
+    codes = planted.codes.copy()
+    codes[:, 0] = np.random.default_rng(0).choice([-amplitude, amplitude], len(codes))
+    return codes @ planted.atoms, [-2 * amplitude**4] + [1 - 3 * PHI] * 4
+
+
+def test_atoms_of_both_signs_are_certified(planted):
+    samples, strengths = with_flat_code(planted, 0.8)
+    result = sos.certify_recovery(samples, planted.atoms)
+    assert result.kurtosis == "any" and result.epsilon <= 0.05 and result.audit(planted.atoms, strengths)
+    assert result.strength <= visible(planted.atoms, strengths).min()
+    assert "negative kurtosis" in sos.certify_recovery(samples, planted.atoms, kurtosis="nonnegative").reason
+
+
+@pytest.mark.parametrize("kurtosis", [None, "nonnegative"])
+def test_a_missing_atom_of_negative_kurtosis_is_noticed(planted, kurtosis):
+    result = sos.certify_recovery(with_flat_code(planted, 0.8)[0], planted.atoms[1:], kurtosis=kurtosis)
+    assert "fourth cumulant holds more" in result.reason and result.strength is None
+
+
+@pytest.mark.parametrize(("amplitude", "first"), [(0.03, 1), (0.2, 0)], ids=["missed", "learned"])
+def test_a_faint_atom_is_not_covered(planted, amplitude, first):
+    amplitudes = np.array([amplitude, 1, 1, 1, 1])
+    result = sos.certify_recovery(planted.codes * amplitudes @ planted.atoms, planted.atoms[first:], PHI)
+    strengths = (1 - 3 * PHI) * amplitudes**4
+    assert (visible(planted.atoms, strengths) >= float(result.strength)).tolist() == [False] + [True] * 4
+    assert result.audit(planted.atoms, strengths) and np.allclose(result.atoms, planted.atoms[1:])
+    assert ("left out: 0 " in str(result)) == (first == 0)
+
+
+def test_a_spare_atom_is_refused(planted):
+    assert "atom 5" in sos.certify_recovery(planted.samples, np.vstack([planted.atoms, [1, 2, 3, 4]])).reason
 
 
 @pytest.mark.parametrize(
@@ -119,10 +175,9 @@ def test_wrong_atoms_are_never_certified(planted, n_samples, phi):
         assert result.reason in repr(result)
 
 
-@pytest.mark.parametrize(("amplitude", "reason"), [(0.7, "fourth cumulant"), (0.03, "faint")])
-def test_a_weak_missing_atom_is_noticed(planted, amplitude, reason):
-    samples = planted.codes * [amplitude, 1, 1, 1, 1] @ planted.atoms
-    assert reason in sos.certify_recovery(samples, planted.atoms[1:]).reason
+def test_a_weak_missing_atom_is_noticed(planted):
+    samples = planted.codes * [0.7, 1, 1, 1, 1] @ planted.atoms
+    assert "fourth cumulant" in sos.certify_recovery(samples, planted.atoms[1:]).reason
 
 
 def test_a_missing_atom_too_weak_for_the_cumulant_shows_in_the_covariance():
@@ -135,8 +190,7 @@ def test_no_certificate_names_its_reason(planted, tmp_path):
     samples, atoms, rng = planted.samples, planted.atoms, np.random.default_rng(0)
     assert "Too few samples" in sos.certify_recovery(samples[:20], atoms).reason
     assert "Too few samples" in sos.certify_recovery(samples[:500], atoms, phi=PHI).reason
-    assert "not look sparse" in sos.certify_recovery(rng.choice([-1.0, 1.0], (5000, 5)) @ atoms, atoms).reason
-    assert "1/3" in sos.certify_recovery(samples, atoms, phi=0.4).reason
+    assert "near Gaussian" in sos.certify_recovery(rng.standard_normal((5000, 5)) @ atoms, atoms).reason
     assert "limit of 20" in sos.certify_recovery(rng.random((500, 21)), np.eye(21)).reason
     late = sos.certify_recovery(samples, atoms, timeout=1e-6)
     assert "timeout" in late.reason
@@ -157,6 +211,8 @@ def test_bad_input(planted):
         ((samples, atoms), {"phi": 0}, "phi"),
         ((samples, atoms), {"phi": float("nan")}, "phi"),
         ((samples, atoms), {"variant": "nice"}, "variant"),
+        ((samples, atoms), {"kurtosis": "positive"}, "kurtosis must"),
+        ((samples, atoms), {"kurtosis": "any", "variant": "moment"}, "takes none"),
         ((samples, atoms), {"timeout": -1}, "timeout"),
     ]:
         with pytest.raises(ValueError, match=message):
@@ -205,7 +261,8 @@ def test_the_readable_claim_is_held_to_the_evidence(guarantee):
         ({"epsilon": smaller, "claim": document["claim"].replace(str(guarantee.epsilon), smaller)}, "radius"),
         ({"counters": []}, "claim"),
         ({"assumption": "nothing"}, "assumption"),
-        ({"variant": "moment"}, "assumption"),
+        ({"variant": "moment"}, "needs the cumulant"),
+        ({"confidence": "99.9"}, "assumption"),
         ({"remark": "ε is really 0"}, "not part of the format"),
     ]:
         with pytest.raises(sos.InvalidProof, match=complaint):
