@@ -37,7 +37,8 @@ GREEK = re.compile(
     "(?i:alpha|beta|gamma|delta|(var)?(epsilon|theta|phi|rho|sigma)|zeta|eta|iota|kappa|lamb?da|mu|nu|xi"
     "|omicron|pi|tau|upsilon|chi|psi|omega)"
 )
-_ONE_SYMBOL = re.compile(f"({_LETTER}|{GREEK.pattern}){_INDEX}*(_[0-9]+)*(_{_LETTER}*[0-9]*)?['′]*")
+_SUBSCRIPT = f"_({_LETTER}?|[i-n]+|max|out)[0-9]*"
+_ONE_SYMBOL = re.compile(f"({_LETTER}|{GREEK.pattern}){_INDEX}*(_[0-9]+)*({_SUBSCRIPT})?['′]*")
 _CONSTANT_OR_SUM = re.compile(r"pi|Pi|PI|π|oo|[ΣΠ][^\W\d_].*")
 TWINS = str.maketrans("ΑΒΕΖΗΙΚΜΝΟΡΤΥΧοАВЕКМНОРСТХаеорсухіјѕ′", "ABEZHIKMNOPTYXoABEKMHOPCTXaeopcyxijs'")
 

@@ -43,7 +43,10 @@ def on_separating(tokens: Tokens) -> str:
     for word in tokens.words:
         if word.lower() in _LOGIC:
             return _LOGIC[word.lower()]
-    return "if these are relations that all hold, list them separately in given, or prove each as a claim"
+    return (
+        "if one of these holds, join whole relations with or, as in x == 1 or x == 2; if all hold at once, "
+        "list them separately in given, or prove each as a claim"
+    )
 
 
 def on_word(tokens: Tokens, index: int) -> str:

@@ -1,6 +1,7 @@
 """Text that parses, but that its author or a reader could take another way, given the other variables."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Set
 
 from flint import fmpq
@@ -8,11 +9,12 @@ from flint import fmpq
 from sosproofs.kernel.budget import spend
 from sosproofs.kernel.expression import evaluate, variable_names
 from sosproofs.kernel.statement import Statement
-from sosproofs.syntax.names import doubt, factors_among, lookalike_notice, lookalikes, product_doubt
+from sosproofs.syntax.names import doubt, factors_among, lookalike_notice, lookalikes, product_doubt, stem
+from sosproofs.syntax.pasted import refuse_pasted
 from sosproofs.syntax.tokens import SIGNS, Tokens, name_of
 
 _SCIENTIFIC = re.compile(rf"([0-9.]+)([eE])([{SIGNS}]?)[0-9]+")
-_FUNCTION_LETTERS = frozenset("fgΓζ")
+_FUNCTION_LETTER = re.compile("[hpquvwφψA-ZΦΨ]|phi|psi")
 _EULER = fmpq(2718281828, 10**9)
 
 
@@ -37,20 +39,41 @@ def refuse_ambiguous_numbers(texts: Iterable[str], names: Collection[str]) -> No
                 tokens.fail(f"{word[:40]!r} may be a number or a product: write * or 10^", index)
 
 
-def _doubts(texts: Collection[str], names: Set[str], declared: Set[str]) -> dict[str, str]:
+def _applied(texts: list[Tokens], names: Set[str]) -> set[str]:
+    """The names that only ever stand before a bracket, unless they look like coefficients."""
+    applied, plain = Counter[str](), set[str]()
+    for tokens in texts if any("(" in tokens.kinds for tokens in texts) else ():
+        for word, gap, following in zip(tokens.words, tokens.gaps[1:], tokens.kinds[1:]):
+            if following == "(" and not gap and not word.startswith("`"):
+                applied[name_of(word)] += 1
+            else:
+                plain.add(word)
+    plain = set(map(name_of, plain))
+
+    def is_function(name: str) -> bool:
+        is_in_row = len(name) == 1 and not plain.isdisjoint([chr(ord(name) - 1), chr(ord(name) + 1)])
+        is_likely = applied[name] > 1 or bool(_FUNCTION_LETTER.fullmatch(stem(name)))
+        return stem(name) in ("f", "g", "Γ", "ζ") or (is_likely and not is_in_row)
+
+    return set(filter(is_function, (applied.keys() & names) - plain))
+
+
+def _doubts(texts: list[Tokens], names: Set[str], declared: Set[str]) -> dict[str, str]:
     """For each name that needs backticks here, the reason."""
     doubts = {}
     for name in names:
         spend(0)
-        reason = "" if name in declared else doubt(name)
+        reason = "" if name in declared else doubt(name, names)
         if reason := product_doubt(factors_among(name, names)) or reason:
             doubts[name] = reason
-    joined = "\n".join(texts)
-    for name in (_FUNCTION_LETTERS & names) - declared:
-        if not re.search(rf"(?<![^\W\d]){name}(?![\w(])", joined):
-            doubts[name] = "only ever stands before a bracket, as a function does: write * for a product"
-    if "x10" in names and not {"x9", "x1"} & names and re.search(r"[0-9] ?x10(\^|\*\*|[⁰-⁹¹²³])", joined):
-        doubts["x10"] = "is read as one name: write *10 for a power of ten"
+    for name in _applied(texts, names - declared):
+        doubts.setdefault(
+            name, "only ever stands before a bracket, as a function does: write * for a product"
+        )
+    if "x10" in names and not {"x9", "x1"} & names:
+        joined = "\n".join(tokens.text for tokens in texts)
+        if re.search(r"[0-9] ?x10(\^|\*\*|[⁰-⁹¹²³])", joined):
+            doubts["x10"] = "is read as one name: write *10 for a power of ten"
     return doubts
 
 
@@ -60,8 +83,10 @@ def refuse_ambiguous(texts: Collection[str], names: Set[str], declared: Set[str]
     Backticks make a name clear. So does being `declared` a variable elsewhere, unless others spell it.
     """
     refuse_ambiguous_numbers(texts, names)
-    doubts = _doubts(texts, names, declared)
-    for tokens in map(Tokens, texts if doubts else ()):
+    tokenised = list(map(Tokens, texts))
+    refuse_pasted(tokenised, names - declared)
+    doubts = _doubts(tokenised, names, declared)
+    for tokens in tokenised if doubts else ():
         for index, word in enumerate(tokens.words):
             # The braces of a_{2n} show where its subscript ends.
             name = word if word[1:3] == "_{" or word.startswith("`") else name_of(word)

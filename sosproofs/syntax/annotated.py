@@ -5,12 +5,17 @@ The kernel knows a variable by its name alone, so a symbol's identity and assump
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from numbers import Number
 from operator import add, mul, sub
 from typing import Any
 
-from sosproofs.kernel.expression import Expr
+import sympy
+from flint import fmpq, fmpz
+
+from sosproofs.kernel.expression import ONE, Expr, constant, unscaled
 from sosproofs.kernel.statement import Relation
-from sosproofs.syntax.symbolic import Symbols, note_symbols
+from sosproofs.syntax.numbers import as_typed, read_number
+from sosproofs.syntax.symbolic import Symbols, from_sympy, note_symbols
 
 
 @dataclass(frozen=True)
@@ -18,15 +23,20 @@ class AnnotatedRelation(Relation):
     symbols: Symbols = field(hash=False)
 
 
-def _operator(operation: Callable[[Any, Any], Expr]) -> Callable[["AnnotatedPolynomial", Any], Expr]:
-    def apply(self: "AnnotatedPolynomial", other: Any) -> Expr:
+def _operator(operation: Callable[[Expr, Expr], Expr]) -> Callable[["AnnotatedPolynomial", Any], Any]:
+    def apply(self: "AnnotatedPolynomial", other: Any) -> Any:
         symbols = dict(self.symbols)
-        if isinstance(other, AnnotatedPolynomial):
-            note_symbols(other.symbols, symbols)
-            other = other.graph
-        return annotated(operation(self.graph, other), symbols)
+        operand = as_graph(other, symbols)
+        return NotImplemented if operand is None else annotated(operation(self.graph, operand), symbols)
 
     return apply
+
+
+def _power(base: Expr, exponent: Expr) -> Expr:
+    value, rest = unscaled(exponent)
+    if rest is not ONE or value.q != 1 or value < 0:
+        raise ValueError("an exponent must be a nonnegative integer")
+    return base ** int(value.p)
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,7 +49,7 @@ class AnnotatedPolynomial(Expr):
     __add__ = _operator(add)
     __sub__ = _operator(sub)
     __mul__ = _operator(mul)
-    __pow__ = _operator(pow)
+    __pow__ = _operator(_power)
     __radd__ = _operator(lambda own, other: other + own)
     __rsub__ = _operator(lambda own, other: other - own)
     __rmul__ = _operator(lambda own, other: other * own)
@@ -52,7 +62,19 @@ class AnnotatedPolynomial(Expr):
 
 
 def annotated(graph: Expr, symbols: Symbols) -> Expr:
-    if not symbols:
-        return graph
     parts = graph.kind, graph.name, graph.children, graph.numbers, graph.degree, graph.depth
     return AnnotatedPolynomial(*parts, graph, symbols)
+
+
+def as_graph(value: Any, symbols: Symbols) -> Expr | None:
+    """A polynomial, a SymPy expression or a number as the kernel holds it. None for anything else."""
+    if isinstance(value, AnnotatedPolynomial):
+        note_symbols(value.symbols, symbols)
+        return value.graph
+    if isinstance(value, Expr):
+        return value
+    if isinstance(value, sympy.Expr | sympy.Poly) and not getattr(value, "is_Matrix", False):
+        return from_sympy(value, symbols)
+    if isinstance(value, fmpq | fmpz):
+        return constant(fmpq(value))
+    return constant(read_number(value, as_typed)) if isinstance(value, Number) else None

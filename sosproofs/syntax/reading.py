@@ -7,15 +7,14 @@ import sympy
 
 from sosproofs.checker.grammar import relation_text
 from sosproofs.kernel.budget import spend
-from sosproofs.kernel.expression import ZERO, Expr, constant, variable, variable_names
+from sosproofs.kernel.expression import ZERO, Expr, variable, variable_names
 from sosproofs.kernel.statement import OPERATORS, Relation, Statement
 from sosproofs.syntax.advice import CASES
 from sosproofs.syntax.ambiguity import refuse_ambiguous, refuse_lookalikes
-from sosproofs.syntax.annotated import AnnotatedPolynomial, AnnotatedRelation
+from sosproofs.syntax.annotated import AnnotatedRelation, as_graph
 from sosproofs.syntax.notation import abridged
-from sosproofs.syntax.numbers import as_typed, read_number
 from sosproofs.syntax.parser import parse_polynomial, parse_relations
-from sosproofs.syntax.symbolic import Symbols, from_sympy, note_symbols
+from sosproofs.syntax.symbolic import Symbols, note_symbols
 
 _SIGNS = {"zero": "==", "positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<="}
 # Most specific first, since SymPy reports all that an assumption implies.
@@ -58,18 +57,10 @@ def _sides(relations: Iterable[Relation]) -> list[Expr]:
 
 def _polynomial(value: Any, symbols: Symbols) -> Expr:
     _refuse_boolean(value)
-    if isinstance(value, AnnotatedPolynomial):
-        note_symbols(value.symbols, symbols)
-        return value.graph
-    if isinstance(value, Expr):
-        return value
-    if isinstance(value, str):
-        return parse_polynomial(value)
-    if isinstance(value, sympy.Expr | sympy.Poly) and not getattr(value, "is_Matrix", False):
-        return from_sympy(value, symbols)
-    if not hasattr(value, "__float__"):
+    graph = parse_polynomial(value) if isinstance(value, str) else as_graph(value, symbols)
+    if graph is None:
         raise ValueError(f"expected text or a SymPy polynomial, not {abridged(repr(value), 60)}")
-    return constant(read_number(value, as_typed))
+    return graph
 
 
 def _relations(value: Any, symbols: Symbols) -> list[Relation]:
@@ -194,3 +185,9 @@ def read_given(given: Any, symbols: Symbols, known: Set[str] = frozenset()) -> t
 def read_statement(claim: Any, given: Any, symbols: Symbols, known: Set[str] = frozenset()) -> Statement:
     relation = sole_claim(_relations(claim, symbols))
     return Statement(relation, _read_given(given, symbols, known, claim, _sides([relation])))
+
+
+def read_objective(objective: Any, given: Any, symbols: Symbols) -> tuple[Expr, tuple[Relation, ...]]:
+    """What is to be bounded, and the hypotheses."""
+    expression = _polynomial(objective, symbols)
+    return expression, _read_given(given, symbols, frozenset(), objective, [expression])

@@ -3,6 +3,7 @@
 import json
 import pickle
 import re
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from sympy import Dummy, Float, Symbol
 import sosproofs as sos
 from sosproofs.checker.grammar import polynomial_text, relation_text
 from sosproofs.cli.summary import headline
+from sosproofs.kernel.algebra import identical
 from sosproofs.search import questions
 from sosproofs.syntax.reading import read_polynomial, read_statement
 
@@ -334,3 +336,58 @@ def test_reading_stops_when_the_time_runs_out(claim, given, monkeypatch):
     result = sos.prove(claim, iter(given), timeout=20)
     assert result.status == "undecided" and "being read" in repr(result) and next(ticks) < 25
     assert result.statement == read_statement(claim, given, {})
+
+
+@pytest.mark.parametrize(
+    ("complaint", "texts"),
+    {
+        "label": "x >= 1    (2); x^2+1>=2x (3.1); x >= y\t(4a); x >= 1 [7]; x >= 1 (ii); x >= 1   (AM-GM); "
+        "2. x^2 + 1 >= 2.5x; 3. -x <= 1; (2) x >= 1; (b) (x + 1)^2 >= 1; [1] x >= 1",
+        "for the product": "a_nx^2 + x^2; alphax^2; lambdax^2; c_pT^2; k_BT; a_ijx; b_ks + s; alphabeta; rhov_1",
+        "±": "x = +-1; x = 1 +- 0.1; x = 1+-y; x >= -+1; +-x >= 1",
+        "the word": "Prove that x^2 + 1 >= 2x; assume x >= 1; let x >= 1; Show -x^2 <= 0; Sei (x + 1)^2 >= 1; "
+        "x >= 1 always; x <= 5 metres",
+        "as a function does": "P(x+1) >= P(x-1); V(2x) <= 1; u(x+1) >= 0; k(x+1) >= k(x-1); f_1(x+1) >= 0",
+        "backticks make": "`x^2 + 1 >= 2x`; `x^2` >= 0; `(x+1)(x-1)`; `x - 1`",
+        "x == 1 or x == 2": "x = 1, 2; x=1, x=-1",
+    }.items(),
+)
+def test_what_is_pasted_with_a_formula_is_no_part_of_it(complaint, texts):
+    for text in texts.split("; "):
+        with refused(complaint):
+            read("t >= 0", text)
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        "x >= 2 (x + 1); (1/2) x >= 1; 2.5 x >= 1.; x >= (2); 2. * x >= 1; x  >=  2  (x + 1)",
+        "x_max >= x; v_in >= n; sigma_xy >= y; V_dd >= 0; x_ij >= j; T_out >= t; x_left >= t; a_{nx} >= 0",
+        "x+-1 >= 0; x + -1 == 0; x == 1 + -y",
+        "speed x >= 1; speed >= 0; 2 mass >= alpha x; cost - x >= 0",
+        "a(b + c) >= 1; k(x + y) >= 1; P(x + 1) >= P; w(x + 1) >= w(x - 1)",
+        "`rate (m/s)` >= `a_(n+1)`; `half-life` >= `x*`",
+    ],
+)
+def test_formulas_that_resemble_those_are_read(texts):
+    assert read("t >= 0", texts.split("; "))
+
+
+def test_a_subscript_that_may_hide_a_factor_is_printed_in_backticks():
+    assert read(Symbol("a_nx") >= Symbol("x_max")) == ["`a_nx` >= x_max"]
+
+
+@pytest.mark.parametrize("four", [np.int64(4), Fraction(4), sympy.Integer(4), 4.0, np.float32(4)])
+@pytest.mark.parametrize("base", [x, "x"])
+def test_a_polynomial_takes_any_number_or_symbol(base, four):
+    p = sos.polynomial(base)
+    built = four * p * four + (four - p) ** four - four + y * p - y
+    assert identical(read_polynomial(built, {}), read_polynomial("16x + (4 - x)^4 - 4 + y*x - y", {}))
+    with refused("looks rounded"):
+        p * (1 / 3)
+    with refused("nonnegative integer"):
+        p**0.5
+
+
+def test_an_objective_is_read_together_with_its_hypotheses():
+    assert sos.lower_bound("x^2+f(x+1)", given="f==1").value == sympy.Rational(3, 4)
