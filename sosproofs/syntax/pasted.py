@@ -58,7 +58,7 @@ def _is_set_as_prose(tokens: Tokens, index: int) -> bool:
 
 def _refuse_words(texts: list[Tokens], names: Set[str]) -> None:
     """A word is a variable only if somewhere an operator, and not just a space, joins it to the formula."""
-    words = {name for name in names if (word := _WORD.fullmatch(name)) and not GREEK.fullmatch(word[1])}
+    words = {name for name in names if (match := _WORD.fullmatch(name)) and not GREEK.fullmatch(match[1])}
     places = [
         (word.strip("`"), tokens, index)
         for tokens in (texts if words else ())

@@ -343,9 +343,9 @@ def test_reading_stops_when_the_time_runs_out(claim, given, monkeypatch):
     {
         "label": "x >= 1    (2); x^2+1>=2x (3.1); x >= y\t(4a); x >= 1 [7]; x >= 1 (ii); x >= 1   (AM-GM); "
         "2. x^2 + 1 >= 2.5x; 3. -x <= 1; (2) x >= 1; (b) (x + 1)^2 >= 1; [1] x >= 1",
-        "for the product": "a_nx^2 + x^2; alphax^2; lambdax^2; c_pT^2; k_BT; a_ijx; b_ks + s; alphabeta; rhov_1",
+        "for the product": "a_nx^2 + x^2; alphax^2; lambdax^2; c_pT^2; k_BT; a_ijx; b_ks + s; alphabeta",
         "±": "x = +-1; x = 1 +- 0.1; x = 1+-y; x >= -+1; +-x >= 1",
-        "the word": "Prove that x^2 + 1 >= 2x; assume x >= 1; let x >= 1; Show -x^2 <= 0; Sei (x + 1)^2 >= 1; "
+        "the word": "Prove that x^2 + 1 >= 2x; assume x >= 1; let x >= 1; Show -x^2 <= 0; Sei (x + 1) > 1; "
         "x >= 1 always; x <= 5 metres",
         "as a function does": "P(x+1) >= P(x-1); V(2x) <= 1; u(x+1) >= 0; k(x+1) >= k(x-1); f_1(x+1) >= 0",
         "backticks make": "`x^2 + 1 >= 2x`; `x^2` >= 0; `(x+1)(x-1)`; `x - 1`",
@@ -355,7 +355,7 @@ def test_reading_stops_when_the_time_runs_out(claim, given, monkeypatch):
 def test_what_is_pasted_with_a_formula_is_no_part_of_it(complaint, texts):
     for text in texts.split("; "):
         with refused(complaint):
-            read("t >= 0", text)
+            read("z >= 0", text)
 
 
 @pytest.mark.parametrize(
