@@ -7,16 +7,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import InitVar, dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from flint import fmpq
 
 from sosproofs.kernel import expression
 from sosproofs.kernel.algebra import require_identity
 from sosproofs.kernel.budget import TURN, spend
-from sosproofs.kernel.errors import TooLarge, require
+from sosproofs.kernel.errors import InvalidProof, TooLarge, require
 from sosproofs.kernel.expression import MAX_DEGREE, Expr, Number, combination, evaluate, power_product, total
 from sosproofs.kernel.psd import Triangle, require_psd
+
+if TYPE_CHECKING:
+    from sosproofs.kernel.formulas import Assumption
 
 
 class Hypothesis(NamedTuple):
@@ -46,7 +49,7 @@ class Fact:
     arguments: Mapping[str, Any]
     polynomial: Expr
     degree: int
-    hypotheses: Mapping[Hypothesis, Use]
+    hypotheses: Mapping[Assumption, Use]
     uses_denominator: bool
 
     def __post_init__(self, seal: object) -> None:
@@ -56,6 +59,11 @@ class Fact:
     def premises(self) -> list[Fact]:
         return _facts(self.arguments)
 
+    @property
+    def polynomial_hypotheses(self) -> list[Hypothesis]:
+        """The hypotheses g ≥ 0 and g = 0. The rules of format 1 make no others."""
+        return [assumed for assumed in self.hypotheses if isinstance(assumed, Hypothesis)]
+
 
 def _facts(arguments: Mapping[str, Any]) -> list[Fact]:
     items = (item for value in arguments.values() for item in (value if type(value) is tuple else [value]))
@@ -63,9 +71,9 @@ def _facts(arguments: Mapping[str, Any]) -> list[Fact]:
 
 
 def _conclude(
-    rule: str, polynomial: Expr, degree: int, uses: Iterable[tuple[Hypothesis, Use]], /, **arguments: Any
+    rule: str, polynomial: Expr, degree: int, uses: Iterable[tuple[Assumption, Use]], divides: bool = False, /, **arguments: Any
 ) -> Fact:
-    hypotheses: dict[Hypothesis, Use] = {}
+    hypotheses: dict[Assumption, Use] = {}
     for assumed, use in uses:
         old = hypotheses.get(assumed, use)
         hypotheses[assumed] = (
@@ -73,11 +81,11 @@ def _conclude(
         )
     if max([degree, *(use.times for use in hypotheses.values())]) > MAX_DEGREE:
         raise TooLarge(f"a proof's degree, or its power of a hypothesis, passes the limit of {MAX_DEGREE:,}")
-    divided = rule.startswith("divide") or any(fact.uses_denominator for fact in _facts(arguments))
+    divided = divides or any(fact.uses_denominator for fact in _facts(arguments))
     return Fact(_SEAL, rule, arguments, polynomial, degree, hypotheses, divided)
 
 
-def _uses(*premises: Fact) -> list[tuple[Hypothesis, Use]]:
+def _uses(*premises: Fact) -> list[tuple[Assumption, Use]]:
     spend(4 * TURN * sum([len(premise.hypotheses) for premise in premises]))
     return [item for premise in premises for item in premise.hypotheses.items()]
 
@@ -116,7 +124,7 @@ def add(premises: Sequence[Fact], weights: Sequence[Number] | None = None) -> Fa
 def multiply(premises: Sequence[Fact]) -> Fact:
     """From ⊢ f_i, ⊢ Π f_i, in the sum of their degrees."""
     degree = sum(premise.degree for premise in premises)
-    uses: dict[Hypothesis, Use] = {}
+    uses: dict[Assumption, Use] = {}
     for premise in premises:
         for assumed, use in _uses(premise):
             old = uses.get(assumed, Use(0, 0))
@@ -150,13 +158,19 @@ def ring(premise: Fact, polynomial: Expr, opaque: Sequence[Expr] = ()) -> Fact:
 def substitute(premise: Fact, images: Mapping[str, Expr]) -> Fact:
     """From Γ ⊢_D f, Γ(π) ⊢ f(π), in degree D·max(1, deg π)."""
     stretch = max([1, *(image.degree for image in images.values())])
-    roots = [premise.polynomial, *(assumed.polynomial for assumed in premise.hypotheses)]
-    result, *moved = expression.substitute(roots, images)
-    uses: dict[Hypothesis, Use] = {}
-    for polynomial, (assumed, use) in zip(moved, _uses(premise)):
-        image = Hypothesis(polynomial, assumed.is_equality)
-        old = uses.get(image, Use(0, 0))
-        uses[image] = Use(old.times + use.times, max(old.degree, use.degree * stretch))
+    plain = premise.polynomial_hypotheses
+    result, *polynomials = expression.substitute([premise.polynomial, *(h.polynomial for h in plain)], images)
+    moved: list[Sequence[Assumption]] = [[Hypothesis(g, h.is_equality)] for g, h in zip(polynomials, plain)]
+    if len(plain) < len(premise.hypotheses):
+        # No file of format 1 rests on this module.
+        from sosproofs.kernel.formulas import substituted
+
+        moved = [*substituted(list(premise.hypotheses), images)]
+    uses: dict[Assumption, Use] = {}
+    for group, (_, use) in zip(moved, _uses(premise), strict=True):
+        for image in group:
+            old = uses.get(image, Use(0, 0))
+            uses[image] = Use(old.times + use.times, max(old.degree, use.degree * stretch))
     degree = premise.degree * stretch
     return _conclude("substitute", result, degree, uses.items(), premise=premise, images=dict(images))
 
@@ -175,7 +189,7 @@ def cut(premise: Fact, lemmas: Sequence[Fact]) -> Fact:
     degree = max([premise.degree, *(use.degree + rise for use, _ in dearer)])
     kept = [(assumed, use.times, use) for assumed, use in _uses(premise) if assumed not in proofs]
     brought = [(h, use.times * inner.times, use) for use, lemma in replaced for h, inner in _uses(lemma)]
-    uses: dict[Hypothesis, Use] = {}
+    uses: dict[Assumption, Use] = {}
     for assumed, times, use in kept + brought:
         old = uses.get(assumed, Use(0, 0))
         uses[assumed] = Use(old.times + times, max(old.degree, min(degree, use.degree + rise)))
@@ -185,9 +199,9 @@ def cut(premise: Fact, lemmas: Sequence[Fact]) -> Fact:
 # q·f ≥ 0 and q ≥ 0 give f ≥ 0 only where q ≠ 0. Each rule below accounts for the zeros of q in its own way.
 
 
-def _divided(rule: str, uses: list[tuple[Hypothesis, Use]], **arguments: Any) -> Fact:
+def _divided(rule: str, uses: list[tuple[Assumption, Use]], **arguments: Any) -> Fact:
     degree = max(fact.degree for fact in _facts(arguments))
-    return _conclude(f"divide-{rule}", arguments["polynomial"], degree, uses, **arguments)
+    return _conclude(f"divide-{rule}", arguments["polynomial"], degree, uses, True, **arguments)
 
 
 def divide_positive(polynomial: Expr, multiple: Fact, excess: Fact, floor: Number) -> Fact:
@@ -207,7 +221,7 @@ def divide_cases(multiple: Fact, denominator: Fact, on_zeros: Fact) -> Fact:
     uses = _uses(multiple, denominator) + [item for item in _uses(on_zeros) if item[0] != vanishing]
     arguments = {"multiple": multiple, "denominator": denominator, "on_zeros": on_zeros}
     degree = max(multiple.degree, denominator.degree, on_zeros.degree)
-    return _conclude("divide-cases", on_zeros.polynomial, degree, uses, **arguments)
+    return _conclude("divide-cases", on_zeros.polynomial, degree, uses, True, **arguments)
 
 
 def divide_continuity(
@@ -220,7 +234,8 @@ def divide_continuity(
     require_identity(multiple.polynomial, denominator.polynomial * polynomial)
     uses = _uses(multiple, denominator)
     for assumed in dict(uses):
-        require(assumed.polynomial.degree <= 1, "continuity needs affine hypotheses")
+        if not isinstance(assumed, Hypothesis) or assumed.polynomial.degree > 1:
+            raise InvalidProof("continuity needs affine hypotheses")
         value = evaluate(assumed.polynomial, point)
         require(value == 0 if assumed.is_equality else value >= 0, "the point breaks a hypothesis")
     require(evaluate(denominator.polynomial, point) != 0, "the denominator vanishes at the point")

@@ -92,8 +92,10 @@ def require_proof(statement: Statement, fact: Fact) -> None:
         require_identity(fact.polynomial, statement.claim.polynomial)
     except InvalidProof as error:
         raise InvalidProof(f"what is derived is not the claim: {error}") from None
+    plain = fact.polynomial_hypotheses
+    require(len(plain) == len(fact.hypotheses), "the derivation rests on a hypothesis that is not given")
     for is_equality in (False, True):
         offered = [given.polynomial for given in statement.given if given.is_equality is is_equality]
-        used = [assumed.polynomial for assumed in fact.hypotheses if assumed.is_equality is is_equality]
+        used = [assumed.polynomial for assumed in plain if assumed.is_equality is is_equality]
         is_given = match(used, offered).keys() == set(used)
         require(is_given, "the derivation rests on a hypothesis that is not given")
