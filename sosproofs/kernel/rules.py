@@ -71,7 +71,13 @@ def _facts(arguments: Mapping[str, Any]) -> list[Fact]:
 
 
 def _conclude(
-    rule: str, polynomial: Expr, degree: int, uses: Iterable[tuple[Assumption, Use]], divides: bool = False, /, **arguments: Any
+    rule: str,
+    polynomial: Expr,
+    degree: int,
+    uses: Iterable[tuple[Assumption, Use]],
+    divides: bool = False,
+    /,
+    **arguments: Any,
 ) -> Fact:
     hypotheses: dict[Assumption, Use] = {}
     for assumed, use in uses:

@@ -238,7 +238,9 @@ class Narrator:
         # Several formulas share a step's line.
         brief = Narrator(Writer(STEP_WIDTH)) if self.is_abridged else self
         for fact in steps:
-            assumed = [(h.polynomial, "=" if h.is_equality else ">=", ZERO) for h in fact.hypotheses]
+            assumed = [
+                (h.polynomial, "=" if h.is_equality else ">=", ZERO) for h in fact.polynomial_hypotheses
+            ]
             given: Words = [", given ", *brief._listed(assumed, STEP_ITEMS)] if assumed else []
             words = [self._nonnegative(fact.polynomial), *given, f" (degree {fact.degree})"]
             yield Sentence(words, f"[{numbers[fact]}]")

@@ -26,7 +26,7 @@ def _trial_points(names: list[str]) -> Iterator[dict[str, fmpq]]:
 
 
 def _feasible_point(multiple: Fact, denominator: Fact) -> dict[str, fmpq]:
-    assumed = [*multiple.hypotheses, *denominator.hypotheses]
+    assumed = [*multiple.polynomial_hypotheses, *denominator.polynomial_hypotheses]
     if any(hypothesis.polynomial.degree > 1 for hypothesis in assumed):
         raise InvalidProof(
             "dividing by q proves nothing where q = 0, and continuity needs affine hypotheses: divide by "
@@ -60,7 +60,7 @@ def by_cases(
     multiple: Fact, divisor: Fact, on_zeros: Fact, given: Sequence[Relation]
 ) -> tuple[Fact, list[Relation]]:
     """Divide by q, given the claim where q = 0. Also return the rest of what `on_zeros` is `given`."""
-    used = [assumed.polynomial for assumed in on_zeros.hypotheses if assumed.is_equality]
+    used = [assumed.polynomial for assumed in on_zeros.polynomial_hypotheses if assumed.is_equality]
     stated = [relation.polynomial for relation in given if relation.is_equality]
     vanishing = match([*used, *stated], [divisor.polynomial])
     if vanishing and (written := next(iter(vanishing))) is not divisor.polynomial:

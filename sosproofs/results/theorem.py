@@ -207,7 +207,7 @@ class Theorem(Answer, Certified):
         proofs = [proved(lemma) for item in lemmas for lemma in several(item)]
         by_graph = {proof.graph: proof for proof in reversed(proofs)}
         stated = [relation.polynomial for relation in self.statement.given if not relation.is_equality]
-        used = [assumed.polynomial for assumed in self.fact.hypotheses if not assumed.is_equality]
+        used = [assumed.polynomial for assumed in self.fact.polynomial_hypotheses if not assumed.is_equality]
         covered = match([*stated, *used], list(by_graph))
         for proof in proofs:
             if proof.graph not in covered and not match([proof.graph], list(covered)):

@@ -51,7 +51,7 @@ def _on_zeros(deriver: Deriver, squares: Sequence[Term], q: Expr, prover: Prover
         Statement(statement.claim, (*statement.given, *(Relation(r, "==", ZERO) for r in vanishing)))
     )
     for index, (term, r) in enumerate(zip(squares, vanishing)):
-        if fact is None or Hypothesis(r, True) not in fact.hypotheses:
+        if fact is None or Hypothesis(r, True) not in fact.polynomial_hypotheses:
             continue
         power = max((int(times) for _, times in factored[index]), default=1)
         others = deriver.total([*squares[:index], *squares[index + 1 :]])
@@ -96,7 +96,10 @@ def conclude(
             )
             return rules.divide_positive(claim.expression, multiple, excess, floor)
     denominator = rules.ring(deriver.total(lower), written)
-    if all(assumed.polynomial.degree <= 1 for assumed in (*multiple.hypotheses, *denominator.hypotheses)):
+    if all(
+        assumed.polynomial.degree <= 1
+        for assumed in (*multiple.polynomial_hypotheses, *denominator.polynomial_hypotheses)
+    ):
         for point in points:
             if q(*point):
                 return rules.divide_continuity(

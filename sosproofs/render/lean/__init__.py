@@ -86,7 +86,7 @@ def _from_given(terms: Terms, assumed: Hypothesis, given: tuple[Relation, ...]) 
 def _theorem(theorem: Theorem, name: str) -> _Export:
     terms, claim, given = Terms(theorem.names), theorem.statement.claim, theorem.statement.given
     derivation, notation = Derivation(terms, theorem.fact), Notation(terms, theorem)
-    hypotheses = [_from_given(terms, assumed, given) for assumed in theorem.fact.hypotheses]
+    hypotheses = [_from_given(terms, assumed, given) for assumed in theorem.fact.polynomial_hypotheses]
     proof = converted(terms, derivation.applied(theorem.fact, "x", hypotheses), _difference(terms, claim))
     binders = "".join(f"\n    (given{n} : {_evaluated(terms, r, 'x')})" for n, r in enumerate(given, 1))
     conclusion = (

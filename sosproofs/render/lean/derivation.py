@@ -95,7 +95,7 @@ class Derivation:
     def _declare(self, fact: Fact, name: str) -> None:
         text, term = self._proofs[fact]
         stated = self.terms.group(term)
-        assumed = {h: self._hypothesis(h) for h in fact.hypotheses}
+        assumed = {h: self._hypothesis(h) for h in fact.polynomial_hypotheses}
         binders = "".join(
             f" ({proof.text} : {sign_of(h)} x {self.terms.text(proof.term)})" for h, proof in assumed.items()
         )
@@ -155,13 +155,17 @@ class Derivation:
     def _substitution(self, fact: Fact) -> Proof:
         terms, premise, images = self.terms, fact.arguments["premise"], fact.arguments["images"]
         replacements = {terms.variable(name): terms.of(image) for name, image in images.items()}
-        before = [self._proofs[premise].term, *(terms.of(h.polynomial) for h in premise.hypotheses)]
+        before = [
+            self._proofs[premise].term,
+            *(terms.of(h.polynomial) for h in premise.polynomial_hypotheses),
+        ]
         count = 1 + max((t.number for t in subterms(before) if t.operator == "var"), default=-1)
         variables = (terms.make("var", number=index) for index in range(count))
         listed = terms.listed(replacements.get(variable, variable) for variable in variables)
         hypotheses = []
         for assumed, image in zip(
-            premise.hypotheses, substitute([h.polynomial for h in premise.hypotheses], images)
+            premise.polynomial_hypotheses,
+            substitute([h.polynomial for h in premise.polynomial_hypotheses], images),
         ):
             term, known = (
                 terms.of(assumed.polynomial),
@@ -186,7 +190,7 @@ class Derivation:
         lemmas = {Hypothesis(lemma.polynomial, False): lemma for lemma in fact.arguments["lemmas"]}
         hypotheses = [
             self._tidied(self._proofs[lemmas[h]], h.polynomial) if h in lemmas else self._hypothesis(h)
-            for h in fact.arguments["premise"].hypotheses
+            for h in fact.arguments["premise"].polynomial_hypotheses
         ]
         return self.applied(fact.arguments["premise"], "x", (proof.text for proof in hypotheses))
 
@@ -234,7 +238,7 @@ class Derivation:
         images = coordinates(terms, point)
         value = evaluate(fact.arguments["denominator"].polynomial, point)
         moved = []
-        for assumed in fact.hypotheses:
+        for assumed in fact.polynomial_hypotheses:
             name, term = self._hypothesis(assumed)
             there = sign_at(terms, images, term, evaluate(assumed.polynomial, point), sign_of(assumed))
             moved.append(f"have {name} := segment.{sign_of(assumed).lower()} {name} {there} {CHECK};\n    ")
