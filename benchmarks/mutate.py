@@ -195,6 +195,8 @@ def main():
     chosen = [
         m for module in arguments.modules or MODULES for m in mutants(module) if arguments.matching in m[1]
     ]
+    if not chosen:
+        sys.exit("no mutant matches")
     if arguments.sample:
         chosen = random.Random(arguments.seed).sample(chosen, arguments.sample)
     explained = set(Path(__file__).with_name("mutation_survivors.txt").read_text("utf-8").splitlines())
