@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sosproofs.learning.refinement import Estimate
+from sosproofs.tensors.decomposition import RecoveryWarning as RecoveryWarning
 
 # Above these an atom is unreliable, two codes depend on each other, and too much is left as noise.
 MAX_ERROR = 0.03
@@ -12,10 +13,6 @@ MAX_UNEXPLAINED = 0.3
 # With fewer samples than this for each atom or dimension, any doubt may come from that alone.
 _SAMPLES_PER_ATOM = 25
 _LISTED = 8
-
-
-class RecoveryWarning(UserWarning):
-    """The learned atoms may not be the true ones. The message names the cause."""
 
 
 def _naming(marked: NDArray[np.bool_]) -> str:

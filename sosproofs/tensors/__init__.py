@@ -1,6 +1,7 @@
 """Moments and decompositions of symmetric tensors. Samples and components are rows."""
 
 from sosproofs.tensors.decomposition import (
+    RecoveryWarning,
     joint_fit,
     overcomplete_power_method,
     robust_power_method,
@@ -14,6 +15,7 @@ from sosproofs.tensors.whitening import Whitening, multilinear, whiten
 __all__ = [
     "Decomposition",
     "Moments",
+    "RecoveryWarning",
     "Whitening",
     "cumulant_tensor",
     "joint_fit",

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from sosproofs.tensors.lifting import Array
+from sosproofs.tensors.lifting import Array, masked_as_nan
 
 T = TypeVar("T")
 
@@ -21,7 +21,7 @@ def is_dask(array: object) -> bool:
 
 def as_block(rows: Any) -> Array:
     """`rows` in double precision, with NaN for masked entries, so that they are refused and not read."""
-    return np.asarray(np.ma.filled(np.asanyarray(rows, dtype=float), np.nan))
+    return np.asarray(masked_as_nan(rows), dtype=float)
 
 
 def _sum_piece(
@@ -75,5 +75,5 @@ def require_finite(block: Array, first_row: int = 0) -> None:
         value = "NaN" if np.isnan(block[row, column]) else "infinity"
         raise ValueError(
             f"The samples contain {value} at row {first_row + row}, column {column} (counting from 0). "
-            "Drop that row or fill the value in."
+            "Drop that row or fill the value in. A masked entry counts as NaN."
         )

@@ -1,13 +1,22 @@
 """Decomposing a symmetric tensor of order 3 or 4, given as an array, into terms w·a^⊗d."""
 
+import warnings
 from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sosproofs.tensors.lifting import Array, Seed, identifiable_rank, symmetric_tensor, unit_rows
-from sosproofs.tensors.power import Decomposition, deflate_in_turn, fit_jointly, grow_and_fit, least_squares
+from sosproofs.tensors.lifting import (
+    Array,
+    Seed,
+    finite_array,
+    identifiable_rank,
+    symmetric_tensor,
+    unit_rows,
+)
+from sosproofs.tensors.power import Decomposition, deflate_in_turn, fit_jointly, least_squares
+from sosproofs.tensors.restarts import MAX_STARTS, confirmed_fit
 from sosproofs.tensors.subspace import Subspace, find_components
 from sosproofs.tensors.whitening import multilinear, whiten
 
@@ -16,6 +25,10 @@ _ROUNDING = 1e-12
 # A given tensor may be exact, so the last ascent goes on to the limit of double precision.
 _FINAL_STEPS = 2000
 _FULLY_CONVERGED = 1e-15
+
+
+class RecoveryWarning(UserWarning):
+    """The learned atoms may not be the true ones. The message names the cause."""
 
 
 def _normalized(tensor: ArrayLike) -> tuple[Subspace, float]:
@@ -69,24 +82,29 @@ def whitened_power_method(
 def overcomplete_power_method(tensor: ArrayLike, rank: int, *, random_state: Seed = None) -> Decomposition:
     """The terms of a tensor with incoherent components, which may outnumber its dimensions.
 
-    Power iteration starts from the top singular vectors of random sections, and a joint fit follows.
+    Power iteration starts from the top singular vectors of random sections, and a joint fit follows. Unless
+    that is exact, the search starts again until several starts agree, and warns if they never do.
     """
     whole, scale = _normalized(tensor)
     _check_identifiable(rank, whole)
     # Beyond the rank, the flattening holds only noise.
-    return _rescaled(grow_and_fit(whole.truncated(rank), rank, np.random.default_rng(random_state)), scale)
+    terms, confirmed = confirmed_fit(whole.truncated(rank), rank, np.random.default_rng(random_state))
+    if not confirmed:
+        warnings.warn(
+            f"Components may be missing: the best of {MAX_STARTS} fits is not exact, and few of the others "
+            f"agree with it. The rank may not be {rank}, or may be too high for the tensor's noise and size.",
+            RecoveryWarning,
+            stacklevel=2,
+        )
+    return _rescaled(terms, scale)
 
 
 def joint_fit(tensor: ArrayLike, starts: ArrayLike) -> Decomposition:
     """The nearest local minimum of ‖T − Σ wᵢaᵢ^⊗d‖², from the rows of `starts`."""
     whole, scale = _normalized(tensor)
-    vectors = np.atleast_2d(np.asarray(starts, dtype=float))
-    if (
-        vectors.shape[1:] != (whole.dimension,)
-        or not np.isfinite(vectors).all()
-        or not vectors.any(axis=1).all()
-    ):
-        raise ValueError(f"The starts must be finite nonzero rows of length {whole.dimension}.")
+    vectors = np.atleast_2d(finite_array(starts, "The starts"))
+    if vectors.shape[1:] != (whole.dimension,) or not vectors.any(axis=1).all():
+        raise ValueError(f"The starts must be nonzero rows of length {whole.dimension}.")
     _check_identifiable(len(vectors), whole)
     return _rescaled(fit_jointly(whole, least_squares(whole, unit_rows(vectors))), scale)
 

@@ -44,6 +44,33 @@ def dimension_of(lifted_length: int) -> int:
     return (math.isqrt(8 * lifted_length + 1) - 1) // 2
 
 
+def masked_as_nan(values: Any) -> NDArray[Any]:
+    """`values` in memory, with NaN for masked entries. NumPy's own conversion would expose what they hide."""
+    if hasattr(values, "compute"):
+        values = values.compute()
+    if isinstance(values, list | tuple) and any(
+        isinstance(item, list | tuple | np.ndarray) for item in values[:1]
+    ):
+        return np.array([masked_as_nan(item) for item in values])
+    if np.ma.is_masked(values):
+        return np.where(np.ma.getmask(values), np.nan, np.ma.getdata(values))
+    return np.asarray(values)
+
+
+def finite_array(values: ArrayLike, name: str) -> Array:
+    """`values` in double precision, once every entry is seen to be real, finite and not masked."""
+    array = masked_as_nan(values)
+    if np.iscomplexobj(array):
+        raise ValueError(f"{name} must be real.")
+    array = np.asarray(array, dtype=float)
+    if not np.isfinite(array).all():
+        entry = tuple(np.argwhere(~np.isfinite(array))[0].tolist())
+        raise ValueError(
+            f"{name} must be finite, with nothing masked, but there is {array[entry]} at {entry}."
+        )
+    return array
+
+
 def unit_rows(vectors: ArrayLike) -> Array:
     """Each row scaled to length one. Rows of zeros stay as they are."""
     rows = np.asarray(vectors, dtype=float)
@@ -123,14 +150,9 @@ def identifiable_rank(dimension: int) -> int:
 
 def symmetric_tensor(tensor: ArrayLike) -> Array:
     """`tensor` as an array, once it is seen to be finite, symmetric and of order 3 or 4."""
-    if np.iscomplexobj(tensor):
-        raise ValueError("The tensor must be real.")
-    array = np.asarray(tensor, dtype=float)
+    array = finite_array(tensor, "The tensor")
     if array.ndim not in (3, 4) or len(set(array.shape)) != 1 or array.size == 0:
         raise ValueError(f"Expected a tensor of shape (n, n, n) or (n, n, n, n), got shape {array.shape}.")
-    if not np.isfinite(array).all():
-        entry = tuple(np.argwhere(~np.isfinite(array))[0].tolist())
-        raise ValueError(f"The tensor holds {array[entry]} at {entry}.")
     allowed = _SYMMETRY_TOLERANCE * np.abs(array).max()
     for axis in range(1, array.ndim):
         if np.abs(array - array.swapaxes(0, axis)).max() > allowed:

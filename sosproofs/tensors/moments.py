@@ -11,6 +11,7 @@ from sosproofs.tensors.lifting import (
     Array,
     gaussian_flattening,
     lifted_gram,
+    masked_as_nan,
     unflatten,
 )
 
@@ -34,7 +35,7 @@ class Moments:
         """The moments of the rows of an array, a memory-mapped array or a Dask array."""
         if order not in (2, 3, 4):
             raise ValueError(f"The order must be 2, 3 or 4, got {order!r}.")
-        table = samples if is_dask(samples) else np.asanyarray(samples)
+        table = samples if is_dask(samples) or np.ma.isMaskedArray(samples) else masked_as_nan(samples)
         if table.ndim != 2 or not min(table.shape) > 0 or table.dtype.kind not in "biuf":
             raise ValueError(f"Expected real samples as rows, got {table.dtype} of shape {table.shape}.")
         limit = int(_MAX_ENTRIES ** (1 / order))

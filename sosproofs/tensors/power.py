@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosproofs.tensors.lifting import Array, lift, unflatten, unit_rows
+from sosproofs.tensors.lifting import Array, lift, squared_norms, unflatten, unit_rows
 from sosproofs.tensors.subspace import Subspace, best_distinct, iterate
 
 _STEPS = 50
@@ -67,7 +67,7 @@ def least_squares(tensor: Subspace, vectors: Array) -> Decomposition:
     return Decomposition(np.asarray(weights, dtype=float), vectors, tensor.order)
 
 
-def _squared_error(tensor: Subspace, terms: Decomposition) -> float:
+def squared_error(tensor: Subspace, terms: Decomposition) -> float:
     fitted = _values(terms.power_step(terms.vectors) - 2 * tensor.power_step(terms.vectors), terms.vectors)
     return float(tensor.weights @ tensor.weights + terms.weights @ fitted)
 
@@ -105,8 +105,13 @@ def _svd_starts(tensor: Subspace, terms: Decomposition, count: int, rng: np.rand
     return vectors[np.arange(len(probes)), :, np.abs(values).argmax(axis=1)]
 
 
-def fit_jointly(tensor: Subspace, start: Decomposition, steps: int = _FIT_STEPS) -> Decomposition:
-    """Minimise ‖T − Σ ±bᵢ^⊗d‖² over all the bᵢ at once. The signs stay those of `start`."""
+def fit_jointly(
+    tensor: Subspace, start: Decomposition, steps: int = _FIT_STEPS, shrinkage: float = 0.0
+) -> Decomposition:
+    """Minimise ‖T − Σ ±bᵢ^⊗d‖² over all the bᵢ at once. The signs stay those of `start`.
+
+    `shrinkage` adds that multiple of the tensor's size times Σ ‖bᵢ‖^d, the sum of the weights' sizes.
+    """
     from scipy.optimize import minimize
 
     order, scale = tensor.order, float(np.abs(tensor.weights).max())
@@ -118,7 +123,12 @@ def fit_jointly(tensor: Subspace, start: Decomposition, steps: int = _FIT_STEPS)
         target = tensor.power_step(rows) / scale
         model = Decomposition(signs, rows, order).power_step(rows)
         gradient = 2 * order * signs[:, None] * (model - target)
-        return total + float(signs @ _values(model - 2 * target, rows)), gradient.ravel()
+        squares = squared_norms(rows)
+        penalties = shrinkage * squares ** (order / 2 - 1)
+        gradient += order * penalties[:, None] * rows
+        return total + float(
+            signs @ _values(model - 2 * target, rows) + penalties @ squares
+        ), gradient.ravel()
 
     lengths = np.maximum(np.abs(start.weights) / scale, _WEAKEST_START) ** (1 / order)
     options = {"maxiter": steps, "ftol": _FIT_TOLERANCE, "gtol": _FIT_TOLERANCE}
@@ -136,6 +146,14 @@ def _complete(tensor: Subspace, terms: Decomposition, rank: int, rng: np.random.
     return fit_jointly(tensor, terms)
 
 
+def most_needed(terms: Decomposition, count: int) -> Decomposition:
+    """The `count` terms that the others could least make up for."""
+    gram = (terms.vectors @ terms.vectors.T) ** terms.order
+    worth = terms.weights**2 / np.diag(np.linalg.inv(gram + _WEAKEST_START * np.eye(len(gram))))
+    kept = np.argsort(-worth)[:count]
+    return Decomposition(terms.weights[kept], terms.vectors[kept], terms.order)
+
+
 def grow_and_fit(tensor: Subspace, rank: int, rng: np.random.Generator) -> Decomposition:
     """Power iteration from SVD starts on what is still unexplained, in turn with joint fits.
 
@@ -145,13 +163,8 @@ def grow_and_fit(tensor: Subspace, rank: int, rng: np.random.Generator) -> Decom
     terms = _complete(tensor, _nothing(tensor), rank, rng)
     for _ in range(_EXCHANGES):
         # A term that the others can nearly make up for sits in a local minimum: give up the worst.
-        gram = (terms.vectors @ terms.vectors.T) ** tensor.order
-        worth = terms.weights**2 / np.diag(np.linalg.inv(gram + _WEAKEST_START * np.eye(rank)))
-        kept = np.argsort(-worth)[: rank - 1 - rank // 10]
-        rival = _complete(
-            tensor, Decomposition(terms.weights[kept], terms.vectors[kept], terms.order), rank, rng
-        )
-        if _squared_error(tensor, rival) >= _WORTHWHILE * _squared_error(tensor, terms):
+        rival = _complete(tensor, most_needed(terms, rank - 1 - rank // 10), rank, rng)
+        if squared_error(tensor, rival) >= _WORTHWHILE * squared_error(tensor, terms):
             break
         terms = rival
     return terms

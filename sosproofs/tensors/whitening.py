@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sosproofs.tensors.lifting import Array
+from sosproofs.tensors.lifting import Array, finite_array
 
 # Eigenvalues below this share of the largest are rounding.
 _RANK_TOLERANCE = 1e-12
@@ -20,11 +20,9 @@ class Whitening(NamedTuple):
 
 def whiten(second_moments: ArrayLike, rank: int | None = None) -> Whitening:
     """Whiten on the `rank` strongest directions of a symmetric matrix, or on all the positive ones."""
-    matrix = np.asarray(second_moments, dtype=float)
+    matrix = finite_array(second_moments, "The second moments")
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.size:
         raise ValueError(f"The second moments must be a square matrix, got shape {matrix.shape}.")
-    if not np.isfinite(matrix).all():
-        raise ValueError("The second moments contain NaN or infinity.")
     values, vectors = np.linalg.eigh((matrix + matrix.T) / 2)
     positive = int(np.count_nonzero(values > _RANK_TOLERANCE * np.abs(values).max()))
     kept = positive if rank is None else rank
@@ -38,7 +36,7 @@ def whiten(second_moments: ArrayLike, rank: int | None = None) -> Whitening:
 
 def multilinear(tensor: ArrayLike, matrix: ArrayLike) -> Array:
     """T(W, …, W): the tensor with each component a, as a row, replaced by `a @ W`."""
-    result, factor = np.asarray(tensor, dtype=float), np.asarray(matrix, dtype=float)
+    result, factor = finite_array(tensor, "The tensor"), finite_array(matrix, "The matrix")
     if factor.ndim != 2 or set(result.shape) != {len(factor)}:
         raise ValueError(f"A matrix of shape {factor.shape} cannot act on a tensor of shape {result.shape}.")
     for _ in range(result.ndim):

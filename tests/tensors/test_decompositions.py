@@ -1,8 +1,10 @@
+import warnings
+
 import numpy as np
 import pytest
 
 from sosproofs import tensors
-from sosproofs.learning import closeness, make_dictionary, make_planted
+from sosproofs.learning import RecoveryWarning, closeness, make_dictionary, make_planted
 
 
 def planted_tensor(order, dimension, rank, kind="gaussian"):
@@ -31,6 +33,24 @@ def test_exact_tensors_are_decomposed(method, order, rank, kind, scale):
     assert closeness(atoms, terms.vectors) < 1e-8
     np.testing.assert_allclose(terms.to_tensor() / scale, tensor, atol=1e-4)
     assert (np.diff(np.abs(terms.weights)) <= 0).all()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(6))
+def test_the_overcomplete_method_leaves_local_minima(seed):
+    atoms = make_dictionary(8, 12, random_state=seed)
+    tensor = np.einsum("ri,rj,rk->ijk", atoms, atoms, atoms)
+    assert closeness(atoms, tensors.overcomplete_power_method(tensor, 12, random_state=0).vectors) < 1e-6
+
+
+def test_an_inexact_fit_warns_unless_other_starts_confirm_it(monkeypatch):
+    tensor, atoms = planted_tensor(3, 8, 10, "incoherent")
+    tensor += 0.01 * planted_tensor(3, 8, 40)[0]
+    with warnings.catch_warnings(action="error"):
+        assert closeness(atoms, tensors.overcomplete_power_method(tensor, 10, random_state=0).vectors) < 0.01
+    monkeypatch.setattr("sosproofs.tensors.restarts.MAX_STARTS", 2)
+    with pytest.warns(RecoveryWarning, match="Components may be missing"):
+        tensors.overcomplete_power_method(tensor, 10, random_state=0)
 
 
 @pytest.mark.parametrize("order", [3, 4])

@@ -1,6 +1,8 @@
+import dask.array as da
 import numpy as np
 import pytest
 
+from sosproofs import tensors
 from sosproofs.tensors import Moments, cumulant_tensor, moment_tensor
 from sosproofs.tensors.lifting import flatten, lift, unflatten
 
@@ -51,3 +53,24 @@ def test_bad_samples_are_refused():
         Moments.of(SAMPLES, 3) + Moments.of(SAMPLES, 4)
     with pytest.raises(ValueError, match="orders 1 to 3"):
         Moments.of(SAMPLES, 3).cumulant(4)
+
+
+@pytest.mark.parametrize("form", [np.ma.asarray, list, da.from_array], ids=["array", "list", "dask"])
+@pytest.mark.parametrize(
+    ("call", "values"),
+    [
+        (lambda samples: cumulant_tensor(samples, 4), SAMPLES),
+        (lambda samples: moment_tensor(samples, 2), SAMPLES.astype(int)),
+        (tensors.whiten, np.eye(3)),
+        (lambda matrix: tensors.multilinear(np.ones((3, 3, 3)), matrix), np.eye(3)),
+        (lambda tensor: tensors.multilinear(tensor, np.eye(3)), np.ones((3, 3, 3))),
+        (lambda tensor: tensors.robust_power_method(tensor, 1), np.ones((3, 3, 3))),
+        (lambda starts: tensors.joint_fit(np.ones((3, 3, 3)), starts), np.eye(3)),
+    ],
+)
+def test_masked_entries_are_refused_and_an_empty_mask_is_harmless(call, values, form):
+    masked = np.ma.array(values, mask=False)
+    call(form(masked))
+    masked[1, 1] = np.ma.masked
+    with pytest.raises(ValueError, match="masked"):
+        call(form(masked))
