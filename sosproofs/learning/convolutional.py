@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sosproofs.learning.conventions import Learner, precision
 from sosproofs.learning.convolution import input as given
-from sosproofs.learning.convolution.diagnostics import doubts
+from sosproofs.learning.convolution.diagnostics import doubts, isolated_events
 from sosproofs.learning.options import (
     BOOLEAN,
     NONE,
@@ -22,10 +22,12 @@ from sosproofs.learning.options import (
 )
 from sosproofs.tensors.convolution import activations
 from sosproofs.tensors.convolution.als import alternate
-from sosproofs.tensors.convolution.least_squares import rescaled, search
+from sosproofs.tensors.convolution.artefacts import find_artefacts, without
+from sosproofs.tensors.convolution.least_squares import Fit, rescaled, search
+from sosproofs.tensors.convolution.noise import WHITE
 from sosproofs.tensors.convolution.orders import cumulant_fits
-from sosproofs.tensors.convolution.refinement import polished
-from sosproofs.tensors.convolution.shifts import unit
+from sosproofs.tensors.convolution.refinement import Polish, polished, sampling_errors
+from sosproofs.tensors.convolution.shifts import Array, unit
 from sosproofs.tensors.convolution.signals import Signals, circular_signals, recorded_signals
 
 SOLVERS = {"bispectrum": search, "als": alternate}
@@ -68,6 +70,8 @@ class ConvolutionalDictionaryLearning(Learner):
         The order of that cumulant.
     polished_ : bool
         Whether the polish was kept.
+    artefacts_ : array of shape (n_artefacts, 3)
+        The signal, first sample and end of each stretch that dwarfed all the rest, and was left out.
     offset_ : float
         The level of the signal between events.
     transform_alpha_ : float
@@ -113,25 +117,39 @@ class ConvolutionalDictionaryLearning(Learner):
         require_allowed(self, self._options)
         signals = self._training_signals(X)
         given.require_learnable(signals, int(self.n_components), self.order)
-        rng = self._generator()
-        fit, *rivals = cumulant_fits(signals, int(self.n_components), self.order, SOLVERS[self.method], rng)
-        better = polished(signals, fit, rivals, rng) if self.polish else None
-        final = fit if better is None else rescaled(fit.target, better)
-        filters = unit(fit.filters if better is None else better)[np.argsort(-np.diag(final.gram))]
+        dtype = precision(signals.rows[0])
+        artefacts = find_artefacts(signals)
+        rest = without(signals, artefacts) if len(artefacts) else signals
+        signals, rng = rest or signals, self._generator()
+        fit, errors, polish = self._learned(signals, rng)
+        coloured = activations.with_noise_of(signals, (polish or fit).filters)
+        if len(coloured.whitening) > 1:
+            signals = coloured
+            fit, errors, polish = self._learned(signals, rng)
+            coloured = activations.with_noise_of(signals, (polish or fit).filters)
+        final = rescaled(fit.target, polish.filters) if polish else fit
+        filters = unit((polish or fit).filters)[np.argsort(-np.diag(final.gram))]
 
-        baseline, penalty = activations.calibrate(signals, filters, positive=self.positive_code)
-        self.components_ = filters.astype(precision(signals.rows[0]))
+        baseline, encoder = activations.calibrate(coloured, filters, positive=self.positive_code)
+        self.components_ = filters.astype(dtype)
         self.residual_ = final.residual
         self.order_ = fit.target.order
-        self.polished_ = better is not None
+        self.polished_ = polish is not None
+        self.artefacts_ = artefacts if rest else artefacts[:0]
         self.offset_ = float(signals.means.mean()) + baseline * signals.scale
-        self.transform_alpha_ = penalty * signals.scale
-        self._circular, self._scale = signals.circular, signals.scale
-        # Recordings that had baselines of their own are expected to have them in `transform` too.
-        self._below_mean = baseline * signals.scale if np.ptp(signals.means) else None
-        self.warnings_ = list(doubts(signals, fit, final.residual))
+        self.transform_alpha_ = encoder.penalty * signals.scale
+        self._circular, self._scale, self._whitening = signals.circular, signals.scale, encoder.whitening
+        self.warnings_ = list(doubts(signals, fit, errors, polish, final.residual))
+        if rest is None:
+            self.warnings_.append(isolated_events(len(artefacts)))
         self._raise_warnings()
         return self
+
+    def _learned(self, signals: Signals, rng: np.random.Generator) -> tuple[Fit, Array, Polish | None]:
+        """The fit to the cumulant, each filter's sampling error in it, and any better filters."""
+        fit, *rivals = cumulant_fits(signals, int(self.n_components), self.order, SOLVERS[self.method], rng)
+        errors = sampling_errors(signals, fit)
+        return fit, errors, polished(signals, fit, errors, rivals, rng) if self.polish else None
 
     def _training_signals(self, X: Any) -> Signals:
         if self.filter_length is not None:
@@ -150,25 +168,35 @@ class ConvolutionalDictionaryLearning(Learner):
         A circular signal of length n gives a row of n_components · n, one filter after another. A recording
         of length T gives shape (n_components, T + filter_length − 1), where column t holds the events that
         end at sample t. Several recordings give a stack of those, or a list if they came as one.
+        Each signal's baseline is found anew, so adding a constant changes nothing.
         """
         check_is_fitted(self, "components_")
         filters = self.components_.astype(float)
         count, taps = filters.shape
-        penalty = (self.transform_alpha or self.transform_alpha_) / self._scale
+        # Estimators pickled by version 0.1.0 measured no noise, and code at the baseline that they stored.
+        stored = not hasattr(self, "_whitening")
+        encoder = activations.Encoder(
+            filters,
+            WHITE if stored else self._whitening,
+            (self.transform_alpha or self.transform_alpha_) / self._scale,
+            self.positive_code,
+            finds_baselines=not stored,
+        )
         if self._circular:
             matrix = given.circular_matrix(self, X, reset=False)
             signals = Signals(matrix, taps, True, np.broadcast_to(self.offset_, len(matrix)), self._scale)
             out = np.empty((len(matrix), count, taps), precision(matrix))
-            activations.encode_circular(signals, filters, penalty, out, positive=self.positive_code)
+            activations.encode_circular(signals, encoder, out)
             return out.reshape(len(matrix), -1)
         parts = given.recordings(X, taps)
         signals = Signals(parts, taps, False, np.full(len(parts), self.offset_), self._scale)
-        if self._below_mean is not None:
-            means = np.array([part.mean(dtype=float) for part in parts])
-            signals = replace(signals, means=means + self._below_mean)
+        if stored and (below_mean := vars(self)["_below_mean"]) is not None:
+            signals = replace(
+                signals, means=np.array([part.mean(dtype=float) for part in parts]) + below_mean
+            )
         codes = [np.empty((count, len(part) + taps - 1), precision(part)) for part in parts]
         for row, code in enumerate(codes):
-            activations.encode_recording(signals, row, filters, penalty, code, positive=self.positive_code)
+            activations.encode_recording(signals, row, encoder, code)
         if given.is_one_recording(X):
             return codes[0]
         return np.stack(codes) if getattr(X, "ndim", 1) == 2 else codes
@@ -179,8 +207,8 @@ class ConvolutionalDictionaryLearning(Learner):
         filters = self.components_.astype(float)
         count, taps = filters.shape
         if not self._circular and isinstance(X, list | tuple) and len(X) and np.ndim(X[0]) == 2:
-            return [self.inverse_transform(np.asarray(code)) for code in X]
-        codes = check_array(X, dtype=[np.float64, np.float32], allow_nd=True)
+            return [self.inverse_transform(np.asarray(given.unmasked(code))) for code in X]
+        codes = check_array(given.unmasked(X), dtype=[np.float64, np.float32], allow_nd=True)
         if self._circular:
             if codes.shape[1:] not in ((count * taps,), (count, taps)):
                 raise ValueError(

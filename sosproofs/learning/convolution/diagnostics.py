@@ -1,10 +1,14 @@
-"""Telling from the cumulant whether learned filters can be trusted."""
+"""Telling whether learned filters can be trusted."""
 
 from collections.abc import Iterator
+
+import numpy as np
 
 from sosproofs.tensors.convolution.cumulants import sampling_noise
 from sosproofs.tensors.convolution.least_squares import Fit
 from sosproofs.tensors.convolution.orders import MAX_FOURTH_PERIOD, is_crowded
+from sosproofs.tensors.convolution.refinement import Polish
+from sosproofs.tensors.convolution.shifts import Array, correlations, peak_on_tap
 from sosproofs.tensors.convolution.signals import Signals
 
 GOOD_RESIDUAL, POOR_RESIDUAL = 0.1, 0.3
@@ -13,13 +17,24 @@ NOISE_MARGIN = 1.5
 """A right fit absorbs part of the sampling error, so it leaves less than that error, not more."""
 FAINT_SHARE = 0.005
 """A spare filter, which has only sampling error to fit, supplies less of the cumulant's energy."""
+MIN_WORTH = 0.25
+"""The events of a filter that picks out noise barely pass the threshold, and so save little."""
+SAME_SHAPE = 0.95
+"""Two filters with a larger squared cosine are one shape."""
 
 
-def doubts(signals: Signals, fit: Fit, residual: float) -> Iterator[str]:
-    """A sentence for each reason to distrust `fit`. `residual` is that of the filters after any polish."""
+def doubts(
+    signals: Signals, fit: Fit, errors: Array, polish: Polish | None, residual: float
+) -> Iterator[str]:
+    """A sentence for each reason to distrust the filters, which leave `residual` after any polish.
+
+    `errors` are the sampling errors of `fit`. Filters that the polish had to search for are judged by their
+    code, since the cumulant of a small event is lost in the sampling error of a large one.
+    """
     count, taps = fit.filters.shape
-    least = min(residual, fit.residual)
-    if residual > POOR_RESIDUAL or (
+    worths = polish.worths if polish else None
+    least = residual if worths is not None and residual > POOR_RESIDUAL else min(residual, fit.residual)
+    if (residual > POOR_RESIDUAL and (worths is None or worths.min() < MIN_WORTH)) or (
         least > GOOD_RESIDUAL and least > NOISE_MARGIN * sampling_noise(signals, fit.target)
     ):
         yield (
@@ -29,13 +44,33 @@ def doubts(signals: Signals, fit: Fit, residual: float) -> Iterator[str]:
         )
         if signals.period > MAX_FOURTH_PERIOD:
             yield f"Symmetric activations need the fourth cumulant, which is too large for {taps} taps."
-    elif fit.clarity < 1 or fit.contributions.min() < FAINT_SHARE * fit.target.energy:
+    elif _has_spare(signals, fit, polish):
         yield (
             "At least one filter adds so little to the fit that it may be noise, or a copy of another. "
             "Try a smaller n_components, or more data."
+        )
+    elif polish is None and errors.max() > 1 - SAME_SHAPE:
+        yield (
+            f"A filter is uncertain: learned from half of the data, it has a squared cosine of only "
+            f"{1 - errors.max():.2f} with this one. Collect more data."
         )
     if is_crowded(count, taps, circular=signals.circular):
         yield (
             f"{count} filters are many for {taps} taps, so a small residual does not show that they are "
             "right. Compare fits with several values of random_state."
         )
+
+
+def _has_spare(signals: Signals, fit: Fit, polish: Polish | None) -> bool:
+    if polish is None or polish.worths is None:
+        return bool(fit.clarity < 1 or fit.contributions.min() < FAINT_SHARE * fit.target.energy)
+    shapes = peak_on_tap(polish.filters, signals.period)
+    likeness = (correlations(shapes, shapes, signals.period) ** 2).max(axis=2)
+    return bool(polish.worths.min() < MIN_WORTH or np.triu(likeness, 1).max() > SAME_SHAPE)
+
+
+def isolated_events(count: int) -> str:
+    return (
+        f"The filters rest on {count} large {'event' if count == 1 else 'events'} in what is otherwise "
+        "nearly Gaussian noise. If that is an artefact, split the recording there; if not, collect more data."
+    )

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array
 
 from sosproofs.learning.samples import checked_table
-from sosproofs.tensors.blocks import require_finite
+from sosproofs.tensors.blocks import is_dask, require_finite
 from sosproofs.tensors.convolution.orders import MAX_FOURTH_PERIOD, most_filters
 from sosproofs.tensors.convolution.signals import Signals, chunks
+from sosproofs.tensors.lifting import masked_as_nan
 
 MAX_TAPS = 1024
 MAX_UNKNOWNS = 4096
@@ -28,7 +29,7 @@ def circular_matrix(estimator: Any, signals: Any, *, reset: bool) -> NDArray[Any
         )
     if isinstance(signals, list | tuple) and len({np.shape(row) for row in signals}) > 1:
         raise ValueError("Circular signals must all have one length. Give filter_length for recordings.")
-    matrix = np.asarray(checked_table(estimator, signals, reset=reset))
+    matrix = np.asarray(checked_table(estimator, unmasked(signals), reset=reset))
     row = 0
     for chunk in chunks(matrix):
         require_finite(chunk, row)
@@ -63,9 +64,17 @@ def recordings(signals: Any, taps: int) -> list[NDArray[Any]]:
     ]
 
 
+def unmasked(samples: Any) -> Any:
+    """Whatever could hold a mask, with NaN where it does. Data frames stay as they are."""
+    return (
+        masked_as_nan(samples)
+        if is_dask(samples) or isinstance(samples, np.ma.MaskedArray | list | tuple)
+        else samples
+    )
+
+
 def _real(samples: Any) -> NDArray[Any]:
-    if np.ma.isMaskedArray(samples):
-        samples = np.ma.filled(samples.astype(float), np.nan)
+    samples = unmasked(samples)
     if isinstance(samples, np.ndarray) and samples.dtype.kind in "biuf" and samples.ndim in (1, 2):
         return np.asarray(samples)
     if np.isscalar(samples) or samples is None:
@@ -122,7 +131,7 @@ def require_learnable(signals: Signals, count: int, order: int | None) -> None:
             "A fit with more would look good and be wrong."
         )
     needed = MIN_SAMPLES_PER_TAP * count * taps
-    if not signals.circular and (total := sum(len(row) for row in signals.rows)) < needed:
+    if not signals.circular and (total := signals.size) < needed:
         raise ValueError(
             f"A recording of {total} samples is too short to learn {count} filters with "
             f"filter_length={taps}: that takes at least {needed}, and usually far more."

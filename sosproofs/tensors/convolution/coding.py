@@ -4,6 +4,8 @@ Each row of samples lies on a circle. A stretch of a recording is followed by un
 its two ends apart and hold the events that began before it.
 """
 
+from typing import Literal
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import irfft, rfft
@@ -12,6 +14,7 @@ from sosproofs.tensors.convolution.polyspectrum import multiplicities
 from sosproofs.tensors.convolution.shifts import Array
 
 Single = NDArray[np.float32]
+Baselines = Literal["common", "each", "none"]
 
 STEP = 2.0
 """The proximal step, for unit filters and standardised signals."""
@@ -20,6 +23,8 @@ RELAXATION = 1.6
 STEPS_PER_ROUND = 8
 KNEE = 2.0
 """An activation of this many penalties is shrunk half as much as a vanishing one."""
+WILD = 10.0
+"""No misfit pulls on a row's baseline by more, since a huge artefact takes many rounds to be coded."""
 
 
 class SparseCoder:
@@ -37,17 +42,17 @@ class SparseCoder:
         count: int,
         *,
         positive: bool = False,
-        baseline: float | None = None,
+        baselines: Baselines = "common",
     ) -> None:
-        """Without a `baseline`, one is fitted along with the activations."""
+        """A baseline is fitted along with the activations: one for all rows, one for each, or none."""
         self.samples: Single = samples.astype(np.float32)
         self.observed: Single = observed.astype(np.float32)
         self.size = int(observed.sum())
         self.activations: Single = np.zeros((count, *samples.shape), np.float32)
         self.residual: Single = self.samples
         """What the activations leave unexplained; zero where nothing was observed."""
-        self.baseline = baseline or 0.0
-        self._positive, self._fits_baseline = positive, baseline is None
+        self._positive, self._baselines = positive, baselines
+        self._counts = np.maximum(self.observed.sum(axis=1, keepdims=True), 1)
         self._codes, self._signal = self.activations.copy(), self.samples.copy()
 
     def advance(self, filters: Array, penalty: float) -> None:
@@ -69,12 +74,16 @@ class SparseCoder:
             shrinkage = np.minimum(np.maximum(reflected, below), above)
             self._codes += RELAXATION * (code_move - shrinkage)
             misfit = self.samples - self._signal - 2 * signal_move
-            if self._fits_baseline:
-                self.baseline = float(np.vdot(misfit, self.observed)) / self.size
-            self._signal += RELAXATION * (signal_move + pull * (misfit - self.baseline))
+            baseline = self._baseline(misfit)
+            self._signal += RELAXATION * (signal_move + pull * (misfit - baseline))
         self.activations = reflected - shrinkage
         explained = irfft((spectra * rfft(self.activations)).sum(axis=0), width)
-        self.residual = (self.samples - self.baseline - explained) * self.observed
+        self.residual = (self.samples - baseline - explained) * self.observed
+
+    def _baseline(self, misfit: Single) -> Single | float:
+        if self._baselines == "each":
+            return np.asarray(np.vecdot(misfit.clip(-WILD, WILD), self.observed)[:, None] / self._counts)
+        return float(np.vdot(misfit, self.observed)) / self.size if self._baselines == "common" else 0.0
 
     @property
     def spread(self) -> float:

@@ -1,12 +1,14 @@
 """Polyspectra estimated in one pass over the signals, in memory that does not grow with their length."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import fft, fftn
 
+from sosproofs.tensors.convolution.noise import filtered
 from sosproofs.tensors.convolution.polyspectrum import Polyspectrum, partners
 from sosproofs.tensors.convolution.shifts import Array
 from sosproofs.tensors.convolution.signals import CHUNK, Signals
@@ -24,24 +26,38 @@ def polyspectrum(signals: Signals, order: int) -> Polyspectrum:
         found = _circular_bispectrum(signals) if order == 3 else _circular_trispectrum(signals)
     else:
         found = _from_lags(*lag_cumulants(signals, order))
+    found = _before_filtering(found, signals.whitening)
     if order == 4:
         weights = found.weights * found.weights[partners(found.period)]
         if np.einsum("skk,sk->", found.values, weights).real < 0:
-            return Polyspectrum(-found.values, found.power)
+            return replace(found, values=-found.values)
     return found
+
+
+def _before_filtering(found: Polyspectrum, whitening: Array) -> Polyspectrum:
+    """Undo the whitening, which kept the sampling error of loud bands from leaking into quiet ones."""
+    if len(whitening) == 1:
+        return found
+    response = fft(whitening, found.period)
+    pairs = response * response[partners(found.period)]
+    if found.order == 3:
+        values = found.values / (pairs * response[: len(pairs), None].conj())
+    else:
+        values = found.values / pairs[:, :, None] / pairs[:, None].conj()
+    return Polyspectrum(values, found.power, np.abs(response) ** 2)
 
 
 def sampling_noise(signals: Signals, target: Polyspectrum) -> float:
     """The relative sampling error of `target`: about its distance from the estimate on half of the data."""
     difference = polyspectrum(signals.half(), target.order).values - target.values
-    return float(np.sqrt(Polyspectrum(difference, target.power).energy / target.energy))
+    return float(np.sqrt(replace(target, values=difference).energy / target.energy))
 
 
 def _circular_bispectrum(signals: Signals) -> Polyspectrum:
     n = signals.period
     values, power = np.zeros(partners(n).shape, complex), np.zeros(n)
     for block in signals.blocks():
-        spectra = fft(block.T, axis=0)
+        spectra = fft(filtered(block, signals.whitening, n).T, axis=0)
         power += (np.abs(spectra) ** 2).sum(axis=1)
         for s, others in enumerate(partners(n)):
             distinct = np.flatnonzero(np.arange(n) <= others)
@@ -57,7 +73,7 @@ def _circular_trispectrum(signals: Signals) -> Polyspectrum:
     frequencies = np.arange(n)
     values, power = np.zeros((n // 2 + 1, n, n), complex), np.zeros(n)
     for block in signals.blocks():
-        spectra = fft(block.T, axis=0)
+        spectra = fft(filtered(block, signals.whitening, n).T, axis=0)
         power += (np.abs(spectra) ** 2).sum(axis=1)
         for s, others in enumerate(partners(n)):
             distinct, copies = np.unique(np.minimum(frequencies, others), return_inverse=True)
@@ -78,7 +94,7 @@ def lag_cumulants(signals: Signals, order: int) -> tuple[Array, Array]:
 
     Entries whose lags are not in ascending order are meaningless.
     """
-    m = signals.taps
+    m = signals.reach
     moments, covariance = np.zeros((m,) * (order - 1)), np.zeros(m)
     for samples, count in _stretches(signals):
         windows = sliding_window_view(samples, count + m - 1)
@@ -89,7 +105,8 @@ def lag_cumulants(signals: Signals, order: int) -> tuple[Array, Array]:
             continue
         for v in range(m):
             moments[: v + 1, v, v:] += products[: v + 1, :count] @ products[: m - v, v : v + count].T
-    terms = sum(len(row) for row in signals.rows) - len(signals.rows) * np.arange(m)
+    lengths = np.array([len(row) for row in signals.rows]) - (len(signals.whitening) - 1)
+    terms = np.array([max(np.maximum(lengths - lag, 0).sum(), 1) for lag in range(m)])
     moments /= terms
     covariance /= terms
     if order == 4:
@@ -101,12 +118,14 @@ def lag_cumulants(signals: Signals, order: int) -> tuple[Array, Array]:
 
 def _stretches(signals: Signals) -> Iterator[tuple[Array, int]]:
     """Runs of `count` positions, each with the samples after it: zeros, past the end of a recording."""
-    ahead = 2 * (signals.taps - 1)
+    ahead, memory = 2 * (signals.reach - 1), len(signals.whitening) - 1
     step = max(MIN_STRETCH, CHUNK // signals.taps)
     for row, recording in enumerate(signals.rows):
-        for start in range(0, len(recording), step):
-            count = min(step, len(recording) - start)
-            piece = signals.piece(row, start, start + count + ahead)
+        for start in range(0, len(recording) - memory, step):
+            count = min(step, len(recording) - memory - start)
+            piece = signals.piece(row, start, start + count + ahead + memory)
+            if memory:
+                piece = np.convolve(piece, signals.whitening, "valid")
             yield np.concatenate([piece, np.zeros(count + ahead - len(piece))]), count
 
 

@@ -42,6 +42,8 @@ class Polyspectrum:
 
     values: Spectra
     power: Array
+    gains: Array | float = 1.0
+    """The power response of the filter that whitened the noise. `power` was measured after it."""
 
     @property
     def order(self) -> int:
@@ -54,7 +56,7 @@ class Polyspectrum:
     @cached_property
     def weights(self) -> Array:
         """The whitening metric, one weight for each frequency."""
-        return np.asarray(1 / (self.power + POWER_FLOOR * self.power.mean()))
+        return np.asarray(self.gains / (self.power + POWER_FLOOR * self.power.mean()))
 
     @cached_property
     def energy(self) -> float:

@@ -4,141 +4,161 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.fft import irfft, rfft
-from scipy.linalg import solve
 
 from sosproofs.tensors.convolution.coding import SparseCoder
 from sosproofs.tensors.convolution.cumulants import polyspectrum
+from sosproofs.tensors.convolution.events import clustered, pursue, worths
 from sosproofs.tensors.convolution.least_squares import FINAL_TOLERANCE, Fit, descend, rescaled
 from sosproofs.tensors.convolution.orders import CLEAR
-from sosproofs.tensors.convolution.shifts import Array, align, crop, pad, peak_on_tap, roomy, unit
-from sosproofs.tensors.convolution.signals import Signals, excerpt
+from sosproofs.tensors.convolution.sample import Sample
+from sosproofs.tensors.convolution.shifts import Array, align, peak_on_tap
+from sosproofs.tensors.convolution.signals import Signals
 
-EXCERPT_SIZE = 2**15
-"""Samples that the polish reads, unless the filters need more; its cost stops growing here."""
+EXCERPT_SIZE, MAX_EXCERPT_SIZE = 2**15, 2**18
+"""Samples that the polish reads, and the most that it reads to find enough rare events."""
 SAMPLES_PER_TAP = 128
+EVENTS_PER_FILTER = 50
 FIRST_PENALTY = 0.7
-MIN_PENALTY = 0.1
+MIN_SPREAD = 0.04
 """Both in standard deviations of the signal. A smaller penalty lets any filter explain anything."""
 PENALTY_PER_SPREAD = 2.5
 """Noise passes this threshold at about one position in a hundred."""
+THRESHOLD_PER_SPREAD = 3.75
+"""Pursuit shrinks nothing, so it takes only matches that noise hardly ever gives."""
 MAX_ROUNDS = 60
+TRIAL_ROUNDS = 16
+"""Rival starts are compared after these, and only the best goes on."""
 SETTLED = 1e-6
 """The squared distance that no unit filter exceeds in the last round."""
-RIDGE = 1e-4
-"""Relative to the mean diagonal; holds still a filter that is never used."""
-WINDOW_STARTS = 3
 JUDGING_ROUNDS = 4
-PARSIMONY = 2.0
-"""Rivals are compared at this multiple of the penalty, which favours whole events over their pieces."""
-STRICT_ROUNDS = 20
-"""Windows of the signal are refined at that multiple too, at first."""
-MAX_UNEXPLAINED = 0.6
-"""A code that leaves more of the variance is mostly picking out noise, which biases the filters."""
+PARSIMONY = 5.0
+"""Rivals are compared at a penalty of this many spreads, which favours whole events over their pieces."""
+MIN_EVENT_SIZE = 2.0
+"""In penalties. A code of smaller events is mostly picking out noise, which biases the filters."""
+STABLE = 0.02
+"""The squared error of a filter that needs no second opinion."""
 SAMPLING_ERRORS = 3.0
 """A polish that errs as much as the cumulant fit lies two squared sampling errors from it, on average."""
-CLEAR_GAIN = 0.1
-"""The share of the coding cost whose saving outweighs the cumulant's opinion."""
 TIE = 0.05
 """A difference below this share, of a code's sparsity term or of a residual, is none."""
 
 
 @dataclass(frozen=True)
-class _Sample:
-    """The excerpt on which filters are refined and compared."""
+class Polish:
+    """Unit filters that are better than the cumulant's."""
 
-    signals: Signals
-    samples: Array
-    observed: NDArray[np.bool_]
-    in_doubt: bool
-    """Whether the cumulant fit is unclear, in which case the residual may well not be white noise."""
-
-    def refine(self, filters: Array, strict_rounds: int = 0) -> tuple[Array, float]:
-        """Alternate between activations and filters. Also returns the penalty that suits the result."""
-        taps, period = self.signals.taps, self.signals.period
-        filters = pad(unit(filters), roomy(taps, period))
-        coder = SparseCoder(self.samples, self.observed, len(filters))
-        penalty = FIRST_PENALTY
-        coder.advance(filters, penalty)
-        for index in range(MAX_ROUNDS):
-            strict = index < strict_rounds
-            coder.advance(filters, PARSIMONY * penalty if strict else penalty)
-            previous, filters = filters, unit(filters + _correction(coder, filters.shape[1]))
-            noise = coder.matched_spread(filters) if self.in_doubt else coder.spread
-            penalty = max(PENALTY_PER_SPREAD * noise, MIN_PENALTY)
-            if not strict and ((filters - previous) ** 2).sum(axis=1).max() < SETTLED:
-                break
-        skews = (coder.activations**3).sum(axis=(1, 2))
-        return unit(crop(filters, taps, period)) * np.where(skews < 0, -1, 1)[:, None], penalty
-
-    def costs(self, filters: Array, penalty: float) -> tuple[float, float]:
-        """The misfit and sparsity terms of the best code for these filters."""
-        coder = SparseCoder(self.samples, self.observed, len(filters))
-        for _ in range(JUDGING_ROUNDS):
-            coder.advance(unit(filters), penalty)
-        return coder.costs(penalty)
-
-    def windows(self, count: int, rng: np.random.Generator) -> Array:
-        """Pieces of the signal around random peaks, as a start that owes nothing to the cumulants."""
-        taps, width = self.signals.taps, self.samples.shape[1]
-        odds = self.samples.ravel() ** 4 + np.finfo(float).tiny
-        rows, peaks = np.divmod(rng.choice(odds.size, count, p=odds / odds.sum()), width)
-        columns = (peaks[:, None] + np.arange(taps) - taps // 2) % width
-        return np.asarray(self.samples[rows[:, None], columns])
+    filters: Array
+    worths: Array | None
+    """If the filters rest on the code alone, what each saves in it, as `events.worths` measures."""
 
 
-def polished(signals: Signals, fit: Fit, rivals: Sequence[Fit], rng: np.random.Generator) -> Array | None:
-    """Unit filters that are better than those of `fit`, or None if sparse coding finds none.
+def _refined(
+    sample: Sample, filters: Array, rounds: int, spreads: float | None = None
+) -> tuple[Array, float]:
+    """Alternate between activations and filters. Also returns the spread of the noise that they leave.
 
-    When the fit is in doubt, its `rivals` and windows of the signal are refined as well.
+    `spreads` sets the penalty for filters in doubt, whose residual may hold events and have their colour.
     """
-    size = max(EXCERPT_SIZE, SAMPLES_PER_TAP * fit.filters.size)
-    sample = _Sample(signals, *excerpt(signals, size), in_doubt=fit.clarity < CLEAR)
-    refined = [sample.refine(start.filters) for start in (fit, *rivals)]
-    if sample.in_doubt:
-        count = len(fit.filters)
-        refined += [sample.refine(sample.windows(count, rng), STRICT_ROUNDS) for _ in range(WINDOW_STARTS)]
-    candidates, penalties = zip(*refined)
-    penalty = min(penalties)
-    best: Array = candidates[0]
-    if len(candidates) > 1:
-        best = min(candidates, key=lambda filters: sum(sample.costs(filters, PARSIMONY * penalty)))
-    misfit, sparsity = sample.costs(best, penalty)
-    if 2 * misfit > MAX_UNEXPLAINED * sample.samples[sample.observed].var():
+    filters = sample.with_room(filters)
+    shapes = sample.whiten(filters)[1]
+    coder = SparseCoder(sample.samples, sample.observed, len(filters))
+    penalty = FIRST_PENALTY
+    coder.advance(shapes, penalty)
+    for _ in range(rounds):
+        coder.advance(shapes, penalty)
+        noise = max(coder.matched_spread(shapes) if spreads else coder.spread, MIN_SPREAD)
+        used, penalty = penalty, (spreads or PENALTY_PER_SPREAD) * noise
+        if penalty > (1 + TIE) * used:
+            # A code at too low a penalty is full of noise, which the filters must not learn.
+            continue
+        filters = sample.corrected(filters, coder.activations, coder.residual)
+        previous, shapes = shapes, sample.whiten(filters)[1]
+        if ((shapes - previous) ** 2).sum(axis=1).max() < SETTLED:
+            break
+    skews = (coder.activations**3).sum(axis=(1, 2))
+    return sample.cropped(filters) * np.where(skews < 0, -1, 1)[:, None], noise
+
+
+def _searched(
+    sample: Sample, first: Array, rivals: Sequence[Fit], noise: float, rng: np.random.Generator
+) -> tuple[Array, float]:
+    """The best of several starts, refined, and the spread of the noise that it leaves."""
+    threshold = THRESHOLD_PER_SPREAD * noise
+    clusters = clustered(sample, first, threshold, rng)
+    # Noise passes √(2 log(1/p)) spreads less often than events of rate p occur.
+    rate = (pursue(sample, clusters, threshold).count + 1) / (len(first) * sample.observed.sum())
+    spreads = max(float(np.sqrt(-2 * np.log(min(rate, 1)))), PENALTY_PER_SPREAD)
+    starts = [first, clusters, *(rival.filters for rival in rivals)]
+    trials, noises = zip(*(_refined(sample, start, TRIAL_ROUNDS, spreads) for start in starts))
+    best = min(trials, key=lambda filters: _cost(sample, filters, PARSIMONY * min(noises)))
+    return _refined(sample, best, MAX_ROUNDS - TRIAL_ROUNDS, spreads)
+
+
+def _code(sample: Sample, filters: Array, penalty: float) -> SparseCoder:
+    coder, shapes = SparseCoder(sample.samples, sample.observed, len(filters)), sample.whiten(filters)[1]
+    for _ in range(JUDGING_ROUNDS):
+        coder.advance(shapes, penalty)
+    return coder
+
+
+def _cost(sample: Sample, filters: Array, penalty: float) -> float:
+    return sum(_code(sample, filters, penalty).costs(penalty))
+
+
+def _sample(signals: Signals, filters: Array) -> Sample:
+    """An excerpt with enough events in it, as far as the signals have them."""
+    size = max(EXCERPT_SIZE, SAMPLES_PER_TAP * filters.size)
+    sample = Sample(signals, size)
+    events = pursue(sample, filters, THRESHOLD_PER_SPREAD)
+    wanted = min(size * EVENTS_PER_FILTER * len(filters) // (events.count + 1), MAX_EXCERPT_SIZE)
+    # Events that overlap everywhere do not stand out either, but they explain the variance.
+    crowded = _code(sample, filters, FIRST_PENALTY).spread < 0.5 if wanted > size else True
+    return sample if crowded else Sample(signals, wanted)
+
+
+def polished(
+    signals: Signals, fit: Fit, errors: Array, rivals: Sequence[Fit], rng: np.random.Generator
+) -> Polish | None:
+    """Filters that are better than those of `fit`, or None if sparse coding finds none.
+
+    The fit is in doubt if it is unclear, or if its sampling `errors` or the code move a filter far. Its
+    `rivals` and clusters of events are then refined as well.
+    """
+
+    def moves(filters: Array) -> Array:
+        return 1 - align(fit.filters, filters, circular=signals.circular)[1]
+
+    sample = _sample(signals, fit.filters)
+    in_doubt = fit.clarity < CLEAR or errors.max() > STABLE
+    best, noise = _refined(sample, fit.filters, TRIAL_ROUNDS // 2 if in_doubt else MAX_ROUNDS)
+    if in_doubt := in_doubt or moves(best).max() > STABLE:
+        best, noise = _searched(sample, best, rivals, noise, rng)
+
+    penalty = PENALTY_PER_SPREAD * noise
+    coder = _code(sample, best, penalty)
+    misfit, sparsity = coder.costs(penalty)
+    squares = coder.activations**2
+    if np.vdot(squares, squares) <= (MIN_EVENT_SIZE * penalty) ** 2 * squares.sum():
         return None
-    move = 1 - align(fit.filters, best, circular=signals.circular)[1].mean()
-    within_error = move <= SAMPLING_ERRORS * _sampling_error(signals, fit)
-    if not within_error and misfit + sparsity > (1 - CLEAR_GAIN) * sum(sample.costs(fit.filters, penalty)):
+    within_error = moves(best).mean() <= SAMPLING_ERRORS * errors.mean()
+    if not within_error and _cost(sample, fit.filters, penalty) < misfit + (1 + TIE) * sparsity:
         return None
-    if not sample.in_doubt:
-        return best
+    if not in_doubt:
+        return Polish(best, None)
     # Events in continuous time fall between samples, which leaves a filter's fractional shift open. If both
     # the code and the cumulant are indifferent, the peak goes on a tap, as in an average of aligned events.
     centred = peak_on_tap(best, signals.period)
-    same_code = sum(sample.costs(centred, penalty)) < misfit + (1 + TIE) * sparsity
+    same_code = _cost(sample, centred, penalty) < misfit + (1 + TIE) * sparsity
     same_cumulant = rescaled(fit.target, centred).residual < (1 + TIE) * rescaled(fit.target, best).residual
-    return centred if same_code and same_cumulant else best
+    return Polish(
+        centred if same_code and same_cumulant else best, worths(sample, best, THRESHOLD_PER_SPREAD * noise)
+    )
 
 
-def _sampling_error(signals: Signals, fit: Fit) -> float:
-    """The filters' mean squared error: about their distance from the fit to half of the data."""
+def sampling_errors(signals: Signals, fit: Fit) -> Array:
+    """Each filter's squared error: about its distance from the fit to half of the data."""
     half = polyspectrum(signals.half(), fit.target.order)
     if not half.energy:
-        return 1.0
+        return np.ones(len(fit.filters))
     refit = descend(Fit(half, fit.filters), FINAL_TOLERANCE)
-    return 1 - float(align(fit.filters, refit.filters, circular=signals.circular)[1].mean())
-
-
-def _correction(coder: SparseCoder, taps: int) -> Array:
-    """The change of filters that best explains the residual, with the activations held fixed."""
-    count, _, width = coder.activations.shape
-    spectra = rfft(coder.activations)
-    # The baseline is free, so the activations' mean explains nothing.
-    spectra[:, :, 0] -= spectra[:, :, 0].mean(axis=1, keepdims=True)
-    correlations = irfft(np.einsum("lrj,krj->lkj", spectra.conj(), spectra).astype(complex), width)
-    lags = np.arange(taps)[:, None] - np.arange(taps)
-    matrix = correlations[:, :, lags].transpose(0, 2, 1, 3).reshape(count * taps, -1)
-    matrix += RIDGE * max(np.diag(matrix).mean(), 1) * np.eye(len(matrix))
-    pull = irfft((spectra.conj() * rfft(coder.residual)).sum(axis=1), width)[:, :taps]
-    return np.asarray(solve(matrix, pull.ravel(), assume_a="pos")).reshape(count, taps)
+    return 1 - align(fit.filters, refit.filters, circular=signals.circular)[1]

@@ -1,13 +1,14 @@
 """Circular signals and recordings, read in standardised pieces, and bounded excerpts of them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import next_fast_len
 
+from sosproofs.tensors.convolution.noise import WHITE
 from sosproofs.tensors.convolution.shifts import Array
 
 CHUNK = 2**16
@@ -19,7 +20,7 @@ MANY_ROWS = 32
 class Signals:
     """Rows of samples, with the means and the scale that standardise them."""
 
-    rows: NDArray[Any] | Sequence[NDArray[Any]]
+    rows: Any
     """A matrix of circular signals, or recordings of any lengths."""
     taps: int
     """The length of a filter."""
@@ -27,11 +28,22 @@ class Signals:
     means: Array
     """What to subtract from each row."""
     scale: float
+    whitening: Array = field(default_factory=WHITE.copy)
+    """The filter that makes the noise white. Pieces and blocks are read without it."""
+
+    @property
+    def size(self) -> int:
+        return len(self.rows) * self.taps if self.circular else sum(len(row) for row in self.rows)
+
+    @property
+    def reach(self) -> int:
+        """The length of a whitened filter in a recording."""
+        return self.taps + len(self.whitening) - 1
 
     @property
     def period(self) -> int:
         """The length of the circle that carries the cumulants. On 2m, no lag of m taps wraps around."""
-        return self.taps if self.circular else 2 * self.taps
+        return self.taps if self.circular else 2 * self.reach
 
     def half(self) -> "Signals":
         """About half of the data: every other row, or the first half of each if there are few."""
@@ -53,16 +65,17 @@ class Signals:
         return (self.block(slice(start, start + step)) for start in range(0, len(self.rows), step))
 
 
-def chunks(samples: NDArray[Any]) -> Iterator[Array]:
+def chunks(samples: Any) -> Iterator[Array]:
     """A recording or a matrix in float64, split along its first axis."""
     step = max(1, CHUNK // samples[0].size)
     return (np.asarray(samples[start : start + step], float) for start in range(0, len(samples), step))
 
 
-def circular_signals(matrix: NDArray[Any]) -> Signals:
+def circular_signals(matrix: Any) -> Signals:
     """The rows of a finite matrix, about their common mean."""
-    (mean,), scale = _means_and_scale([matrix], matrix.shape[1])
-    return Signals(matrix, matrix.shape[1], True, np.broadcast_to(mean, len(matrix)), scale)
+    taps = matrix[0].size
+    (mean,), scale = _means_and_scale([matrix], taps)
+    return Signals(matrix, taps, True, np.broadcast_to(mean, len(matrix)), scale)
 
 
 def recorded_signals(recordings: Sequence[NDArray[Any]], taps: int) -> Signals:
@@ -72,7 +85,7 @@ def recorded_signals(recordings: Sequence[NDArray[Any]], taps: int) -> Signals:
 
 def _means_and_scale(parts: Sequence[NDArray[Any]], taps: int) -> tuple[Array, float]:
     # In units of the largest sample, squares neither overflow nor vanish.
-    peak = max(float(np.abs(chunk).max()) for part in parts for chunk in chunks(part))
+    peak = max(float(np.abs(chunk).max()) for part in parts for chunk in chunks(part)) or 1.0
     sizes = np.array([part.size for part in parts])
     means = np.array([sum((chunk / peak).sum() for chunk in chunks(part)) for part in parts]) / sizes
     squares = (

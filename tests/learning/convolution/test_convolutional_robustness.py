@@ -1,0 +1,139 @@
+"""Events of unequal size, coloured noise, artefacts, moved baselines and masks."""
+
+import dask.array as da
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from sosproofs import ConvolutionalDictionaryLearning
+from sosproofs.learning import RecoveryWarning
+from sosproofs.learning.convolutional_planted import planted_circular, planted_recording
+from sosproofs.tensors.convolution.shifts import filter_score
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+TIME = np.arange(20.0)
+SPIKES = np.array(
+    [
+        0.3 * np.exp(-((TIME - 10) ** 2) / 8) - np.exp(-((TIME - 6) ** 2) / 2),
+        0.8 * np.exp(-((TIME - 13) ** 2) / 10) - np.exp(-((TIME - 7) ** 2) / 8),
+    ]
+)
+
+
+def learn(signals, count, taps=None, **options):
+    return ConvolutionalDictionaryLearning(count, taps, random_state=0, **options).fit(signals)
+
+
+def spikes(sizes, noise, length=16_000, rate=0.005):
+    rng = np.random.default_rng(0)
+    trains = (size * (rng.random(length) < rate) for size in sizes)
+    return sum(map(np.convolve, trains, SPIKES))[:length] + noise * rng.standard_normal(length)
+
+
+def red(shape):
+    noise = lfilter([1], [1, -0.95], np.random.default_rng(1).standard_normal(shape))
+    return noise / noise.std()
+
+
+@pytest.mark.parametrize(("sizes", "noise"), [((1, 2), 0.2), ((5, 1), 0.1)])
+def test_a_small_spike_beside_a_large_one(sizes, noise):
+    assert filter_score(SPIKES, learn(spikes(sizes, noise), 2, 20).components_) > 0.98
+
+
+def test_a_spare_filter_among_spikes_is_reported():
+    with pytest.warns(RecoveryWarning, match="smaller n_components"):
+        learn(spikes([1], 0.1), 2, 20)
+
+
+@pytest.mark.parametrize("options", [{}, {"polish": False, "order": 3}, {"polish": False, "order": 4}])
+def test_red_noise_twice_as_loud_as_the_events(options):
+    recording, filters = planted_recording(30_000, 12, 2, density=0.02, random_state=1)
+    noisy = recording + 2 * recording.std() * red(len(recording))
+    model = learn(noisy, 2, 12, **options)
+    assert filter_score(filters, model.components_) > 0.97
+    # The code holds the events, and leaves the noise.
+    assert np.std(model.inverse_transform(model.transform(noisy)) - recording) < 0.6 * recording.std()
+
+
+def test_circular_signals_in_red_noise():
+    signals, filters = planted_circular(2_000, 24, 2, density=0.02, random_state=1)
+    noise = np.fft.irfft(
+        np.fft.rfft(np.random.default_rng(2).standard_normal(signals.shape)) / np.arange(1, 14)
+    )
+    model = learn(signals + signals.std() * noise / noise.std(), 2)
+    assert filter_score(filters, model.components_, circular=True) > 0.98
+
+
+@pytest.mark.parametrize(
+    "artefact", [[60], [-1e12], 300 * np.sin(np.arange(200)), 1e4 * 0.8 ** np.arange(60)]
+)
+@pytest.mark.parametrize("start", [0, 7_001])
+def test_an_artefact_is_left_out_and_located(artefact, start):
+    recording, filters = planted_recording(12_000, 12, 2, random_state=2)
+    recording[start : start + len(artefact)] += np.multiply(artefact, recording.std())
+    model = learn(recording, 2, 12)
+    assert filter_score(filters, model.components_) > 0.999
+    ((row, first, stop),) = model.artefacts_
+    assert row == 0 and start - 24 <= first <= start < stop <= start + len(artefact) + 24
+
+
+def test_a_wild_circular_signal_is_left_out():
+    signals, filters = planted_circular(1_500, 24, 2, random_state=3)
+    signals[700, 5] = 1e3
+    model = learn(signals, 2)
+    assert filter_score(filters, model.components_, circular=True) > 0.999
+    assert model.artefacts_.tolist() == [[700, 0, 24]]
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+def test_the_only_events_are_not_artefacts(noise):
+    recording = noise * np.random.default_rng(4).standard_normal(8_000)
+    for start in (1_000, 3_003, 6_507):
+        recording[start : start + 20] += SPIKES[0]
+    with pytest.warns(RecoveryWarning, match="rest on 3 large events"):
+        model = learn(recording, 1, 20)
+    assert filter_score(SPIKES[0], model.components_) > 0.99
+    assert not len(model.artefacts_)
+
+
+@pytest.fixture(scope="module", params=["recording", "circular"])
+def fitted(request):
+    if request.param == "circular":
+        signals = planted_circular(1_000, 16, 2, random_state=5)[0]
+        return learn(signals, 2), signals[:40]
+    recording = planted_recording(8_000, 16, 2, random_state=5)[0]
+    return learn(recording, 2, 16), recording[:2_000].reshape(2, -1)
+
+
+def test_activations_do_not_depend_on_the_baseline(fitted):
+    model, signals = fitted
+    levels = np.linspace(-0.3, 1e4, len(signals))[:, None]
+    np.testing.assert_allclose(model.transform(signals + levels), model.transform(signals), atol=1e-4)
+
+
+def test_an_artefact_changes_only_the_activations_near_it():
+    recording = planted_recording(8_000, 16, 2, random_state=5)[0]
+    model = learn(recording, 2, 16)
+    before = model.transform(recording)[:, :3_000]
+    recording[4_000] = 1e6 * recording.std()
+    assert np.linalg.norm(model.transform(recording)[:, :3_000] - before) < 0.05 * np.linalg.norm(before)
+
+
+@pytest.mark.parametrize("form", [np.ma.asarray, list, da.from_array], ids=["array", "list", "dask"])
+def test_masked_entries_are_refused(fitted, form):
+    model, signals = fitted
+
+    def masked(values):
+        values = np.ma.array(values)
+        values[1, ..., 3] = np.ma.masked
+        return form(values)
+
+    refit = ConvolutionalDictionaryLearning(**model.get_params()).fit
+    for call, values in (
+        (refit, signals),
+        (model.transform, signals),
+        (model.inverse_transform, model.transform(signals)),
+    ):
+        with pytest.raises(ValueError, match="NaN"):
+            call(masked(values))
