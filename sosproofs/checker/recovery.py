@@ -173,7 +173,7 @@ def _encode(value: Any) -> Any:
         return {name: _encode(item) for name, item in value.items() if item is not None}
     if isinstance(value, list | tuple):
         return [_encode(item) for item in value]
-    return str(value) if isinstance(value, fmpq) else value
+    return str(value)
 
 
 def _entry_of(value: Any, what: str, **kinds: str) -> dict[str, Any]:

@@ -70,6 +70,7 @@ def test_a_factor_is_read_and_used():
         (SIGNED, {"moments": [["2"], ["0", "0"], ["0", "0", "-1"]]}, "C − CHC"),
         (SIGNED, {"inverse": {}}, "the inverse: "),
         (SIGNED, {"cover": load(SIGNED)["cover"] | {"remark": "0"}}, "the cover: "),
+        (SIGNED, {"counters": [c | {"factor": []} for c in load(SIGNED)["counters"]]}, "counter 0: "),
         (SIGNED, {"format": 1}, "not part of the format"),
         (OLD, {"relative": "0.1"}, "not part of the format"),
         (OLD, {"format": 2}, "confidence"),
