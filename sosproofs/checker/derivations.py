@@ -26,9 +26,10 @@ MAX_HYPOTHESIS_USES = 10_000_000
 MAX_RATIONAL_CHARACTERS = 2 * MAX_NUMBER_BITS // 3
 
 T = TypeVar("T")
+Rules = dict[str, tuple[Callable[..., Fact], dict[str, str]]]
 
 # Each rule's function, and its arguments' types. `[]` is a list, `{}` a map from names, `?` may be left out.
-RULES: dict[str, tuple[Callable[..., Fact], dict[str, str]]] = {
+RULES: Rules = {
     "square": (rules.square, {"base": "expression"}),
     "hypothesis": (rules.hypothesis, {"polynomial": "expression"}),
     "equality": (rules.equality, {"polynomial": "expression", "multiplier": "expression"}),
@@ -70,20 +71,27 @@ def steps_of(conclusion: Fact) -> list[Fact]:
     return list(done)
 
 
-def encode_derivation(conclusion: Fact) -> dict[str, Any]:
-    table: list[Any] = []
-    steps = steps_of(conclusion)
-    places: dict[Fact | Expr, int] = {fact: index for index, fact in enumerate(steps)}
+class ExpressionTable:
+    """The entries of "expressions", which grow as places are asked for."""
 
-    def place(node: Expr) -> int:
-        if node not in places:
-            children = [place(child) for child in node.children]
+    def __init__(self) -> None:
+        self.entries: list[Any] = []
+        self._places: dict[Expr, int] = {}
+
+    def place(self, node: Expr) -> int:
+        if node not in self._places:
+            children = [self.place(child) for child in node.children]
             if node.kind == "sum":
-                table.append(["+", children, [str(weight) for weight in node.numbers]])
+                self.entries.append(["+", children, [str(weight) for weight in node.numbers]])
             else:
-                table.append(node.name if node.kind == "variable" else ["*", children, list(node.numbers)])
-            places[node] = len(table) - 1
-        return places[node]
+                self.entries.append(node.name or ["*", children, list(node.numbers)])
+            self._places[node] = len(self.entries) - 1
+        return self._places[node]
+
+
+def encode_steps(conclusion: Fact, known: Rules, place: Callable[[Any], int]) -> list[Any]:
+    """The entries of "steps". `place` finds an argument in the file's other tables."""
+    places = {fact: index for index, fact in enumerate(steps_of(conclusion))}
 
     def encode(value: Any) -> Any:
         if isinstance(value, fmpq):
@@ -92,17 +100,20 @@ def encode_derivation(conclusion: Fact) -> dict[str, Any]:
             return [encode(item) for item in value]
         if isinstance(value, dict):
             return {name: encode(item) for name, item in value.items()}
-        return (
-            place(value) if isinstance(value, Expr) else places[value] if isinstance(value, Fact) else value
-        )
+        return value if isinstance(value, int) else places[value] if isinstance(value, Fact) else place(value)
 
     def step(fact: Fact) -> dict[str, Any]:
-        types = RULES[fact.rule][1]
+        require(fact.rule in known, f"the rule {fact.rule} needs a later format")
+        types = known[fact.rule][1]
         stated = {name: value for name, value in fact.arguments.items() if value or types[name][-1] != "?"}
         return {"rule": fact.rule, **encode(stated)}
 
-    encoded = [step(fact) for fact in steps]
-    return {"expressions": table, "steps": encoded}
+    return [step(fact) for fact in places]
+
+
+def encode_derivation(conclusion: Fact) -> dict[str, Any]:
+    table = ExpressionTable()
+    return {"expressions": table.entries, "steps": encode_steps(conclusion, RULES, table.place)}
 
 
 def typed(value: Any, kind: type[T], what: str) -> T:
@@ -171,10 +182,10 @@ def _expression(entry: Any, earlier: dict[str, list[Any]]) -> Expr:
     return combination(zip(numbers, children)) if entry[0] == "+" else power_product(zip(children, numbers))
 
 
-def _step(entry: Any, earlier: dict[str, list[Any]]) -> Fact:
+def _step(entry: Any, earlier: dict[str, list[Any]], known: Rules) -> Fact:
     name = typed(typed(entry, dict, "a step").get("rule"), str, "a step's rule")
-    require(name in RULES, "there is no such rule")
-    rule, types = RULES[name]
+    require(name in known, "there is no such rule")
+    rule, types = known[name]
     optional = frozenset(argument for argument, kind in types.items() if kind.endswith("?"))
     stated = fields(entry, {"rule", *types} - optional, optional)
     return rule(
@@ -186,18 +197,23 @@ def _step(entry: Any, earlier: dict[str, list[Any]]) -> Fact:
     )
 
 
-def replay_derivation(expressions: Any, steps: Any) -> Fact:
-    """Run every step through the kernel, and return the last one's fact."""
+def read_expressions(expressions: Any) -> dict[str, list[Any]]:
+    """The tables that later entries may refer to, with the expressions filled in."""
     earlier: dict[str, list[Any]] = {"expression": [], "step": []}
-    ceiling, uses = live_nodes() + MAX_REPLAY_NODES, 0
     for index, entry in enumerate(typed(expressions, list, '"expressions"')):
         try:
             earlier["expression"].append(_expression(entry, earlier))
         except (InvalidProof, TooLarge) as error:
             raise type(error)(f"expression {index}: {error}") from None
+    return earlier
+
+
+def replay_steps(steps: Any, earlier: dict[str, list[Any]], known: Rules) -> Fact:
+    """Run every step through the kernel, and return the last one's fact."""
+    ceiling, uses = live_nodes() - len(earlier["expression"]) + MAX_REPLAY_NODES, 0
     for index, entry in enumerate(typed(steps, list, '"steps"')):
         try:
-            fact = _step(entry, earlier)
+            fact = _step(entry, earlier, known)
             uses += len(fact.hypotheses)
             if live_nodes() > ceiling or uses > MAX_HYPOTHESIS_USES:
                 raise TooLarge(
@@ -212,3 +228,7 @@ def replay_derivation(expressions: Any, steps: Any) -> Fact:
     require(bool(earlier["step"]), "the proof has no steps")
     conclusion: Fact = earlier["step"][-1]
     return conclusion
+
+
+def replay_derivation(expressions: Any, steps: Any) -> Fact:
+    return replay_steps(steps, read_expressions(expressions), RULES)

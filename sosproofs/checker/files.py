@@ -25,6 +25,7 @@ from sosproofs.kernel.statement import Statement, require_proof
 from sosproofs.kernel.witnesses import Moments, require_counterexample, require_no_proof
 
 if TYPE_CHECKING:
+    from sosproofs.checker.formula_files import Contradiction, Model
     from sosproofs.checker.recovery import CertifiedRecovery
 
 FORMAT = 1
@@ -67,7 +68,7 @@ class Separation:
         require_no_proof(self.statement, self.variables, self.moments, self.degree)
 
 
-Evidence = Union[Proof, Counterexample, Separation, "CertifiedRecovery"]
+Evidence = Union[Proof, Counterexample, Separation, "Contradiction", "Model", "CertifiedRecovery"]
 
 
 def derives_contradiction(conclusion: Fact) -> bool:
@@ -125,10 +126,17 @@ def _recovery(document: Document) -> "CertifiedRecovery":
     return read_recovery(document)
 
 
+def _sentence(document: Document) -> "Contradiction | Model":
+    # No file of format 1 rests on this module.
+    from sosproofs.checker.formula_files import read_counterexample, read_proof
+
+    return read_proof(document) if document["kind"] == "proof" else read_counterexample(document)
+
+
 # For each format, the reader of each kind of file.
 READERS: dict[int, dict[str, Callable[[Document], Evidence]]] = {
     1: {"proof": _proof, "counterexample": _counterexample, "no-proof": _separation, "recovery": _recovery},
-    2: {"recovery": _recovery},
+    2: {"proof": _sentence, "counterexample": _sentence, "recovery": _recovery},
 }
 
 

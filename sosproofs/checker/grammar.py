@@ -43,7 +43,7 @@ _CONSTANT_OR_SUM = re.compile(r"pi|Pi|PI|π|oo|[ΣΠ][^\W\d_].*")
 TWINS = str.maketrans("ΑΒΕΖΗΙΚΜΝΟΡΤΥΧοАВЕКМНОРСТХаеорсухіјѕ′", "ABEZHIKMNOPTYXoABEKMHOPCTXaeopcyxijs'")
 
 _NUMBER = re.compile("[0-9]+(?: */ *0*[1-9][0-9]*)?")
-_WORD = re.compile(f"[-+*^()]|{_NUMBER.pattern}|{NAME.pattern}|`[^`]+`|[<>=]=|[^ ]")
+_WORD = re.compile(f"[-+*^()]|{_NUMBER.pattern}|{NAME.pattern}|`[^`]+`|[<>=!]=|->|[^ ]")
 # In the words of a part, the place of its child.
 CHILD = "_"
 
@@ -110,7 +110,7 @@ def relation_text(relation: Relation) -> str:
     return text
 
 
-class _Reader:
+class Reader:
     """One method for each rule of the grammar. `words` holds what is unread, last word first."""
 
     def __init__(self, text: str) -> None:
@@ -158,16 +158,21 @@ class _Reader:
         return bounded(fmpq(word))
 
     def power(self, depth: int) -> tuple[Expr, int]:
-        if self.takes("("):
-            base = self.sum(depth + 1)
-            self.expect(self.words[-1] == ")", "')'")
-        else:
-            base = self.variable()
+        return self.atom(depth), self.exponent()
+
+    def atom(self, depth: int) -> Expr:
+        if not self.takes("("):
+            return self.variable()
+        inner = self.sum(depth + 1)
+        self.expect(self.words[-1] == ")", "')'")
+        return inner
+
+    def exponent(self) -> int:
         if not self.takes("^"):
-            return base, 1
+            return 1
         digits = self.expect(self.words[-1].isascii() and self.words[-1].isdigit(), "an exponent")
         bound_bits(3 * len(digits))
-        return base, int(fmpz(digits))
+        return int(fmpz(digits))
 
     def variable(self) -> Expr:
         word = self.words[-1]
@@ -181,7 +186,7 @@ class _Reader:
 
 
 def read_relation(text: str) -> Relation:
-    reader = _Reader(text)
+    reader = Reader(text)
     relation = reader.relation()
     reader.expect(reader.words == [""], "the end")
     return relation

@@ -10,6 +10,10 @@ from sosproofs.syntax.notation import ordered_names
 
 
 def summary(found: Any) -> dict[str, Any]:
+    if hasattr(found, "sentence"):
+        from sosproofs.cli.sentence_summary import sentence_summary
+
+        return sentence_summary(found)
     if not hasattr(found, "statement"):
         return {
             "status": "proved",
@@ -46,7 +50,12 @@ def headline(found: Any) -> str:
         return f"recovery: {data['claim']}, assuming {data['assumption']}"
     verdict = f"no proof of degree {data['degree']}" if found.status == "no-proof" else found.status
     verdict += " vacuously (the hypotheses contradict each other)" * data.get("vacuous", False)
-    given = f", given {', '.join(data['given'])}" if data["given"] else ""
-    pairs = lookalikes(variable_names(found.statement.polynomials))
+    if "smtlib" in data:
+        return f"{verdict}: the SMT-LIB script is {data['smtlib']}"
+    assumed = data.get("assuming", [])
+    lists = {"given": data["given"][: len(data["given"]) - len(assumed)], "assuming": assumed}
+    given = "".join(f", {word} {', '.join(texts)}" for word, texts in lists.items() if texts)
+    names = found.sentence.names if "assuming" in data else variable_names(found.statement.polynomials)
+    pairs = lookalikes(names)
     notes = "".join(f" ({lookalike_notice(*pair)}, but differ)" for pair in pairs)
     return f"{verdict}: {data['claim']}{given}{notes}"

@@ -22,6 +22,7 @@ from sosproofs.render.tidying import monomial
 from sosproofs.render.typesetting import Typesetter
 from sosproofs.results.base import Answer, Result
 from sosproofs.results.pseudo_expectation import NoProof
+from sosproofs.results.sentences import SentenceAnswer
 from sosproofs.results.theorem import Theorem
 
 # A derivation that multiplies out to more terms than this, and than it has steps, is printed step by step.
@@ -138,7 +139,7 @@ def _moments(result: NoProof) -> Iterator[Block]:
 
 
 def _blocks(result: Result) -> Iterator[Block]:
-    if not isinstance(result, Answer):
+    if not isinstance(result, Answer) or isinstance(result, SentenceAnswer):
         yield from (Sentence([line]) for line in repr(result).splitlines())
         return
     narrator = Narrator(Writer(None))

@@ -8,6 +8,7 @@ from sosproofs.render.formulas import CLOSE, OPEN, Formula, Writer, is_sign, len
 from sosproofs.render.prose import WIDTH, Block, Equation, Narrator
 from sosproofs.render.typesetting import Typesetter
 from sosproofs.results.base import Answer, Result
+from sosproofs.results.sentences import SentenceAnswer
 
 # A notebook does not break formulas, so rows are cut at about this many characters of plain text.
 ROW = 100
@@ -64,7 +65,7 @@ def _rows(block: Block, typesetter: Typesetter) -> Iterator[str]:
 
 def displayed(result: Result) -> str | None:
     """The result as displayed LaTeX, or None if it is not about one statement."""
-    if not isinstance(result, Answer):
+    if not isinstance(result, Answer) or isinstance(result, SentenceAnswer):
         return None
     narrator, typesetter = Narrator(Writer(WIDTH)), Typesetter(is_printed=False)
     blocks = [*narrator.heading(result), *narrator.evidence(result)]

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 from sosproofs.checker.grammar import spelled
 from sosproofs.render.formulas import Formula, Token, Writer
 from sosproofs.render.prose import STEPS, WIDTH, Block, Equation, Narrator
+from sosproofs.render.verdicts import verdict_lines
 from sosproofs.results.base import Answer, Result
+from sosproofs.results.sentences import SentenceAnswer
 from sosproofs.results.theorem import Theorem
 from sosproofs.syntax.printing import printable
 
@@ -48,6 +50,8 @@ def describe(result: Result) -> str:
     """The verdict, the statement and the evidence, abridged where they are long."""
     if not isinstance(result, Answer):
         return result.status if type(result).__repr__ is Result.__repr__ else repr(result)
+    if isinstance(result, SentenceAnswer):
+        return printable("\n".join(verdict_lines(result)))
     narrator = Narrator(Writer(WIDTH))
     return _page([*narrator.heading(result), *narrator.evidence(result)])
 
@@ -59,6 +63,8 @@ def outline(theorem: Theorem, steps: int = STEPS) -> str:
     """
     if not isinstance(theorem, Theorem):
         raise ValueError("only a proved theorem has a derivation to outline")
+    if isinstance(theorem, SentenceAnswer):
+        return describe(theorem)
     narrator = Narrator(Writer(WIDTH))
     return _page(
         [*narrator.heading(theorem), *narrator.summary(theorem), *narrator.outline(theorem.fact, steps)]

@@ -109,6 +109,11 @@ class Answer(Result):
         """The hypotheses, as SymPy relations."""
         return [relation_to_sympy(relation, self.symbols) for relation in self.statement.given]
 
+    @property
+    def assuming(self) -> list[Any]:
+        """The domain conditions that were added to `given`, so that the statement's terms are defined."""
+        return []
+
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(ordered_names(self.statement.polynomials))

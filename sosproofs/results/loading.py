@@ -4,17 +4,21 @@ import os
 from typing import Any
 
 from sosproofs.checker.files import Counterexample, Evidence, Proof, Separation
+from sosproofs.checker.formula_files import Contradiction, Model
 from sosproofs.checker.recovery import CertifiedRecovery
 from sosproofs.results.base import Certified, Refutation, Result
 from sosproofs.results.files import evidence_of, read_evidence
 from sosproofs.results.guarantee import Guarantee
 from sosproofs.results.pseudo_expectation import NoProof
+from sosproofs.results.sentences import SentenceRefutation, SentenceTheorem
 from sosproofs.results.theorem import Theorem
 from sosproofs.storage import StrPath
 
 _RESULTS: dict[type, type[Certified]] = {
     Proof: Theorem,
     Counterexample: Refutation,
+    Contradiction: SentenceTheorem,
+    Model: SentenceRefutation,
     Separation: NoProof,
     CertifiedRecovery: Guarantee,
 }

@@ -99,7 +99,7 @@ def test_a_file_that_is_no_proof(complaint, content, expected):
 @pytest.mark.parametrize(
     ("name", "changes", "expected"),
     [
-        ("proof", {"format": 2, "novelty": 1}, "newer format (2)"),
+        ("proof", {"format": 3, "novelty": 1}, "newer format (3)"),
         ("proof", {"format": 0}, "no format 0"),
         ("proof", {"format": True}, '"format" must be'),
         ("proof", {"kind": "axiom"}, '"kind" must be one of'),

@@ -18,6 +18,7 @@ from sosproofs.render.lean.statement import NAMESPACE, Notation, fresh
 from sosproofs.render.lean.terms import Proof, Term, Terms
 from sosproofs.results.base import Refutation, Result
 from sosproofs.results.pseudo_expectation import NoProof
+from sosproofs.results.sentences import SentenceAnswer
 from sosproofs.results.theorem import Theorem
 
 # Lean takes some minutes over a certificate of this length.
@@ -140,6 +141,8 @@ def _counterexample(refutation: Refutation, name: str) -> _Export:
 
 
 def _export(result: Result, suffix: str) -> tuple[str, _Export]:
+    if isinstance(result, SentenceAnswer) and result.status != "undecided":
+        raise ValueError("this cannot be exported to Lean: only evidence of format 1 can be")
     if isinstance(result, Theorem):
         return f"claim{suffix}", _theorem(result, f"claim{suffix}")
     if isinstance(result, Refutation):
