@@ -28,7 +28,7 @@ from sosproofs.search.prove import DEFAULT_TIMEOUT, decide, read_degree, read_ti
 from sosproofs.search.questions import reading_within
 from sosproofs.search.strategy import CONTRADICTION
 from sosproofs.syntax.printing import number_text, printable
-from sosproofs.syntax.reading import read_objective
+from sosproofs.syntax.reading import read_objective, require_plain
 from sosproofs.syntax.symbolic import Symbols, rational
 
 MAX_LEVELS = 6
@@ -203,7 +203,8 @@ def lower_bound(
     symbols: Symbols = {}
     try:
         with reading_within(timeout):
-            expression, hypotheses = read_objective(polynomial, given, symbols)
+            expression, sentence = read_objective(polynomial, given, symbols)
+            hypotheses = require_plain(sentence, "lower_bound").given
         with deadline.enforced():
             problem = Problem.of(Statement(Relation(expression, ">=", ZERO), hypotheses))
             if problem.excess:

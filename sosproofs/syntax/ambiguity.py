@@ -3,11 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Set
+from typing import Any
 
 from flint import fmpq
 
 from sosproofs.kernel.budget import spend
-from sosproofs.kernel.expression import evaluate, variable_names
+from sosproofs.kernel.expression import evaluate
+from sosproofs.kernel.formulas import relations
+from sosproofs.kernel.sentence import Sentence
 from sosproofs.kernel.statement import Statement
 from sosproofs.syntax.names import doubt, factors_among, lookalike_notice, lookalikes, product_doubt, stem
 from sosproofs.syntax.pasted import refuse_pasted
@@ -28,10 +31,10 @@ def refuse_lookalikes(names: Set[str], known: Set[str] = frozenset()) -> None:
             )
 
 
-def refuse_ambiguous_numbers(texts: Iterable[str], names: Collection[str]) -> None:
+def refuse_ambiguous_numbers(texts: Iterable[Tokens], names: Collection[str]) -> None:
     """`2e+1` and `3e2` are numbers, unless there are variables such as e or e1 to confuse them with."""
     stems = {(name[0], len(name) == 1) for name in names if re.fullmatch("[eE][0-9]*", name)}
-    for tokens in map(Tokens, texts if stems else ()):
+    for tokens in texts if stems else ():
         for index, word in enumerate(tokens.words):
             # Nobody writes a coefficient of one, so 1e-3 is clear.
             match = _SCIENTIFIC.fullmatch(word)
@@ -77,29 +80,28 @@ def _doubts(texts: list[Tokens], names: Set[str], declared: Set[str]) -> dict[st
     return doubts
 
 
-def refuse_ambiguous(texts: Collection[str], names: Set[str], declared: Set[str]) -> None:
+def refuse_ambiguous(texts: list[Tokens], names: Set[str], declared: Set[str]) -> None:
     """Raise if typed text is unclear among these variables.
 
     Backticks make a name clear. So does being `declared` a variable elsewhere, unless others spell it.
     """
     refuse_ambiguous_numbers(texts, names)
-    tokenised = list(map(Tokens, texts))
-    refuse_pasted(tokenised, names - declared)
-    doubts = _doubts(tokenised, names, declared)
-    for tokens in tokenised if doubts else ():
+    refuse_pasted(texts, names - declared)
+    doubts = _doubts(texts, names, declared)
+    for tokens in texts if doubts else ():
         for index, word in enumerate(tokens.words):
             # The braces of a_{2n} show where its subscript ends.
             name = word if word[1:3] == "_{" or word.startswith("`") else name_of(word)
-            if name in doubts:
+            if name in doubts and tokens.kinds[index] == "name":
                 tokens.fail(f"{word} {doubts[name]}; if it is a variable, write `{name}`", index)
 
 
-def _is_introduced(name: str, statement: Statement, point: Mapping[str, fmpq]) -> bool:
+def _is_introduced(name: str, sentence: Sentence) -> bool:
     """Whether the statement treats the letter as no one would a constant: in a row, bounded or defined."""
-    if chr(ord(name) - 1) in point or chr(ord(name) + 1) in point:
+    if not sentence.names.isdisjoint([chr(ord(name) - 1), chr(ord(name) + 1)]):
         return True
-    for relation in statement.given:
-        names = variable_names([relation.polynomial])
+    for relation in relations(sentence.given):
+        names = Sentence(relation, (), sentence.terms).names
         is_defined = relation.is_equality and relation.left.name == name
         if name in names and (is_defined or len(names) == 1 or name in "iI"):
             return True
@@ -119,16 +121,20 @@ def _rests_on_value(name: str, statement: Statement, point: Mapping[str, fmpq]) 
 
 
 def refuse_varied_constants(
-    texts: Iterable[str], statement: Statement, point: Mapping[str, fmpq], declared: Collection[str]
+    texts: Iterable[str], statement: Statement | Sentence, point: Mapping[str, Any], declared: Collection[str]
 ) -> None:
     """Raise if a counterexample gives a value of its own to a typed e or i that may be meant as the constant.
 
     These letters are too common as variables to refuse on sight, and a proof for every e covers Euler's.
     """
+    if not (letters := (point.keys() & set("eEiI")).difference(declared)):
+        return
+    sentence = Sentence.of(statement)
+    exact = sentence.plain if all(isinstance(value, fmpq | int) for value in point.values()) else None
     doubted = {
         name
-        for name in (point.keys() & set("eEiI")).difference(declared)
-        if not _is_introduced(name, statement, point) and _rests_on_value(name, statement, point)
+        for name in letters
+        if not _is_introduced(name, sentence) and (exact is None or _rests_on_value(name, exact, point))
     }
     for tokens in map(Tokens, texts if doubted else ()):
         for index, word in enumerate(tokens.words):

@@ -12,6 +12,7 @@ from typing import Any
 import sympy
 from flint import fmpq, fmpz
 
+from sosproofs.kernel.definitions import Terms
 from sosproofs.kernel.expression import ONE, Expr, constant, unscaled
 from sosproofs.kernel.statement import Relation
 from sosproofs.syntax.numbers import as_typed, read_number
@@ -66,15 +67,17 @@ def annotated(graph: Expr, symbols: Symbols) -> Expr:
     return AnnotatedPolynomial(*parts, graph, symbols)
 
 
-def as_graph(value: Any, symbols: Symbols) -> Expr | None:
+def as_graph(value: Any, symbols: Symbols, terms: Terms | None = None) -> Expr | None:
     """A polynomial, a SymPy expression or a number as the kernel holds it. None for anything else."""
     if isinstance(value, AnnotatedPolynomial):
         note_symbols(value.symbols, symbols)
         return value.graph
     if isinstance(value, Expr):
         return value
-    if isinstance(value, sympy.Expr | sympy.Poly) and not getattr(value, "is_Matrix", False):
-        return from_sympy(value, symbols)
+    if isinstance(value, sympy.MatrixBase | sympy.MatrixExpr):
+        return from_sympy(value[0, 0], symbols, terms) if value.shape == (1, 1) else None
+    if isinstance(value, sympy.Expr | sympy.Poly):
+        return from_sympy(value, symbols, terms)
     if isinstance(value, fmpq | fmpz):
         return constant(fmpq(value))
     return constant(read_number(value, as_typed)) if isinstance(value, Number) else None

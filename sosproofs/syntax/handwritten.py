@@ -6,11 +6,11 @@ from typing import Any
 from sosproofs.checker.derivations import typed
 from sosproofs.checker.grammar import relation_text
 from sosproofs.kernel.errors import InvalidProof, require
-from sosproofs.kernel.expression import variable_names
+from sosproofs.kernel.expression import ZERO, variable_names
 from sosproofs.kernel.statement import Relation
 from sosproofs.syntax.ambiguity import refuse_ambiguous_numbers
-from sosproofs.syntax.parser import ParseError, Parser
-from sosproofs.syntax.tokens import Tokens
+from sosproofs.syntax.polynomials import Link, PolynomialParser
+from sosproofs.syntax.tokens import ParseError, Tokens
 
 _FUNCTION = re.compile(
     r"(a|arc)?(sin|cos|tan|cot)h?|sec|csc|exp|(log|ln|lg)_?[0-9]*|sqrt|cbrt|abs|min|max|sgn|sign", re.I
@@ -24,7 +24,7 @@ _PROSE = re.compile(
 _BEFORE_SIGN = re.compile(r"(`[^`]+`)|(?<=[0-9.][eE])(?=[＋–‐‑‒－])")
 
 
-class _FileParser(Parser):
+class _FileParser(PolynomialParser):
     """Typed text is refused on any doubt. Format 1 has a fixed list of them, so a valid file stays valid."""
 
     def refuse_signed_subscript(self, place: int) -> None:
@@ -37,7 +37,7 @@ class _FileParser(Parser):
         if divides or is_prose or is_call or "\n" in gap or "\r" in gap or (not gap and word.startswith("_")):
             super().admit_juxtaposition(latest, divides)
 
-    def refuse_run_on(self, start: int, link: Relation, operator: str) -> None:
+    def refuse_run_on(self, start: int, link: Link, operator: str) -> None:
         for index in range(start + 1, self.index) if link.left.degree else ():
             is_spaced_operand = self.gaps[index] and self.kinds[index] in ("name", "(")
             if is_spaced_operand and self.kinds[index - 1] in ("name", "number", ")"):
@@ -47,11 +47,12 @@ class _FileParser(Parser):
 def _relations(text: str, what: str) -> list[Relation]:
     try:
         parser = _FileParser(text)
-        links = parser.links()
+        first = parser.sum()
+        links = parser.links(first) or [Link(first, ">=", ZERO)]
         parser.finish()
     except ParseError as error:
         raise InvalidProof(f"in {what}, {error}") from None
-    return links
+    return [Relation(*link) for link in links]
 
 
 def _spaced(text: Any, what: str) -> str:
@@ -66,6 +67,7 @@ def rewritten(document: dict[str, Any]) -> dict[str, Any]:
     claims, *chains = (_relations(text, what) for what, text in texts.items())
     require(len(claims) == 1, "a claim is one inequality, not a chain")
     relations = [link for chain in (claims, *chains) for link in chain]
-    refuse_ambiguous_numbers(texts.values(), variable_names(link.polynomial for link in relations))
+    names = variable_names(link.polynomial for link in relations)
+    refuse_ambiguous_numbers(map(Tokens, texts.values()), names)
     claim, *hypotheses = map(relation_text, relations)
     return document | {"claim": claim, "given": hypotheses}

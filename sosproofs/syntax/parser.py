@@ -1,282 +1,169 @@
-"""Polynomials and relations from text as people type it. Nothing is evaluated as Python."""
+"""Formulas from text as people type it. Nothing is evaluated as Python."""
 
-import re
-import unicodedata
-from contextlib import suppress
+from collections.abc import Iterable
 from functools import cached_property
-from typing import NoReturn
 
-from flint import fmpq
-
-from sosproofs.kernel.budget import metered, spend
-from sosproofs.kernel.errors import InvalidProof, TooLarge
-from sosproofs.kernel.expression import (
-    MAX_DEGREE,
-    MAX_DEPTH,
-    ONE,
-    ZERO,
-    Expr,
-    bounded,
-    combination,
-    constant,
-    power_product,
-    unscaled,
-    variable,
-)
-from sosproofs.kernel.statement import OPERATORS, Relation
+from sosproofs.kernel.budget import metered
+from sosproofs.kernel.expression import ZERO, Expr
+from sosproofs.kernel.formulas import FALSE, TRUE, Connective, Formula, compare, connect
+from sosproofs.kernel.statement import Relation
 from sosproofs.syntax import advice
-from sosproofs.syntax.tokens import EXCERPT_RADIUS, ParseError, Tokens, name_of, value_of
+from sosproofs.syntax.terms import CONNECTIVES, Context, TermParser
+from sosproofs.syntax.tokens import CLOSERS, RELATIONS, ParseError
 
-__all__ = ["ParseError", "Parser", "parse_polynomial", "parse_relations"]
+__all__ = ["ParseError", "members", "parse_formula", "parse_polynomial", "parse_relations", "plain_relations"]
 
-_CLOSERS = {"(": ")", "[": "]", "{": "}"}
-_FUNCTION = re.compile(
-    r"(a|ar|arc)?(sin|cos|tan|cot|sec|csc)h?|tg|ctg|sinc|exp|(log|ln|lg)(_?[0-9]*|_\w|_\{.*)|sqrt|cbrt|root|abs|sgn|sign"
-    r"|(arg)?(min|max)|(min|max|sup|inf|lim)_([ijkntx]|\{.*)|sup|lim|floor|ceil|erf|det|tr|norm|gcd|lcm|relu",
-    re.I,
-)
-_SUMMATION = re.compile(
-    r"([ΣΠ]|(?i:sum|prod|product|mean|avg|int|integral))(_.*|[ᵢⱼₖₙ]+)?|(?i:(\w+_|sum|prod)?\{?(cyc|cyclic|sym)\}?)"
-)
-_OPERAND_ENDS = ("name", "number", "superscript", *_CLOSERS.values())
+_TRUTHS = {"true": TRUE, "false": FALSE}
+_CALLED_CONNECTIVES = {"And": "and", "Or": "or", "Not": "not", "Implies": "->"}
+_CALLED_RELATIONS = {"Eq": "==", "Ne": "!=", "Ge": ">=", "Gt": ">", "Le": "<=", "Lt": "<"}
 
 
-class Parser(Tokens):
-    """Recursive descent over this grammar:
+class FormulaParser(TermParser):
+    """formula = cases (-> cases)?      cases = all (or all)*      all = literal (and literal)*
 
-    sum = term (± term)*      term = factor ((* or /)? factor)*      factor = ±* (atom or (sum)) (^ factor)?
+    literal = not literal, (formula), And(formula, ...) and the like, or sum (, sum)* (relation sum)+
     """
 
-    def __init__(self, text: str) -> None:
-        super().__init__(text)
-        self.atoms: dict[str, Expr | fmpq] = {}
-        self.index = 0
-        self.depth = 0
-
-    def unexpected(self, wanted: str) -> NoReturn:
-        is_end = self.kinds[self.index] == "end"
-        found = "the end of the text" if is_end else repr(self.words[self.index][:EXCERPT_RADIUS])
-        hint = advice.on_word(self, self.index)
-        self.fail(f"expected {wanted} but found {found}{f': {hint}' if hint else ''}", self.index)
-
-    def not_polynomial(self, first: int, reason: str) -> NoReturn:
-        term = self.text[self.start(first) : self.start(self.index)].strip()[: 2 * EXCERPT_RADIUS]
-        self.fail(f"{term!r} is not a polynomial term: {reason}", first)
-
-    def sum(self) -> Expr:
-        terms = [self.term()]
-        while self.kinds[self.index] in ("+", "-"):
-            terms.append(self.term())
-        return combination(terms)
-
-    def term(self) -> tuple[fmpq, Expr]:
-        first = self.index + (self.kinds[self.index] in ("+", "-"))
-        coefficient, factors, divides = fmpq(1), [], False
-        while True:
-            spend(0)
-            while (kind := self.kinds[self.index]) in ("+", "-"):
-                coefficient = -coefficient if kind == "-" else coefficient
-                self.index += 1
-            latest = self.index
-            base, exponent = self.power()
-            if isinstance(base, Expr):
-                if divides:
-                    self.not_polynomial(
-                        first, "it divides by a variable; multiply through only by what is positive"
-                    )
-                factors.append((base, exponent))
-            elif divides and not base:
-                self.not_polynomial(first, "it divides by zero")
-            else:
-                coefficient = bounded(coefficient / base if divides else coefficient * base)
-            kind = self.kinds[self.index]
-            if kind in ("*", "/"):
-                self.index += 1
-                divides = kind == "/"
-            elif kind != "name" and kind not in _CLOSERS:
-                if self.words[latest].endswith("_"):
-                    self.refuse_signed_subscript(latest)
-                return coefficient, power_product(factors)
-            else:
-                self.admit_juxtaposition(latest, divides)
-
-    def refuse_signed_subscript(self, place: int) -> None:
-        """`a_-1` and `x_+` are not a variable `a_` and a sign."""
-        if len(self.words[place]) == 2 and self.kinds[place + 1] in ("+", "-") and not self.gaps[place + 1]:
-            self.fail("a subscript with a sign is not read: write the whole name between backticks", place)
-
-    def admit_juxtaposition(self, latest: int, divides: bool) -> None:
-        """`2x` and `x(1 - x)` are products. `sin x`, `f(x)`, `x(1)` and `x if y` are not meant as one."""
-        index, before = self.index, self.words[latest]
-        word, kind, gap = self.words[index], self.kinds[index], self.gaps[index]
-        for place in (index, latest) if gap else ():
-            if advice.PROSE.fullmatch(self.words[place]):
-                hint = advice.on_word(self, place) or "write a relation, such as x > 0"
-                self.fail(f"the word {self.words[place]!r} is not part of a formula: {hint}", place)
-        if self.starts_line(index):
-            self.fail(
-                f"a new line starts without an operator: write * for a product; {advice.on_separating(self)}",
-                index,
-            )
-        if _SUMMATION.fullmatch(unicodedata.normalize("NFKC", before[0]) + before[1:]):
-            name = before[:EXCERPT_RADIUS]
-            self.fail(
-                f"{name}: {advice.SUMS}. If {name} is a variable that multiplies, write * after it", latest
-            )
-        is_cyrillic_exponent = self.kinds[latest] == "number" and not gap and re.fullmatch("[еЕ][0-9]*", word)
-        if is_cyrillic_exponent or (before == "1" and word in ("e", "E")):
-            self.fail("this is not a number: write one as 1e-3, with a Latin e and no space or ^", latest)
-        if divides:
-            self.fail("a product after / is ambiguous: write (1/2)*x or 1/(2*x)", index)
-        if not gap and word.startswith("_"):
-            self.fail("write a number without underscores, and a subscript directly after its name", index)
-        if before.endswith("_") and (not gap or len(before) == 2) and kind != "{":
-            self.fail(
-                f"{before[:EXCERPT_RADIUS]} is followed by what may be its subscript: write the whole name "
-                "between backticks, as in `a_(n+1)`, or * for a product",
-                latest,
-            )
-        if _FUNCTION.fullmatch(before) or self.has_argument(latest):
-            # The argument is read only to be quoted, and may be no polynomial.
-            with suppress(ParseError):
-                self.power()
-            name = before[:EXCERPT_RADIUS]
-            product = f"if {name} is a variable that multiplies, write * after it"
-            self.not_polynomial(latest, f"{product}; if it all is one name, write it between backticks")
-
-    def has_argument(self, latest: int) -> bool:
-        """Whether the bracket that follows a name is set as a function's argument would be."""
-        index, name, kind = self.index, self.words[latest], self.kinds[self.index]
-        if self.kinds[latest] != "name" or latest + 1 != index or self.gaps[index]:
-            return False
-        is_lone = self.kinds[index + 2 : index + 3] == [")"]
-        is_word = name.isalpha() and len(name) > 2
-        return kind in ("[", "{") or name.endswith("'") or (kind == "(" and (is_lone or is_word))
-
-    def power(self) -> tuple[Expr | fmpq, int]:
-        """A base and an exponent. A numerical base comes already raised."""
-        first = self.index
-        base = self.atoms.get(self.words[first])
-        if base is None and self.kinds[first] in _CLOSERS:
-            self.index += 1
-            self.descend()
-            base = self.closed(self.sum(), _CLOSERS[self.kinds[first]])
-        elif base is None:
-            base = self.atom()
-        self.index += 1
-        kind = self.kinds[self.index]
-        if kind not in ("^", "superscript"):
-            return base, 1
-        self.index += 1
-        exponent = self.exponent() if kind == "^" else value_of(self.words[self.index - 1])
-        if isinstance(exponent, Expr) or exponent.q != 1:
-            self.not_polynomial(first, "an exponent must be a whole number")
-        if exponent < 0 and (isinstance(base, Expr) or not base):
-            self.not_polynomial(first, "its exponent is negative")
-        if isinstance(base, fmpq):
-            return unscaled(constant(base if exponent >= 0 else 1 / base) ** abs(int(exponent.p)))[0], 1
-        if exponent > MAX_DEGREE:
-            raise TooLarge(f"an exponent passes the degree limit of {MAX_DEGREE:,}")
-        return base, int(exponent.p)
-
-    def descend(self) -> None:
-        self.depth += 1
-        if self.depth > MAX_DEPTH:
-            raise TooLarge(f"the text is nested deeper than the limit of {MAX_DEPTH} levels")
-
-    def exponent(self) -> Expr | fmpq:
-        sign = 1
-        while (kind := self.kinds[self.index]) in ("+", "-"):
-            sign = -sign if kind == "-" else sign
-            self.index += 1
-        self.descend()
-        exponent, _ = self.power()
-        self.depth -= 1
-        return exponent * sign
-
-    def closed(self, inside: Expr, closer: str) -> Expr | fmpq:
-        self.depth -= 1
-        if self.kinds[self.index] != closer:
-            self.unexpected(f"an operator or {closer!r}")
-        scale, rest = unscaled(inside)
-        return scale if rest is ONE else inside
-
-    def atom(self) -> Expr | fmpq:
-        kind, word = self.kinds[self.index], self.words[self.index]
-        if kind not in ("name", "number"):
-            self.unexpected("a number, a name or '('")
-        try:
-            self.atoms[word] = variable(name_of(word)) if kind == "name" else value_of(word)
-        except InvalidProof as error:
-            self.fail(str(error), self.index)
-        return self.atoms[word]
-
-    def links(self) -> list[Relation]:
-        left, links, start = self.sum(), list[Relation](), 0
-        while (operator := self.kinds[self.index]) in OPERATORS:
-            if links:
-                self.refuse_run_on(start, links[-1], operator)
-            start = self.index = self.index + 1
-            right = self.sum()
-            links.append(Relation(left, operator, right))
-            left = right
-        return links or [Relation(left, ">=", ZERO)]
-
-    def refuse_run_on(self, start: int, link: Relation, operator: str) -> None:
-        """The middle of a chain may be the end of one relation and the start of the next.
-
-        `x >= 1 y >= 1` is not `x >= 1*y >= 1`, and `x <= 1 -1 <= y` is not `x <= 0 <= y`.
-        """
-        turns = {link.operator[0], operator[0]} == {"<", ">"}
-        depth = 0
-        for index in range(start + 1, self.index):
-            kind, before = self.kinds[index], self.kinds[index - 1]
-            depth += (before in _CLOSERS) - (before in _CLOSERS.values())
-            if depth or before not in _OPERAND_ENDS:
-                continue
-            if (kind == "name" or kind in _CLOSERS) and self.gaps[index] and (link.left.degree or turns):
-                doubt, remedy = "a product", "write * for a product"
-            elif kind in ("+", "-") and self.may_lead(index, link):
-                doubt, remedy = "a term", "put brackets round the middle of a chain"
-            else:
-                continue
-            self.fail(
-                f"this may be {doubt} or a second relation: {remedy}; {advice.on_separating(self)}", index
-            )
-
     @cached_property
-    def last_name(self) -> int:
-        return max((index for index, kind in enumerate(self.kinds) if kind == "name"), default=-1)
+    def formula_brackets(self) -> set[int]:
+        """The places of the brackets that hold a formula, and not a term."""
+        found, unclosed = set(), []
+        for index, kind in enumerate(self.kinds):
+            if kind in CLOSERS:
+                unclosed.append(index)
+            elif kind in CLOSERS.values() and unclosed:
+                if unclosed.pop() in found:
+                    found.update(unclosed[-1:])
+            elif kind in RELATIONS or kind in CONNECTIVES or self.is_called(index):
+                found.update(unclosed[-1:])
+        return found
 
-    def may_lead(self, index: int, link: Relation) -> bool:
-        """Whether a sign in the middle of a chain is set as the first sign of a relation would be."""
-        is_minus, is_attached = self.kinds[index] == "-", not self.gaps[index + 1]
-        if self.starts_line(index):
-            return is_minus or is_attached or self.kinds[0] == "+"
-        if not is_attached or not self.gaps[index]:
-            return (
-                is_minus and bool(link.left.degree) and not link.right.degree and self.last_name > self.index
-            )
-        # What follows the sign in `0 <= x -1 <= 1` has no variable, so it is no relation of its own.
-        return self.last_name > index
+    def is_called(self, index: int) -> bool:
+        word = self.words[index]
+        return (word in _CALLED_CONNECTIVES or word in _CALLED_RELATIONS) and self.kinds[index + 1] == "("
 
-    def finish(self) -> None:
-        if self.kinds[self.index] != "end":
+    def takes(self, kind: str) -> bool:
+        is_next = self.kinds[self.index] == kind
+        self.index += is_next
+        return is_next
+
+    def formula(self, may_list: bool = True) -> Formula:
+        """Where commas part arguments, they may not list terms."""
+        first = self.joined("or", may_list)
+        if not self.takes("->"):
+            return first
+        second = self.joined("or", may_list)
+        if self.kinds[self.index] == "->":
+            self.fail("two implications need brackets: write p -> (q -> r) or (p -> q) -> r", self.index)
+        return connect("->", [first, second])
+
+    def joined(self, connective: str, may_list: bool) -> Formula:
+        parts = list[Formula]()
+        while not parts or self.takes(connective):
+            self.descend()
+            parts.append(self.joined("and", may_list) if connective == "or" else self.literal(may_list))
+            self.depth -= 1
+        return connect(connective, parts)
+
+    def literal(self, may_list: bool) -> Formula:
+        first, word = self.index, self.words[self.index]
+        if self.is_called(first):
+            return self.called()
+        if word in _TRUTHS and self.kinds[first + 1] in (*CONNECTIVES, *CLOSERS.values(), ",", "end"):
+            self.index += 1
+            return _TRUTHS[word]
+        if self.takes("not"):
+            self.descend()
+            negated = self.literal(may_list=False)
+            self.depth -= 1
+            return connect("not", [negated])
+        if self.kinds[first] in ("(", "[", "{") and first in self.formula_brackets:
+            (inside,) = self.arguments(self.formula, most=1)
+            return inside
+        return self.chain(may_list)
+
+    def called(self) -> Formula:
+        first, word = self.index, self.words[self.index]
+        self.index += 1
+        if word in _CALLED_RELATIONS:
+            sides = self.arguments(self.sum)
+            if len(sides) == 2:
+                return compare(sides[0], _CALLED_RELATIONS[word], sides[1])
+        else:
+            parts = self.arguments(lambda: self.formula(may_list=False))
+            if {"Not": 1, "Implies": 2}.get(word, len(parts)) == len(parts):
+                return connect(_CALLED_CONNECTIVES[word], parts)
+        self.refuse_term(first, "has the wrong number of arguments")
+
+    def chain(self, may_list: bool) -> Formula:
+        first, subjects = self.index, [self.sum()]
+        while may_list and self.kinds[self.index] == ",":
+            if (
+                self.kinds[self.index - 1 : self.index + 2 : 2] == ["number"] * 2
+                and not self.gaps[self.index + 1]
+            ):
+                self.unexpected("an operator")
+            self.index += 1
+            subjects.append(self.sum())
+        links = self.links(subjects[-1])
+        if not links:
+            if first == 0 and len(subjects) == 1 and self.kinds[self.index] == "end":
+                return Relation(subjects[0], ">=", ZERO)
+            if self.kinds[self.index] in (*CONNECTIVES, *CLOSERS.values(), ",", "end") and (
+                first or len(subjects) > 1
+            ):
+                self.refuse_term(first, f"is no relation: {advice.WHOLE_RELATIONS}")
             self.unexpected("an operator")
+        if len(subjects) > 1 and not all(subject.degree for subject in subjects):
+            self.refuse_term(first, "lists a number before a relation: write each relation in full")
+        if sum(link.operator == "!=" for link in links) > 1:
+            self.refuse_term(
+                first, "may or may not say that its ends differ: write a != b and b != c, or add a != c"
+            )
+        listed = [links[0]._replace(left=subject) for subject in subjects[:-1]]
+        return connect("and", [compare(*link) for link in (*listed, *links)])
 
 
-def parse_polynomial(text: str) -> Expr:
+def members(formulas: Iterable[Formula]) -> list[Formula]:
+    """The formulas, with each `and` replaced by its parts."""
+    return [
+        member
+        for formula in formulas
+        for member in (
+            members(formula.parts)
+            if isinstance(formula, Connective) and formula.operator == "and"
+            else [formula]
+        )
+    ]
+
+
+def plain_relations(formulas: Iterable[Formula]) -> list[Relation]:
+    """The relations that the formulas say all hold, for a place that has no logic."""
+    parts = members(formulas)
+    relations = [part for part in parts if isinstance(part, Relation)]
+    if len(relations) < len(parts):
+        raise ValueError(advice.NO_LOGIC)
+    return relations
+
+
+def parse_formula(text: str, context: Context | None = None) -> Formula:
+    """A bare term means `>= 0`. Without a context, only polynomials are read."""
     with metered(len(text)):
-        parser = Parser(text)
+        parser = FormulaParser(text, context)
+        formula = parser.formula()
+    parser.finish()
+    return formula
+
+
+def parse_polynomial(text: str, context: Context | None = None) -> Expr:
+    """With a context, this is a polynomial in the variables and the names of the context's terms."""
+    with metered(len(text)):
+        parser = TermParser(text, context)
         polynomial = parser.sum()
     parser.finish()
     return polynomial
 
 
 def parse_relations(text: str) -> list[Relation]:
-    """The links of a chain such as `0 <= x <= 1`. A bare polynomial means `>= 0`."""
-    with metered(len(text)):
-        parser = Parser(text)
-        links = parser.links()
-    parser.finish()
-    return links
+    """The polynomial relations that the text says all hold, such as the links of `0 <= x <= 1`."""
+    return plain_relations([parse_formula(text)])

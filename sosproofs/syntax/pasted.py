@@ -8,13 +8,12 @@ from collections.abc import Iterable, Set
 from itertools import pairwise
 
 from sosproofs.checker.grammar import GREEK
-from sosproofs.syntax.tokens import Tokens
+from sosproofs.syntax.advice import PLUS_MINUS
+from sosproofs.syntax.tokens import OPERAND_ENDS, OPERAND_STARTS, Tokens
 
 _LABEL = re.compile(r"[(\[] ?([A-Z]{0,2}\.?[0-9]+([.–-][0-9]+)*[a-z]?|[A-Za-z]|[ivx]+|[IVX]+)['′]? ?[)\]]")
 _FORMULA = re.compile(r"[<>=≤≥≠⩽⩾]|[\w)] *(\^ *-?[0-9{]|(\*+|[+·]) *[\w(]|[²³])|[\w)] [-−/] [\w(]|\) ?\(")
 _WORD = re.compile(r"([^\W\d_]{3,})[0-9]*")
-_OPERAND_STARTS = ("name", "number", "(", "[", "{")
-_OPERAND_ENDS = ("name", "number", "superscript", ")", "]", "}")
 
 
 def _refuse_labels(tokens: Tokens) -> None:
@@ -28,7 +27,7 @@ def _refuse_labels(tokens: Tokens) -> None:
     last = len(kinds) - 2
     if last > 0 and kinds[last] in (")", "]"):
         first = next((index for index in range(last, 0, -1) if kinds[index] in ("(", "[")), 0)
-        if first and gaps[first] and kinds[first - 1] in _OPERAND_ENDS and ")" not in kinds[first:last]:
+        if first and gaps[first] and kinds[first - 1] in OPERAND_ENDS and ")" not in kinds[first:last]:
             is_apart = gaps[first] != " " and gaps.count(gaps[first]) == 1
             if is_apart or _LABEL.fullmatch("".join(tokens.words[first:])):
                 tokens.fail(complaint, first)
@@ -40,20 +39,17 @@ def _refuse_plus_minus(tokens: Tokens) -> None:
     equality = kinds.index("==") if "==" in kinds else len(kinds)
     for index, pair in enumerate(pairwise(kinds)):
         if pair in (("+", "-"), ("-", "+")) and not gaps[index + 1]:
-            is_binary = index > 0 and kinds[index - 1] in _OPERAND_ENDS
+            is_binary = index > 0 and kinds[index - 1] in OPERAND_ENDS
             if not is_binary or gaps[index] or gaps[index + 2] or index > equality:
-                tokens.fail(
-                    "this may be ± or one sign: write the two cases, as in x == 1 or x == -1, or write -",
-                    index,
-                )
+                tokens.fail(f"this may be ± or one sign: {PLUS_MINUS}, or write -", index)
 
 
 def _is_set_as_prose(tokens: Tokens, index: int) -> bool:
     kinds, gaps = tokens.kinds, tokens.gaps
     if kinds[index + 1] == "end":
-        return bool(index and gaps[index] and kinds[index - 1] in _OPERAND_ENDS)
+        return bool(index and gaps[index] and kinds[index - 1] in OPERAND_ENDS)
     is_signed = index == 0 and kinds[1] == "-" and not gaps[2]
-    return bool(gaps[index + 1] and (is_signed or kinds[index + 1] in _OPERAND_STARTS))
+    return bool(gaps[index + 1] and (is_signed or kinds[index + 1] in OPERAND_STARTS))
 
 
 def _refuse_words(texts: list[Tokens], names: Set[str]) -> None:

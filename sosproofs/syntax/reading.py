@@ -1,21 +1,28 @@
 """What users pass as a polynomial, a claim or a hypothesis, read into the kernel's terms."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Any
 
 import sympy
 
 from sosproofs.checker.grammar import relation_text
 from sosproofs.kernel.budget import spend
+from sosproofs.kernel.definitions import Terms
+from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ZERO, Expr, variable, variable_names
-from sosproofs.kernel.statement import OPERATORS, Relation, Statement
-from sosproofs.syntax.advice import CASES
+from sosproofs.kernel.formulas import MAX_FORMULA_DEPTH, Connective, Formula, compare, connect
+from sosproofs.kernel.sentence import Sentence, sides
+from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.syntax.ambiguity import refuse_ambiguous, refuse_lookalikes
 from sosproofs.syntax.annotated import AnnotatedRelation, as_graph
+from sosproofs.syntax.cycles import cycle_of
+from sosproofs.syntax.latex import spelled_letters
 from sosproofs.syntax.notation import abridged
-from sosproofs.syntax.parser import parse_polynomial, parse_relations
+from sosproofs.syntax.parser import members, parse_formula, parse_polynomial, plain_relations
 from sosproofs.syntax.symbolic import Symbols, note_symbols
+from sosproofs.syntax.terms import Context, TermParser
 
+_CONNECTIVES = {sympy.And: "and", sympy.Or: "or", sympy.Not: "not", sympy.Implies: "->"}
 _SIGNS = {"zero": "==", "positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<="}
 # Most specific first, since SymPy reports all that an assumption implies.
 _TELLING = (
@@ -44,44 +51,49 @@ def _refuse_boolean(value: Any) -> None:
         )
 
 
-def _refuse_ambiguous(values: list[Any], sides: list[Expr], symbols: Symbols, known: Set[str]) -> None:
-    names = variable_names(sides)
+def _refuse_ambiguous(values: list[Any], names: Set[str], symbols: Symbols, known: Set[str]) -> None:
     refuse_lookalikes(names, known)
     if texts := [value for value in values if isinstance(value, str)]:
-        refuse_ambiguous(texts, names, {name for name in names if name in symbols or name in known})
+        for name in sorted(names & set().union(*map(spelled_letters, texts))):
+            raise ValueError(f"\\{name} and {name} are two variables: spell them the same, or rename one")
+        declared = {name for name in names if name in symbols or name in known}
+        refuse_ambiguous(list(map(TermParser, texts)), names, declared)
 
 
-def _sides(relations: Iterable[Relation]) -> list[Expr]:
-    return [side for relation in relations for side in (relation.left, relation.right)]
-
-
-def _polynomial(value: Any, symbols: Symbols) -> Expr:
+def _polynomial(value: Any, symbols: Symbols, context: Context | None = None) -> Expr:
     _refuse_boolean(value)
-    graph = parse_polynomial(value) if isinstance(value, str) else as_graph(value, symbols)
+    if isinstance(value, str):
+        return parse_polynomial(value, context)
+    graph = as_graph(value, symbols, context.terms if context else None)
     if graph is None:
         raise ValueError(f"expected text or a SymPy polynomial, not {abridged(repr(value), 60)}")
     return graph
 
 
-def _relations(value: Any, symbols: Symbols) -> list[Relation]:
+def _formula(value: Any, symbols: Symbols, context: Context | None = None) -> Formula:
+    """Without a context, its terms must be polynomials."""
     _refuse_boolean(value)
     spend(0)
     if isinstance(value, AnnotatedRelation):
         note_symbols(value.symbols, symbols)
-        return [Relation(value.left, value.operator, value.right)]
-    if isinstance(value, Relation):
-        return [value]
+        return Relation(value.left, value.operator, value.right)
+    if isinstance(value, Relation | Connective):
+        return value
     if isinstance(value, str):
-        return parse_relations(value)
-    if isinstance(value, sympy.And):
-        return [relation for part in value.args for relation in _relations(part, symbols)]
-    if isinstance(value, sympy.Or):
-        raise ValueError(f"expected text or a SymPy polynomial, not {abridged(str(value), 60)}: {CASES}")
+        return parse_formula(value, context)
     if isinstance(value, sympy.Rel):
-        if value.rel_op not in OPERATORS:
-            raise ValueError(f"{value} uses {value.rel_op}, but a relation is one of {', '.join(OPERATORS)}")
-        return [Relation(_polynomial(value.lhs, symbols), value.rel_op, _polynomial(value.rhs, symbols))]
-    return [Relation(_polynomial(value, symbols), ">=", ZERO)]
+        left, right = (_polynomial(side, symbols, context) for side in value.args)
+        return compare(left, value.rel_op, right)
+    if isinstance(value, sympy.logic.boolalg.BooleanFunction):
+        if type(value) not in _CONNECTIVES or any(isinstance(part, sympy.Expr) for part in value.args):
+            shown = abridged(sympy.sstr(value), 60)
+            raise ValueError(f"{shown} is not read: only And, Or, Not and Implies of relations are")
+        return connect(_CONNECTIVES[type(value)], [_formula(part, symbols, context) for part in value.args])
+    return Relation(_polynomial(value, symbols, context), ">=", ZERO)
+
+
+def _relations(value: Any, symbols: Symbols) -> list[Relation]:
+    return plain_relations([_formula(value, symbols)])
 
 
 def read_polynomials(values: list[Any], symbols: Symbols, known: Set[str] = frozenset()) -> list[Expr]:
@@ -91,7 +103,7 @@ def read_polynomials(values: list[Any], symbols: Symbols, known: Set[str] = froz
     """
     polynomials = [_polynomial(value, symbols) for value in values]
     if any(isinstance(value, str) for value in values):
-        _refuse_ambiguous(values, polynomials, symbols, known)
+        _refuse_ambiguous(values, variable_names(polynomials), symbols, known)
     return polynomials
 
 
@@ -108,7 +120,7 @@ def read_relations(value: Any, symbols: Symbols, known: Set[str] = frozenset()) 
     """The relations in one claim or hypothesis. A bare polynomial means `>= 0`."""
     relations = _relations(value, symbols)
     if isinstance(value, str):
-        _refuse_ambiguous([value], _sides(relations), symbols, known)
+        _refuse_ambiguous([value], variable_names(sides(relations)), symbols, known)
     return relations
 
 
@@ -119,12 +131,12 @@ def read_claim(value: Any, symbols: Symbols, known: Set[str] = frozenset()) -> R
 def sole_claim(relations: list[Relation]) -> Relation:
     """The one relation of a claim, which must be >= or <=."""
     if len(relations) != 1:
-        raise ValueError("a claim is one inequality: prove each link of a chain separately")
+        raise ValueError("a claim is one inequality here: prove each link of a chain separately")
     (claim,) = relations
     if claim.is_strict:
         raise ValueError(
             f"the claim {abridged(relation_text(claim), 80)} is strict ({claim.operator}), and only "
-            ">= and <= can be proved: f > 0 follows from the stronger claim f >= 1/1000, or from a positive "
+            ">= and <= are read here: f > 0 follows from the stronger claim f >= 1/1000, or from a positive "
             "lower_bound of f"
         )
     if claim.is_equality:
@@ -169,11 +181,11 @@ def sign_hypotheses(symbols: Symbols) -> list[Relation]:
 
 
 def _read_given(
-    given: Any, symbols: Symbols, known: Set[str], claim: Any, sides: list[Expr]
+    given: Any, symbols: Symbols, known: Set[str], claim: Any, claimed: list[Relation]
 ) -> tuple[Relation, ...]:
     items = several(given)
     stated = [relation for item in items for relation in _relations(item, symbols)]
-    _refuse_ambiguous([claim, *items], [*sides, *_sides(stated)], symbols, known)
+    _refuse_ambiguous([claim, *items], variable_names(sides([*claimed, *stated])), symbols, known)
     return tuple(dict.fromkeys([*stated, *sign_hypotheses(symbols)]))
 
 
@@ -183,11 +195,65 @@ def read_given(given: Any, symbols: Symbols, known: Set[str] = frozenset()) -> t
 
 
 def read_statement(claim: Any, given: Any, symbols: Symbols, known: Set[str] = frozenset()) -> Statement:
+    """One non-strict polynomial inequality, given polynomial relations."""
     relation = sole_claim(_relations(claim, symbols))
-    return Statement(relation, _read_given(given, symbols, known, claim, _sides([relation])))
+    return Statement(relation, _read_given(given, symbols, known, claim, [relation]))
 
 
-def read_objective(objective: Any, given: Any, symbols: Symbols) -> tuple[Expr, tuple[Relation, ...]]:
-    """What is to be bounded, and the hypotheses."""
-    expression = _polynomial(objective, symbols)
-    return expression, _read_given(given, symbols, frozenset(), objective, [expression])
+def _sentence(read: Callable[[Context], Formula], claim: Any, given: Any, symbols: Symbols) -> Sentence:
+    items = several(given)
+
+    def attempt(context: Context) -> Sentence:
+        claimed = read(context)
+        stated = members(_formula(item, symbols, context) for item in items)
+        return Sentence(
+            claimed, tuple(dict.fromkeys([*stated, *sign_hypotheses(symbols)])), context.terms.definitions
+        )
+
+    try:
+        sentence = attempt(first := Context(cycle=None, is_polynomial=False))
+        _refuse_ambiguous([claim, *items], sentence.names, symbols, frozenset())
+        if first.is_cyclic:
+            # In cyc(a*b), a third variable may be meant that is never written.
+            is_whole = len(sentence.names) > 2 or (
+                len(sentence.names) == 2 and sentence.names <= first.outside
+            )
+            sentence = attempt(
+                Context(cycle=cycle_of(sentence.names) if is_whole else (), is_polynomial=False)
+            )
+    except RecursionError:
+        raise TooLarge(f"a formula is nested deeper than the limit of {MAX_FORMULA_DEPTH} levels") from None
+    if any(term.guards for term in set(sentence.definitions).difference(sentence.terms)):
+        raise ValueError(
+            "a quotient or root is multiplied by 0 or raised to the power 0, which hides where it is "
+            "undefined: leave the term out, or state its domain"
+        )
+    if not sentence.plain:
+        for name in sentence.names:
+            Terms.variable(name)
+    return sentence
+
+
+def read_sentence(claim: Any, given: Any, symbols: Symbols) -> Sentence:
+    """A claim and hypotheses in the whole language. Each part of a hypothesis's `and` is one of `given`."""
+    return _sentence(lambda context: _formula(claim, symbols, context), claim, given, symbols)
+
+
+def read_objective(objective: Any, given: Any, symbols: Symbols) -> tuple[Expr, Sentence]:
+    """What is to be bounded, and the sentence that it is at least 0, with the hypotheses and definitions."""
+    sentence = _sentence(
+        lambda context: Relation(_polynomial(objective, symbols, context), ">=", ZERO),
+        objective,
+        given,
+        symbols,
+    )
+    return sides([sentence.claim])[0], sentence
+
+
+def require_plain(sentence: Sentence, asker: str) -> Statement:
+    """The sentence as a polynomial statement, for an `asker` that can do with no other."""
+    if sentence.plain is None:
+        raise ValueError(
+            f"{asker} needs polynomials, one claim with >= or <=, and hypotheses without or, not, -> and !="
+        )
+    return sentence.plain

@@ -1,16 +1,20 @@
 """SymPy objects to kernel expressions, and back."""
 
 import unicodedata
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
+from typing import Any, NoReturn
 
 import sympy
 from flint import fmpq
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from sosproofs.kernel.budget import spend
+from sosproofs.kernel.definitions import DEFINED_NAME, Terms
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import (
     MAX_DEPTH,
+    MAX_NODES,
     ONE,
     Expr,
     constant,
@@ -21,6 +25,7 @@ from sosproofs.kernel.expression import (
     variable,
 )
 from sosproofs.kernel.statement import Relation
+from sosproofs.syntax.advice import NOT_POLYNOMIAL
 from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.numbers import DOUBLE_BITS, as_typed, read_number
 
@@ -35,7 +40,7 @@ def rational(value: fmpq) -> Any:
 
 def symbol_name(symbol: Any, symbols: Symbols) -> str:
     """The name of a SymPy symbol, which is noted in `symbols`."""
-    name = unicodedata.normalize("NFC", str(symbol.name))
+    name = unicodedata.normalize("NFC", str(getattr(symbol, "name", symbol)))
     if not name or not name.isprintable() or "`" in name:
         raise ValueError(f"the symbol name {name!r} is empty, or holds a backtick or a control character")
     note_symbols({name: symbol}, symbols)
@@ -62,34 +67,149 @@ def _terms(node: Any) -> Any:
     return node.as_ordered_terms() if len(node.args) <= MAX_SORTED_TERMS else node.args
 
 
-def from_sympy(value: Any, symbols: Symbols) -> Expr:
-    """The polynomial that a SymPy expression denotes, unexpanded. Its symbols are noted in `symbols`."""
-    seen: dict[Any, Expr] = {}
+def _is_always_true(condition: Any) -> bool:
+    """Whether the condition only says that something is real, as `real_root` asks of a plain symbol."""
+    parts = {
+        part: sympy.S.Zero
+        for part in condition.atoms(sympy.im)
+        if part.args[0].is_symbol or (part.args[0].is_rational_function() and not part.has(sympy.I))
+    }
+    return bool(condition.xreplace(parts) is sympy.true)
 
-    def convert(node: Any) -> Expr:
+
+class _Conversion:
+    """The values of the indices of the sums round an expression are in `indices`."""
+
+    def __init__(
+        self, symbols: Symbols, terms: Terms | None, indices: dict[Any, Any], count: Iterator[int]
+    ) -> None:
+        self.symbols, self.terms, self.indices, self.count = symbols, terms, indices, count
+        self.seen: dict[Any, Expr] = {}
+
+    def convert(self, node: Any) -> Expr:
         if node.is_Rational or node.is_Float:
             return constant(read_number(node, as_typed))
-        if node not in seen:
-            seen[node] = compound(node)
-        return seen[node]
+        if node not in self.seen:
+            spend(0)
+            self.seen[node] = self.compound(node)
+        return self.seen[node]
 
-    def compound(node: Any) -> Expr:
-        spend(0)
+    def wider(self, node: Any) -> Terms:
+        if self.terms is None:
+            raise ValueError(f"the term {abridged(str(node), 80)} {NOT_POLYNOMIAL}")
+        return self.terms
+
+    def compound(self, node: Any) -> Expr:
+        if node in self.indices:
+            return self.convert(self.indices[node])
         if isinstance(node, sympy.Symbol | sympy.Indexed):
-            return variable(symbol_name(node, symbols))
+            return self.variable(node.xreplace(self.indices))
+        if isinstance(node, MatrixElement):
+            return self.entry(node.xreplace(self.indices))
+        if node.is_Matrix:
+            return self.entry(node[0, 0]) if node.shape == (1, 1) else _refuse(node, "it is a matrix")
         if node.is_Add:
-            return total([convert(term) for term in _terms(node)])
-        if node.is_Mul:
-            return power_product([(convert(factor), 1) for factor in node.args])
-        if node.is_Pow and (node.exp.is_Integer or (node.exp.is_Float and not node.exp % 1)):
-            base, exponent = convert(node.base), int(node.exp)
-            scale, rest = unscaled(base)
-            if exponent >= 0:
-                return base**exponent
-            if rest is ONE and scale:
-                return constant(1 / scale) ** -exponent
-        raise ValueError(f"the term {abridged(str(node), 80)} is not a polynomial with rational coefficients")
+            return total([self.convert(term) for term in _terms(node)])
+        if node.is_Mul or node.is_Pow:
+            return self.product(node)
+        if isinstance(node, sympy.Abs | sympy.Min | sympy.Max):
+            return self.wider(node).term(type(node).__name__.lower(), map(self.convert, node.args))
+        if isinstance(node, sympy.Sum | sympy.Product):
+            return self.repeated(node, node.limits)
+        if isinstance(node, sympy.Piecewise) and _is_always_true(node.args[0].cond):
+            return self.convert(node.args[0].expr)
+        if self.indices and (value := node.xreplace(self.indices)).is_Rational:
+            return self.convert(value)
+        return _refuse(node, "terms are built of rationals, variables, quotients, roots, Abs, Min and Max")
 
+    def variable(self, symbol: Any) -> Expr:
+        name = symbol_name(symbol, self.symbols)
+        if self.terms is not None and DEFINED_NAME.fullmatch(name):
+            raise ValueError(f"names such as {name} are kept for the terms of a proof: rename the symbol")
+        return variable(name)
+
+    def entry(self, node: Any) -> Expr:
+        if not isinstance(node, MatrixElement):
+            return self.convert(node)
+        if not all(index.is_Integer for index in node.indices):
+            _refuse(node, "an entry's indices must be numbers")
+        if isinstance(node.parent, sympy.MatrixSymbol):
+            return self.variable(node)
+        return self.convert(node.parent.as_explicit()[node.i, node.j])
+
+    def powers(self, node: Any) -> list[tuple[Expr, int]]:
+        """The factors of a product. SymPy writes a real odd root of u as sign(u)*Abs(u)**(1/k)."""
+        pairs = []
+        for factor in sympy.Mul.make_args(node):
+            base, exponent = factor.args if factor.is_Pow else (factor, sympy.S.One)
+            value, rest = unscaled(self.convert(exponent))
+            if rest is not ONE:
+                _refuse(factor, "an exponent must be a rational number")
+            pairs.append((base, value))
+        powers = []
+        for sign, times in [pair for pair in pairs if isinstance(pair[0], sympy.sign)]:
+            size = next((pair for pair in pairs if pair[0] == sympy.Abs(sign.args[0])), None)
+            if (
+                size
+                and times.q == 1
+                and size[1].q % 2
+                and times * size[1] > 0
+                and (times.p - size[1].p) % 2 == 0
+            ):
+                pairs.remove(size)
+                pairs.remove((sign, times))
+                root = self.wider(node).real_root(self.convert(sign.args[0]), int(size[1].q))
+                powers.append((root, int(size[1].p)))
+        for base, value in pairs:
+            radicand = self.convert(base)
+            powers.append(
+                (radicand if value.q == 1 else self.wider(node).root(radicand, int(value.q)), int(value.p))
+            )
+        return powers
+
+    def product(self, node: Any) -> Expr:
+        powers = self.powers(node)
+        if all(exponent >= 0 for _, exponent in powers):
+            return power_product(powers)
+        scale, above = unscaled(power_product(pair for pair in powers if pair[1] > 0))
+        divisor, below = unscaled(
+            power_product((base, -exponent) for base, exponent in powers if exponent < 0)
+        )
+        if not divisor:
+            _refuse(node, "it divides by zero")
+        scale /= divisor
+        if below is ONE:
+            return above * scale
+        quotient = self.wider(node).quotient(above * abs(int(scale.p)), below * int(scale.q))
+        return -quotient if scale < 0 else quotient
+
+    def repeated(self, node: Any, limits: Sequence[Any]) -> Expr:
+        """A finite sum or product, written out. SymPy's `doit` would cancel and merge its terms."""
+        if not limits:
+            return self.convert(node.function)
+        index, low, high = limits[-1][0], *(end.xreplace(self.indices) for end in limits[-1][1:])
+        if not (low.is_Integer and high.is_Integer and low <= high + 1):
+            _refuse(node, "its limits must be whole numbers in rising order")
+        parts = []
+        for value in range(int(low), int(high) + 1):
+            if next(self.count) + high - value > MAX_NODES:
+                raise TooLarge(f"a sum has more than the limit of {MAX_NODES:,} terms")
+            inner = _Conversion(
+                self.symbols, self.terms, self.indices | {index: sympy.Integer(value)}, self.count
+            )
+            parts.append(inner.repeated(node, limits[:-1]))
+        return total(parts) if isinstance(node, sympy.Sum) else power_product((part, 1) for part in parts)
+
+
+def _refuse(node: Any, reason: str) -> NoReturn:
+    raise ValueError(f"the term {abridged(str(node), 80)} is not read: {reason}")
+
+
+def from_sympy(value: Any, symbols: Symbols, terms: Terms | None = None) -> Expr:
+    """What a SymPy expression denotes, unexpanded. Its symbols are noted in `symbols`.
+
+    Without `terms` to hold its quotients, roots and the like, it must be a polynomial.
+    """
     if isinstance(value, sympy.Poly):
         if value.domain.characteristic():
             raise ValueError(f"a Poly over {value.domain} has no sign: its coefficients must be rational")
@@ -100,7 +220,7 @@ def from_sympy(value: Any, symbols: Symbols) -> Expr:
             )
         value = value.as_expr()
     try:
-        return convert(value)
+        return _Conversion(symbols, terms, {}, count()).convert(value)
     except RecursionError:
         raise TooLarge(f"an expression is nested deeper than the limit of {MAX_DEPTH} levels") from None
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NoReturn
 
@@ -10,8 +11,14 @@ from flint import fmpq, fmpz
 from sosproofs.checker.grammar import NAME, bound_length
 from sosproofs.kernel.budget import spend
 from sosproofs.kernel.expression import bound_bits, bounded
+from sosproofs.kernel.statement import OPERATORS
 
 EXCERPT_RADIUS = 30
+# The kinds of word that open and close a bracket, and those that start and end an operand.
+CLOSERS = {"(": ")", "[": "]", "{": "}", "|(": ")|"}
+OPERAND_STARTS = frozenset(["name", "number", "prefix", *CLOSERS])
+OPERAND_ENDS = frozenset(["name", "number", "superscript", *CLOSERS.values()])
+RELATIONS = (*OPERATORS, "!=")
 
 _MINUSES = "−–‐‑‒－﹣"
 SIGNS = f"-+＋{_MINUSES}"
@@ -19,10 +26,10 @@ _KINDS = {
     "name": rf"{NAME.pattern}(?:(?<=_)\{{[A-Za-z0-9]+\}}|\[[0-9]+\])?|`[^`]+`",
     "number": rf"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][{SIGNS}]?[0-9]+)?|[¼-¾⅐-⅞]",
     "superscript": r"[⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+",
-    "mark": r"\*\*|[<>=!]=|=[<>]|<>|\S",
+    "mark": r"\*\*|->|==>|[<>=!]=|=[<>]|<>|\S",
 }
 # Trying the commonest marks first halves the time.
-_WORD = re.compile(rf"(\*\*?|[-+/^]|{'|'.join(_KINDS.values())})")
+_WORD = re.compile(rf"(\*\*?|->?|[+/^]|{'|'.join(_KINDS.values())})")
 _KIND = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()))
 _SPELLINGS = {
     spelling: mark
@@ -40,6 +47,11 @@ _SPELLINGS = {
         "<=": "≤⩽≦",
         "==": "=＝",
         "!=": ["≠", "<>"],
+        "and": "∧",
+        "or": "∨",
+        "not": "¬",
+        "->": ["==>", *"→⇒⟹⟶"],
+        "|": "∣",
     }.items()
     for spelling in spellings
 }
@@ -50,7 +62,7 @@ _LINE_BREAK = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 
 class ParseError(ValueError):
-    """Text that is not a polynomial relation. `position` counts characters from 1."""
+    """Text that cannot be read. `position` counts characters from 1."""
 
     def __init__(self, message: str, position: int = 0) -> None:
         super().__init__(message)
@@ -71,27 +83,33 @@ class Tokens:
     def __init__(self, text: str) -> None:
         bound_length(len(text))
         spend(0)
-        self.text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+        self.source = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+        self.text, self.origins = self.translated()
         pieces = _WORD.split(self.text)
         spend(0)
         self.gaps, self.words = pieces[::2], [*pieces[1::2], ""]
         kinds = {word: _kind(word) for word in set(self.words)}
         self.kinds = list(map(kinds.__getitem__, self.words))
 
+    def translated(self) -> tuple[str, Sequence[int]]:
+        """The text to split into words, and where in the source each of its characters and its end are."""
+        return self.source, range(len(self.source) + 1)
+
     def starts_line(self, index: int) -> bool:
         return bool(_LINE_BREAK.search(self.gaps[index]))
 
     def start(self, index: int) -> int:
-        return sum(map(len, self.gaps[: index + 1])) + sum(map(len, self.words[:index]))
+        return self.origins[sum(map(len, self.gaps[: index + 1])) + sum(map(len, self.words[:index]))]
 
     def fail(self, complaint: str, index: int) -> NoReturn:
-        start = self.start(index)
-        before = self.text[max(0, start - EXCERPT_RADIUS) : start]
-        excerpt = before + self.text[start : start + EXCERPT_RADIUS]
-        shown = "".join(character if character.isprintable() else " " for character in excerpt)
-        raise ParseError(
-            f"{complaint} (at position {start + 1})\n  {shown}\n  {' ' * len(before)}^", start + 1
-        )
+        fail_at(self.source, self.start(index), complaint)
+
+
+def fail_at(text: str, start: int, complaint: str) -> NoReturn:
+    before = text[max(0, start - EXCERPT_RADIUS) : start]
+    excerpt = before + text[start : start + EXCERPT_RADIUS]
+    shown = "".join(character if character.isprintable() else " " for character in excerpt)
+    raise ParseError(f"{complaint} (at position {start + 1})\n  {shown}\n  {' ' * len(before)}^", start + 1)
 
 
 def name_of(word: str) -> str:

@@ -15,9 +15,11 @@ from flint import fmpq
 from sosproofs.checker.derivations import RULES
 from sosproofs.checker.grammar import relation_text
 from sosproofs.kernel.errors import InvalidProof, TooLarge
+from sosproofs.kernel.formulas import relations
 from sosproofs.results.loading import check, check_document
-from sosproofs.syntax.parser import ParseError, parse_relations
-from sosproofs.syntax.reading import read_statement
+from sosproofs.syntax.parser import ParseError, parse_formula, parse_relations
+from sosproofs.syntax.reading import read_sentence
+from sosproofs.syntax.terms import Context
 
 FILES = [
     path.read_bytes() for path in sorted((Path(__file__).parents[1] / "fixtures/format1").glob("*.json"))
@@ -51,16 +53,16 @@ MAX_POINTS = 100
 def attempt_text(data, _folder):
     text = data.decode(errors="replace")
     with suppress(ValueError):
-        read_statement("x >= 0", text, {})
+        read_sentence("x >= 0", text, {})
     try:
-        relations = parse_relations(text)
+        formula = parse_formula(text, Context(is_polynomial=False))
     except ParseError as error:
         assert 1 <= error.position <= 3 * len(text) + 1
         return False
     except TooLarge as error:
         assert "limit" in str(error)
         return False
-    for relation in relations:
+    for relation in relations([formula]):
         with suppress(TooLarge):
             assert parse_relations(relation_text(relation)) == [relation]
     return True

@@ -79,4 +79,4 @@ def test_the_command_checks_every_kind_of_file_without_sympy_or_numpy(claim, tmp
     code, *modules = last.split()
     assert code == "0" and len(verdicts) == 6 and "valid: proved: x*y <= 1/2, given" in verdicts[-1]
     assert not {"sympy", "numpy", "sosproofs.results.base"} & set(modules)
-    assert ("sosproofs.syntax.parser" in modules) == (not claim.isascii())
+    assert ("sosproofs.syntax.handwritten" in modules) == (not claim.isascii())

@@ -154,7 +154,7 @@ def test_a_verdict_quotes_what_is_not_a_single_letter():
         ("sum (a + b)", "sum or product"),
         *((text, "function") for text in ["sinx", "lnx", "sqrt2", "cos2x", "f(x + 1)", "g(2x) - g(-x)"]),
         ("floor x", "'floor x'"),
-        ("max(x, y)", "if max is a variable"),
+        ("max x", "if max is a variable"),
         *((text, "subscript") for text in ["a_(n+1)^2", "a_ (n - 1)", "a_-1", "x_+ + x_-", "lambda_(k+1)"]),
         *((text, "not a number") for text in ["1e - 3", "1e -3", "1E^3", "1 e-3", "2.5\u0435-3"]),
         ("1.5x10^3", "power of ten"),
@@ -280,7 +280,6 @@ def test_a_short_float_of_any_width_is_as_typed(kind):
         "not x >= 1",
         "x >= 1 if y >= 0",
         "x >= 1 implies y >= 0",
-        "x, y < 1",
         "x and y <= 1",
         "x in [0, 1]",
         "x integer",
@@ -288,7 +287,7 @@ def test_a_short_float_of_any_width_is_as_typed(kind):
     ],
 )
 def test_splitting_is_advised_only_where_all_parts_hold(given):
-    with pytest.raises(sos.ParseError) as caught:
+    with pytest.raises(ValueError) as caught:
         read("x^2 >= 1", given)
     assert "separately" not in str(caught.value)
 

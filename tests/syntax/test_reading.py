@@ -122,7 +122,7 @@ def test_other_assumptions_are_refused_by_name(name):
         (x + sympy.sin(y), "term sin(y)"),
         (x + 1 / y, "term 1/y"),
         (x + sympy.sqrt(y), "term sqrt(y)"),
-        (x ** (1 / 3), "term x**0.33"),
+        (x ** (1 / 3), "Rational(1, 3)"),
         (sympy.pi * x, "term pi"),
         (sympy.I * x, "term I"),
         (2**x, "term 2**x"),
@@ -132,7 +132,7 @@ def test_other_assumptions_are_refused_by_name(name):
         (Symbol("A", commutative=False), "commutative=False"),
         (x + Symbol("x", real=True), "both named x"),
         (Symbol("a`b"), "backtick"),
-        (sympy.Matrix([x]), "expected text or a SymPy polynomial"),
+        (sympy.Matrix([x, y]), "expected text or a SymPy polynomial"),
         (None, "expected text or a SymPy polynomial"),
     ],
 )
@@ -141,7 +141,7 @@ def test_what_cannot_be_claimed_is_named(claim, complaint):
         read(claim)
 
 
-@pytest.mark.parametrize("given", [{x: 1}, b"x >= 0", [["x >= 0"]], (x > 0) | (y > 0)])
+@pytest.mark.parametrize("given", [{x: 1}, b"x >= 0", [["x >= 0"]]])
 def test_a_strange_collection_is_not_read_as_hypotheses(given):
     with refused("expected text or a SymPy polynomial"):
         read(x, given)
