@@ -18,7 +18,11 @@ _FILTER_METHODS = ("bispectrum", "als")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("samples", type=Path, help=".npy, .npz or delimited text, one sample to a row")
+    parser.add_argument(
+        "samples",
+        type=Path,
+        help="a sample to a row: delimited text, .csv.gz, .npy, .npz, .parquet, .xlsx, .mat, .wav or .mtx",
+    )
     parser.add_argument(
         "-o",
         "--output",
@@ -170,6 +174,11 @@ def run(arguments: argparse.Namespace) -> Report:
         data["quality"] = [float(score) for score in quality]
         lines.append(f"Their agreement with the moments, out of 1: {min(quality):.3f} to {max(quality):.3f}.")
     if hasattr(model, "residual_"):
+        data["artefacts"] = model.artefacts_.tolist()
+        lines += [
+            f"Left out an artefact: samples {start} to {stop - 1} of signal {row} (counting from 0)."
+            for row, start, stop in data["artefacts"]
+        ]
         data["residual"] = float(model.residual_)
         lines.append(f"They leave {model.residual_:.1%} of the cumulant unexplained.")
 

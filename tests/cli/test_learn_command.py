@@ -7,6 +7,7 @@ import pytest
 import sosproofs
 from sosproofs.cli import main
 from sosproofs.learning import closeness, make_planted
+from sosproofs.learning.convolutional_planted import planted_recording
 
 PLANTED = make_planted(6, 9, 5000, dictionary="incoherent", random_state=0)
 
@@ -161,3 +162,27 @@ def test_a_certification_that_stops_keeps_both_earlier_files(earlier, monkeypatc
     monkeypatch.setattr(sosproofs, "certify_recovery", Mock(side_effect=failure))
     assert learn("y.npy --atoms 9 --certificate proof.json -o atoms.csv") == code
     assert [path.read_text() for path in earlier] == ["earlier", "earlier"]
+
+
+@pytest.mark.parametrize("options", ["--drop 7", "--columns 1-3 --columns 4,5,6"])
+def test_a_doubtful_column_is_settled_by_an_option(options, capsys):
+    np.savetxt("y.csv", np.column_stack([PLANTED.samples, np.arange(5000) % 3]), delimiter=",")
+    assert learn("y.csv --atoms 9 -o atoms.csv") == 2
+    assert "column 7 takes only 3 values" in capsys.readouterr().err
+    assert learn(f"y.csv {options} --atoms 9 -o atoms.csv") == 0
+    assert "Left out column 7" in capsys.readouterr().out
+    assert closeness(PLANTED.atoms, atoms()) < 0.01
+
+
+def test_samples_in_columns():
+    np.save("y.npy", PLANTED.samples.T)
+    assert learn("y.npy --transpose --atoms 9 -o atoms.csv") == 0
+    assert closeness(PLANTED.atoms, atoms()) < 0.01
+
+
+def test_an_artefact_is_reported(capsys):
+    recording, _ = planted_recording(6000, 8, 1, random_state=0)
+    recording[3004] = 1e4
+    np.save("y.npy", recording)
+    assert learn("y.npy --atoms 1 --filter-length 8 -o atoms.csv") == 0
+    assert "artefact: samples 2992 to 3015" in capsys.readouterr().out

@@ -1,8 +1,11 @@
 import io
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.io import mmwrite, savemat, wavfile
+from scipy.sparse import csc_array
 
 from sosproofs.learning.sample_files import read_samples
 
@@ -134,3 +137,192 @@ def test_npy_is_mapped_and_npz_members_are_named(tmp_path):
 def test_unusable_numpy_files_are_refused_by_name(tmp_path, content):
     with pytest.raises(ValueError, match=r"broken\.npy: "):
         read(tmp_path, content, "broken.npy")
+
+
+RNG = np.random.default_rng(0)
+DATA = RNG.laplace(size=(120, 4)).round(6)
+FRAME = pd.DataFrame(DATA, columns=list("abcd"))
+TICKS = np.arange(120)
+PLAIN_COLUMNS = {
+    "rounded clock": ("x", (TICKS / 360).round(2)),
+    "jittered clock": ("x", TICKS + RNG.normal(0, 0.4, 120)),
+    "clock with a gap": ("x", 1.7e9 + TICKS / 8 + 500 * (TICKS > 70)),
+    "countdown": ("x", -TICKS),
+    "named uneven clock": ("Time (s)", RNG.exponential(size=120).cumsum()),
+    "clock of trials": ("t", TICKS % 30 / 10),
+    "shuffled row numbers": ("x", RNG.permutation(120) + 1),
+    "named id": ("patientID", RNG.choice(10**6, 120, replace=False)),
+    "named label": ("class", RNG.integers(3, size=120)),
+    "words": ("x", RNG.choice(["left arm", "right, 2 of 3"], 120)),
+    "codes": ("x", [f"S{tick:03}" for tick in TICKS]),
+    "dates": ("x", pd.date_range("2020-01-01", periods=120, freq="h")),
+    "dates with points": ("x", pd.date_range("2020-01-01", periods=120).strftime("%d.%m.%Y")),
+    "remarks on two lines": ("x", ["first\nsecond"] * 120),
+    "booleans": ("x", TICKS % 7 == 0),
+    "rare remarks": ("x", np.where(TICKS == 50, "moved", "")),
+}
+DOUBTFUL_COLUMNS = {
+    "label": ("x", RNG.integers(3, size=120)),
+    "rare label": ("x", 1 * (TICKS % 20 == 3)),
+    "doses": ("x", RNG.choice([0.5, 2.5], 120)),
+    "id": ("x", RNG.choice(10**6, 120, replace=False)),
+    "sorted": ("x", np.sort(RNG.random(120))),
+    "telling name": ("time", RNG.random(120)),
+}
+
+
+def with_column(name, values, place):
+    frame = FRAME.copy()
+    frame.insert(place, name, values)
+    return frame
+
+
+@pytest.mark.parametrize("place", [0, 2, 4])
+@pytest.mark.parametrize("kind", PLAIN_COLUMNS)
+def test_a_column_that_is_not_data_is_set_aside_and_reported(tmp_path, kind, place):
+    name, values = PLAIN_COLUMNS[kind]
+    file = read(tmp_path, with_column(name, values, place).to_csv(index=False))
+    np.testing.assert_allclose(file.values, DATA)
+    assert file.notes[-1].startswith(f"Column {place + 1} ") and f"{name!r} was left out" in file.notes[-1]
+
+
+@pytest.mark.parametrize("kind", DOUBTFUL_COLUMNS)
+def test_a_doubtful_column_stops_the_reading_until_it_is_settled(tmp_path, kind):
+    name, values = DOUBTFUL_COLUMNS[kind]
+    frame = with_column(name, values, 4)
+    text = frame.to_csv(index=False)
+    with pytest.raises(ValueError, match=rf"column 5 \('{name}'\).*--drop.*--columns"):
+        read(tmp_path, text)
+    np.testing.assert_allclose(read(tmp_path, text, drop=[name]).values, DATA)
+    np.testing.assert_allclose(read(tmp_path, text, columns=["1-5"]).values, frame)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        (DATA * 1000).round(),
+        RNG.poisson([0.1, 1, 5, 30], (120, 4)),
+        DATA * (RNG.random((120, 4)) < [0.03, 0.1, 0.5, 1]),
+        DATA * [0, 1, 1, 1],
+        DATA.cumsum(axis=0),
+        DATA + np.array([100, 200, 300, 400]),
+        np.outer(TICKS, RNG.random(12)),
+        np.sin(np.outer(TICKS, [0.02, 0.05, 0.3])),
+    ],
+    ids=["whole", "counts", "sparse", "constant", "walks", "levels", "rising spectra", "waves"],
+)
+def test_data_is_kept_whole(tmp_path, values):
+    file = read(tmp_path, saved(np.savetxt, values))
+    np.testing.assert_allclose(file.values, values)
+    assert file.notes == ()
+
+
+def test_numbers_with_units_are_no_label(tmp_path):
+    with pytest.raises(ValueError, match=r"row 2, column 5 holds '0 mV'.*'x'"):
+        read(tmp_path, with_column("x", [f"{tick} mV" for tick in TICKS], 4).to_csv(index=False))
+
+
+def test_a_total_is_no_sample(tmp_path):
+    with pytest.raises(ValueError, match="row 121 is marked 'Total'"):
+        read(tmp_path, with_column("x", ["run"] * 119 + ["Total"], 0).to_csv(index=False))
+
+
+@pytest.mark.parametrize(
+    "names", [[400, 402, 404, 406], [1650.2, 1648.3, 1646.1, 1640.9], [0.1, 0.2, 0.3, 0.4]]
+)
+@pytest.mark.parametrize("corner", [None, "", "sample"])
+def test_a_header_of_wavelengths_names_the_columns(tmp_path, names, corner):
+    text = FRAME.set_axis(names, axis=1).to_csv(index=corner is not None, index_label=corner)
+    file = read(tmp_path, text)
+    np.testing.assert_allclose(file.values, DATA)
+    assert "start at row 2" in file.notes[0]
+    np.testing.assert_allclose(read(tmp_path, text, columns=[f"{names[1]}-{names[3]}"]).values, DATA[:, 1:])
+
+
+def test_a_doubtful_header_is_asked_about(tmp_path):
+    text = FRAME.set_axis([3, 1, 4, 2], axis=1).to_csv(index=False)
+    with pytest.raises(ValueError, match=r"row 1 .*--header"):
+        read(tmp_path, text)
+    assert [len(read(tmp_path, text, header=answer).values) for answer in (True, False)] == [120, 121]
+
+
+def test_columns_are_chosen_in_order_and_the_rest_reported(tmp_path):
+    text = FRAME.to_csv(index=False) + "1,oops,3,4\n"
+    file = read(tmp_path, text, columns=["d", "1"])
+    np.testing.assert_allclose(file.values[:-1], DATA[:, [3, 0]])
+    assert file.notes[-1] == "Left out columns 2 ('b'), 3 ('c'), as asked."
+    with pytest.raises(ValueError, match=r"no column 'e'.*4 \('d'\)"):
+        read(tmp_path, text, drop=["e"])
+    with pytest.raises(ValueError, match="no column of data is left"):
+        read(tmp_path, text, drop=["a-d"])
+
+
+def test_a_transposed_table_with_names_and_times(tmp_path):
+    np.testing.assert_allclose(read(tmp_path, FRAME.T.to_csv(), transpose=True).values, DATA)
+
+
+def test_very_long_rows(tmp_path):
+    rows = np.tile(DATA.T, 50)
+    text = saved(np.savetxt, rows, delimiter=",")
+    np.testing.assert_allclose(read(tmp_path, text, transpose=True).values, rows.T)
+
+
+def test_a_mapped_array_stays_mapped_without_its_clock(tmp_path):
+    file = read(tmp_path, saved(np.save, np.column_stack([TICKS, DATA])), "y.npy")
+    assert isinstance(file.values, np.memmap) and "Column 1" in file.notes[0]
+    np.testing.assert_array_equal(file.values, DATA)
+
+
+DATED = with_column(*PLAIN_COLUMNS["dates"], 0)
+WRITERS = {
+    "y.csv.gz": lambda path: DATED.to_csv(path, index=False),
+    "y.parquet": DATED.to_parquet,
+    "y.xlsx": lambda path: DATED.to_excel(path, startrow=2, startcol=1),
+    "y.mat": lambda path: savemat(path, {"Y": DATA, "rate": 360}),
+    "sparse.mat": lambda path: savemat(path, {"Y": csc_array(DATA)}),
+    "Y.WAV": lambda path: wavfile.write(path, 8000, DATA),
+    "y.mtx": lambda path: mmwrite(path, csc_array(DATA)),
+    "dense.mtx": lambda path: mmwrite(path, DATA),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_the_suffix_chooses_the_format(tmp_path, name):
+    path = tmp_path / name
+    WRITERS[name](path)
+    np.testing.assert_allclose(read_samples(path).values, DATA)
+    with pytest.raises(ValueError, match=f"{name}: cannot be read as"):
+        read(tmp_path, path.read_bytes()[:30], name)
+
+
+def test_other_sheets_and_variables_are_named(tmp_path):
+    with pd.ExcelWriter(tmp_path / "y.xlsx") as workbook:
+        FRAME.to_excel(workbook, sheet_name="first", index=False)
+        (2 * FRAME).to_excel(workbook, sheet_name="second", index=False)
+    savemat(tmp_path / "y.mat", {"first": DATA, "second": 2 * DATA})
+    for path in tmp_path.iterdir():
+        with pytest.raises(ValueError, match=r"first.*second.*--array"):
+            read_samples(path)
+        file = read_samples(path, array="second")
+        np.testing.assert_allclose(file.values, 2 * DATA)
+        assert "not 'first'" in file.notes[0]
+
+
+@pytest.mark.parametrize(("name", "library"), [("y.parquet", "pyarrow"), ("y.xlsx", "openpyxl")])
+def test_a_missing_library_is_named(tmp_path, monkeypatch, name, library):
+    WRITERS[name](tmp_path / name)
+    monkeypatch.setitem(sys.modules, library, None)
+    with pytest.raises(ValueError, match=f"pip install {library}"):
+        read_samples(tmp_path / name)
+
+
+def test_matrix_market_is_never_three_columns(tmp_path):
+    text = "%%MatrixMarket matrix coordinate real general\n1000000 1000000 1\n1 1 0.5\n"
+    with pytest.raises(ValueError, match=r"End its name in \.mtx"):
+        read(tmp_path, text, "y.txt")
+    with pytest.raises(ValueError, match=r"is past .* entries"):
+        read(tmp_path, text, "y.mtx")
+
+
+def test_comments_are_reported(tmp_path):
+    assert "2 comment" in read(tmp_path, FORMS["comments"]).notes[0]

@@ -1,0 +1,132 @@
+"""A table of cells, and the numbers in the columns that are wanted."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sosproofs.tensors.lifting import Array
+
+_SHOWN_CHARACTERS = 40
+_LISTED = 12
+MISSING = r"[+-]?(nan|inf|infinity)|#?n/?a|null|#[a-z/0]+[!?]"
+"""The marks that programs write where a number is missing."""
+# A number, perhaps with a currency or a unit: a column of these is data that cannot be read, and no label.
+_QUANTITY = re.compile(
+    r"[(<>$€£¥+-]*\s?\d*[.,]?\d[\d.,' ]*(e[+-]?\d+)?\s?[^\d]{0,6}|" + MISSING, re.IGNORECASE
+)
+_DATE = re.compile(r"\d{1,2}\.\d{1,2}\.\d{2,4}\.?|\d{4}\.\d{1,2}\.\d{1,2}\.?")
+_SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|mean|average", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A data frame whose index holds the file's row numbers, or a matrix. A missing name is empty."""
+
+    cells: Any
+    names: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    decimal: str = "."
+    standard: Callable[[str], str] = str
+    """Rewrites a number in the file's notation as Python writes it."""
+
+    @property
+    def width(self) -> int:
+        return int(self.cells.shape[1])
+
+    def name(self, column: int) -> str:
+        return self.names[column] if column < len(self.names) else ""
+
+    def title(self, column: int) -> str:
+        name = self.name(column)[:_SHOWN_CHARACTERS]
+        return f"{column + 1} ({name!r})" if name else str(column + 1)
+
+    def titles(self, columns: Sequence[int]) -> str:
+        more = f" and {len(columns) - _LISTED} more" if len(columns) > _LISTED else ""
+        return f"column{'s' * (len(columns) > 1)} {', '.join(map(self.title, columns[:_LISTED]))}{more}"
+
+    def find(self, wanted: Sequence[str]) -> list[int]:
+        """The columns with these names, numbers from 1, or ranges of either such as 2-9."""
+        return list(dict.fromkeys(column for text in wanted for column in self._range(text.strip())))
+
+    def _range(self, text: str) -> range:
+        for first, last in [
+            (text, text),
+            *((text[: m.start()], text[m.end() :]) for m in re.finditer("-", text)),
+        ]:
+            start, stop = self._place(first), self._place(last)
+            if start is not None and stop is not None and start <= stop:
+                return range(start, stop + 1)
+        raise ValueError(f"there is no column {text!r}. The file has {self.titles(range(self.width))}.")
+
+    def _place(self, text: str) -> int | None:
+        named = [column for column, name in enumerate(self.names) if name == text != ""]
+        if len(named) > 1:
+            raise ValueError(f"{self.titles(named)} share a name. Give the number of the one you mean.")
+        if named:
+            return named[0]
+        return int(text) - 1 if text.isdecimal() and 1 <= int(text) <= self.width else None
+
+    @cached_property
+    def _unread(self) -> set[int]:
+        """The columns whose cells are not all numbers."""
+        types = () if isinstance(self.cells, np.ndarray) else self.cells.dtypes
+        return {column for column, dtype in enumerate(types) if dtype.kind not in "iuf"}
+
+    def _text(self, column: int) -> Any:
+        cells = self.cells.iloc[:, column]
+        return cells.astype(object).where(cells.notna(), "").map(lambda cell: str(cell).strip())
+
+    def wordy(self, column: int) -> str | None:
+        """What the column holds, if that is plainly not numbers."""
+        if column not in self._unread:
+            return None
+        text = self._text(column)
+        filled = text[text != ""]
+        if filled.empty:
+            return "is empty"
+        if len(text) > 1 and _SUMMARY.fullmatch(last := text.iloc[-1]) and (text == last).sum() == 1:
+            raise ValueError(f"row {text.index[-1]} is marked {last!r}, so it is no sample. Delete it.")
+        quantities = sum(bool(_QUANTITY.fullmatch(cell) and not _DATE.fullmatch(cell)) for cell in filled)
+        return "holds text or dates" if 2 * quantities < len(filled) else None
+
+    def numbers(self, column: int, rows: int | None = None) -> Array:
+        """The first rows of a column, with NaN for whatever is not a number."""
+        if isinstance(self.cells, np.ndarray):
+            return np.asarray(self.cells[:rows, column], dtype=float)
+        cells = self.cells.iloc[:rows, column]
+        if column in self._unread:
+            cells = pd.to_numeric(self._text(column).iloc[:rows].map(self.standard), errors="coerce")
+        return np.asarray(cells.to_numpy(dtype=float, na_value=np.nan))
+
+    def values(self, columns: list[int]) -> Any:
+        """These columns as a matrix. Neighbouring columns of a memory-mapped array stay mapped."""
+        if isinstance(self.cells, np.ndarray):
+            neighbours = bool((np.diff(columns) == 1).all())
+            return self.cells[:, slice(columns[0], columns[-1] + 1) if neighbours else columns]
+        read = np.array([column not in self._unread for column in columns])
+        values = np.empty((len(self.cells), len(columns)))
+        values[:, read] = self.cells.iloc[:, np.compress(read, columns)].to_numpy(
+            dtype=float, na_value=np.nan
+        )
+        for place in np.flatnonzero(~read).tolist():
+            values[:, place] = self.numbers(columns[place])
+        if not (finite := np.isfinite(values)).all():
+            row, place = divmod(int(finite.argmin()), len(columns))
+            raise ValueError(self._fault(row, columns[place]))
+        return values
+
+    def _fault(self, row: int, column: int) -> str:
+        where, cell = f"row {self.cells.index[row]}, column {column + 1}", self._text(column).iloc[row]
+        named = f" That column is {self.name(column)!r}." if self.name(column) else ""
+        if not cell:
+            return (
+                f"{where} is empty.{named} Fill it in, delete the row, or leave the column out with --drop."
+            )
+        mixed = re.search(rf"\d[{',.'.replace(self.decimal, '')}]\d", cell)
+        hint = f" The decimal mark in this file is {self.decimal!r}." if mixed else ""
+        return f"{where} holds {cell[:_SHOWN_CHARACTERS]!r}, which is not a finite number.{named}{hint}"
