@@ -37,6 +37,9 @@ MODULES = {
     "derivations": "checker/test_evidence.py",
     "files": "checker/test_evidence.py",
     "recovery": "checker/test_recovery.py",
+    "smtlib": "checker/test_smtlib.py",
+    "smtlib_operators": "checker/test_smtlib.py",
+    "smtlib_syntax": "checker/test_smtlib.py",
 }
 PRICING_CALLS = {"spend", "bound_bits", "_bound_matrix", "afford_expansion", "_require_short", "_abridged"}
 PRICING_NAMES = {"cost", "more", "size", "length", "height", "bits", "depth"}

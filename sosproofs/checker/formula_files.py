@@ -1,8 +1,6 @@
 """Files of format 2: their statements, definitions, disjunctions and points, to and from JSON."""
 
 from dataclasses import dataclass, replace
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any, ClassVar
 
 from flint import fmpq
@@ -114,9 +112,9 @@ def _sentence(document: Document, texts: set[str], evidence: set[str]) -> tuple[
         return tuple(formula(text, field) for text in typed(document.get(field, []), list, f'"{field}"'))
 
     if "smtlib" in document:
-        require(bool(find_spec("sosproofs.checker.smtlib")), "this version does not read SMT-LIB")
-        read_script = import_module("sosproofs.checker.smtlib").read_script
-        read: Sentence = read_script(typed(document["smtlib"], str, '"smtlib"'), terms)
+        from sosproofs.checker.smtlib import read_script
+
+        read = read_script(typed(document["smtlib"], str, '"smtlib"'), terms)
     else:
         claim, given, assuming = formula(document["claim"], "claim"), formulas("given"), formulas("assuming")
         read = Sentence(claim, given, terms.definitions, assuming)
