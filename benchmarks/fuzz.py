@@ -2,6 +2,7 @@
 
     python benchmarks/fuzz.py text --seconds 120
     python benchmarks/fuzz.py file --seconds 120
+    python benchmarks/fuzz.py format2 --seconds 120
 
 A failing input is kept in the folder that is printed. The properties are in tests/kernel/fuzzing.py.
 """
@@ -17,7 +18,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 SECONDS_AN_INPUT = 10  # instrumented code runs several times slower
 MEGABYTES = 1024
-MAX_BYTES = {"text": 200, "file": 4096}
+MAX_BYTES = {"text": 200, "file": 4096, "format2": 4096}
 
 
 def main():

@@ -43,7 +43,7 @@ _CONSTANT_OR_SUM = re.compile(r"pi|Pi|PI|π|oo|[ΣΠ][^\W\d_].*")
 TWINS = str.maketrans("ΑΒΕΖΗΙΚΜΝΟΡΤΥΧοАВЕКМНОРСТХаеорсухіјѕ′", "ABEZHIKMNOPTYXoABEKMHOPCTXaeopcyxijs'")
 
 _NUMBER = re.compile("[0-9]+(?: */ *0*[1-9][0-9]*)?")
-_WORD = re.compile(f"[-+*^()]|{_NUMBER.pattern}|{NAME.pattern}|`[^`]+`|[<>=!]=|->|[^ ]")
+_WORD = re.compile(f"->|[-+*^()]|{_NUMBER.pattern}|{NAME.pattern}|`[^`]+`|[<>=!]=|[^ ]")
 # In the words of a part, the place of its child.
 CHILD = "_"
 

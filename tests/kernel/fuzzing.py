@@ -10,10 +10,12 @@ from contextlib import suppress
 from itertools import islice, product
 from pathlib import Path
 
+import pytest
 from flint import fmpq
 
-from sosproofs.checker.derivations import RULES
+from sosproofs.checker.formula_files import RULES
 from sosproofs.checker.grammar import relation_text
+from sosproofs.exact.towers import completed
 from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.formulas import relations
 from sosproofs.results.loading import check, check_document
@@ -21,11 +23,12 @@ from sosproofs.syntax.parser import ParseError, parse_formula, parse_relations
 from sosproofs.syntax.reading import read_sentence
 from sosproofs.syntax.terms import Context
 
-FILES = [
-    path.read_bytes() for path in sorted((Path(__file__).parents[1] / "fixtures/format1").glob("*.json"))
-]
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+FILES = [path.read_bytes() for path in sorted(FIXTURES.glob("format1/*.json"))]
+FORMULA_FILES = [path.read_bytes() for path in sorted(FIXTURES.glob("format2/[pc]*.json"))]
 TEXTS = ["x^4 + y^4 + 1 >= 4x*y", "0 <= x_{1} < ½", "2(α − 0.1)² · [x + 1e-3] ≥ x**2/3", "`a b`^2^2 = -x[1]'"]
 WORDS = [*"xye0129+-*/^()[]{}<>=.,_`' \n²⁻·≥½λх\u200b", "**", ">=", "1e", "999", "sin", " and ", "^9999"]
+WORDS += ["!=", " or ", "not ", "->", "sqrt", "^(1/3)", "#"]
 VALUES = [
     None,
     True,
@@ -45,6 +48,9 @@ VALUES = [
     "1/2",
     "1/0",
     "9" * 90,
+    "#1",
+    "root",
+    "or",
     *RULES,
 ]
 MAX_POINTS = 100
@@ -68,6 +74,11 @@ def attempt_text(data, _folder):
     return True
 
 
+def _points(names):
+    for values in islice(product([0, -1, 1, fmpq(1, 2)], repeat=len(names)), MAX_POINTS):
+        yield dict(zip(names, values))
+
+
 def attempt_file(data, folder):
     path = folder / "attempt.json"
     path.write_bytes(data)
@@ -81,10 +92,13 @@ def attempt_file(data, folder):
         assert is_meant or "JSON" in str(error) or "claim" in str(error) or "look alike" in str(error)
         return False
     assert check_document(result.to_document()).status == result.status
-    if result.kind == "proof":
+    if result.kind == "proof" and hasattr(result, "sentence"):
+        for point in _points(result.names):
+            with suppress(TooLarge), pytest.raises(InvalidProof):
+                completed(result.sentence, point)
+    elif result.kind == "proof":
         statement = result.statement
-        for values in islice(product([0, -1, 1, fmpq(1, 2)], repeat=len(result.names)), MAX_POINTS):
-            point = dict(zip(result.names, values))
+        for point in _points(result.names):
             assert statement.claim.holds_at(point) or not all(r.holds_at(point) for r in statement.given)
     return True
 
@@ -130,4 +144,5 @@ def mutate_file(data, seed):
 TARGETS = {
     "text": ([text.encode() for text in TEXTS], attempt_text, mutate_text),
     "file": (FILES, attempt_file, mutate_file),
+    "format2": (FORMULA_FILES, attempt_file, mutate_file),
 }

@@ -77,7 +77,7 @@ def value(graph, point):
     return prod(value(base, point) ** power for power, base in graph[1])
 
 
-def _multiplied(first, second):
+def multiplied(first, second):
     result = Counter()
     for a, s in first.items():
         for b, t in second.items():
@@ -90,9 +90,7 @@ def expanded(graph, held=()):
     if graph[0] == "name" or graph in held:
         return {(repr(graph),): 1}
     if graph[0] == "*":
-        return reduce(
-            _multiplied, [expanded(b, held) for power, b in graph[1] for _ in range(power)], {(): 1}
-        )
+        return reduce(multiplied, [expanded(b, held) for power, b in graph[1] for _ in range(power)], {(): 1})
     result = Counter()
     for weight, part in graph[1]:
         for monomial, coefficient in expanded(part, held).items():
@@ -189,7 +187,7 @@ def _divide(rule, s):
     return f, shapes
 
 
-def _conclusion(rule, s):
+def conclusion(rule, s):
     if rule == "square":
         return times((2, s["base"])), {(2 * degree(s["base"]), ())}
     if rule in ("hypothesis", "equality"):
@@ -219,38 +217,43 @@ def _conclusion(rule, s):
     return _divide(rule.removeprefix("divide-"), s)
 
 
-def _at(table, index):
+def at(table, index):
     if isinstance(index, list):
-        return [_at(table, item) for item in index]
+        return [at(table, item) for item in index]
     if isinstance(index, dict):
-        return {name: _at(table, item) for name, item in index.items()}
+        return {name: at(table, item) for name, item in index.items()}
     need(0 <= index < len(table))
     return table[index]
 
 
-def replay(document):
-    """Each step's conclusion."""
-    table, steps = [], []
+def expressions(document):
+    table = []
     for entry in document["expressions"]:
         if isinstance(entry, str):
             table.append(("name", entry))
         else:
             need(len(entry[1]) == len(entry[2]))
             build, number = (plus, Fraction) if entry[0] == "+" else (times, int)
-            table.append(build(*zip(map(number, entry[2]), _at(table, entry[1]))))
+            table.append(build(*zip(map(number, entry[2]), at(table, entry[1]))))
+    return table
+
+
+def replay(document, conclusion=conclusion):
+    """Each step's conclusion."""
+    table, steps = expressions(document), []
     for entry in document["steps"]:
         s, premises = dict(entry), []
-        for name in entry.keys() & {"base", "polynomial", "multiplier", "basis", "opaque", "images"}:
-            s[name] = _at(table, entry[name])
+        for name in entry.keys() & {"base", "polynomial", "multiplier", "basis", "opaque", "images", "split"}:
+            s[name] = at(table, entry[name])
         for name in entry.keys() & {"premise", "multiple", "excess", "denominator", "on_zeros", "surplus"}:
-            s[name] = _at(steps, entry[name])
+            s[name] = at(steps, entry[name])
             premises.append(s[name])
-        for name in entry.keys() & {"premises", "lemmas"}:
-            s[name] = _at(steps, entry[name])
+        for name in entry.keys() & {"premises", "lemmas", "branches"}:
+            s[name] = at(steps, entry[name])
             premises += s[name]
         s["floor"] = Fraction(s.get("floor", 0))
         divided = entry["rule"].startswith("divide") or any(step.divided for step in premises)
-        steps.append(Step(*_conclusion(entry["rule"], s), divided))
+        steps.append(Step(*conclusion(entry["rule"], s), divided))
     return steps
 
 

@@ -8,8 +8,8 @@ from sosproofs.checker.formula_grammar import read_formula
 from sosproofs.kernel import rules
 from sosproofs.kernel.case_rules import bernstein, cases, divide, sign_cases
 from sosproofs.kernel.definitions import Terms
-from sosproofs.kernel.expression import ONE, constant, variable
-from sosproofs.kernel.formulas import conjuncts
+from sosproofs.kernel.expression import ONE, constant, evaluate, variable
+from sosproofs.kernel.formulas import Disjunction, Nonzero, conjuncts
 from sosproofs.kernel.rules import equality, hypothesis, multiply, square
 from sosproofs.kernel.sentence import Sentence, congruence
 from sosproofs.kernel.towers import Root
@@ -107,8 +107,8 @@ def boxed():
 def by_zero():
     stated = sentence("x/(0) == y/(0)", "x == y")
     options = congruence(*stated.definitions)
-    branches = [vanishing(x - y), divide(ABSURD, rules.add([]), rules.add([])), None]
-    branches[2] = vanishing(stated.claim.polynomial)
+    nothing = rules.add([])
+    branches = [vanishing(x - y), divide(ABSURD, nothing, nothing), vanishing(stated.claim.polynomial)]
     return stated, cases(ABSURD, options, branches)
 
 
@@ -141,3 +141,17 @@ POINTS = {
         {"x": SQRT2, "y": Root(y**3 - x - 1, fmpq(0), fmpq(5))},
     ),
 }
+
+
+def holds(assumptions, point):
+    """Whether all the assumptions hold at a rational point."""
+
+    def is_true(assumed):
+        if isinstance(assumed, Disjunction):
+            return any(holds(case, point) for case in assumed.cases)
+        value = evaluate(assumed.polynomial, point)
+        return (
+            value != 0 if isinstance(assumed, Nonzero) else value == 0 if assumed.is_equality else value >= 0
+        )
+
+    return all(map(is_true, assumptions))
