@@ -2,25 +2,37 @@
 
 import math
 import numbers
+from functools import partial
 from typing import Any
 
 from sosproofs.exact.numbers import approximate, exact
 from sosproofs.exact.polynomials import numerics
 from sosproofs.kernel.errors import InvalidProof, TooLarge
+from sosproofs.kernel.rules import Fact
+from sosproofs.kernel.sentence import Sentence
 from sosproofs.kernel.statement import Statement
 from sosproofs.results.base import Answer, Refutation, Undecided
 from sosproofs.results.pseudo_expectation import NoProof, PseudoExpectation
+from sosproofs.results.sentences import refutation
 from sosproofs.results.theorem import Theorem
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.sdp.threads import one_thread
+from sosproofs.search.formulas.driver import FormulaSearch, decide_sentence
+from sosproofs.search.formulas.squares import PolynomialSearch
 from sosproofs.search.no_proof import find_obstruction
 from sosproofs.search.points.minima import Refuted
 from sosproofs.search.questions import ask
 from sosproofs.search.strategy import Search
+from sosproofs.syntax.reading import require_plain
 from sosproofs.syntax.symbolic import Symbols
 
 DEFAULT_TIMEOUT = 30.0
 MAX_PROOF_DEGREE = 10_000
+# Shares of the time, and their caps in seconds: until a polynomial search counts as stalled, and for the turn
+# that the search over formulas then gets. It gets most if no format 1 proof seems to exist.
+PATIENCE, MAX_PATIENCE = 0.3, 10.0
+TURN_SHARE, MAX_TURN = 0.2, 5.0
+FALSE_SHARE = 0.7
 
 
 def read_timeout(timeout: Any) -> Deadline:
@@ -80,8 +92,8 @@ def _reason(search: Search, timed_out: bool) -> str:
             )
         elif tried:
             sentences.append("Bounds on the variables, or other hypotheses that are known to hold, may help.")
-    if any(relation.is_strict for relation in search.statement.given):
-        sentences.append("Proofs weaken strict hypotheses to >=, which may lose the claim.")
+    if search.limit is not None and any(relation.is_strict for relation in search.statement.given):
+        sentences.append("Proofs of a fixed degree weaken strict hypotheses to >=, which may lose the claim.")
     return " ".join(sentences)
 
 
@@ -116,17 +128,62 @@ def decide(statement: Statement, symbols: Symbols, limit: int | None, deadline: 
     return Undecided(statement, _reason(search, timed_out=False), symbols)
 
 
+def _decide_plain(statement: Statement, symbols: Symbols, deadline: Deadline) -> Answer:
+    """A format 1 proof comes first. The search over formulas gets a turn if that stalls, and what is left."""
+    polynomial, formulas = (
+        PolynomialSearch(statement),
+        FormulaSearch(Sentence.of(statement), symbols, deadline),
+    )
+    search, patience = polynomial.search, Deadline(min(MAX_PATIENCE, PATIENCE * deadline.remaining))
+
+    def seems_false() -> bool:
+        return any(scaled.minima.seems_false for scaled in search.scalings)
+
+    def stalls() -> bool:
+        return seems_false() or patience.remaining < 0
+
+    for pause, is_last in ((stalls, False), (bool, True)):
+        try:
+            with deadline.enforced():
+                if isinstance(outcome := polynomial(deadline, pause), Fact):
+                    return Theorem(statement, outcome, symbols)
+            if outcome is not None:
+                return refutation(statement, outcome, symbols)
+            is_last, timed_out = True, False
+        except OutOfTime:
+            timed_out = True
+        turn = (
+            deadline.share(FALSE_SHARE)
+            if seems_false()
+            else Deadline(min(MAX_TURN, TURN_SHARE * deadline.remaining))
+        )
+        if (answer := formulas.answer(deadline if is_last else turn)) is not None:
+            return answer
+        if is_last:
+            break
+    return Undecided(statement, _reason(search, timed_out), symbols)
+
+
+def _decide_any(sentence: Sentence, symbols: Symbols, limit: int | None, deadline: Deadline) -> Answer:
+    if limit is not None:
+        return decide(require_plain(sentence, "a question about degree"), symbols, limit, deadline)
+    if sentence.plain:
+        return _decide_plain(sentence.plain, symbols, deadline)
+    return decide_sentence(sentence, symbols, deadline)
+
+
 @one_thread()
 def prove(
     claim: Any, given: Any = (), degree: int | None = None, timeout: float | None = DEFAULT_TIMEOUT
 ) -> Any:
     """Decide whether `claim` holds at every real point that satisfies the hypotheses in `given`.
 
-    Each is text, a SymPy relation, or a SymPy polynomial (meaning `>= 0`). The result's `status` is
+    Each is text, a SymPy formula, or a SymPy polynomial (meaning `>= 0`). The result's `status` is
     "proved", "refuted", "no-proof" or "undecided", and the first three carry exactly checked evidence.
+    `assuming` lists the conditions under which quotients and roots are defined, unless they follow.
 
     Without `degree`, the degree rises and denominators are tried until `timeout` seconds have passed.
     With `degree=D`, the question is only whether a denominator-free proof of degree D exists.
     """
     deadline, limit = read_timeout(timeout), read_degree(degree)
-    return ask(claim, given, timeout, lambda statement, symbols: decide(statement, symbols, limit, deadline))
+    return ask(claim, given, timeout, partial(_decide_any, limit=limit, deadline=deadline))

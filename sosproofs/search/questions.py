@@ -3,15 +3,17 @@
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from functools import cached_property
+from functools import cached_property, partial
 from time import monotonic
 from typing import Any
 
 from sosproofs.kernel.budget import watched
+from sosproofs.kernel.sentence import Sentence
 from sosproofs.kernel.statement import Statement
 from sosproofs.results.base import Answer, Refutation, Undecided
+from sosproofs.results.sentences import SentenceRefutation
 from sosproofs.syntax.ambiguity import refuse_varied_constants
-from sosproofs.syntax.reading import read_statement, several
+from sosproofs.syntax.reading import read_sentence, require_plain, several
 from sosproofs.syntax.symbolic import Symbols
 
 # However short the limit, input of ordinary length is read, so that its faults are reported.
@@ -21,14 +23,14 @@ MIN_READING_SECONDS = 0.5
 class Unread(Undecided):
     """The time ran out before the input was read. Asking for the statement reads it after all."""
 
-    def __init__(self, claim: Any, given: list[Any]) -> None:
-        self._input = claim, given
+    def __init__(self, read: Callable[[Symbols], Sentence]) -> None:
+        self._read = read
         self.symbols = {}
         self.reason = "The time ran out while the input was being read. Raise timeout."
 
     @cached_property
     def statement(self) -> Statement:  # type: ignore[override]
-        return read_statement(*self._input, self.symbols)
+        return require_plain(self._read(self.symbols), "a result whose input was not read")
 
     def __repr__(self) -> str:
         return f"{self.status}: {self.reason}"
@@ -52,18 +54,19 @@ def reading_within(timeout: float | None) -> AbstractContextManager[None]:
 
 
 def ask(
-    claim: Any, given: Any, timeout: float | None, decide: Callable[[Statement, Symbols], Answer]
+    claim: Any, given: Any, timeout: float | None, decide: Callable[[Sentence, Symbols], Answer]
 ) -> Answer:
     """What `decide` says of the statement, unless reading it takes more than `timeout` seconds."""
     items = several(given)
     symbols: Symbols = {}
     try:
         with reading_within(timeout):
-            statement = read_statement(claim, items, symbols)
+            sentence = read_sentence(claim, items, symbols)
     except TimeoutError:
-        return Unread(claim, items)
-    answer = decide(statement, symbols)
+        return Unread(partial(read_sentence, claim, items))
+    answer = decide(sentence, symbols)
     if isinstance(answer, Refutation):
         texts = [item for item in [claim, *items] if isinstance(item, str)]
-        refuse_varied_constants(texts, statement, answer.coordinates, symbols)
+        point = answer.tower if isinstance(answer, SentenceRefutation) else answer.coordinates
+        refuse_varied_constants(texts, sentence, point, symbols)
     return answer

@@ -118,14 +118,14 @@ def test_each_kind_of_denominator(rule, tmp_path):
 
 
 def test_a_strict_hypothesis_is_never_weakened_for_a_counterexample():
-    result = sos.prove("x >= 1", ["x > 0", "x*(x - 1) >= 0"], timeout=0.5)
-    assert result.status == "undecided" and "strict" in result.reason
+    result = sos.prove("x >= 1", ["x > 0", "x*(x - 1) >= 0"])
+    assert result.status == "proved"
 
 
-def test_a_claim_that_fails_only_at_irrational_points_says_so():
+def test_a_claim_that_fails_only_at_irrational_points_is_refuted_there():
     result = sos.prove("x >= 0", ["x^2 == 2"], degree=2)
     assert result.status in ("no-proof", "undecided")
-    assert "x = -1.41421" in sos.prove("x >= 0", ["x^2 == 2"], timeout=1).reason
+    assert list(sos.prove("x >= 0", ["x^2 == 2"]).point.values()) == [-sympy.sqrt(2)]
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,7 @@ class Minima(Descents):
 
     `low` are the `places` at which the claim is about zero or less.
     `violation` is one where it is clearly false, though no rational point was found nearby.
+    `seems_false` says so of the claim with its strict hypotheses weakened, which is what a proof must show.
     """
 
     def __init__(self, problem: Problem, deadline: Deadline) -> None:
@@ -60,7 +61,7 @@ class Minima(Descents):
         self.feasible: list[Point] = []
         self.low: list[Array] = []
         self._degenerate: list[Lagrange] = []
-        self.nearly_tight = False
+        self.nearly_tight = self.seems_false = False
         self.violation: Array | None = None
 
     @property
@@ -72,6 +73,7 @@ class Minima(Descents):
         value, statement = self.problem.f(*point), self.problem.statement
         self.feasible.append(point)
         if value < 0:
+            self.seems_false = True
             named = self.problem.user_point(point)
             if all(relation.holds_at(named) for relation in statement.given):
                 raise Refuted(named)
@@ -149,6 +151,7 @@ class Minima(Descents):
                 return
         for point in self._points_near(near, FINE_DIGITS):
             self.consider(point)
+        self.seems_false |= clearly_negative
         if clearly_negative and not any(relation.is_strict for relation in self.problem.statement.given):
             self.violation = place
 

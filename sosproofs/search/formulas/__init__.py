@@ -1,0 +1,1 @@
+"""The search for statements with strict inequalities, logic and terms: refute the claim's negation."""

@@ -1,0 +1,109 @@
+"""Refutations by linear programming, with each monomial as an unknown."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations_with_replacement
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+from scipy import optimize, sparse
+
+from sosproofs.exact.numbers import approximate
+from sosproofs.exact.polynomials import Monomial, coefficients, magnitude
+from sosproofs.kernel.rules import Fact
+from sosproofs.sdp import Deadline
+from sosproofs.search.formulas.atoms import Atom, Term, contradiction, factors_of, justified, square
+from sosproofs.search.formulas.simplification import Conjunction
+
+MAX_PAIRED_ATOMS = 60
+MAX_PRODUCT_TERMS = 400
+MAX_ENTRIES = 100_000
+# Weights are solved for exactly, by dense elimination.
+MAX_SUPPORT = 400
+
+
+def _products(conjunction: Conjunction) -> Iterator[Term]:
+    inequalities = [atom for atom in conjunction.atoms if atom.relation in (">", ">=")]
+    for a, b in combinations_with_replacement(inequalities, 2):
+        if len(a.polynomial) * len(b.polynomial) <= MAX_PRODUCT_TERMS:
+            yield Term(1, (a, b))
+    for equality in conjunction.equalities:
+        yield from (Term(conjunction.ring.gen(index), (equality,)) for index in conjunction.variables)
+
+
+def _evident(conjunction: Conjunction, monomials: Sequence[Monomial]) -> Iterator[Term]:
+    """The monomials whose signs follow from those of the variables."""
+    ring, signs = conjunction.ring, {}
+    for index in conjunction.variables:
+        x = ring.gen(index)
+        signs[index] = conjunction.sign(x) or conjunction.by_key.get(str(x))
+    for monomial in monomials:
+        factors: list[Atom] = []
+        for index, power in ((i, k) for i, k in enumerate(monomial) if k):
+            known = signs[index]
+            if known is not None and known.relation in (">", ">="):
+                factors += [known] * power
+            elif power % 2:
+                break
+            else:
+                half = power // 2
+                factors += [known] * half if known and known.is_strict else [square(ring.gen(index) ** half)]
+        else:
+            yield Term(1, tuple(factors))
+
+
+def _exact_weights(columns: Sequence[dict[int, fmpq]]) -> list[fmpq] | None:
+    """Weights under which the columns add up to the first unit vector."""
+    rows = sorted({0, *(row for column in columns for row in column)})
+    matrix = fmpq_mat([[column.get(row, 0) for column in columns] + [int(row == 0)] for row in rows])
+    echelon, rank = matrix.rref()
+    weights = [fmpq(0)] * len(columns)
+    for row in echelon.tolist()[:rank]:
+        if (pivot := next(j for j, entry in enumerate(row) if entry)) == len(columns):
+            return None
+        weights[pivot] = row[-1]
+    return weights
+
+
+def by_linear_program(conjunction: Conjunction, deadline: Deadline, products: bool = False) -> Fact | None:
+    """Motzkin's alternative: a combination of the atoms, or of their products, that is zero but strict."""
+    ring = conjunction.ring
+    terms = [Term(1, (atom,)) for atom in conjunction.atoms if atom.relation != "!="]
+    if products:
+        if len(terms) > MAX_PAIRED_ATOMS:
+            return None
+        terms += _products(conjunction)
+    polynomials = [term.polynomial(ring) for term in terms]
+    if sum(map(len, polynomials)) > MAX_ENTRIES // len(conjunction.variables):
+        return None
+    expansions = [coefficients(p / magnitude(p)) for p in polynomials]
+    terms = [term.times(1 / magnitude(p)) for term, p in zip(terms, polynomials)]
+    monomials = list(dict.fromkeys([(0,) * ring.nvars(), *(m for entries in expansions for m in entries)]))
+    terms += _evident(conjunction, monomials)
+    expansions += [coefficients(term.polynomial(ring)) for term in terms[len(expansions) :]]
+    # Row 0 makes the weights of the strict terms add up to one.
+    rows = {monomial: row for row, monomial in enumerate(monomials, 1)}
+    columns = [
+        {0: fmpq(int(term.is_strict))} | {rows[m]: c for m, c in entries.items()}
+        for term, entries in zip(terms, expansions)
+    ]
+    values = [approximate(value) for column in columns for value in column.values()]
+    if not np.isfinite(values).all():
+        return None
+    pointers = np.cumsum([0, *map(len, columns)])
+    matrix = sparse.csc_matrix((values, [row for column in columns for row in column], pointers))
+    deadline.check()
+    answer = optimize.linprog(
+        [0 if term.vanishes else 1 + len(term.factors) for term in terms],
+        A_eq=matrix,
+        b_eq=np.arange(matrix.shape[0]) == 0,
+        bounds=[(None if term.vanishes else 0, None) for term in terms],
+        method="highs-ds",
+        options={"time_limit": max(deadline.remaining, 0.0)},
+    )
+    support = np.flatnonzero(answer.x).tolist() if answer.success else []
+    if not 0 < len(support) <= MAX_SUPPORT or not (weights := _exact_weights([columns[j] for j in support])):
+        return None
+    if any(weight < 0 and not terms[j].vanishes for j, weight in zip(support, weights)):
+        return None
+    used = [terms[j].times(weight) for j, weight in zip(support, weights) if weight]
+    return justified(contradiction(used), factors_of(used), conjunction.atoms)
