@@ -20,6 +20,7 @@ _HOMES = {
     "Theorem": "results.theorem",
     "PseudoExpectation": "results.pseudo_expectation",
     "prove": "search.prove",
+    "prove_unsat": "search.prove",
     "lower_bound": "search.bounds",
     "synthesize": "search.synthesis",
     "square": "results.building",

@@ -18,7 +18,7 @@ from sosproofs import __version__
 from sosproofs.cli.report import Exit
 from sosproofs.cli.streams import Remarks, answer, use_utf8
 
-COMMANDS = ("demo", "prove", "check", "export", "learn")
+COMMANDS = ("demo", "prove", "smt", "check", "export", "learn")
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -1,7 +1,9 @@
-"""Prove or refute a polynomial inequality."""
+"""Prove or refute an inequality, or a formula built from several."""
 
 import argparse
 import re
+from pathlib import Path
+from typing import Any
 
 from sosproofs.cli.outputs import output_path, require_output
 from sosproofs.cli.report import Exit, Report
@@ -15,6 +17,11 @@ _EXITS = {
 }
 
 
+def add_search_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--timeout", type=float, metavar="S", help="give up after S seconds (default 30)")
+    parser.add_argument("-o", "--output", type=output_path, metavar="FILE", help="save the evidence as JSON")
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     # Formulas such as -x^2<=0 begin with a minus sign, which argparse takes for an option.
     parser._negative_number_matcher = re.compile(r"-(?!-)")
@@ -25,22 +32,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--degree", type=int, metavar="D", help="ask only for a denominator-free proof of degree D"
     )
-    parser.add_argument("--timeout", type=float, metavar="S", help="give up after S seconds (default 30)")
-    parser.add_argument("-o", "--output", type=output_path, metavar="FILE", help="save the evidence as JSON")
+    add_search_options(parser)
     # argparse stops consulting the pattern once one of its own options, here -o, matches it.
     parser._has_negative_number_optionals.clear()
 
 
-def run(arguments: argparse.Namespace) -> Report:
+def reported(result: Any, code: Exit, text: str, output: Path | None) -> Report:
+    """The report of a result, whose evidence is saved if there is any."""
     from sosproofs.cli.summary import summary
-    from sosproofs.search.prove import DEFAULT_TIMEOUT, prove
 
-    output = arguments.output
-    if output is not None:
-        require_output(output, [".json"])
-    timeout = DEFAULT_TIMEOUT if arguments.timeout is None else arguments.timeout
-    result = prove(arguments.claim, arguments.given, degree=arguments.degree, timeout=timeout)
-    text, data = str(result), summary(result)
+    data = summary(result)
     if output is not None and result.status == "undecided":
         text += f"\nThere is no evidence to save, so {output} was not written."
         if output.exists() and not is_stream(output):
@@ -48,4 +49,14 @@ def run(arguments: argparse.Namespace) -> Report:
     elif output is not None:
         result.save(output)
         text, data = f"{text}\nSaved to {output}.", data | {"saved": str(output)}
-    return Report(_EXITS[result.status], text, data)
+    return Report(code, text, data)
+
+
+def run(arguments: argparse.Namespace) -> Report:
+    from sosproofs.search.prove import DEFAULT_TIMEOUT, prove
+
+    if arguments.output is not None:
+        require_output(arguments.output, [".json"])
+    timeout = DEFAULT_TIMEOUT if arguments.timeout is None else arguments.timeout
+    result = prove(arguments.claim, arguments.given, degree=arguments.degree, timeout=timeout)
+    return reported(result, _EXITS[result.status], str(result), arguments.output)

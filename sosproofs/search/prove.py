@@ -21,8 +21,9 @@ from sosproofs.search.formulas.driver import FormulaSearch, decide_sentence
 from sosproofs.search.formulas.squares import PolynomialSearch
 from sosproofs.search.no_proof import find_obstruction
 from sosproofs.search.points.minima import Refuted
-from sosproofs.search.questions import ask
+from sosproofs.search.questions import ask, ask_script
 from sosproofs.search.strategy import Search
+from sosproofs.storage import StrPath
 from sosproofs.syntax.reading import require_plain
 from sosproofs.syntax.symbolic import Symbols
 
@@ -187,3 +188,12 @@ def prove(
     """
     deadline, limit = read_timeout(timeout), read_degree(degree)
     return ask(claim, given, timeout, partial(_decide_any, limit=limit, deadline=deadline))
+
+
+@one_thread()
+def prove_unsat(path: StrPath, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
+    """Decide whether the assertions of an SMT-LIB file in the logic QF_NRA can all hold.
+
+    The result is "proved" if they cannot, "refuted", with a `point`, if they can, or "undecided".
+    """
+    return ask_script(path, timeout, partial(decide_sentence, deadline=read_timeout(timeout)))

@@ -4,14 +4,18 @@ import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cached_property, partial
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
+from sosproofs.checker.smtlib import read_script
 from sosproofs.kernel.budget import watched
+from sosproofs.kernel.definitions import Terms
 from sosproofs.kernel.sentence import Sentence
 from sosproofs.kernel.statement import Statement
 from sosproofs.results.base import Answer, Refutation, Undecided
 from sosproofs.results.sentences import SentenceRefutation
+from sosproofs.storage import StrPath
 from sosproofs.syntax.ambiguity import refuse_varied_constants
 from sosproofs.syntax.reading import read_sentence, require_plain, several
 from sosproofs.syntax.symbolic import Symbols
@@ -70,3 +74,18 @@ def ask(
         point = answer.tower if isinstance(answer, SentenceRefutation) else answer.coordinates
         refuse_varied_constants(texts, sentence, point, symbols)
     return answer
+
+
+def _script(text: str, _: Symbols) -> Sentence:
+    return read_script(text, Terms())
+
+
+def ask_script(path: StrPath, timeout: float | None, decide: Callable[[Sentence, Symbols], Answer]) -> Answer:
+    """The same for the assertions of an SMT-LIB file."""
+    read = partial(_script, Path(path).read_text(encoding="utf-8-sig"))
+    try:
+        with reading_within(timeout):
+            sentence = read({})
+    except TimeoutError:
+        return Unread(read)
+    return decide(sentence, {})
