@@ -32,17 +32,33 @@ MODULES = {
     "rules": "kernel/test_rules.py",
     "statement": "kernel/test_witnesses.py",
     "witnesses": "kernel/test_witnesses.py",
+    "formulas": "kernel/test_formulas.py",
+    "definitions": "kernel/test_definitions.py",
+    "case_rules": "kernel/test_case_rules.py",
+    "sentence": "kernel/test_sentence.py",
+    "towers": "kernel/test_towers.py",
     "caps": "kernel/test_caps.py",
     "grammar": "checker/test_grammar.py",
     "derivations": "checker/test_evidence.py",
     "files": "checker/test_evidence.py",
+    "formula_grammar": "checker/test_formula_grammar.py",
+    "formula_files": "checker/test_formula_files.py",
     "recovery": "checker/test_recovery.py",
     "smtlib": "checker/test_smtlib.py",
     "smtlib_operators": "checker/test_smtlib.py",
     "smtlib_syntax": "checker/test_smtlib.py",
 }
+# The tests that a module's mutants meet next.
+OTHERS = {
+    "expression": ["kernel/test_rules.py"],
+    "algebra": ["kernel/test_rules.py"],
+    "rules": ["kernel/test_case_rules.py", "checker/test_traps.py"],
+    "statement": ["kernel/test_case_rules.py"],
+    "derivations": ["checker/test_formula_files.py"],
+    "files": ["checker/test_formula_files.py"],
+}
 PRICING_CALLS = {"spend", "bound_bits", "_bound_matrix", "afford_expansion", "_require_short", "_abridged"}
-PRICING_NAMES = {"cost", "more", "size", "length", "height", "bits", "depth"}
+PRICING_NAMES = {"depths", "cost", "more", "size", "length", "height", "bits", "depth"}
 CPU_SECONDS = 10
 MEMORY_BYTES = 2 * 10**9
 
@@ -215,8 +231,7 @@ def main():
         if not passes(folder, sorted({MODULES[module] for module, _, _ in chosen})):
             sys.exit("the tests fail before any change")
         for module, description, tree in chosen:
-            others = ["kernel/test_rules.py"] if module in ("expression", "algebra") else []
-            if not survives(folder, module, tree, others):
+            if not survives(folder, module, tree, OTHERS.get(module)):
                 tally["killed"] += 1
             elif description in explained:
                 tally["survived harmlessly"] += 1

@@ -13,10 +13,9 @@ from flint import fmpq
 
 from sosproofs.checker.grammar import CHILD, Reader, bound_length, part_words, spelled
 from sosproofs.kernel.definitions import Definition, Terms
-from sosproofs.kernel.errors import TooLarge, require
+from sosproofs.kernel.errors import require
 from sosproofs.kernel.expression import (
     MAX_DEGREE,
-    MAX_DEPTH,
     ONE,
     Expr,
     combination,
@@ -25,7 +24,7 @@ from sosproofs.kernel.expression import (
     unscaled,
     variable_names,
 )
-from sosproofs.kernel.formulas import FALSE, TRUE, Connective, Formula, compare, connect
+from sosproofs.kernel.formulas import FALSE, MAX_FORMULA_DEPTH, TRUE, Connective, Formula, compare, connect
 from sosproofs.kernel.statement import Relation
 
 _COMPARISONS = (">=", "<=", ">", "<", "==", "!=")
@@ -123,7 +122,7 @@ class Printer:
 
 
 class _FormulaReader(Reader):
-    """A bracket counts as two levels here, since it takes twice the calls."""
+    deepest = MAX_FORMULA_DEPTH
 
     def __init__(self, text: str, terms: Terms) -> None:
         super().__init__(text)
@@ -143,8 +142,7 @@ class _FormulaReader(Reader):
         self.expect(self.words[-1] == word, repr(word))
 
     def formula(self, depth: int) -> Formula:
-        if depth > MAX_DEPTH:
-            raise TooLarge(f"the text is nested deeper than the limit of {MAX_DEPTH // 2} levels")
+        self.bound_depth(depth)
         parts = [self.unit(depth)]
         joint = self.words[-1]
         while joint in _JOINTS and self.takes(joint):
@@ -156,7 +154,7 @@ class _FormulaReader(Reader):
             return TRUE if self.words.pop() == "true" else FALSE
         if (is_negated := self.takes("not")) or len(self.words) - 1 in self.logical:
             self.require("(")
-            inner = self.formula(depth + 2)
+            inner = self.formula(depth + 1)
             self.require(")")
             return connect("not", [inner]) if is_negated else inner
         left = self.sum(depth)
@@ -170,7 +168,7 @@ class _FormulaReader(Reader):
         return -weight if is_negative else weight, product
 
     def power(self, depth: int) -> tuple[Expr, int]:
-        base = self.atom(depth + 1)
+        base = self.atom(depth)
         if self.words[-2:] != ["(", "^"]:
             return base, self.exponent()
         del self.words[-2:]

@@ -113,6 +113,8 @@ def relation_text(relation: Relation) -> str:
 class Reader:
     """One method for each rule of the grammar. `words` holds what is unread, last word first."""
 
+    deepest = MAX_DEPTH
+
     def __init__(self, text: str) -> None:
         bound_length(len(text))
         self.words = ["", *reversed(_WORD.findall(text))]
@@ -129,14 +131,17 @@ class Reader:
             raise NotStrict(f"expected {wanted} but found {self.words[-1][:40]!r}")
         return self.words.pop()
 
+    def bound_depth(self, depth: int) -> None:
+        if depth > self.deepest:
+            raise TooLarge(f"the text is nested deeper than the limit of {self.deepest} levels")
+
     def relation(self) -> Relation:
         left = self.sum(0)
         operator = self.expect(self.words[-1] in OPERATORS, "a relation")
         return Relation(left, operator, self.sum(0))
 
     def sum(self, depth: int) -> Expr:
-        if depth > MAX_DEPTH:
-            raise TooLarge(f"the text is nested deeper than the limit of {MAX_DEPTH} levels")
+        self.bound_depth(depth)
         terms = [self.term(self.takes("-"), depth)]
         while self.words[-1] in ("+", "-"):
             terms.append(self.term(self.words.pop() == "-", depth))

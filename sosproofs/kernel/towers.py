@@ -58,10 +58,10 @@ def _times(first: fmpq_mpoly, second: fmpq_mpoly) -> fmpq_mpoly:
     spend(4 * TURN * (10 + len(first) + len(second)))
     bits = sum(max([0, *(value.height_bits() for value in part.coeffs())]) for part in (first, second))
     bound_bits(bits)
-    words = len(first) * len(second) * (2 + first.context().nvars() // 4 + bits // 64)
-    if words > MAX_WORDS:
+    size = len(first) * len(second) * (2 + first.context().nvars() // 4 + bits // 64)
+    if size > MAX_WORDS:
         raise TooLarge(f"reducing a polynomial could pass the limit of {MAX_WORDS * 8 // 10**6} MB")
-    spend(4 * words + len(first) * len(second) * reduction(bits))
+    spend(4 * size + len(first) * len(second) * reduction(bits))
     return first * second
 
 

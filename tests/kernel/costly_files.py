@@ -77,6 +77,42 @@ def long_denominator(with_factor):
     return proof(["x"], [step | {"factor": matrix} if with_factor else step])
 
 
+def wide(claim="false", given=(), **fields):
+    empty = {"definitions": [], "expressions": []}
+    if "point" not in fields:
+        empty |= {"assuming": [], "disjunctions": [], "steps": []}
+    kind = "counterexample" if "point" in fields else "proof"
+    return {"format": 2, "kind": kind, "claim": claim, "given": list(given)} | empty | fields
+
+
+def box(variables, exponent, end="1"):
+    table = [*linear(variables), ["*", list(range(variables)), [exponent] * variables]]
+    sides = {name: ["0", end] for name in table[:variables]}
+    table.append(["+", [variables, variables + 1], ["1", "1"]])
+    return wide(
+        expressions=table, steps=[{"rule": "bernstein", "polynomial": variables + 2, "box": sides}] * 50
+    )
+
+
+def roots(count, degree, claim, end="2"):
+    """Each variable is a root of x^degree less the sum of 2 and a hundredth of each earlier one."""
+    table, point = [*linear(count)[:count], ["*", [], []]], []
+    for i in range(count):
+        table.append(["*", [i], [degree]])
+        table.append(["+", [len(table) - 1, count, *range(i)], ["1", "-2", *["-1/100"] * i]])
+        point.append([f"x{i}", len(table) - 1, "1", end])
+    return wide(claim, [f"{'+'.join(table[:count])} > 0"], expressions=table, point=point)
+
+
+def substituted_disjunctions():
+    """A disjunction with many members, rebuilt by each step."""
+    table = [*linear(1), ["*", [], []], *(["+", [0, 2], ["1", str(k)]] for k in range(1, 400))]
+    steps = [{"rule": "hypothesis", "polynomial": 0}]
+    steps.append({"rule": "cases", "polynomial": 0, "disjunction": 0, "branches": [0]})
+    steps += [{"rule": "substitute", "premise": 1, "images": {"x0": k}} for k in range(3, 400)]
+    return wide(expressions=table, disjunctions=[[[[">=", k] for k in range(3, 400)]]], steps=steps)
+
+
 NUMBER = [["*", [], []], ["+", [0], ["3"]]]
 NAMES = [f"x{i}" for i in range(30)]
 COSTLY = {
@@ -104,4 +140,14 @@ COSTLY = {
     "many multiples of an equality": no_proof(["x == 0"], ["x"], 10_000),
     "a counterexample of huge powers": {"format": 1, "kind": "counterexample", "given": []}
     | {"claim": "x^10000 <= 0", "point": {"x": "9" * 100}},
+    "deep logic": wide("not (" * 5000),
+    "deep roots": wide("sqrt(" * 5000),
+    "a box of many sides": box(19, 1),
+    "a box of high degree": box(1, 9000),
+    "a box of long numbers": box(2, 60, "7" * 300),
+    "a high tower": roots(12, 3, f"({'+'.join(NAMES[:12])})^4*x11^90 == {10**30}"),
+    "a tower of high degree": roots(5, 300, "x4^9999 == 5"),
+    "a long reduction": roots(2, 2, f"(x0 + x1)^100*x1^4000 == {7**1000}"),
+    "a tower of long intervals": roots(2, 90, "(x0 + x1)^300 == 5", "2" + "0" * 900 + "1/1" + "0" * 901),
+    "a disjunction substituted many times": substituted_disjunctions(),
 }

@@ -25,7 +25,7 @@ from sosproofs.syntax.terms import Context
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FILES = [path.read_bytes() for path in sorted(FIXTURES.glob("format1/*.json"))]
-FORMULA_FILES = [path.read_bytes() for path in sorted(FIXTURES.glob("format2/[pc]*.json"))]
+FORMULA_FILES = [path.read_bytes() for path in sorted(FIXTURES.glob("format2/*.json"))]
 TEXTS = ["x^4 + y^4 + 1 >= 4x*y", "0 <= x_{1} < ½", "2(α − 0.1)² · [x + 1e-3] ≥ x**2/3", "`a b`^2^2 = -x[1]'"]
 WORDS = [*"xye0129+-*/^()[]{}<>=.,_`' \n²⁻·≥½λх\u200b", "**", ">=", "1e", "999", "sin", " and ", "^9999"]
 WORDS += ["!=", " or ", "not ", "->", "sqrt", "^(1/3)", "#"]

@@ -52,7 +52,7 @@ def test_a_point_refutes_exactly_when_three_valued_logic_says_so(seed):
             assert verify(document).sentence == stated and second_checker_format2.is_valid(document)
             refuted += 1
         else:
-            with pytest.raises(InvalidProof, match="not shown to meet (hypothesis|domain|the negation)"):
+            with pytest.raises(InvalidProof, match=r"not shown to meet (hypothesis|domain|the negation)"):
                 completed(stated, exact)
     assert refuted
 
@@ -139,8 +139,9 @@ def using(assumed):
 
 def test_both_checkers_agree_on_damaged_files():
     rng, verdicts = random.Random(0), []
+    files = [data for data in FORMULA_FILES if b"smtlib" not in data]
     for seed in range(600):
-        document = json.loads(mutate_file(rng.choice(FORMULA_FILES), seed))
+        document = json.loads(mutate_file(rng.choice(files), seed))
         try:
             verdicts.append(bool(verify(document)))
         except TooLarge:

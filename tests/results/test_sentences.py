@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from pathlib import Path
 
 import pytest
 import sympy
@@ -135,3 +136,14 @@ def test_every_renderer_shows_the_verdict_or_says_why_not():
         assert result.status in sos.to_latex(result)
     with pytest.raises(ValueError, match="cannot be exported to Lean"):
         sos.to_lean(result_named("tower"))
+
+
+def test_results_about_a_script(tmp_path, capsys):
+    fixtures = Path(__file__).parents[1] / "fixtures" / "format2"
+    proved, refuted = (sos.check(fixtures / f"smtlib_{name}.json") for name in ("unsat", "sat"))
+    assert repr(proved).startswith("proved: the SMT-LIB script is unsatisfiable")
+    assert refuted.point == {sympy.Symbol("b"): sympy.true, X: -sympy.sqrt(2), Y: 0, Z: 0}
+    for result in (proved, refuted):
+        pickle.loads(pickle.dumps(result)).save(tmp_path / f"{result.status}.json")
+    assert main(["check", str(tmp_path)]) == 0
+    assert "valid: refuted: the SMT-LIB script is satisfiable" in capsys.readouterr().out
