@@ -84,6 +84,8 @@ def tuned(learn, case, seed):
 
 def learners(case, seeds, few, tuning_seed):
     yield "sosproofs", ours, seeds
+    if not few:
+        return
     yield "sosproofs, unrefined", partial(ours, refine=False), few
     yield "sosproofs, power", partial(ours, method="power"), seeds
     # Long runs of SPAMS would take most of the benchmark's time, so they get half the seeds.
@@ -109,7 +111,9 @@ def rows(case, seeds, few, tuning_seed):
 def main():
     parser = harness.command_line(__doc__)
     parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--few-seeds", type=int, default=3, help="for scikit-learn and the unrefined fit")
+    parser.add_argument(
+        "--few-seeds", type=int, default=3, help="for the slow rows; 0 runs the default alone"
+    )
     parser.add_argument("--only", default="", help="run the cases whose titles contain this text")
     parser.add_argument("--penalties", type=float, nargs="+", default=PENALTIES, help="for the peers")
     arguments = parser.parse_args()

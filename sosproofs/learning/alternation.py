@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from sosproofs.learning.diagnostics import MAX_ERROR
 from sosproofs.learning.metrics import distances
 from sosproofs.learning.moments.standardization import energy_scale
 from sosproofs.learning.pursuit import Floats, leftovers, pursue
@@ -118,7 +119,7 @@ class _Model:
 
     def _redundant(self, steps: int) -> NDArray[np.bool_]:
         """The atoms that this many busier ones make up."""
-        left = leftovers(self.atoms, self.use[:, None] < self.use, steps)
+        left = leftovers(self.atoms, self.atoms, np.where(self.use[:, None] < self.use, 0, np.inf), steps)
         redundant: NDArray[np.bool_] = left[-1] < _REDUNDANT
         return redundant
 
@@ -219,6 +220,13 @@ class _Learning:
         return model
 
 
+def _errors(model: _Model, halves: list[_Learning], steps: int, rng: np.random.Generator) -> Array:
+    loose = replace(model, atoms=shaken(model.atoms, rng).astype(np.float32), use=0 * model.use)
+    refits = [half.stage(half.stage(loose, steps), steps, _LONG_MEMORY) for half in halves]
+    errors: Array = np.max([distances(model.atoms, refit.atoms) for refit in refits], axis=0)
+    return errors
+
+
 def _held_rows(samples: Samples, count: int) -> tuple[Floats, NDArray[np.bool_], Array, float]:
     """Shuffled rows of variance about 1, which of them lie in the second half, and their centre and unit."""
     some = samples.take(samples.spread(_ROWS_FOR_SCALE))
@@ -251,15 +259,17 @@ def alternate(samples: Samples, count: int | None, rng: np.random.Generator, adv
     model = model if count else model.paying(alone=False)
     errors, steps, shown = distances(model.atoms, rival.atoms), _USUAL_STEPS, len(model)
     neighbours = 1 - ((model.atoms @ model.atoms.T) ** 2 - np.eye(len(model))).max(axis=1)
-    if np.quantile(errors / neighbours, 0.5 if count else 0.1) < _SAME:
+    if np.mean(errors < _SAME * neighbours) > (0.5 if count else 0.1):
         # There are true atoms, so it is worth finding them all, with codes as long as they need.
         steps = min(_MAX_STEPS, samples.n_features // 3)
-        model = whole.counted(model.paying(alone=False), steps)
-        shown = len(model)
-        model = whole.settled(model.filled(count or shown), steps)
-        loose = replace(model, atoms=shaken(model.atoms, rng).astype(np.float32), use=0 * model.use)
-        refits = [half.stage(half.stage(loose, steps), steps, _LONG_MEMORY) for half in halves]
-        errors = np.max([distances(model.atoms, refit.atoms) for refit in refits], axis=0)
+        model = whole.settled(whole.counted(model.paying(alone=False), steps), steps)
+        errors = _errors(model, halves, steps, rng)
+        # An idle atom that a refit does not find again only patched up a few rows.
+        kept = (errors < MAX_ERROR) | (model.use >= _IDLE * np.median(model.use))
+        model, errors, shown = model.only(kept), errors[kept], int(kept.sum())
+        if count not in (None, shown):
+            model = whole.settled(model.filled(size), steps)
+            errors = _errors(model, halves, steps, rng)
 
     some = np.flatnonzero(tame)[:_ROWS_FOR_CODES]
     sparse_codes, residuals = model.code(rows[some], steps)

@@ -8,7 +8,7 @@ from sosproofs.tensors.decomposition import RecoveryWarning as RecoveryWarning
 
 # Above these an atom is unreliable, two codes depend on each other, and too much is left as noise.
 MAX_ERROR = 0.03
-MAX_LINK = 0.1
+MAX_LINK = 0.15
 MAX_UNEXPLAINED = 0.3
 # With fewer samples than this for each atom or dimension, any doubt may come from that alone.
 _SAMPLES_PER_ATOM = 25
@@ -59,6 +59,12 @@ def diagnose(estimate: Estimate, n_samples: int, dimension: int) -> str | None:
             "samples cannot be told from Gaussian noise, so any atoms there are arbitrary or missing. All "
             "sources but one must be sparse, or otherwise far from Gaussian."
         )
+    if 2 * unreliable.sum() > count and not estimate.improvable:
+        return (
+            "The data do not follow a sparse model closely enough: a second fit does not find "
+            f"{_naming(unreliable)} again. With no true dictionary, as in photographs, the atoms may still "
+            "be useful for coding. Otherwise, collect more samples."
+        )
     if estimate.unexplained > MAX_UNEXPLAINED:
         return (
             f"Much is unexplained: the atoms leave {estimate.unexplained:.0%} of the variance as Gaussian "
@@ -66,8 +72,8 @@ def diagnose(estimate: Estimate, n_samples: int, dimension: int) -> str | None:
         )
     if shown is None:
         return (
-            f"The number of atoms is uncertain: the weakest of the {count} found barely stands out, so "
-            "weaker ones may be hidden. Give the number if you know it, or collect more samples."
+            f"The number of atoms is uncertain: the samples hint at more than the {count} found, but do "
+            "not show them. Give the number if you know it, or collect more samples."
         )
     if shown < count:
         return miscounted

@@ -35,11 +35,11 @@ class MomentDictionaryLearning(Learner, metaclass=ABCMeta):
 
     A subclass supplies `__init__` and `_search`, and adds its own options to
     `_options`. Of the options below, it stores those that it offers; the rest
-    keep these defaults. It may also override `_check_options`, `_estimate` and `_review`.
+    keep these defaults. It may also override `_check_options`, `_estimate`, `_refines` and `_review`.
     """
 
     n_components: int | None = None
-    refine: bool = False
+    refine: bool | None = False
     transform_n_nonzero_coefs: int | None = None
     transform_tolerance: float | None = None
     verbose: bool | None = None
@@ -65,9 +65,13 @@ class MomentDictionaryLearning(Learner, metaclass=ABCMeta):
         decided = fitting.by_likelihood(lambda front: find_components(front.subspace, fitting.rng))
         front = fitting.cumulant_for(decided)
         directions = self._search(front, fitting.samples, fitting.rng)
-        if self.refine and len(directions):
+        estimate = fitting.unrefined(decided, front, directions)
+        if len(directions) and self._refines(estimate):
             return replace(fitting.refined(front, directions), shown=decided.shown)
-        return fitting.unrefined(decided, front, directions)
+        return estimate
+
+    def _refines(self, unrefined: Estimate) -> bool:
+        return bool(self.refine)
 
     def _review(self, estimate: Estimate) -> Estimate:
         """The last word on the finished atoms: return those to keep."""

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from sosproofs.learning.alternation import MAX_ATOMS, alternate
-from sosproofs.learning.diagnostics import MAX_ERROR, MAX_LINK, is_doubtful
+from sosproofs.learning.diagnostics import MAX_ERROR, is_doubtful
 from sosproofs.learning.likelihood.estimates import Proposal
 from sosproofs.learning.likelihood.selection import Selection
 from sosproofs.learning.metrics import match_atoms
@@ -28,14 +28,16 @@ _SPARE_DIMENSIONS = 16
 # With fewer samples than this for each dimension, no model can be checked on held-out ones.
 _SAMPLES_PER_DIMENSION = 5
 _FEWEST_SAMPLES = 20
+# Between the loudest and the quietest tenth of the samples. Eight Gaussian nonzeros give about 2.
+_LOUDNESS_RATIO = 3
 
 # From a cumulant, at most its number of unit rows, in its own coordinates.
 Search = Callable[[WhitenedCumulant], Array]
 
 
-def _is_linked_throughout(estimate: Estimate) -> bool:
-    """Whether most codes depend on others, as in photographs, so that no method will find true atoms."""
-    return bool(np.median(estimate.links) > MAX_LINK / 4 and estimate.errors.max() > MAX_ERROR)
+def _is_arbitrary(estimate: Estimate) -> bool:
+    """Whether a refit loses most of the atoms."""
+    return bool(np.median(estimate.errors) > MAX_ERROR)
 
 
 class Fitting:
@@ -71,6 +73,18 @@ class Fitting:
         axes = self._axes.strongest(self.dimension)
         return Cumulants(self.samples, axes, self.count)
 
+    @property
+    def _has_too_few_for_moments(self) -> bool:
+        lifted = self.dimension * (self.dimension + 1) / 2
+        return self.dimension > _AFFORDABLE and self.samples.n_samples < _SAMPLES_PER_MOMENT * lifted
+
+    @property
+    def _varies_in_loudness(self) -> bool:
+        """Whether sizes vary far more than many independent nonzeros allow, as in a picture's patches."""
+        rows = self.samples.pilot[:1000]
+        peaks = np.abs(rows - np.median(rows, axis=0)).max(axis=1)
+        return bool(np.quantile(peaks, 0.9) > _LOUDNESS_RATIO * np.quantile(peaks, 0.1))
+
     def _proposal(self, front: WhitenedCumulant, search: Search) -> Proposal:
         self.front, directions = front, search(front)
         # A peak that lies outside the subspace is no atom, however well the halves agree on it.
@@ -81,8 +95,7 @@ class Fitting:
 
     def _second_opinion(self, search: Search) -> tuple[Proposal | None, int | None]:
         size = self._cumulants.axes.dimension
-        hopeless = size > _AFFORDABLE and self.samples.n_samples < _SAMPLES_PER_MOMENT * size * (size + 1) / 2
-        if hopeless or size < self._axes.dimension:
+        if self._has_too_few_for_moments or size < self._axes.dimension:
             return None, None
         first = self.front
         front, shown = best_overcomplete(self._cumulants, self.count if (self.count or 0) > size else None)
@@ -132,17 +145,18 @@ class Fitting:
         overcomplete = (self.count or 0) > self.samples.n_features
         early = self.dimension > (_QUICK if overcomplete else _AFFORDABLE)
         alternated = self._alternated() if early else None
-        if alternated is not None and (
-            self.dimension > MAX_MOMENT_DIMENSION
-            or (self.dimension > _AFFORDABLE and not is_doubtful(alternated))
-            or (overcomplete and _is_linked_throughout(alternated))
-        ):
-            return alternated
+        if alternated is not None:
+            if _is_arbitrary(alternated):
+                # Moments can still find atoms with many nonzeros, and the square model dense sources.
+                hopeless = self._has_too_few_for_moments or self._varies_in_loudness
+                final = overcomplete and hopeless
+            else:
+                final = self.dimension > _AFFORDABLE and not is_doubtful(alternated)
+            if final or self.dimension > MAX_MOMENT_DIMENSION:
+                return alternated
         estimate = self.by_likelihood(search, alternated)
         # Where there are no true atoms, what is left to want is atoms that code the samples well.
-        if (early or overcomplete) and (
-            _is_linked_throughout(estimate) or np.median(estimate.errors) > MAX_ERROR
-        ):
+        if (early or overcomplete) and _is_arbitrary(estimate):
             return alternated or self._alternated()
         return estimate
 

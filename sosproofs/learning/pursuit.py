@@ -129,11 +129,10 @@ def pursue(
     return Paths(*fields)
 
 
-def leftovers(atoms: Floats, allowed: NDArray[np.bool_], steps: int) -> Floats:
-    """The energy that 1, 2, … `steps` of the atoms `allowed[i]` leave of each unit atom i."""
-    gram = atoms @ atoms.T
+def leftovers(targets: Floats, atoms: Floats, costs: Array, steps: int) -> Floats:
+    """The energy that 1, 2, … `steps` atoms leave of each unit target, given each atom's cost for each."""
     left: Floats = 1 - np.cumsum(
-        pursue(gram.copy(), gram, steps, np.where(allowed, 0, np.inf)).projections ** 2, axis=0
+        pursue(targets @ atoms.T, atoms @ atoms.T, steps, costs).projections ** 2, axis=0
     )
     return left
 

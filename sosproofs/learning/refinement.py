@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import chdtrc
 
 from sosproofs.learning.pursuit import Floats, matching_pursuit
 from sosproofs.tensors.lifting import Array, unit_rows
@@ -16,6 +17,7 @@ _SKEW_EVIDENCE = 3.0
 # Standard errors that are taken off a correlation, and at which the sizes of codes are cut off.
 _CHANCE = 3.0
 _SHAKE = 0.25
+_ROWS_FOR_MEDIANS = 1001
 _ROWS_FOR_STRENGTHS = 5000
 
 
@@ -41,16 +43,28 @@ def shaken(vectors: Floats, rng: np.random.Generator) -> Array:
     return unit_rows(unit_rows(vectors) + _SHAKE * unit_rows(rng.standard_normal(vectors.shape)))
 
 
+def _size_correlations(codes: Array) -> tuple[Array, Array]:
+    """The correlation in size of each two codes, and its standard error, which is large for rare ones."""
+    sizes = np.abs(codes - np.median(codes[:_ROWS_FOR_MEDIANS], axis=0))
+    sizes = np.minimum(sizes, _CHANCE * sizes.std(axis=0))
+    columns = unit_rows((sizes - sizes.mean(axis=0)).T).astype(np.float32)
+    correlations, squares = columns @ columns.T, columns**2
+    np.fill_diagonal(correlations, 0)
+    return correlations.astype(float), np.sqrt(squares @ squares.T).astype(float) + 1e-12
+
+
 def links(codes: Array) -> Array:
     """Each code's greatest correlation in size with another, less what chance would give."""
-    sizes = np.abs(codes - np.median(codes[:1001], axis=0))
-    sizes = np.minimum(sizes, _CHANCE * sizes.std(axis=0))
-    columns = unit_rows((sizes - sizes.mean(axis=0)).T)
-    # Rare codes meet by chance with a large effect, so each pair has a standard error of its own.
-    correlations = columns @ columns.T - _CHANCE * np.sqrt(columns**2 @ columns.T**2)
-    np.fill_diagonal(correlations, -1)
-    greatest: Array = correlations.max(axis=1)
+    correlations, errors = _size_correlations(codes)
+    greatest: Array = np.max(correlations - _CHANCE * errors, axis=1, initial=0.0)
     return greatest
+
+
+def are_dependent(codes: Array) -> bool:
+    """Whether the sizes of the codes are correlated, either way, beyond one chance in a thousand."""
+    correlations, errors = _size_correlations(codes)
+    pairs = len(errors) * (len(errors) - 1) // 2
+    return bool(chdtrc(pairs, np.sum((correlations / errors) ** 2) / 2) < 1e-3)
 
 
 def skews(codes: Array) -> Array:

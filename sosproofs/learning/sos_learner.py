@@ -8,6 +8,7 @@ import numpy as np
 from sosproofs.learning.estimator import MomentDictionaryLearning
 from sosproofs.learning.moments.cumulant import WhitenedCumulant, fits_well
 from sosproofs.learning.options import (
+    BOOLEAN,
     NONE,
     Allowed,
     integer_from,
@@ -67,8 +68,9 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
     sigma, phi : number or None
         Declare a σ-dictionary, and (d, φ)-nice codes with E x^d = 1. Lemmas 7 and 9 are then proved for
         these values, and decide which atoms are accepted and when the search stops.
-    refine : bool
-        Start the likeliest model from these atoms, and return its atoms.
+    refine : bool or None
+        Start the likeliest model from these atoms, and return its atoms. None does so only if
+        the "subspace" relaxation has misplaced an atom that the model finds reliably.
     transform_n_nonzero_coefs, transform_tolerance, verbose, random_state
         As for `TensorDictionaryLearning`.
 
@@ -96,6 +98,7 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
 
     _options: ClassVar[dict[str, Allowed]] = {
         **MomentDictionaryLearning._options,
+        "refine": BOOLEAN | NONE,
         "objective": one_of(*MAX_ORDERS),
         "order": one_of(4, 6),
         "degree": integer_from(4) | NONE,
@@ -111,7 +114,7 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
         sigma: Any = None,
         phi: Any = None,
         *,
-        refine: bool = False,
+        refine: bool | None = None,
         transform_n_nonzero_coefs: int | None = None,
         transform_tolerance: float | None = None,
         verbose: bool | None = None,
@@ -156,6 +159,11 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
             # The relaxation that decides when to stop is in the raw coordinates.
             dimension = samples.n_features
         require_tractable(dimension, self._degree, self.objective)
+
+    def _refines(self, unrefined: Estimate) -> bool:
+        if self.refine is None:
+            return unrefined.improvable and self.objective == "subspace"
+        return bool(self.refine)
 
     def _search(self, front: WhitenedCumulant, samples: Samples, rng: np.random.Generator) -> Array:
         self._bounds = None

@@ -140,9 +140,11 @@ def test_refinement_is_kept_only_when_it_helps(model):
     assert model.refined_
     assert worst(PLANTED.atoms, model) > worst(PLANTED.atoms, fit(PLANTED.samples, 18, refine=False))
     noisy = make_planted(10, 18, 100_000, n_nonzero=2, snr=5, random_state=0)
-    unrefined = fit(noisy.samples, 18)
-    assert not unrefined.refined_
-    assert worst(noisy.atoms, unrefined) > 0.99
+    assert worst(noisy.atoms, fit(noisy.samples, 18)) > 0.99
+    atoms = make_dictionary(5, 7, "incoherent", random_state=0)
+    unrefined = fit(np.random.default_rng(0).laplace(size=(50_000, 7)) @ atoms)
+    assert (unrefined.refined_, unrefined.n_components_) == (False, 7)
+    assert worst(atoms, unrefined) > 0.99
 
 
 @pytest.mark.parametrize(

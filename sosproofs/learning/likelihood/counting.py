@@ -2,48 +2,60 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import comb
 
-from sosproofs.learning.likelihood.frame import Frame, Rows
-from sosproofs.learning.likelihood.sparse import ALWAYS_ON, Coding, Sparse
+from sosproofs.learning.likelihood.frame import Frame, Rows, belonging
+from sosproofs.learning.likelihood.sparse import ALWAYS_ON, Sparse
 from sosproofs.learning.pursuit import Floats, leftovers
 from sosproofs.learning.samples import Advance
 from sosproofs.tensors.lifting import Array, identifiable_rank, squared_norms, unit_rows
 
-_MAX_GROWTHS = 12
+_MAX_GROWTHS = 20
 _ROUNDS = 4
+# Rows for each atom that are enough to bring a start near its goal.
+_FIRST_ROWS = 40
 # An atom's saving is estimated from this many of the samples that use it.
 _USERS = 24
 # Atoms above this Cor are one atom.
 _TWINS = 0.97
+# Atoms above this Cor may have shared one atom's samples between them.
+_CLOSE = 0.9
 # Atoms above this Cor may stand in for each other, so only one of them is dropped at a time.
 _RIVALS = 0.5
 # A sum has up to this many terms, each this many times as busy, and is a coincidence with this chance.
 _SUMMANDS, _BUSIER, _CHANCE = 4, 3, 0.02
 _CANDIDATES = 100
+_LOOSE_NOISE = 0.1
 # Noise has a leading axis if that has this many times the variance of the next.
 _LEADING = 1.3
 # Axes of the noise are Gaussian sources if they are this many times stronger than the rest of it,
-# and if the first and the last have these shares of a typical atom's variance.
-_ABOVE_THE_REST = 20
+# if the first has this share of a typical atom's variance for each of them, and the last has that.
+_ABOVE_THE_REST = 8
 _FIRST_SOURCE, _LAST_SOURCE = 0.1, 0.01
-# A code is flat below this kurtosis, between a Gaussian's 3 and a uniform code's 1.8.
-_FLAT = 2.5
+# Coloured noise can come near that, so one axis must stand out further before it is returned as an atom.
+_LONE = 20
+# A code whose kurtosis is this far from 3 is not Gaussian. A uniform one has 1.8. Its mean size is
+# held to a tenth of this as well, since ±1 codes of density ⅓ have kurtosis 3.
+_NOT_GAUSSIAN = 0.5
+# A Gaussian code is on at least this often, since its small values are taken for noise.
+_BUSY = 0.25
 
 
-def gaussian_sources(shares: Array, strengths: Array) -> int:
+def gaussian_sources(shares: Array, strengths: Array, ratio: float = _ABOVE_THE_REST) -> int:
     """How many axes of the noise, with these `shares` of the variance, rank with atoms this strong."""
     typical = np.median(strengths) if len(strengths) else shares[0]
-    apart = (shares[:-1] > _ABOVE_THE_REST * shares[1:]) & (shares[:-1] > _LAST_SOURCE * typical)
+    apart = (shares[:-1] > ratio * shares[1:]) & (shares[:-1] > _LAST_SOURCE * typical)
     count = int(np.flatnonzero(apart).max(initial=-1)) + 1
-    return count if not len(strengths) or shares[0] > _FIRST_SOURCE * math.sqrt(count) * typical else 0
+    return count if not len(strengths) or shares[0] > min(_FIRST_SOURCE * count, 1) * typical else 0
 
 
-def savings(model: Sparse, rows: Rows, coding: Coding) -> Array:
+def savings(model: Sparse, rows: Rows) -> Array:
     """The nats by which the rows' description would grow without each atom."""
+    coding = model.code(rows)
     used = coding.codes != 0
     # Rows that are left to the background have nothing to lose.
     used &= (coding.weights > 0.1)[:, None]
@@ -51,7 +63,7 @@ def savings(model: Sparse, rows: Rows, coding: Coding) -> Array:
     uses = np.bincount(atoms, minlength=len(model))
     sampled = np.arange(len(atoms)) - (np.cumsum(uses) - uses)[atoms] < _USERS
     atoms, users = atoms[sampled], users[sampled]
-    losses = coding.log_density[users] - model.code(rows[users], atoms).log_density
+    losses = coding.log_density[users] - model.code_without(rows[users], atoms).log_density
     # Any one sample can be described by an atom of its own, so the greatest loss is left out.
     greatest = np.zeros(len(model))
     np.maximum.at(greatest, atoms, losses)
@@ -68,18 +80,21 @@ def _is_sum(model: Sparse) -> NDArray[np.bool_]:
     Where codes take few values, such as ±1, a sum recurs exactly, and would seem to pay.
     """
     count, dimension = model.atoms.shape
-    steps = np.arange(1, min(_SUMMANDS, dimension // 2, count) + 1)
+    steps = np.arange(1, min(_SUMMANDS, max(dimension - 2, 1), count) + 1)
     by_chance = (_CHANCE / comb(count, steps)) ** (2 / (dimension - steps))
-    left = leftovers(model.atoms, _BUSIER * model.rates[:, None] < model.rates, len(steps))
-    sums: NDArray[np.bool_] = np.any(left < np.minimum(by_chance, 1 - _TWINS)[:, None], axis=0)
-    return sums
+    busier = _BUSIER * model.rates[:, None] < model.rates
+    # The sums that pay best are those that greedy coding misses, so each term is tried as the first.
+    atoms, firsts = np.nonzero(busier)
+    costs = np.where(busier[atoms], 0, np.inf)
+    costs[np.arange(len(atoms)), firsts] = -2
+    left = leftovers(model.atoms[atoms], model.atoms, costs, len(steps))
+    return np.isin(np.arange(count), atoms[np.any(left < np.minimum(by_chance, 1 - _TWINS)[:, None], axis=0)])
 
 
-def pruned(model: Sparse, rows: Rows, count: int | None = None) -> tuple[Sparse, Coding]:
+def pruned(model: Sparse, rows: Rows, count: int | None = None) -> Sparse:
     """Without the atoms that do not pay their price or, given a `count`, with just that many of the best."""
-    coding = model.code(rows)
     while spare := len(model) - (count or 1):
-        saved, cor = savings(model, rows, coding), (model.atoms @ model.atoms.T) ** 2
+        saved, cor = savings(model, rows), (model.atoms @ model.atoms.T) ** 2
         saved[np.any((cor > _TWINS) & (saved[:, None] < saved), axis=1) | _is_sum(model)] = -np.inf
         dropped: list[int] = []
         for atom in np.argsort(saved)[:spare]:
@@ -88,8 +103,7 @@ def pruned(model: Sparse, rows: Rows, count: int | None = None) -> tuple[Sparse,
         if not dropped:
             break
         model = model.only(np.delete(np.arange(len(model)), dropped)).fitted(rows, 1)
-        coding = model.code(rows)
-    return model, coding
+    return model
 
 
 def _with_noise_axis(model: Sparse, shares: Array, axes: Array, rate: float) -> Sparse:
@@ -99,10 +113,9 @@ def _with_noise_axis(model: Sparse, shares: Array, axes: Array, rate: float) -> 
     return quieter.joined(unit_rows(axis), np.array([rate]), np.maximum(squared_norms(axis) / rate, 1e-3))
 
 
-def _with_samples(
-    model: Sparse, rows: Rows, coding: Coding, price: float, rng: np.random.Generator
-) -> Sparse:
+def _with_samples(model: Sparse, rows: Rows, price: float, rng: np.random.Generator) -> Sparse:
     """With the samples, and the residuals, that as atoms would save more than `price` on the others."""
+    coding = model.code(rows)
     whole = ((rows.values - model.offset) @ model.metric).astype(np.float32)
     left = whole - coding.codes @ (model.atoms @ model.metric).astype(np.float32)
     rate = float(np.median(model.rates)) / 2
@@ -133,53 +146,100 @@ def _with_samples(
     )
 
 
-def _grown(
-    model: Sparse, frame: Frame, coding: Coding, rng: np.random.Generator, insist: bool = False
-) -> Sparse:
+def _grown(model: Sparse, frame: Frame, rng: np.random.Generator, insist: bool = False) -> Sparse:
     """With atoms for what this model leaves, if anything looks like one; with `insist`, at least one more."""
     rows = frame.training
-    grown = _with_samples(model, rows, coding, 0 if insist else rows.price / 2, rng)
+    grown = _with_samples(model, rows, 0 if insist else rows.price / 2, rng)
     shares, axes = frame.axes_of(model.noise)
     if insist or shares[0] > _LEADING * shares[1]:
         grown = _with_noise_axis(grown, shares, axes, float(np.median(model.rates)) / 2)
     return grown
 
 
+def _enlarged(model: Sparse, frame: Frame, rng: np.random.Generator) -> Sparse | None:
+    """The model after one growth, refit and pruning, if held-out samples gain by it."""
+    rows = frame.training
+    # A faint atom shows only against the true noise. A strong one hides in many others unless there is more.
+    growths = (
+        partial(_grown, model, frame, rng),
+        partial(_with_samples, model.loosened(_LOOSE_NOISE), rows, rows.price / 2, rng),
+    )
+    for grow in growths:
+        if len(grown := grow()) > len(model):
+            trial = pruned(grown.fitted(rows, 2 * _ROUNDS), rows)
+            gains = trial.log_density(frame.held_out) - model.log_density(frame.held_out)
+            if gains.mean() > gains.std() / math.sqrt(len(gains)):
+                return trial
+    return None
+
+
 def counted(model: Sparse, frame: Frame, rng: np.random.Generator, advance: Advance) -> Sparse:
-    """Grow, refit and prune, until held-out samples gain less than a standard error."""
+    """Prune, and grow until held-out samples gain less than a standard error."""
     rows, most = frame.training, identifiable_rank(frame.dimension)
-    model, coding = pruned(model.fitted(rows, 2 * _ROUNDS), rows)
+    model = pruned(model.fitted(rows[: max(len(rows) // 2, _FIRST_ROWS * len(model))], 2 * _ROUNDS), rows)
     first = model
     for _ in range(_MAX_GROWTHS):
         advance(1)
-        if len(model) > most or len(grown := _grown(model, frame, coding, rng)) == len(model):
+        if len(model) > most or (larger := _enlarged(model, frame, rng)) is None:
             break
-        trial, trial_coding = pruned(grown.fitted(rows, _ROUNDS), rows)
-        gains = trial.log_density(frame.held_out) - model.log_density(frame.held_out)
-        if gains.mean() < gains.std() / math.sqrt(len(gains)):
-            break
-        model, coding = trial, trial_coding
-    return _with_dense_source(model if model is first else model.fitted(rows, 4 * _ROUNDS), frame)
+        model = larger
+    model = _merged(model, rows)
+    if model is not first:
+        model = pruned(model.fitted(rows, 4 * _ROUNDS), rows)
+    return _with_dense_sources(model, frame)
 
 
-def _with_dense_source(model: Sparse, frame: Frame) -> Sparse:
-    """With the noise's leading axis as an atom, if its code is flat, or it is a lone Gaussian source.
+def _merged(model: Sparse, rows: Rows) -> Sparse:
+    """With the two closest atoms as one, for as long as that costs less than an atom's price."""
+    while True:
+        cosines = np.triu(model.atoms @ model.atoms.T, 1)
+        first, second = np.unravel_index(np.abs(cosines).argmax(), cosines.shape)
+        if cosines[first, second] ** 2 < _CLOSE:
+            return model
+        middle = unit_rows(model.atoms[[first]] + cosines[first, second] * model.atoms[second])
+        rate = np.minimum(model.rates[[first]] + model.rates[second], ALWAYS_ON)
+        others = model.only(np.delete(np.arange(len(model)), [first, second]))
+        trial = others.joined(middle, rate, model.variances[[first]]).fitted(rows, _ROUNDS)
+        if np.sum(model.log_density(rows) - trial.log_density(rows)) > rows.price:
+            return model
+        model = trial
+
+
+def _shapes(model: Sparse, rows: Rows) -> tuple[Array, Array]:
+    """The kurtosis of each code, and its mean size over its deviation, with small values not set to zero."""
+    codes, _, _, weights = model.code(rows)
+    images = model.atoms @ model.metric
+    residuals = (rows.values - model.offset) @ model.metric - codes @ images
+    full = (codes + residuals @ images.T / squared_norms(images))[belonging(weights)]
+    sizes = np.abs(full - full.mean(axis=0))
+    sizes /= np.sqrt(np.mean(sizes**2, axis=0)) + 1e-300
+    return np.mean(np.square(sizes**2), axis=0), sizes.mean(axis=0)
+
+
+def _with_dense_sources(model: Sparse, frame: Frame) -> Sparse:
+    """With a dense code as an atom if it is not Gaussian, or is a lone Gaussian source, and else as noise.
 
     The likelihood cannot decide this, since it is the same either way.
     """
+    rows = frame.training
+    kurtoses, sizes = _shapes(model, rows)
+    gaussian = (model.rates > _BUSY) & (np.abs(kurtoses - 3) < _NOT_GAUSSIAN)
+    gaussian &= np.abs(sizes - math.sqrt(2 / math.pi)) < _NOT_GAUSSIAN / 10
+    if gaussian.any() and not gaussian.all():
+        noise = model.noise + model.mixing[gaussian].T @ model.mixing[gaussian]
+        model = replace(model.only(np.flatnonzero(~gaussian)), noise=noise).fitted(rows, _ROUNDS)
     shares, axes = frame.axes_of(model.noise)
-    lone = gaussian_sources(shares, squared_norms(model.mixing @ frame.units)) == 1
     if shares[0] < _LEADING * shares[1] or len(model) >= identifiable_rank(frame.dimension):
         return model
-    trial = _with_noise_axis(model, shares, axes, ALWAYS_ON).fitted(frame.training, 1)
-    code = trial.code(frame.training).own_codes[:, -1]
-    code -= code.mean()
-    return trial if lone or np.mean(code**4) < _FLAT * np.mean(code**2) ** 2 else model
+    lone = gaussian_sources(shares, squared_norms(model.mixing @ frame.units), _LONE) == 1
+    trial = _with_noise_axis(model, shares, axes, ALWAYS_ON).fitted(rows, _ROUNDS)
+    flat = _shapes(trial, rows)[0][-1] < 3 - _NOT_GAUSSIAN
+    return trial if lone or flat else model
 
 
 def resized(model: Sparse, count: int, frame: Frame, rng: np.random.Generator) -> Sparse:
     """With exactly `count` atoms, whether or not they pay."""
     rows = frame.training
     while len(model) < count:
-        model = _grown(model, frame, model.code(rows), rng, insist=True).fitted(rows, 2)
-    return pruned(model, rows, count)[0]
+        model = _grown(model, frame, rng, insist=True).fitted(rows, 2)
+    return pruned(model, rows, count)

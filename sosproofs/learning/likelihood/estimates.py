@@ -10,14 +10,16 @@ from sosproofs.learning.likelihood.counting import gaussian_sources
 from sosproofs.learning.likelihood.frame import DITHER, Frame, Rows, belonging
 from sosproofs.learning.likelihood.sparse import Sparse
 from sosproofs.learning.likelihood.square import Square
-from sosproofs.learning.metrics import correlation, distances
+from sosproofs.learning.metrics import distances
 from sosproofs.learning.refinement import Coder, Estimate, links, shaken, skews
 from sosproofs.tensors.lifting import Array, squared_norms
 
 # Nats saved for each dimension, above which codes are found reliably. Below it, the bias from
 # wrong supports may outweigh the sampling error of good moments.
-SHARP = 0.1
+SHARP = 0.06
 _ROWS_PER_ATOM = 100
+# Two methods reached the same atom if they differ by less than this, in 1 − Cor.
+_SAME_ATOM = 0.1
 # An atom that is on this often has a Gaussian code, as far as the sparse model can tell.
 _DENSE = 0.8
 # The residual energy allowed in coding, as a multiple of what noise leaves in a typical sample.
@@ -75,12 +77,14 @@ def square_estimate(square: Square, frame: Frame, count: int | None, rng: np.ran
     atoms = frame.to_atoms(mixing)
     start = shaken(square.unmixing, rng)
     refits = [Square.by_fastica(half, start).fitted(half, 15) for half in frame.halves]
-    # Halves share the bias that dependent sources give. Another estimator does not.
-    refits.append(Square.by_fastica(frame.rows, square.unmixing, "cube", square.weights))
+    # Halves share the bias that dependent sources give. FastICA, which keeps them uncorrelated, does not.
+    refits.append(Square.by_fastica(frame.rows, square.unmixing, square.weights))
     errors = [
         distances(atoms, frame.to_atoms(np.vstack([refit.mixing, Sources(refit, frame).first(count)])))
         for refit in refits
     ]
+    # FastICA is the noisier estimator, so only a wide difference is put down to that bias.
+    errors[-1] *= errors[-1] > MAX_ERROR
     codes = square.codes[:, sources.order[:count]]
     return Estimate(
         atoms=atoms,
@@ -128,7 +132,8 @@ def _described(model: Sparse, frame: Frame, errors: Array, shown: int | None) ->
         skews=skews(codes),
         unexplained=unexplained(model.noise, model.mixing, frame),
         gaussian=hidden + int(np.sum(model.rates > _DENSE)),
-        shown=shown,
+        # One strong axis of the noise may be a source or not.
+        shown=None if hidden == 1 and shown == len(model) else shown,
     )
 
 
@@ -139,20 +144,23 @@ def sparse_estimate(
     # Without noise to average away, more rows would add nothing.
     noisy = np.trace(model.noise) > 5 * DITHER * frame.dimension
     enough = max(len(frame.training), _ROWS_PER_ATOM * len(model))
-    model = model.fitted(frame.rows if noisy else frame.rows[:enough], 2)
-    atoms, starts = frame.to_atoms(model.atoms), shaken(model.atoms, rng)
-    # Where the proposal has the same atom, its version is a start that owes nothing to this model.
-    table = correlation(atoms, proposal.atoms)
-    confirmed = table.max(axis=1) > 1 - MAX_ERROR
-    starts[confirmed] = frame.to_directions(proposal.atoms[table.argmax(axis=1)[confirmed]])
-    shift = np.mean(1 - np.sum(starts * model.atoms, axis=1) ** 2)
-    loose = replace(model, atoms=starts, noise=model.noise + min(shift, MAX_ERROR) * np.eye(frame.dimension))
-    refits = [loose.fitted(half[: enough // 2], 6) for half in frame.halves]
+    model = model.fitted(frame.training, 1).fitted(frame.rows if noisy else frame.rows[:enough], 1)
+    atoms = frame.to_atoms(model.atoms)
+    # An atom that another method also reached is no accident of the start, so it need not be shaken.
+    confirmed = distances(atoms, proposal.atoms) < _SAME_ATOM
+    starts = np.where(confirmed[:, None], model.atoms, shaken(model.atoms, rng))
+    loose = replace(model, atoms=starts).loosened(MAX_ERROR * float(np.mean(~confirmed)))
+    refits = [loose.fitted(half[: enough // 2], 2 if confirmed.all() else 6) for half in frame.halves]
     errors = np.max([distances(atoms, frame.to_atoms(refit.atoms)) for refit in refits], axis=0)
-    return _described(model, frame, errors, shown)
+    estimate = _described(model, frame, errors, shown)
+    # Clean moments that show these atoms and no others leave none to hide in the noise.
+    complete = proposal.is_clean and confirmed.all() and len(model) == len(proposal.atoms) > frame.dimension
+    return replace(estimate, unexplained=0.0) if complete else estimate
 
 
 def proposed_estimate(model: Sparse, frame: Frame, errors: Array, shown: int | None) -> Estimate:
     """Atoms that the model was fitted around but cannot judge, since their codes are dense or noisy."""
     estimate = _described(model, frame, errors, shown)
-    return replace(estimate, links=0 * estimate.links, unexplained=0.0, gaussian=0, refined=False)
+    return replace(
+        estimate, links=0 * estimate.links, unexplained=0.0, gaussian=0, shown=shown, refined=False
+    )

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sosproofs.learning.diagnostics import MAX_LINK, MAX_UNEXPLAINED, is_doubtful
+from sosproofs.learning.diagnostics import MAX_ERROR, MAX_LINK, MAX_UNEXPLAINED
 from sosproofs.learning.likelihood.counting import counted, resized
 from sosproofs.learning.likelihood.estimates import (
     SHARP,
@@ -22,12 +22,13 @@ from sosproofs.learning.likelihood.frame import Frame
 from sosproofs.learning.likelihood.sparse import Sparse, start_sparse
 from sosproofs.learning.likelihood.square import Square
 from sosproofs.learning.moments.standardization import Standardization
-from sosproofs.learning.refinement import Estimate, links
+from sosproofs.learning.refinement import Estimate, are_dependent, links
 from sosproofs.learning.samples import Advance, Samples, halves_of
 from sosproofs.tensors.lifting import unit_rows
 
 # In this many dimensions or fewer, a second start and four times the rows cost little.
 _FEW_DIMENSIONS = 16
+_ROWS_PER_SOURCE = 250
 # With this sharpness, an atom that the sparse model lacks would show plainly.
 _VERY_SHARP = 0.3
 # Along a direction in which neighbouring rows are alike, their differences have less than this variance.
@@ -58,27 +59,42 @@ class Selection:
 
     @cached_property
     def _square(self) -> Square:
-        size, rows = self.frame.dimension, self.frame.training
+        size = self.frame.dimension
+        rows = self.frame.rows[len(self.frame.held_out) :][
+            : max(len(self.frame.training), _ROWS_PER_SOURCE * size)
+        ]
         starts = np.linalg.qr(self.rng.standard_normal((1 + (size <= _FEW_DIMENSIONS), size, size)))[0]
-        return max((Square.by_fastica(rows, start).fitted(rows, 8) for start in starts), key=self._score)
+        return max(
+            (Square.by_fastica(rows, start, rounds=30 + 3 * size).fitted(rows, 8) for start in starts),
+            key=self._score,
+        )
 
     @cached_property
     def _sources(self) -> Sources:
         return Sources(self._square, self.frame)
 
     @cached_property
+    def _final_square(self) -> Square:
+        return self._square.fitted(self.frame.rows, 30)
+
+    @cached_property
     def _square_estimate(self) -> tuple[Estimate, bool]:
         """The sources, and whether they come from the differences of neighbouring rows."""
-        square = self._square.fitted(self.frame.rows, 30)
+        square = self._final_square
         estimate = square_estimate(square, self.frame, self.count, self.rng)
-        if self.frame.dimension == 1 or (steps := self._steps()) is None:
+        if self.frame.dimension == 1 or (steps := self._steps) is None:
             return estimate, False
         start = replace(square, unmixing=square.unmixing @ (steps.colorer @ self.frame.whitener).T)
-        other = square_estimate(start.fitted(steps.rows, 30), steps, self.count, self.rng)
-        if len(other.atoms) < len(estimate.atoms) or _doubt(other) >= _doubt(estimate):
+        stepped = start.fitted(steps.rows, 30)
+        count = self.count or max(len(estimate.atoms), Sources(stepped, steps).shown)
+        other = square_estimate(stepped, steps, count, self.rng)
+        # Where neither is reliable, the sources that are further from Gaussian are the better separated.
+        further = estimate.errors.max() > MAX_ERROR and stepped.savings().sum() > square.savings().sum()
+        if _doubt(other) >= _doubt(estimate) and not further:
             return estimate, False
         return other.on(self.samples.pilot[self.frame.tame], estimate.offset, estimate.unexplained), True
 
+    @cached_property
     def _steps(self) -> Frame | None:
         """The differences of neighbouring rows, if the rows are a signal or a picture.
 
@@ -103,6 +119,9 @@ class Selection:
         start = max(starts, key=self._score) if starts[1:] else starts[0]
         return counted(start, self.frame, self.rng, self.advance)
 
+    def _is_linked(self, sparse: Sparse) -> bool:
+        return bool(links(sparse.code(self.frame.training).own_codes).max() > MAX_LINK)
+
     def _square_wins(self, sparse: Sparse) -> bool:
         if self.overcomplete:
             return False
@@ -110,13 +129,15 @@ class Selection:
         fair = len(sparse) > self.frame.dimension or (
             len(sparse) >= self._sources.paying
             and unexplained(sparse.noise, sparse.mixing, self.frame) <= MAX_UNEXPLAINED
-            and links(sparse.code(self.frame.training).own_codes).max() <= MAX_LINK
+            and not self._is_linked(sparse)
         )
         return not fair or self._score(self._square) > self._score(sparse)
 
     def _sparse_estimate(self, sparse: Sparse, proposal: Proposal) -> Estimate:
         shown = len(sparse)
-        if self.count not in (None, shown):
+        if self.count is not None and self.count != shown:
+            # Atoms whose codes depend on each other are no evidence of their number.
+            shown = self.count if self._is_linked(sparse) else shown
             models = [sparse, self._start(proposal).fitted(self.frame.training, 4)]
             sparse = max(
                 (resized(model, self.count, self.frame, self.rng) for model in models), key=self._score
@@ -124,27 +145,37 @@ class Selection:
         return sparse_estimate(sparse, self.frame, proposal, shown, self.rng)
 
     def _estimate(self, sparse: Sparse, proposal: Proposal) -> Estimate:
-        return (
-            self._square_estimate[0] if self._square_wins(sparse) else self._sparse_estimate(sparse, proposal)
-        )
+        if not self._square_wins(sparse):
+            estimate = self._sparse_estimate(sparse, proposal)
+            # A higher likelihood is worth nothing from atoms that a refit does not find again.
+            needed = (
+                self.overcomplete
+                or len(sparse) > self.frame.dimension
+                or self.count not in (None, len(sparse))
+            )
+            if needed or estimate.errors.max() <= MAX_ERROR:
+                return estimate
+        return self._square_estimate[0]
 
     def _is_plain(self, sparse: Sparse, proposal: Proposal) -> bool:
         """Whether the better model is so plainly right that the moments could add nothing."""
         sharp = sharpness(sparse, self.frame)
         if not self._square_wins(sparse):
-            return sharp > (
-                SHARP if proposal.is_clean and len(proposal.atoms) == len(sparse) else _VERY_SHARP
-            )
+            lacking = len(proposal.atoms) - len(sparse)
+            if proposal.is_clean and lacking >= 0:
+                return sharp > SHARP and not lacking
+            return sharp > _VERY_SHARP
         # Sources that stand in for a greater number of atoms would depend on each other.
         estimate, stepped = self._square_estimate
-        return stepped or (estimate.links.max() <= 0 and not is_doubtful(estimate))
+        steady = estimate.errors.max() <= MAX_ERROR or estimate.gaussian > 1
+        return stepped or (steady and not are_dependent(self._final_square.codes))
 
     def _moments_win(self, moments: Proposal, sparse: Sparse) -> bool:
         """Dense or noisy codes with more atoms than dimensions defeat both models, but not the moments."""
-        blunt, lacking = sharpness(sparse, self.frame) < SHARP, len(moments.atoms) - len(sparse)
-        if not moments.is_clean:
-            return self.overcomplete and blunt and lacking > 0
-        return (blunt and lacking >= 0) or (lacking > 0 and not self._square_wins(sparse))
+        lacking = len(moments.atoms) - len(sparse)
+        if sharpness(sparse, self.frame) > SHARP:
+            return False
+        return lacking >= 0 if moments.is_clean else self.overcomplete and lacking > 0
 
     def decide(self, proposal: Proposal, second_opinion: SecondOpinion) -> Estimate:
         """The best dictionary. The second opinion is asked for only where neither model is plainly right."""
@@ -155,7 +186,8 @@ class Selection:
             sources = self._sources
             starts.append(start_sparse(unit_rows(sources.mixing[: max(sources.paying, 1)]), self.frame))
         sparse = self._counted(starts)
-        moments, shown = (None, None) if self._is_plain(sparse, proposal) else second_opinion()
+        plain = self._is_plain(sparse, proposal)
+        moments, shown = (None, None) if plain else second_opinion()
 
         if not self._square_wins(sparse) or (moments is not None and moments.is_clean):
             # Rare and faint atoms pay only on more rows, or from a better start.
@@ -168,7 +200,16 @@ class Selection:
                 starts = [self._start(rival).fitted(self.frame.training, 4) for rival in rivals]
                 sparse, proposal = self._counted([sparse, *starts]), moments or proposal
         if moments is None or not self._moments_win(moments, sparse):
-            return self._estimate(sparse, proposal)
+            estimate = self._estimate(sparse, proposal)
+            # Dense sources that depend on each other may stand in for more than the moments can identify.
+            # Signals, though, have too few independent rows for a slight dependence to count.
+            dense = not plain and sharpness(sparse, self.frame) < SHARP and estimate.links.max() > 0
+            missed = (shown or 0) > len(estimate.atoms) and moments is not None and moments.is_clean
+            unsure = self.count is None and (
+                (dense and self._steps is None) or (missed and not self._square_wins(sparse))
+            )
+            return replace(estimate, shown=None) if unsure else estimate
+        shown = len(sparse) if len(sparse) == len(moments.atoms) else shown
         if self.count not in (None, len(moments.atoms)):
             estimate = self._estimate(sparse, proposal)
             return replace(estimate, shown=shown or estimate.shown)

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,9 +21,11 @@ _SETTLED = 1e-4
 _SETTLED_NOISE = 0.05
 # Standard deviations by which a sample may have more atoms than the mean.
 _SPARE_STEPS = 2.5
-_FEWEST_USERS = 10
+# Codes take up part of the atoms' errors, so the least-squares step is too short.
+_OVERRELAXATION = 1.3
+_FEWEST_USERS, _MOST_COMPANIONS = 10, 4
 _STARTING_NOISE = (0.003, 0.03, 0.3)
-_ROWS_TO_CHOOSE_A_START = 200
+_ROWS_TO_CHOOSE_A_START = 100
 _ROWS_TO_START = 1000
 
 
@@ -40,7 +43,7 @@ class Coding(NamedTuple):
 
 
 def _unmixed(atoms: Array, codes: Floats, weights: Array, together: Array) -> Array:
-    """Each atom with the multiple of a busier one that mostly comes with it, given the counts of joint use.
+    """Each atom with the multiples of busier ones that mostly come with it, given the counts of joint use.
 
     An atom a + εb codes a exactly, with b to correct it, so least squares alone would never move it.
     """
@@ -48,11 +51,13 @@ def _unmixed(atoms: Array, codes: Floats, weights: Array, together: Array) -> Ar
     company = together * (uses[:, None] < uses)
     unmixed = atoms.copy()
     for atom in np.flatnonzero(2 * company.max(axis=1) > uses):
-        companion, users = company[atom].argmax(), (codes[:, atom] != 0) & (weights > 0.5)
+        users = (codes[:, atom] != 0) & (weights > 0.5)
         if np.count_nonzero(users) >= _FEWEST_USERS:
-            ours, theirs = codes[users, atom], codes[users, companion]
-            ratio = np.quantile(theirs / ours, 0.5, weights=np.abs(ours), method="inverted_cdf")
-            unmixed[atom] += ratio * atoms[companion]
+            companions = np.flatnonzero(2 * company[atom] > uses[atom])[:_MOST_COMPANIONS]
+            ours = codes[users, atom]
+            ratios = codes[np.ix_(users, companions)] / ours[:, None]
+            medians = np.quantile(ratios, 0.5, axis=0, weights=np.abs(ours), method="inverted_cdf")
+            unmixed[atom] += medians @ atoms[companions]
     return unmixed
 
 
@@ -85,7 +90,17 @@ class Sparse:
         density: Array = constant - squared_norms(residuals) / 2
         return density
 
-    def code(self, rows: Rows, banned: NDArray[np.intp] | None = None) -> Coding:
+    @cached_property
+    def _codings(self) -> WeakKeyDictionary[Rows, Coding]:
+        return WeakKeyDictionary()
+
+    def code(self, rows: Rows) -> Coding:
+        """The coding of these rows, which is remembered, since it takes nearly all of a fit's time."""
+        if rows not in self._codings:
+            self._codings[rows] = self.code_without(rows, None)
+        return self._codings[rows]
+
+    def code_without(self, rows: Rows, banned: NDArray[np.intp] | None) -> Coding:
         """Climb P(support)·p(row | support) greedily, keeping each row from its `banned` atom."""
         images, white = self.atoms @ self.metric, (rows.values - self.offset) @ self.metric
         gram = images @ images.T + np.diag(1 / self.variances)
@@ -105,7 +120,7 @@ class Sparse:
         return self.code(rows).log_density
 
     def _improved(self, rows: Rows, move: bool) -> "Sparse":
-        codes, _, _, weights = self.code(rows)
+        codes, _, _, weights = self._codings.get(rows) or self.code_without(rows, None)
         total, dimension = weights.sum(), rows.dimension
         roots = np.sqrt(weights).astype(np.float32)[:, None]
         residuals = (
@@ -118,7 +133,7 @@ class Sparse:
         together = (used.T @ used).astype(float)
         atoms, uses = self.atoms, together.diagonal()
         if move:
-            atoms = _unmixed(atoms + change[:-1], codes, weights, together)
+            atoms = _unmixed(atoms + _OVERRELAXATION * change[:-1], codes, weights, together)
         # A fitted coefficient takes up the noise along its atom, which is put back, as EM would.
         absorbed = (self.atoms.T * (uses / squared_norms(self.atoms @ self.metric))) @ self.atoms
         noise = (residuals.T @ residuals + absorbed + dimension * self.noise) / (total + dimension)
@@ -144,6 +159,10 @@ class Sparse:
             ):
                 break
         return model
+
+    def loosened(self, variance: float) -> "Sparse":
+        """With more noise, under which samples get short codes, and rough atoms get users."""
+        return replace(self, noise=self.noise + variance * np.eye(len(self.noise)))
 
     def only(self, kept: NDArray[np.intp]) -> "Sparse":
         return replace(self, atoms=self.atoms[kept], rates=self.rates[kept], variances=self.variances[kept])

@@ -15,7 +15,7 @@ from sosproofs.learning.likelihood.frame import Rows, belonging
 from sosproofs.learning.moments.standardization import energy_scale, whitening_pair
 from sosproofs.tensors.lifting import Array, squared_norms, unit_rows
 
-_STRAYS = 0.01
+_STRAYS = 0.05
 # Values are binned by the arcsinh of their distance from the median, in widths, up to this reach.
 _BINS = 512
 _REACH = 8.0
@@ -90,11 +90,9 @@ class Square:
     weights: Array
 
     @classmethod
-    def by_fastica(
-        cls, rows: Rows, start: Array, contrast: str = "logcosh", weights: Array | None = None
-    ) -> "Square":
+    def by_fastica(cls, rows: Rows, start: Array, weights: Array | float = 1.0, rounds: int = 40) -> "Square":
         """The uncorrelated sources that FastICA reaches from the unmixing matrix `start`."""
-        weights = _tame(rows) if weights is None else weights
+        weights = weights * _tame(rows)
         own = rows.values[belonging(weights)]
         own = own - own.mean(axis=0)
         whitener, colorer = whitening_pair(own.T @ own / len(own))
@@ -102,9 +100,7 @@ class Square:
             # Gaussian directions never settle, and the halves show it.
             warnings.simplefilter("ignore", ConvergenceWarning)
             white, turn = own @ whitener, unit_rows(start @ colorer)
-            rotation = fastica(
-                white, whiten=False, fun=contrast, max_iter=40, w_init=turn, compute_sources=False
-            )[1]
+            rotation = fastica(white, whiten=False, max_iter=rounds, w_init=turn, compute_sources=False)[1]
         return cls(rotation @ whitener, rows, weights)
 
     @property

@@ -134,7 +134,7 @@ class WhitenedCumulant:
 
     def pull(self, atoms: Array) -> float:
         """The furthest, in 1 − Cor, that any of these atoms is from the peak above it."""
-        peaks = self.to_atoms(self.subspace.ascend(self.to_directions(atoms), steps=30, tolerance=1e-7))
+        peaks = self.to_atoms(self.subspace.ascend(self.to_directions(atoms), steps=20, tolerance=1e-6))
         return float(np.max(1 - np.sum(peaks * atoms, axis=1) ** 2))
 
     def errors(self, directions: Array) -> Array:
@@ -144,7 +144,7 @@ class WhitenedCumulant:
             basis = self.subspace.basis
             for _ in range(_HALF_STEPS):
                 basis = np.linalg.qr(self.operator.contract(basis, half))[0]
-            peaks = Subspace(basis, self.subspace.weights).ascend(directions, steps=30, tolerance=1e-7)
+            peaks = Subspace(basis, self.subspace.weights).ascend(directions, steps=20, tolerance=1e-6)
             moves.append(1 - np.sum(self.to_atoms(peaks) * self.to_atoms(directions), axis=1) ** 2)
         greatest: Array = np.max(moves, axis=0, initial=0.0)
         return greatest

@@ -1,0 +1,178 @@
+"""Ordinary data, on which moments alone give wrong atoms or a wrong count."""
+
+import warnings
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from sosproofs import SoSDictionaryLearning, TensorDictionaryLearning
+from sosproofs.learning import (
+    RecoveryWarning,
+    correlation,
+    make_codes,
+    make_dictionary,
+    make_planted,
+    matched_correlations,
+)
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+SIZE = 5000
+
+
+def fit(samples, n_components=None, learner=TensorDictionaryLearning, seed=0, **options):
+    return learner(n_components, random_state=seed, **options).fit(samples)
+
+
+def sparse(rng, count):
+    return make_codes(SIZE, count, values="gaussian", random_state=rng)
+
+
+def dense(rng, uniform=0, laplace=0, gaussian=0):
+    return np.hstack(
+        [
+            rng.uniform(-1.7, 1.7, (SIZE, uniform)),
+            rng.laplace(0, 0.7, (SIZE, laplace)),
+            rng.standard_normal((SIZE, gaussian)),
+        ]
+    )
+
+
+def mixture(sources, n_features=None, noise=0.0, memory=0.0, corrupt=0):
+    rng = np.random.default_rng(1)
+    codes = sources(rng)
+    count = codes.shape[1]
+    atoms = make_dictionary(n_features or count, count, "incoherent", rng)
+    atoms = atoms + 0.4 * make_dictionary(*atoms.shape[::-1], random_state=rng)
+    atoms /= np.linalg.norm(atoms, axis=1, keepdims=True)
+    samples = codes @ atoms
+    disturbance = lfilter([1], [1, -memory], rng.standard_normal(samples.shape))
+    samples += noise * samples.std() * disturbance / disturbance.std()
+    samples[:corrupt] = 20 * samples.std() * rng.standard_normal((corrupt, samples.shape[1]))
+    return atoms, rng.permutation(samples)
+
+
+SOLVABLE = {
+    "mixed kurtosis": mixture(lambda rng: dense(rng, 1, 2)),
+    "one Gaussian": mixture(lambda rng: dense(rng, 1, 2, 1)),
+    "corrupt": mixture(lambda rng: dense(rng, 2, 2), corrupt=150),
+    "few sources": mixture(lambda rng: dense(rng, 2, 2), 10, noise=0.1),
+    "coloured noise": mixture(lambda rng: sparse(rng, 5), 16, noise=0.5, memory=0.9),
+    "faint atom": mixture(lambda rng: sparse(rng, 12) * np.r_[0.3, np.ones(11)], 8, noise=0.1),
+    "unequal atoms": mixture(lambda rng: sparse(rng, 12) * np.geomspace(1, 0.1, 12), 8, noise=0.1),
+    "flat code": mixture(lambda rng: np.c_[sparse(rng, 11), 0.3 * dense(rng, 1)], 8, noise=0.1),
+}
+
+
+def assert_right(atoms, model):
+    assert model.n_components_ == len(atoms)
+    assert matched_correlations(atoms, model.components_).min() > 0.97
+
+
+@pytest.mark.parametrize("given", [False, True])
+@pytest.mark.parametrize("name", SOLVABLE)
+def test_right_and_silent(name, given):
+    atoms, samples = SOLVABLE[name]
+    assert_right(atoms, fit(samples, len(atoms) if given else None))
+
+
+@pytest.mark.parametrize("name", ["mixed kurtosis", "coloured noise", "faint atom"])
+def test_the_relaxation_shares_the_count(name):
+    atoms, samples = SOLVABLE[name]
+    model = fit(samples, learner=SoSDictionaryLearning)
+    assert_right(atoms, model)
+    assert not model.refined_ and model.errors_.shape == (len(atoms),)
+
+
+def test_atoms_that_the_relaxation_misplaces_are_refined_or_named():
+    atoms, samples = mixture(lambda rng: sparse(rng, 20) * np.r_[0.2, np.ones(19)], 12, noise=0.1)
+    model = fit(samples, learner=SoSDictionaryLearning)
+    assert_right(atoms, model)
+    assert model.refined_
+    with pytest.warns(RecoveryWarning, match="misplace atom 19 .*refine=True"):
+        assert not fit(samples, learner=SoSDictionaryLearning, refine=False).refined_
+
+
+def test_atoms_are_grown_where_the_moments_show_no_count():
+    planted = make_planted(20, 50, 1200, n_nonzero=3, snr=20, random_state=3)
+    assert_right(planted.atoms, fit(planted.samples))
+
+
+def test_a_sum_of_atoms_with_sign_codes_is_no_atom():
+    planted = make_planted(6, 9, 20_000, random_state=2)
+    assert_right(planted.atoms, fit(planted.samples, seed=2))
+
+
+def test_drifting_sources_are_separated_by_their_steps():
+    rng = np.random.default_rng(0)
+    jumps = make_codes(SIZE, 3, density=0.02, values="gaussian", random_state=rng)
+    sources = np.cumsum(jumps + 0.02 * rng.standard_normal(jumps.shape), axis=0)
+    assert np.abs(np.corrcoef(sources.T) - np.eye(3)).max() > 0.4
+    atoms = make_dictionary(3, 3, random_state=2)
+    model = fit(sources @ atoms)
+    assert_right(atoms, model)
+    np.testing.assert_allclose(
+        model.inverse_transform(model.transform(sources @ atoms)), sources @ atoms, atol=1e-8
+    )
+
+
+def together(rng):
+    codes = sparse(rng, 11)
+    return np.c_[codes, (codes[:, 0] != 0) * rng.standard_normal(SIZE)]
+
+
+@pytest.mark.parametrize("given", [False, True])
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (mixture(lambda rng: dense(rng, 0, 2, 2)), "nearly Gaussian: in 2 strong"),
+        (
+            mixture(lambda rng: np.c_[sparse(rng, 6), 0.3 * dense(rng, 0, 0, 2)], noise=0.03),
+            "nearly Gaussian",
+        ),
+        (mixture(together, 8, noise=0.1), "are large together"),
+        (mixture(lambda rng: sparse(rng, 30)[:120], 14, noise=0.1), "Too few samples"),
+        (mixture(lambda rng: dense(rng, 0, 3)[:12]), "Too few samples"),
+        (mixture(lambda rng: dense(rng, 3), 30, noise=1.0), "Much is unexplained"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_doubts_name_their_cause(data, cause, given):
+    atoms, samples = data
+    with pytest.warns(RecoveryWarning, match=cause):
+        fit(samples, len(atoms) if given else None)
+
+
+@pytest.mark.parametrize("name", ["few sources", "unequal atoms"])
+def test_errors_are_of_the_size_of_the_true_ones(name):
+    atoms, samples = SOLVABLE[name]
+    model = fit(samples)
+    true = 1 - correlation(model.components_, atoms).max(axis=1)
+    assert 1 / 5 < model.errors_.mean() / true.mean() < 5
+    assert fit(samples[:1500]).errors_.mean() > model.errors_.mean()
+
+
+def test_atoms_come_strongest_first_whatever_the_seed():
+    atoms, samples = mixture(lambda rng: sparse(rng, 6) * np.geomspace(0.1, 1, 6), 5, noise=0.05)
+    first, second = fit(samples), fit(samples, seed=1)
+    assert correlation(first.components_, atoms).argmax(axis=1).tolist() == [5, 4, 3, 2, 1, 0]
+    np.testing.assert_allclose(first.components_, second.components_, atol=0.02)
+
+
+@pytest.mark.parametrize("shape", [(2, 1), (3, 5), (25, 1), (25, 2), (30, 200), (200, 3)])
+@pytest.mark.parametrize("kind", ["normal", "few values", "mostly zero"])
+def test_degenerate_samples_give_finite_results(shape, kind):
+    rng = np.random.default_rng(0)
+    samples = rng.standard_normal(shape)
+    samples = {"normal": samples, "few values": np.sign(samples), "mostly zero": samples * (samples > 2)}[
+        kind
+    ]
+    samples[0] += 1
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RecoveryWarning)
+        model = fit(samples)
+    assert model.warnings_ or len(samples) >= 25
+    assert all(
+        np.isfinite(part).all() for part in (model.components_, model.errors_, model.transform(samples))
+    )
