@@ -86,11 +86,11 @@ def test_the_relaxation_shares_the_count(name):
 
 
 def test_atoms_that_the_relaxation_misplaces_are_refined_or_named():
-    atoms, samples = mixture(lambda rng: sparse(rng, 20) * np.r_[0.2, np.ones(19)], 12, noise=0.1)
+    atoms, samples = mixture(lambda rng: sparse(rng, 30) * np.r_[0.2, np.ones(29)], 15, noise=0.1)
     model = fit(samples, learner=SoSDictionaryLearning)
     assert_right(atoms, model)
     assert model.refined_
-    with pytest.warns(RecoveryWarning, match="misplace atom 19 .*refine=True"):
+    with pytest.warns(RecoveryWarning, match="misplace atom 29 .*refine=True"):
         assert not fit(samples, learner=SoSDictionaryLearning, refine=False).refined_
 
 
