@@ -1,6 +1,7 @@
-"""Fuzz the text parser or the proof-file reader with atheris, under caps on time and memory.
+"""Fuzz the reader of text, SMT-LIB or proof files with atheris, under caps on time and memory.
 
     python benchmarks/fuzz.py text --seconds 120
+    python benchmarks/fuzz.py smtlib --seconds 120
     python benchmarks/fuzz.py file --seconds 120
     python benchmarks/fuzz.py format2 --seconds 120
 
@@ -18,7 +19,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 SECONDS_AN_INPUT = 10  # instrumented code runs several times slower
 MEGABYTES = 1024
-MAX_BYTES = {"text": 200, "file": 4096, "format2": 4096}
+MAX_BYTES = {"text": 200, "smtlib": 400, "file": 4096, "format2": 4096}
 
 
 def main():

@@ -22,7 +22,7 @@ _LOGIC = {
     **dict.fromkeys(["xor", "either"], "write alternatives as p or q, where both may hold"),
     "~": "write a negation as not (x > 0)",
     **dict.fromkeys(["if", "then", "else", "when", "unless", "implies"], _CONDITIONAL),
-    **dict.fromkeys(["iff", "⇔", "⟺", "↔"], "write an equivalence as (p -> q) and (q -> p)"),
+    **dict.fromkeys(["iff", "<->", "<=>", "⇔", "⟺", "↔"], "write an equivalence as (p -> q) and (q -> p)"),
     **dict.fromkeys(["exists", "some", "∃"], "a claim is about all values; synthesize finds unknowns"),
     "=>": f"if it means 'at least', write >=; {_CONDITIONAL}",
 }
@@ -39,6 +39,14 @@ _HINTS = {
     "=<": "write <= for 'at most'",
     "∞": "it is not a finite number",
 }
+
+
+def on_command(name: str) -> str:
+    """What to do about a LaTeX command that is not read."""
+    sign = {"sum": "∑", "prod": "∏", "pm": "±", "mp": "∓", "infty": "∞", "Leftrightarrow": "⇔"}.get(
+        name, name
+    )
+    return _HINTS.get(sign, f"write it as plain text, where {FUNCTIONS}")
 
 
 def on_separating(tokens: Tokens) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from sosproofs.checker.grammar import GREEK
 from sosproofs.kernel.budget import spend
-from sosproofs.syntax.advice import FUNCTIONS, PLUS_MINUS, SUMS
+from sosproofs.syntax.advice import on_command
 from sosproofs.syntax.tokens import fail_at
 
 CYCLIC_SUM, CYCLIC_PRODUCT = "⨋", "⨉"
@@ -24,7 +24,6 @@ _SPELLINGS = {
     }.items()
     for command in commands.split()
 } | {"\\ ": " ", "~": " ", "$": " "}  # fmt: skip
-_HINTS = {"\\sum": SUMS, "\\prod": SUMS, "\\pm": PLUS_MINUS, "\\mp": PLUS_MINUS}
 _UPRIGHT = r"\\(?:text|textrm|mathrm|operatorname|rm)\s*"
 _CYCLIC = rf"(?:{_UPRIGHT}\{{cyc(?:lic|l)?\}}|(?:\\rm\s+)?cyc(?:lic|l)?\b)"
 _PIECE = re.compile(
@@ -119,7 +118,7 @@ class _Translation:
         elif word in _SPELLINGS or _greek(word):
             return _SPELLINGS.get(word, _greek(word))
         elif word.startswith("\\"):
-            hint = _HINTS.get(word, FUNCTIONS)
+            hint = on_command(word[1:])
             fail_at(self.source, piece.start(), f"the LaTeX command {word[:30].strip()} is not read: {hint}")
         return word
 

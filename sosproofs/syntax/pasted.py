@@ -6,12 +6,14 @@ Each of these parses as part of the formula, so it is told by how it is set.
 import re
 from collections.abc import Iterable, Set
 from itertools import pairwise
+from operator import add
 
 from sosproofs.checker.grammar import GREEK
 from sosproofs.syntax.advice import PLUS_MINUS
 from sosproofs.syntax.tokens import OPERAND_ENDS, OPERAND_STARTS, Tokens
 
-_LABEL = re.compile(r"[(\[] ?([A-Z]{0,2}\.?[0-9]+([.–-][0-9]+)*[a-z]?|[A-Za-z]|[ivx]+|[IVX]+)['′]? ?[)\]]")
+_LABEL = re.compile(r"[(\[] *([A-Z]{0,2}\.?[0-9]+([.–-][0-9]+)*[a-z]?|[A-Za-z]|[ivx]+|[IVX]+)['′]? *[)\]]")
+_REMARK = re.compile(r"[(\[][^\W\d_]{3,}([–-][^\W\d_]{3,})*[)\]]")
 _FORMULA = re.compile(r"[<>=≤≥≠⩽⩾]|[\w)] *(\^ *-?[0-9{]|(\*+|[+·]) *[\w(]|[²³])|[\w)] [-−/] [\w(]|\) ?\(")
 _WORD = re.compile(r"([^\W\d_]{3,})[0-9]*")
 
@@ -27,9 +29,13 @@ def _refuse_labels(tokens: Tokens) -> None:
     last = len(kinds) - 2
     if last > 0 and kinds[last] in (")", "]"):
         first = next((index for index in range(last, 0, -1) if kinds[index] in ("(", "[")), 0)
+        bracket = "".join(map(add, gaps[first:], tokens.words[first:])).strip()
+        is_label = _LABEL.fullmatch(bracket) or _REMARK.fullmatch(bracket)
+        if is_label and kinds[first - 2 : first] == ["-", "-"]:
+            tokens.fail(complaint, first)
         if first and gaps[first] and kinds[first - 1] in OPERAND_ENDS and ")" not in kinds[first:last]:
             is_apart = gaps[first] != " " and gaps.count(gaps[first]) == 1
-            if is_apart or _LABEL.fullmatch("".join(tokens.words[first:])):
+            if is_apart or is_label:
                 tokens.fail(complaint, first)
 
 

@@ -1,6 +1,6 @@
 """What users pass as a polynomial, a claim or a hypothesis, read into the kernel's terms."""
 
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Any
 
 import sympy
@@ -21,6 +21,7 @@ from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.parser import members, parse_formula, parse_polynomial, plain_relations
 from sosproofs.syntax.symbolic import Symbols, note_symbols
 from sosproofs.syntax.terms import Context, TermParser
+from sosproofs.syntax.tokens import Tokens
 
 _CONNECTIVES = {sympy.And: "and", sympy.Or: "or", sympy.Not: "not", sympy.Implies: "->"}
 _SIGNS = {"zero": "==", "positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<="}
@@ -51,13 +52,23 @@ def _refuse_boolean(value: Any) -> None:
         )
 
 
-def _refuse_ambiguous(values: list[Any], names: Set[str], symbols: Symbols, known: Set[str]) -> None:
+def _texts(values: list[Any]) -> list[TermParser]:
+    return [TermParser(value) for value in values if isinstance(value, str)]
+
+
+def _refuse_ambiguous(texts: Sequence[Tokens], names: Set[str], symbols: Symbols, known: Set[str]) -> None:
     refuse_lookalikes(names, known)
-    if texts := [value for value in values if isinstance(value, str)]:
-        for name in sorted(names & set().union(*map(spelled_letters, texts))):
+    if texts:
+        if twins := names & set().union(*(spelled_letters(text.source) for text in texts)):
+            name = min(twins)
             raise ValueError(f"\\{name} and {name} are two variables: spell them the same, or rename one")
-        declared = {name for name in names if name in symbols or name in known}
-        refuse_ambiguous(list(map(TermParser, texts)), names, declared)
+        refuse_ambiguous(list(texts), names, {name for name in names if name in symbols or name in known})
+
+
+def _cycle(names: Set[str], texts: list[TermParser]) -> list[str]:
+    """The variables that a short `cyc` turns. In cyc(a*b), a third may be meant that is never written."""
+    outside = set().union(*(text.names_outside_cyclic() for text in texts))
+    return cycle_of(names) if len(names) > 2 or (len(names) == 2 and names <= outside) else []
 
 
 def _polynomial(value: Any, symbols: Symbols, context: Context | None = None) -> Expr:
@@ -103,7 +114,7 @@ def read_polynomials(values: list[Any], symbols: Symbols, known: Set[str] = froz
     """
     polynomials = [_polynomial(value, symbols) for value in values]
     if any(isinstance(value, str) for value in values):
-        _refuse_ambiguous(values, variable_names(polynomials), symbols, known)
+        _refuse_ambiguous(_texts(values), variable_names(polynomials), symbols, known)
     return polynomials
 
 
@@ -120,7 +131,7 @@ def read_relations(value: Any, symbols: Symbols, known: Set[str] = frozenset()) 
     """The relations in one claim or hypothesis. A bare polynomial means `>= 0`."""
     relations = _relations(value, symbols)
     if isinstance(value, str):
-        _refuse_ambiguous([value], variable_names(sides(relations)), symbols, known)
+        _refuse_ambiguous(_texts([value]), variable_names(sides(relations)), symbols, known)
     return relations
 
 
@@ -185,7 +196,7 @@ def _read_given(
 ) -> tuple[Relation, ...]:
     items = several(given)
     stated = [relation for item in items for relation in _relations(item, symbols)]
-    _refuse_ambiguous([claim, *items], variable_names(sides([*claimed, *stated])), symbols, known)
+    _refuse_ambiguous(_texts([claim, *items]), variable_names(sides([*claimed, *stated])), symbols, known)
     return tuple(dict.fromkeys([*stated, *sign_hypotheses(symbols)]))
 
 
@@ -200,7 +211,7 @@ def read_statement(claim: Any, given: Any, symbols: Symbols, known: Set[str] = f
     return Statement(relation, _read_given(given, symbols, known, claim, [relation]))
 
 
-def _sentence(read: Callable[[Context], Formula], claim: Any, given: Any, symbols: Symbols) -> Sentence:
+def _sentence(read: Callable[[Context], Formula], given: Any, symbols: Symbols) -> Sentence:
     items = several(given)
 
     def attempt(context: Context) -> Sentence:
@@ -211,16 +222,10 @@ def _sentence(read: Callable[[Context], Formula], claim: Any, given: Any, symbol
         )
 
     try:
-        sentence = attempt(first := Context(cycle=None, is_polynomial=False))
-        _refuse_ambiguous([claim, *items], sentence.names, symbols, frozenset())
-        if first.is_cyclic:
-            # In cyc(a*b), a third variable may be meant that is never written.
-            is_whole = len(sentence.names) > 2 or (
-                len(sentence.names) == 2 and sentence.names <= first.outside
-            )
-            sentence = attempt(
-                Context(cycle=cycle_of(sentence.names) if is_whole else (), is_polynomial=False)
-            )
+        sentence = attempt(first := Context(cycle=None))
+        _refuse_ambiguous(first.texts, sentence.names, symbols, frozenset())
+        if any(text.in_cyclic for text in first.texts):
+            sentence = attempt(Context(cycle=_cycle(sentence.names, first.texts)))
     except RecursionError:
         raise TooLarge(f"a formula is nested deeper than the limit of {MAX_FORMULA_DEPTH} levels") from None
     if any(term.guards for term in set(sentence.definitions).difference(sentence.terms)):
@@ -236,14 +241,13 @@ def _sentence(read: Callable[[Context], Formula], claim: Any, given: Any, symbol
 
 def read_sentence(claim: Any, given: Any, symbols: Symbols) -> Sentence:
     """A claim and hypotheses in the whole language. Each part of a hypothesis's `and` is one of `given`."""
-    return _sentence(lambda context: _formula(claim, symbols, context), claim, given, symbols)
+    return _sentence(lambda context: _formula(claim, symbols, context), given, symbols)
 
 
 def read_objective(objective: Any, given: Any, symbols: Symbols) -> tuple[Expr, Sentence]:
     """What is to be bounded, and the sentence that it is at least 0, with the hypotheses and definitions."""
     sentence = _sentence(
         lambda context: Relation(_polynomial(objective, symbols, context), ">=", ZERO),
-        objective,
         given,
         symbols,
     )

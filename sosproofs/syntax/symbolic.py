@@ -137,15 +137,16 @@ class _Conversion:
             return self.variable(node)
         return self.convert(node.parent.as_explicit()[node.i, node.j])
 
+    def exponent(self, node: Any, power: Any) -> fmpq:
+        value, rest = (fmpq(node.p, node.q), ONE) if node.is_Rational else unscaled(self.convert(node))
+        return value if rest is ONE else _refuse(power, "an exponent must be a rational number")
+
     def powers(self, node: Any) -> list[tuple[Expr, int]]:
         """The factors of a product. SymPy writes a real odd root of u as sign(u)*Abs(u)**(1/k)."""
         pairs = []
         for factor in sympy.Mul.make_args(node):
             base, exponent = factor.args if factor.is_Pow else (factor, sympy.S.One)
-            value, rest = unscaled(self.convert(exponent))
-            if rest is not ONE:
-                _refuse(factor, "an exponent must be a rational number")
-            pairs.append((base, value))
+            pairs.append((base, self.exponent(exponent, factor)))
         powers = []
         for sign, times in [pair for pair in pairs if isinstance(pair[0], sympy.sign)]:
             size = next((pair for pair in pairs if pair[0] == sympy.Abs(sign.args[0])), None)

@@ -39,24 +39,27 @@ class Context:
     """What the texts of one statement share.
 
     The short `cyc(f)` turns the `cycle`, which is known only when the whole statement has been read once.
-    While it is None, such a sum is left as f, and noted in `is_cyclic`. `outside` gathers the variables that
-    stand outside them all.
+    While it is None, such a sum is left as f.
     """
 
     terms: Terms = field(default_factory=Terms)
     cycle: Sequence[str] | None = ()
-    is_polynomial: bool = True
-    is_cyclic: bool = False
-    outside: set[str] = field(default_factory=set)
+    texts: list["TermParser"] = field(default_factory=list)
 
 
 class TermParser(PolynomialParser):
-    """Adds the operands that start with a word of kind "prefix", and those between bars."""
+    """Adds the operands that start with a word of kind "prefix", and those between bars.
+
+    Without a context, a term that is no polynomial is refused.
+    """
 
     def __init__(self, text: str, context: Context | None = None) -> None:
         super().__init__(text)
-        self.context = context or Context()
+        self.terms = context.terms if context else None
+        self.cycle = context.cycle if context else ()
         self.in_cyclic: list[range] = []
+        if context:
+            context.texts.append(self)
         self.classify()
         if "|" in self.kinds:
             self.pair_bars()
@@ -98,10 +101,10 @@ class TermParser(PolynomialParser):
 
     def made(self, first: int, make: Callable[[Terms], Expr]) -> Expr:
         """The term that has been read from the word `first` on."""
-        if self.context.is_polynomial:
+        if self.terms is None:
             self.not_polynomial(first)
         try:
-            return make(self.context.terms)
+            return make(self.terms)
         except InvalidProof as error:
             self.refuse_term(first, f"is not read: {error}")
 
@@ -143,7 +146,7 @@ class TermParser(PolynomialParser):
             (inside,) = self.arguments(self.sum, most=1)
             return self.made(first, lambda terms: terms.abs(inside))
         if self.kinds[first] != "prefix":
-            if DEFINED_NAME.fullmatch(name_of(word)) and not self.context.is_polynomial:
+            if DEFINED_NAME.fullmatch(name_of(word)) and self.terms:
                 self.fail("names such as #1 are kept for the terms of a proof: rename the variable", first)
             return super().atom()
         self.index += 1
@@ -169,7 +172,7 @@ class TermParser(PolynomialParser):
             return total(self.short_rotations(first, head))
         cycle = [part.name for part in rest if part.name and not DEFINED_NAME.fullmatch(part.name)]
         if name == "cyc" and len(set(cycle)) == len(rest) > 1:
-            return total(rotations(head, cycle, self.context.terms))
+            return total(rotations(head, cycle, self.terms or Terms()))
         if name in ("min", "max") and rest:
             return self.made(first, lambda terms: terms.term(name, [head, *rest]))
         if name == "abs" and not rest:
@@ -216,7 +219,7 @@ class TermParser(PolynomialParser):
         """The sign covers the product after it. What follows must not look as if it were covered too."""
         next_sign = self.words_to_next_sign(self.index).stop
         turned = self.short_rotations(first, combination([self.term()]))
-        cycle = set(self.context.cycle or ())
+        cycle = set(self.cycle or ())
         later = cycle & {name_of(self.words[index]) for index in range(self.index, next_sign)}
         if self.index > next_sign or (later and later != cycle):
             self.fail("it is not clear where this sign ends: write cyc(f + g) or cyc(f) + g", first)
@@ -224,20 +227,17 @@ class TermParser(PolynomialParser):
         return total(turned) if is_sum else power_product((factor, 1) for factor in turned)
 
     def short_rotations(self, first: int, expression: Expr) -> list[Expr]:
-        self.context.is_cyclic = True
         self.in_cyclic.append(range(first, self.index))
-        if self.context.cycle is None:
+        if self.cycle is None:
             return [expression]
-        if not self.context.cycle:
+        if not self.cycle:
             self.fail(
                 "it is not clear which variables take turns: name them, as in cyc(f, a, b, c). The short "
                 "form needs a statement whose variables are consecutive letters, or x1 to xk, all written",
                 first,
             )
-        return rotations(expression, self.context.cycle, self.context.terms)
+        return rotations(expression, self.cycle, self.terms or Terms())
 
-    def finish(self) -> None:
-        super().finish()
+    def names_outside_cyclic(self) -> set[str]:
         covered = set().union(*self.in_cyclic)
-        uncovered = [word for index, word in enumerate(self.words) if index not in covered]
-        self.context.outside |= set(map(name_of, set(uncovered)))
+        return {name_of(word) for index, word in enumerate(self.words) if index not in covered}

@@ -26,7 +26,7 @@ _KINDS = {
     "name": rf"{NAME.pattern}(?:(?<=_)\{{[A-Za-z0-9]+\}}|\[[0-9]+\])?|`[^`]+`",
     "number": rf"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][{SIGNS}]?[0-9]+)?|[¼-¾⅐-⅞]",
     "superscript": r"[⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+",
-    "mark": r"\*\*|->|==>|[<>=!]=|=[<>]|<>|\S",
+    "mark": r"\*\*|->|==>|<[-=]>|[<>=!]=|=[<>]|<>|\S",
 }
 # Trying the commonest marks first halves the time.
 _WORD = re.compile(rf"(\*\*?|->?|[+/^]|{'|'.join(_KINDS.values())})")

@@ -44,36 +44,54 @@ class _Point(dict):
         return truth(formula)
 
 
-def truths(sentence, values):
-    """Whether each assertion holds. A variable that the reader introduced must have just one value."""
-    point, found = _Point(sentence, {name: fmpq(value) for name, value in values.items()}), []
+def _evaluated(sentence, values):
+    """The whole point, and the assertions. A variable that the reader introduced must have just one value."""
+    point, assertions = _Point(sentence, {name: fmpq(value) for name, value in values.items()}), []
     for formula in sentence.given:
         names = variable_names(sides([formula])) - point.keys()
         if not (new := {name for name in names if name.startswith(("#ite", "#let"))}):
-            found.append(point.holds(formula))
+            assertions.append(formula)
             continue
         (name,) = new
         equated = [r.right for r in relations([formula]) if r.left.name == name and r.is_equality]
         candidates = set(map(point.value, equated)) or {fmpq(0), fmpq(1)}
         (point[name],) = [c for c in candidates if point.update({name: c}) or point.holds(formula)]
-    return found
+    return point, assertions
+
+
+def truths(sentence, values):
+    point, assertions = _evaluated(sentence, values)
+    return list(map(point.holds, assertions))
+
+
+def gaps(sentence, values):
+    """How far apart the sides of each relation are."""
+    point, _ = _evaluated(sentence, values)
+    return {abs(point.value(relation.polynomial)) for relation in relations(sentence.given)}
+
+
+def _z3_values(terms, values):
+    model = z3.Model()
+    for name, value in values.items():
+        if isinstance(value, bool):
+            model.update_value(z3.Bool(name), z3.BoolVal(value))
+        else:
+            model.update_value(z3.Real(name), z3.RealVal(str(value)))
+    division = z3.parse_smt2_string("(assert (= 0.0 (/0 1.0 0.0)))")[0].arg(1).decl()
+    default = over_zero(z3.Var(0, z3.RealSort()))
+    z3.Z3_add_func_interp(model.ctx.ref(), model.model, division.ast, default.ast)
+    return [model.eval(term, model_completion=True) for term in terms]
 
 
 def z3_truths(assertions, values):
-    model = z3.Model()
-    for name, value in values.items():
-        is_bool = isinstance(value, bool)
-        constant, image = (
-            (z3.Bool, z3.BoolVal) if is_bool else (z3.Real, lambda value: z3.RealVal(str(value)))
-        )
-        model.update_value(constant(name), image(value))
-    division = z3.parse_smt2_string("(assert (= 0.0 (/0 1.0 0.0)))")[0].arg(1).decl()
-    interpretation = z3.FuncInterp(
-        z3.Z3_add_func_interp(
-            model.ctx.ref(), model.model, division.ast, over_zero(z3.Var(0, z3.RealSort())).ast
-        ),
-        model.ctx,
-    )
-    results = [model.eval(assertion, model_completion=True) for assertion in assertions]
-    assert interpretation.arity() == 2 and all(z3.is_true(r) or z3.is_false(r) for r in results)
-    return list(map(z3.is_true, results))
+    return [{"true": True, "false": False}[truth.sexpr()] for truth in _z3_values(assertions, values)]
+
+
+def z3_gaps(assertions, values):
+    seen, pending, differences = set(), list(assertions), []
+    while pending:
+        if (node := pending.pop()).get_id() not in seen and z3.is_bool(node):
+            seen.add(node.get_id())
+            pending += (parts := node.children())
+            differences += [parts[0] - parts[1]] if len(parts) == 2 and z3.is_arith(parts[0]) else []
+    return {abs(fmpq(number.as_string())) for number in _z3_values(differences, values)}

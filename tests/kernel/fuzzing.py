@@ -1,4 +1,4 @@
-"""What must hold for any bytes given to the parser or the file reader, and ways to vary those bytes.
+"""What must hold for any bytes given to a parser or the file reader, and ways to vary those bytes.
 
 Each attempt returns whether its input was accepted, and raises if a property fails.
 """
@@ -14,12 +14,13 @@ import pytest
 from flint import fmpq
 
 from sosproofs.checker.formula_files import RULES
-from sosproofs.checker.grammar import relation_text
+from sosproofs.checker.formula_grammar import Printer
+from sosproofs.checker.smtlib import read_script
 from sosproofs.exact.towers import completed
+from sosproofs.kernel.definitions import Terms
 from sosproofs.kernel.errors import InvalidProof, TooLarge
-from sosproofs.kernel.formulas import relations
 from sosproofs.results.loading import check, check_document
-from sosproofs.syntax.parser import ParseError, parse_formula, parse_relations
+from sosproofs.syntax.parser import ParseError, parse_formula
 from sosproofs.syntax.reading import read_sentence
 from sosproofs.syntax.terms import Context
 
@@ -29,6 +30,14 @@ FORMULA_FILES = [path.read_bytes() for path in sorted(FIXTURES.glob("format2/*.j
 TEXTS = ["x^4 + y^4 + 1 >= 4x*y", "0 <= x_{1} < ½", "2(α − 0.1)² · [x + 1e-3] ≥ x**2/3", "`a b`^2^2 = -x[1]'"]
 WORDS = [*"xye0129+-*/^()[]{}<>=.,_`' \n²⁻·≥½λх\u200b", "**", ">=", "1e", "999", "sin", " and ", "^9999"]
 WORDS += ["!=", " or ", "not ", "->", "sqrt", "^(1/3)", "#"]
+TEXTS += ["cyc(a/√(b + 2c)) > |x|^(-2/3)", "a, b > 0 -> not (min(a, 1/b) != cbrt(x) or true)"]
+TEXTS += [r"$\sum_{cyc} \frac{a}{\sqrt[3]{b}} \geq \left|\alpha\right| \cdot \frac12$"]
+WORDS += [*"|√$\\", "sqrt(", "max(x,", "/x", r"\frac", r"\sqrt", r"\le "]
+SCRIPTS = [
+    "(declare-const x Real)(assert (let ((y (/ 1.5 x))) (! (< (ite (> y 0) x (- y)) 2) :named n)))",
+    "(declare-fun |p| () Bool)(define-fun f ((a Real)) Bool (= a 0 (* a a)))(assert (=> (xor p (f 1)) p));",
+]
+SCRIPT_WORDS = [*'() |";:\n\\#`é0.xp-', " x ", " p ", " (/ 1 0) ", " (not p) ", " distinct ", " let ", "()"]
 VALUES = [
     None,
     True,
@@ -57,20 +66,35 @@ MAX_POINTS = 100
 
 
 def attempt_text(data, _folder):
-    text = data.decode(errors="replace")
+    text, context = data.decode(errors="replace"), Context(cycle="abc")
     with suppress(ValueError):
         read_sentence("x >= 0", text, {})
     try:
-        formula = parse_formula(text, Context(is_polynomial=False))
+        formula = parse_formula(text, context)
     except ParseError as error:
         assert 1 <= error.position <= 3 * len(text) + 1
         return False
     except TooLarge as error:
         assert "limit" in str(error)
         return False
-    for relation in relations([formula]):
-        with suppress(TooLarge):
-            assert parse_relations(relation_text(relation)) == [relation]
+    with suppress(TooLarge):
+        assert parse_formula(Printer(context.terms.definitions).formula(formula), context) == formula
+    return True
+
+
+def attempt_script(data, _folder):
+    text = data.decode(errors="replace")
+    try:
+        sentence = read_script(text, Terms())
+    except InvalidProof as error:
+        assert str(error).startswith(("line ", "the script has no")) and "\n" not in str(error)
+        return False
+    except TooLarge as error:
+        assert "limit" in str(error)
+        return False
+    assert read_script(text, Terms(sentence.definitions)) == sentence
+    declared = {*sentence.script.reals, *sentence.script.booleans}
+    assert all(name.startswith("#") for name in sentence.names - declared)
     return True
 
 
@@ -103,13 +127,17 @@ def attempt_file(data, folder):
     return True
 
 
-def _spliced(text, rng):
+def _spliced(text, rng, words=WORDS):
     start = rng.randint(0, len(text))
-    return text[:start] + rng.choice([*WORDS, ""]) + text[start + rng.choice([0, 0, 1, 2]) :]
+    return text[:start] + rng.choice([*words, ""]) + text[start + rng.choice([0, 0, 1, 2]) :]
 
 
 def mutate_text(data, seed):
     return _spliced(data.decode(errors="replace"), random.Random(seed)).encode()
+
+
+def mutate_script(data, seed):
+    return _spliced(data.decode(errors="replace"), random.Random(seed), SCRIPT_WORDS).encode()
 
 
 def _places(value):
@@ -143,6 +171,7 @@ def mutate_file(data, seed):
 
 TARGETS = {
     "text": ([text.encode() for text in TEXTS], attempt_text, mutate_text),
+    "smtlib": ([text.encode() for text in SCRIPTS], attempt_script, mutate_script),
     "file": (FILES, attempt_file, mutate_file),
     "format2": (FORMULA_FILES, attempt_file, mutate_file),
 }

@@ -10,7 +10,9 @@ import pytest
 from kernel.fuzzing import TARGETS
 
 
-@pytest.mark.parametrize(("target", "runs"), [("text", 3000), ("file", 1000), ("format2", 500)])
+@pytest.mark.parametrize(
+    ("target", "runs"), [("text", 3000), ("smtlib", 1000), ("file", 1000), ("format2", 500)]
+)
 def test_varied_input_is_accepted_soundly_or_refused_cleanly(target, runs, tmp_path):
     seeds, attempt, mutate = TARGETS[target]
     corpus, rng = list(seeds), random.Random(0)

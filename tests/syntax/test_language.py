@@ -246,6 +246,7 @@ def test_sympy_sums_entries_and_real_roots():
         ],
         "p -> (q -> r) or": ["x > 0 -> y > 0 -> z > 0"],
         "its ends differ": ["a != b != c"],
+        "equivalence": ["x > 0 <-> y > 0", "x > 0 <=> y > 0", r"x > 0 \iff y > 0"],
         "write >=": ["x > 0 => y > 0"],
         "second relation": ["x <= 1 |y| <= 2", "x >= 1 sqrt(y) >= 2"],
         "cyc(f, a, b, c)": [

@@ -341,7 +341,8 @@ def test_reading_stops_when_the_time_runs_out(claim, given, monkeypatch):
     ("complaint", "texts"),
     {
         "label": "x >= 1    (2); x^2+1>=2x (3.1); x >= y\t(4a); x >= 1 [7]; x >= 1 (ii); x >= 1   (AM-GM); "
-        "2. x^2 + 1 >= 2.5x; 3. -x <= 1; (2) x >= 1; (b) (x + 1)^2 >= 1; [1] x >= 1",
+        "2. x^2 + 1 >= 2.5x; 3. -x <= 1; (2) x >= 1; (b) (x + 1)^2 >= 1; [1] x >= 1; "
+        "x >= 1 --- (2); x >= 1 (given); x >= 1 (Cauchy-Schwarz)",
         "for the product": "a_nx^2 + x^2; alphax^2; lambdax^2; c_pT^2; k_BT; a_ijx; b_ks + s; alphabeta",
         "±": "x = +-1; x = 1 +- 0.1; x = 1+-y; x >= -+1; +-x >= 1",
         "the word": "Prove that x^2 + 1 >= 2x; assume x >= 1; let x >= 1; Show -x^2 <= 0; Sei (x + 1) > 1; "
@@ -360,7 +361,7 @@ def test_what_is_pasted_with_a_formula_is_no_part_of_it(complaint, texts):
 @pytest.mark.parametrize(
     "texts",
     [
-        "x >= 2 (x + 1); (1/2) x >= 1; 2.5 x >= 1.; x >= (2); 2. * x >= 1; x  >=  2  (x + 1)",
+        "x >= 2 (x + 1); (1/2) x >= 1; 2.5 x >= 1.; x >= 1 - (2); 2. * x >= 1; x  >=  2  (x + 1)",
         "x_max >= x; v_in >= n; sigma_xy >= y; V_dd >= 0; x_ij >= j; T_out >= t; x_left >= t; a_{nx} >= 0",
         "x+-1 >= 0; x + -1 == 0; x == 1 + -y",
         "speed x >= 1; speed >= 0; 2 mass >= alpha x; cost - x >= 0",
