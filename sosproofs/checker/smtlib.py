@@ -52,7 +52,7 @@ class _Function(NamedTuple):
 
 
 def _sort(form: Form) -> str:
-    if form.kind != "symbol" or form.word not in _ANY_OF_SORT:
+    if form.word not in _ANY_OF_SORT:
         name = " ".join(part.word for part in form.parts or [form])
         form.fail(f"the sort {name[:40]!r} is not supported: only Real and Bool are")
     return form.word

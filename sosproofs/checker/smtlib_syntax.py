@@ -20,7 +20,7 @@ _WORD = re.compile(
     |(?P<keyword>:[{_LETTER}0-9]+)
     |(?P<literal>"(?:[^"]|"")*+"|\#[xb][0-9A-Fa-f]+)
     |(?P<unknown>[^\s()]+|.)""",
-    re.X | re.S,
+    re.X,
 )
 _LINE_END = re.compile("\r\n?|\n")
 

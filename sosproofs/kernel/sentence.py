@@ -90,7 +90,7 @@ class Sentence:
         """Where the hypotheses hold, all these hold exactly if they and the claim have truth values."""
         if self.script or not self.terms:
             return ()
-        return _conditions([*_members(self.given), self.claim], self.terms)
+        return _conditions([*members(self.given), self.claim], self.terms)
 
     @cached_property
     def premises(self) -> tuple[Assumption, ...]:
@@ -115,13 +115,13 @@ def _distinct(items: Iterable[T]) -> tuple[T, ...]:
     return tuple(dict.fromkeys(listed))
 
 
-def _members(formulas: Iterable[Formula]) -> tuple[Formula, ...]:
+def members(formulas: Iterable[Formula]) -> tuple[Formula, ...]:
     """The formulas, with each `and` replaced by its parts."""
     return _distinct(
         member
         for formula in formulas
         for member in (
-            _members(formula.parts)
+            members(formula.parts)
             if isinstance(formula, Connective) and formula.operator == "and"
             else [formula]
         )

@@ -5,13 +5,14 @@ from functools import cached_property
 
 from sosproofs.kernel.budget import metered
 from sosproofs.kernel.expression import ZERO, Expr
-from sosproofs.kernel.formulas import FALSE, TRUE, Connective, Formula, compare, connect
+from sosproofs.kernel.formulas import FALSE, TRUE, Formula, compare, connect
+from sosproofs.kernel.sentence import members
 from sosproofs.kernel.statement import Relation
 from sosproofs.syntax import advice
 from sosproofs.syntax.terms import CONNECTIVES, Context, TermParser
 from sosproofs.syntax.tokens import CLOSERS, RELATIONS, ParseError
 
-__all__ = ["ParseError", "members", "parse_formula", "parse_polynomial", "parse_relations", "plain_relations"]
+__all__ = ["ParseError", "parse_formula", "parse_polynomial", "parse_relations", "plain_relations"]
 
 _TRUTHS = {"true": TRUE, "false": FALSE}
 _CALLED_CONNECTIVES = {"And": "and", "Or": "or", "Not": "not", "Implies": "->"}
@@ -122,19 +123,6 @@ class FormulaParser(TermParser):
             )
         listed = [links[0]._replace(left=subject) for subject in subjects[:-1]]
         return connect("and", [compare(*link) for link in (*listed, *links)])
-
-
-def members(formulas: Iterable[Formula]) -> list[Formula]:
-    """The formulas, with each `and` replaced by its parts."""
-    return [
-        member
-        for formula in formulas
-        for member in (
-            members(formula.parts)
-            if isinstance(formula, Connective) and formula.operator == "and"
-            else [formula]
-        )
-    ]
 
 
 def plain_relations(formulas: Iterable[Formula]) -> list[Relation]:

@@ -11,14 +11,14 @@ from sosproofs.kernel.definitions import Terms
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ZERO, Expr, variable, variable_names
 from sosproofs.kernel.formulas import MAX_FORMULA_DEPTH, Connective, Formula, compare, connect
-from sosproofs.kernel.sentence import Sentence, sides
+from sosproofs.kernel.sentence import Sentence, members, sides
 from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.syntax.ambiguity import refuse_ambiguous, refuse_lookalikes
 from sosproofs.syntax.annotated import AnnotatedRelation, as_graph
 from sosproofs.syntax.cycles import cycle_of
 from sosproofs.syntax.latex import spelled_letters
 from sosproofs.syntax.notation import abridged
-from sosproofs.syntax.parser import members, parse_formula, parse_polynomial, plain_relations
+from sosproofs.syntax.parser import parse_formula, parse_polynomial, plain_relations
 from sosproofs.syntax.symbolic import Symbols, note_symbols
 from sosproofs.syntax.terms import Context, TermParser
 from sosproofs.syntax.tokens import Tokens

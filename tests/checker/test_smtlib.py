@@ -6,6 +6,7 @@ import z3
 from checker.smtlib_values import truths, z3_truths
 from flint import fmpq
 
+from sosproofs.checker.grammar import MAX_CHARACTERS
 from sosproofs.checker.smtlib import read_script
 from sosproofs.kernel.budget import metered
 from sosproofs.kernel.definitions import Terms
@@ -80,7 +81,7 @@ def test_a_script_as_solvers_and_people_write_it():
     (set-info :notes "a ""quoted"" ) word")(set-logic QF_NRA)
     (declare-const |a b| Real)(declare-const |let| Bool)
     (declare-const |#1| Real)(declare-const |`\n| Real)(declare-const || Real)(declare-const |e\u0301| Real)
-    (declare-const -1 Real)(assert (! (and |let| (< |a b| |#1| -1 010.0)) :note 1))
+    (declare-const -1 Real)(assert (! (and |let| (< |a b| |#1| -1 010.0)) :note))
     (check-sat)(get-model)(exit)"""
     sentence = read(text)
     assert sentence.claim is FALSE and not sentence.conditions
@@ -100,7 +101,10 @@ def test_reading_again_with_the_terms_made_gives_the_same_sentence():
 
 
 def test_nested_conjunctions_and_sums_are_flat():
-    nested, flat = "(and p (and (< (+ (+ x 1) y) 0) (or p (or q p))))", "(and p (< (+ x 1 y) 0) (or p q p))"
+    nested, flat = (
+        "(and p (and (< (+ (+ x 1) y) 0) (or p (or q (or p)))))",
+        "(and p (< (+ x 1 y) 0) (or p q p))",
+    )
     assert read(f"{HEAD}(assert {nested})").given == read(f"{HEAD}(assert {flat})").given
 
 
@@ -158,12 +162,33 @@ def test_nested_conjunctions_and_sums_are_flat():
         ("(assert |p)", "does not end"),
         ("(assert p))", "closes nothing"),
         ("(assert (not\n(not p)", "never closed"),
+        ("(assert p", "never closed"),
+        ("(assert\n(not (not p", "never closed"),
+        ("(declare-const n Real)(define-fun u () Bool (! p :note :other :named n))", "'n' has a meaning"),
         ("assert p", "expected a command"),
     ],
 )
 def test_a_fault_is_named_with_its_line(text, complaint):
     with pytest.raises(InvalidProof, match=f"^line 4: .*{re.escape(complaint)}"):
         read(f"{HEAD}(set-info :source |a\r\nb|)\r{text}")
+
+
+def test_a_function_that_is_never_called_adds_nothing():
+    sentence = read(HEAD + "(define-fun u ((a Real)) Real (ite p (/ a x) y))(check-sat)")
+    assert sentence.given == sentence.definitions == ()
+
+
+def test_a_term_is_named_only_past_the_depth_for_its_sort():
+    def hidden(opening, count, core):
+        return read(f"{HEAD}(assert (= {core} {opening * count}{core}{')' * count}))").names - {"x", "p"}
+
+    assert [hidden("(- 1 ", count, "x") for count in (99, 100)] == [set(), {"#let1"}]
+    assert [hidden("(not ", count, "p") for count in (47, 51)] == [set(), {"#let1"}]
+
+
+def test_an_overlong_script_names_the_limit():
+    with pytest.raises(TooLarge, match="characters"):
+        read(" " * (MAX_CHARACTERS + 1))
 
 
 def test_an_empty_script_asks_nothing():

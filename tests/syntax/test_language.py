@@ -309,3 +309,9 @@ def test_places_that_need_polynomials_say_so(term):
             enter(term)
     with refused("only prove and lower_bound read or"):
         sos.assume("x > 0 or x < 0")
+
+
+@pytest.mark.parametrize("claim", ["x < e", "sqrt(x^2) <= e"])
+def test_a_wider_claim_is_not_refuted_by_varying_a_constant(claim):
+    with refused("may be meant as"):
+        sos.prove(claim, given="0 <= x <= 2")
