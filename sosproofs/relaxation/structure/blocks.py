@@ -22,6 +22,7 @@ from sosproofs.relaxation.problem import MAX_EXPONENTS, Problem
 from sosproofs.relaxation.quotient import Labelled, Quotient, Span
 from sosproofs.relaxation.rounding.faces import pruned
 from sosproofs.relaxation.structure.basis import diagonal_basis, newton_basis
+from sosproofs.relaxation.structure.graded import Grading
 from sosproofs.relaxation.structure.levels import Level
 from sosproofs.relaxation.structure.symmetry import (
     Group,
@@ -80,7 +81,10 @@ class Layout:
         self.problem, self.level, self.group, self.deadline = problem, level, group, deadline
         self.signs = SignClasses(problem)
         self.support = problem.terms[0].monomials
-        self.ideal = cache(lambda half: Span(equality_multiples(problem, level, half), deadline))
+        self.ideal = cache(lambda half: Span(self.multiples(half), deadline))
+
+    def multiples(self, limit: int) -> list[Labelled]:
+        return equality_multiples(self.problem, self.level, limit)
 
     def _monomials(self, role: Role, clique: Sequence[int], half: int) -> Monomials:
         problem, level = self.problem, self.level
@@ -156,6 +160,16 @@ class Layout:
         return pieces
 
 
+class GradedLayout(Layout):
+    """The blocks of a level with roots."""
+
+    def multiples(self, limit: int) -> list[Labelled]:
+        return Grading(self.problem, self.level.roots, limit).relations()
+
+    def monomial_blocks(self) -> list[Block]:
+        return Grading(self.problem, self.level.roots, self.level.degree).blocks(self.group)
+
+
 def _fixes_a_norm(equality: Polynomial) -> bool:
     degrees = sorted(map(sum, coefficients(equality)))
     return len(degrees) > 2 and degrees[0] == 0 and degrees[1] == degrees[-1]
@@ -171,14 +185,14 @@ def _with_basis(block: Block, elements: list[dict[Monomial, fmpq]]) -> Block:
 def build_blocks(
     problem: Problem, level: Level, group: Group, deadline: Deadline
 ) -> tuple[list[Block], Quotient]:
-    layout = Layout(problem, level, group, deadline)
+    layout = (GradedLayout if level.roots else Layout)(problem, level, group, deadline)
     blocks = layout.monomial_blocks()
     if sum(block.order**2 for block in blocks) > MAX_GRAM_ENTRIES:
         largest = max(block.order for block in blocks)
         raise TooLarge(
             f"Gram matrices of order up to {largest:,} pass the limit of {MAX_GRAM_ENTRIES:,} entries"
         )
-    quotient = Quotient(problem.ring, equality_multiples(problem, level, level.degree), group, deadline)
+    quotient = Quotient(problem.ring, layout.multiples(level.degree), group, deadline)
     if len(group) > 1 and not problem.e:
         # Zero diagonals are easier to see before the monomials are mixed.
         blocks = pruned(Cone.of(blocks, quotient, Role.DENOMINATOR)).blocks

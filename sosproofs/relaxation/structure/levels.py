@@ -8,6 +8,7 @@ from math import comb
 
 from sosproofs.exact.polynomials import degree
 from sosproofs.relaxation.problem import Problem
+from sosproofs.relaxation.structure.graded import Root
 from sosproofs.relaxation.structure.sparsity import Cliques, cliques
 
 # How far the degree may rise above that of the claim and its hypotheses.
@@ -29,6 +30,7 @@ class Level:
     the right side also holds f^(2k), and q may be zero. Each product has at most `products` factors,
     and each term keeps to one of the `cliques`. A `diagonal` level squares only monomials whose
     squares are in f. A `complete` one keeps even the monomials that no certificate can use.
+    With `roots`, degrees are weighted, and the blocks are those of a `Grading`.
     """
 
     degree: int
@@ -39,6 +41,7 @@ class Level:
     stengle: int = 0
     diagonal: bool = False
     complete: bool = False
+    roots: tuple[Root, ...] = ()
 
     @property
     def divides(self) -> bool:

@@ -36,8 +36,13 @@ def by_cases(goal: Goal, allowance: Deadline) -> Outcome:
     return outcome
 
 
+def by_terms(goal: Goal, allowance: Deadline) -> Outcome:
+    """Lower the claim to polynomials. A script has no claim to lower."""
+    return None if goal.sentence.script else resumed(goal.lowering, allowance, goal.solver.deadline)
+
+
 # In the order in which they start. One that runs out of time is called again with more.
-STAGES: tuple[Stage, ...] = (by_cases,)
+STAGES: tuple[Stage, ...] = (by_terms, by_cases)
 
 
 class FormulaSearch:

@@ -12,6 +12,7 @@ from sosproofs.search.formulas.atoms import Atom
 from sosproofs.search.formulas.boolean import solve
 from sosproofs.search.formulas.squares import PolynomialSearch, statement_of
 from sosproofs.search.formulas.tasks import Outcome, Running, resumed
+from sosproofs.search.terms.stages import by_lowering
 
 
 class Solver:
@@ -46,3 +47,4 @@ class Goal:
         self.terms = Terms(sentence.definitions)
         self.premises = (*shown, *sentence.premises)
         self.negation = conjuncts(sentence.claim, False)
+        self.lowering = Running(by_lowering(sentence, self.premises, self.terms, solver.deadline))

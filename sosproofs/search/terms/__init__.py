@@ -1,0 +1,1 @@
+"""The search for inequalities with quotients, roots, abs, min and max: lower them to polynomials."""

@@ -1,0 +1,64 @@
+"""Removing a root from the claim: by isolating it and raising to a power, or by multiplying through by it."""
+
+from collections import Counter
+from dataclasses import replace
+
+from sosproofs.exact.polynomials import Monomial, degree
+from sosproofs.search.formulas.atoms import Atom, Term, implied, reduced, rewritten
+from sosproofs.search.terms.goals import Goal, Proving, by_roots, by_sign, by_zero, powers
+from sosproofs.search.terms.radicals import radical
+
+
+def by_isolation(goal: Goal) -> Proving | None:
+    """Write the denial as v > u ≥ 0, with the last root on one side alone. Then vᵏ > uᵏ."""
+    root = [root for index, root in goal.roots.items() if index in goal.denial.variables][-1]
+    parts = by_roots(goal.claim, [root.variable])
+    if sum(map(any, parts)) > 1 or goal.denial.relation not in (">", ">="):
+        return None
+    rest = goal.claim.subs({root.variable: 0})
+
+    def raised(lower: Atom, *further: Atom) -> Proving:
+        denial = reduced(powers(lower, goal.denial, root.index))
+        return goal.through(replace(goal.given(*further), denial=denial))
+
+    if lower := goal.signs.nonnegative(goal.claim - rest):
+        upper = implied([Term(1, (goal.denial,)), Term(1, (lower,))])
+        return raised(lower, *[upper] * upper.variables.isdisjoint(goal.roots))
+    if lower := goal.signs.evident(rest) and goal.signs.nonnegative(rest):
+        return raised(lower)
+    return by_sign(
+        rest, lambda case: goal.through(replace(goal, denial=case)) if case.is_strict else raised(case)
+    )
+
+
+def _odd_one_out(goal: Goal) -> Monomial | None:
+    """The product of roots with the lowest radicand, among those whose term is like no other."""
+    shapes = {}
+    for monomial, coefficient in goal.root_monomials.items():
+        if (found := radical(goal, goal.ring.term(exp_vec=monomial))) is None:
+            return None
+        numbers = (tuple(sorted(part.coeffs())) for part in (found.radicand, coefficient))
+        shapes[monomial] = (degree(found.radicand), found.index, *numbers)
+    counts = Counter(shapes.values())
+    return min((m for m, shape in shapes.items() if counts[shape] == 1), key=shapes.__getitem__, default=None)
+
+
+def by_multiplying(goal: Goal) -> Proving | None:
+    """If every term has a root, make one term rational. That also absorbs the root of a constant."""
+    if not all(map(any, goal.root_monomials)) or (monomial := _odd_one_out(goal)) is None:
+        return None
+    return _times(goal, {index: -monomial[index] % root.index for index, root in goal.roots.items()})
+
+
+def _times(goal: Goal, exponents: dict[int, int]) -> Proving:
+    factors: list[Atom] = []
+    for index in filter(exponents.get, exponents):
+        root = goal.ring.gen(index)
+        if (apart := goal.signs.nonzero(root)) is None:
+            if (weak := goal.signs.nonnegative(root)) is None:
+                return None
+            return (yield from by_zero(goal, weak, lambda other: _times(other, exponents)))
+        if (positive := goal.signs.positive(apart.polynomial)) is None:
+            return None
+        factors += [positive] * exponents[index]
+    return (yield from goal.through(replace(goal, denial=rewritten(goal.denial, factors=factors))))

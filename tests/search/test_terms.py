@@ -1,0 +1,92 @@
+"""The stages that lower quotients, roots, abs, min and max, each without the help of the general search."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+import sosproofs as sos
+from sosproofs.kernel.definitions import Terms
+from sosproofs.results.loading import check_document
+from sosproofs.results.sentences import theorem
+from sosproofs.sdp import Deadline
+from sosproofs.search.formulas.tasks import Running, resumed
+from sosproofs.search.terms.stages import by_lowering
+from sosproofs.syntax.reading import read_sentence
+
+POSITIVE, NONNEGATIVE = "a, b, c > 0", "a, b, c >= 0"
+
+
+def lowered(claim, given):
+    """The theorem, with its domain conditions assumed, after a round trip through the checker."""
+    sentence = read_sentence(claim, given, {})
+    sentence = replace(sentence, assuming=sentence.conditions)
+    terms, deadline = Terms(sentence.definitions), Deadline(120)
+    fact = resumed(Running(by_lowering(sentence, sentence.premises, terms, deadline)), deadline, deadline)
+    if fact is None:
+        return None
+    result = theorem(replace(sentence, definitions=terms.definitions), fact)
+    check_document(json.loads(json.dumps(result.to_document())))
+    return result
+
+
+TRUE = {
+    "denominators of known sign": ("cyc(a/(b + c)) >= 3/2", POSITIVE),
+    "a negative denominator": ("x + 1/x <= -2", "x < 0"),
+    "a denominator of unknown sign": ("(x^2 + 1)/x*x^3 >= x^2", ()),
+    "a sign that takes a search": ("1/(3 - a*b) >= 1/3", ["a, b >= 0", "a + b == 2"]),
+    "nested quotients": ("2/(1/a + 1/b) <= (a + b)/2", "a, b > 0"),
+    "quotients in an equality": ("a*b >= 4", ["a, b > 0", "1/a + 1/b == 1"]),
+    "an identity": ("1/a + 1/b == (a + b)/(a*b)", ()),
+    "a chain": ("0 < a/(a + b) < 1", "a, b > 0"),
+    "orderings": ("cyc(a^3/(b^2 + c^2)) >= (a + b + c)/2", POSITIVE),
+    "orderings of a triangle's sides": (
+        "cyc(a^4/(b + c - a)) >= cyc(a^3)",
+        ["a + b > c", "b + c > a", "c + a > b"],
+    ),
+    "homogenising": ("cyc(1/(a^2 + 1)) >= 3/2", [POSITIVE, "a + b + c == 3"]),
+    "a product that is 1": ("cyc(1/(a^3*(b + c))) >= 3/2", [POSITIVE, "a*b*c == 1"]),
+    "one root": ("sqrt(a*b) <= (a + b)/2", "a, b >= 0"),
+    "one root on the larger side": ("sqrt((a^2 + b^2)/2) >= (a + b)/2", ()),
+    "a real cube root": ("a + b + c >= 3*cbrt(a*b*c)", NONNEGATIVE),
+    "roots of monomials": ("cyc(sqrt(a*b)) <= a + b + c", NONNEGATIVE),
+    "ordered roots": (
+        "(sqrt(a) - sqrt(b))*(a^(1/4) - 2*b^(1/4)) + sqrt(a)*b^(1/4) >= b^(3/4)",
+        "a >= b >= 0",
+    ),
+    "equal roots": ("sqrt(a + 1)*sqrt(4*b) == 2*sqrt(a*b + b)", "a, b >= 0"),
+    "a nested root": ("sqrt(1 + sqrt(x)) >= 1", ()),
+    "a constant": ("x^2 + 2 >= 2*sqrt(2)*x", ()),
+    "a strict bound on a root": ("sqrt(x^2 + 1) > x", ()),
+    "several roots, one of which may vanish": ("cyc(sqrt(a + b)) <= sqrt(6*(a + b + c))", NONNEGATIVE),
+    "roots of quotients": ("cyc(sqrt(a/(a + b + c))) <= sqrt(3)", POSITIVE),
+    "abs": ("abs(x + y) <= abs(x) + abs(y)", ()),
+    "abs of a quotient": ("abs(x/y + y/x) >= 2", ()),
+    "min and max": ("min(a, b, c)*max(a, b, c) <= max(a*b, b*c, c*a)", NONNEGATIVE),
+}
+
+FALSE = {
+    "a denominator may be negative": ("x + 1/x >= 2", ()),
+    "a bound past the minimum": ("cyc(a/(b + c)) >= 1.501", POSITIVE),
+    "a strict bound that is attained": ("x + 1/x > 2", "x > 0"),
+    "a perfect power may be negative": ("sqrt(x^2) == x", ()),
+    "squaring loses a sign": ("-sqrt(x^2 + 1) >= x", ()),
+    "an odd root may be negative": ("cbrt(x) >= 0", ()),
+    "the other argument": ("max(x, y) <= x", ()),
+}
+
+
+@pytest.mark.parametrize("name", TRUE)
+def test_a_true_claim_is_proved(name):
+    assert lowered(*TRUE[name]).status == "proved"
+
+
+@pytest.mark.parametrize("name", FALSE)
+def test_a_false_claim_gets_no_proof(name):
+    assert lowered(*FALSE[name]) is None
+
+
+def test_imo_2001_problem_2_needs_no_assumption():
+    result = sos.prove("cyc(a/sqrt(a^2 + 8b*c)) >= 1", given=POSITIVE, timeout=300)
+    assert result.status == "proved"
+    assert not result.assuming
