@@ -144,8 +144,7 @@ def verify(document: Any) -> Evidence:
     """What a file's parsed contents establish."""
     is_file = isinstance(document, dict) and "format" in document
     require(is_file, 'this is not a proof file: it has no "format"')
-    version = typed(document["format"], int, '"format"')
-    newest = max((known for known in READERS if document.get("kind") in list(READERS[known])), default=1)
+    version, newest = typed(document["format"], int, '"format"'), max(READERS)
     require(version <= newest, f"the file has a newer format ({version}) than {newest}: upgrade sosproofs")
     require(version in READERS, f"there is no format {version}")
     kind, readers = typed(document.get("kind"), str, '"kind"'), READERS[version]

@@ -45,7 +45,7 @@ def one_moment(*entry):
 REFUSED = {
     "proof": [
         ({"format": 3}, "newer format (3) than 2"),
-        ({"format": 2, "kind": "novelty"}, "newer format (2) than 1"),
+        ({"format": 2, "kind": "novelty"}, '"kind" must be one of'),
         ({"format": 3, "kind": "recovery"}, "newer format (3) than 2"),
         ({"format": 0}, "no format 0"),
         ({"format": True}, '"format" must be of type int'),
