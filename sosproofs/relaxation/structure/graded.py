@@ -7,8 +7,9 @@ include bounds on each root by its tangent, or by Hölder's inequality, with unk
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from itertools import combinations
-from math import floor
+from math import comb, floor
 
 import numpy as np
 
@@ -19,7 +20,9 @@ from sosproofs.relaxation.problem import Problem
 from sosproofs.relaxation.quotient import Labelled
 from sosproofs.relaxation.structure.symmetry import Group
 
+# The most inequalities in one product, besides those that hold a root, and the most products of one length.
 MAX_PRODUCTS = 3
+MAX_CHOICES = 500
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,10 @@ def weighted_degrees(polynomial: Polynomial, roots: Sequence[Root]) -> set[Fract
 
 
 class Grading:
-    """The blocks and the relations of a certificate whose terms have weighted degree at most `limit`."""
+    """The blocks and the relations of a certificate whose terms have weighted degree at most `limit`.
+
+    The degree that the claim leaves goes to a denominator without roots.
+    """
 
     def __init__(self, problem: Problem, roots: Sequence[Root], limit: int) -> None:
         self.problem, self.roots, self.limit = problem, roots, limit
@@ -46,24 +52,17 @@ class Grading:
     def _degree(self, polynomial: Polynomial) -> Fraction:
         return max(weighted_degrees(polynomial, self.roots))
 
-    def _monomials(self, root: Root, room: Fraction) -> Monomials:
-        parts = []
-        for power in range(root.index):
-            part = monomials_between(
-                len(self.problem.names), self.plain, 0, floor(room - power * root.weight)
-            )
-            part[:, root.variable] = power
-            parts.append(part)
+    def _monomials(self, root: Root | None, room: Fraction) -> Monomials:
+        count = len(self.problem.names)
+        parts = [monomials_between(count, self.plain, 0, floor(room))]
+        if root is not None:
+            for power in range(1, root.index):
+                parts.append(monomials_between(count, self.plain, 0, floor(room - power * root.weight)))
+                parts[-1][:, root.variable] = power
         monomials = np.vstack(parts)
         return monomials[np.argsort(monomials.sum(axis=1), kind="stable")]
 
-    def _products(self, root: Root) -> Iterator[tuple[int, ...]]:
-        inequalities = self.problem.within((*self.plain, root.variable))[0]
-        for count in range(MAX_PRODUCTS + 2):
-            for chosen in combinations(inequalities, count):
-                if sum(root.variable not in self.problem.scopes[1 + i] for i in chosen) <= MAX_PRODUCTS:
-                    yield chosen
-
+    @cached_property
     def _is_on_simplex(self) -> bool:
         """Whether a sum of all the linear inequalities is constant, so that any term can gain one of them."""
         problem = self.problem
@@ -74,25 +73,49 @@ class Grading:
             degree(problem.e[i]) == 1 and (total % problem.e[i]).is_constant() for i in equalities
         )
 
+    def _products(self, own: tuple[int, ...], room: Fraction) -> Iterator[tuple[tuple[int, ...], Fraction]]:
+        """The sets of inequalities in the plain variables and these, each with the degree that it leaves."""
+        problem = self.problem
+        degrees = {i: self._degree(problem.g[i]) for i in problem.within((*self.plain, *own))[0]}
+        for count in range(MAX_PRODUCTS + len(own) + 1):
+            if comb(len(degrees), count) > MAX_CHOICES:
+                break
+            for chosen in combinations(degrees, count):
+                left = room - sum(degrees[i] for i in chosen)
+                is_plain = [problem.scopes[1 + i].isdisjoint(own) for i in chosen]
+                if (
+                    left >= 0
+                    and sum(is_plain) <= MAX_PRODUCTS
+                    and not (self._is_on_simplex and left % 2 == 1)
+                ):
+                    yield chosen, left
+
+    def _block(self, role: Role, hypotheses: tuple[int, ...], monomials: Monomials) -> Block:
+        problem = self.problem
+        factors = [-problem.f] * (role is Role.DENOMINATOR) + [problem.g[i] for i in hypotheses]
+        return Block.of(role, hypotheses, multiply_out(problem.ring, factors), monomials)
+
+    def _denominators(self, group: Group) -> Iterator[Block]:
+        """A constant term spares the denominator a proof on its zeros."""
+        room = Fraction(floor(self.limit - self._degree(self.problem.f)))
+        yield self._block(Role.DENOMINATOR, (), self._monomials(None, Fraction(0)))
+        for hypotheses, left in self._products((), room) if room else ():
+            if hypotheses == min(group.image(p, hypotheses) for p in group.elements):
+                yield self._block(Role.DENOMINATOR, hypotheses, self._monomials(None, left / 2))
+
     def blocks(self, group: Group) -> list[Block]:
-        problem, one = self.problem, np.zeros((1, len(self.problem.names)), dtype=np.int16)
-        blocks = [Block.of(Role.DENOMINATOR, (), -problem.f, one)]
-        degrees, on_simplex = list(map(self._degree, problem.g)), self._is_on_simplex()
-        seen: set[tuple[int, tuple[int, ...]]] = set()
+        """One for each orbit of the group."""
+        blocks = list(self._denominators(group))
+        seen: set[tuple[int | None, tuple[int, ...]]] = set()
         for root in self.roots:
-            for hypotheses in self._products(root):
-                left = Fraction(self.limit) - sum(degrees[i] for i in hypotheses)
-                if left < 0 or (on_simplex and left % 2 == 1) or (root.variable, hypotheses) in seen:
-                    continue
-                seen.update((p.index(root.variable), group.image(p, hypotheses)) for p in group.elements)
-                monomials = self._monomials(root, left / 2)
-                multiplier = multiply_out(problem.ring, (problem.g[i] for i in hypotheses))
-                if not (monomials[:, root.variable].any() or multiplier.degrees()[root.variable]):
-                    # A block without its root is the same for every root, and lies within a lighter one's.
-                    if (-1, hypotheses) in seen or any(2 * other.weight <= left for other in self.roots):
-                        continue
-                    seen.update((-1, group.image(p, hypotheses)) for p in group.elements)
-                blocks.append(Block.of(Role.SQUARES, hypotheses, multiplier, monomials))
+            for hypotheses, left in self._products((root.variable,), Fraction(self.limit)):
+                # A block that has no room for its root is the same for every root.
+                scopes = (self.problem.scopes[1 + i] for i in hypotheses)
+                has_root = 2 * root.weight <= left or any(root.variable in scope for scope in scopes)
+                if (root.variable if has_root else None, hypotheses) not in seen:
+                    for p in group.elements:
+                        seen.add((p.index(root.variable) if has_root else None, group.image(p, hypotheses)))
+                    blocks.append(self._block(Role.SQUARES, hypotheses, self._monomials(root, left / 2)))
         return blocks
 
     def relations(self) -> list[Labelled]:

@@ -1,6 +1,7 @@
 """The signs of denominators, radicands and their factors, with proofs."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from flint import fmpq
@@ -11,7 +12,6 @@ from sosproofs.search.formulas.atoms import (
     Atom,
     Term,
     contradiction,
-    factors_of,
     implied,
     key_of,
     square,
@@ -20,8 +20,8 @@ from sosproofs.search.formulas.simplification import Conjunction, factored, merg
 from sosproofs.search.terms.equations import Equation, remainder
 from sosproofs.search.terms.orthant import Orthant
 
-# A short search for a refutation of the atom, from the others.
-Refuter = Callable[[Atom, Sequence[Atom]], Fact | None]
+# A short search for a refutation of the atom, from other atoms and the equations of roots.
+Refuter = Callable[[Atom, Sequence[Atom], Sequence[Equation]], Fact | None]
 
 
 def factors(polynomial: Polynomial) -> list[tuple[Polynomial, int]]:
@@ -32,6 +32,11 @@ def factors(polynomial: Polynomial) -> list[tuple[Polynomial, int]]:
 def ratio(polynomial: Polynomial, multiple: Polynomial) -> fmpq:
     """Of two polynomials that differ by a constant factor."""
     return polynomial.leading_coefficient() / (multiple.leading_coefficient() or 1)
+
+
+def shown(claim: Atom, premises: Sequence[Atom], refutation: Fact) -> Atom:
+    """p ≥ 0, from a refutation of −p > 0."""
+    return replace(claim, premises=tuple(premises), refute=lambda _: refutation)
 
 
 def not_zero(divisor: Polynomial, strict: Atom, equality: Atom | None = None) -> Atom:
@@ -77,8 +82,10 @@ class Signs:
         return self.orthant.terms(polynomial, {min(a.variables): a for a in variables if a.relation == "!="})
 
     def evident(self, polynomial: Polynomial) -> Atom | None:
+        if polynomial.is_constant():
+            return Atom(polynomial**2, ">" if polynomial else ">=")
         terms = self.terms(polynomial) or self.terms(-polynomial)
-        return implied(terms) if terms and factors_of(terms) else None
+        return implied(terms) if terms else None
 
     def _of_product(self, powers: Sequence[tuple[Polynomial, int]]) -> Atom | None:
         parts: list[Atom] = []
@@ -104,16 +111,15 @@ class Signs:
         )
 
     def _by_search(self, polynomial: Polynomial) -> Atom | None:
-        roots = [equation.atom for equation in self.equations if equation.is_root]
-        for side in (polynomial, -polynomial) if self.refute else ():
-            claim = Atom(side, ">=")
-            if self.refute and (fact := self.refute(claim.beside(-1, ">"), [*self._reduced, *roots])):
-                return Atom(side, ">=", None, (*self._reduced, *roots), lambda _, fact=fact: fact)  # type: ignore[misc]
+        if self.refute is None:
+            return None
+        roots = [equation for equation in self.equations if equation.is_root]
+        for claim in (Atom(polynomial, ">="), Atom(-polynomial, ">=")):
+            if fact := self.refute(claim.beside(-1, ">"), self._reduced, roots):
+                return shown(claim, [*self._reduced, *(root.atom for root in roots)], fact)
         return None
 
     def _find(self, polynomial: Polynomial) -> Atom | None:
-        if polynomial.is_constant():
-            return Atom(polynomial**2, ">" if polynomial else ">=")
         if any(polynomial // equation.monomial for equation in self.equations):
             return self._of_remainder(polynomial)
         if powers := factored(polynomial):

@@ -30,6 +30,7 @@ from sosproofs.search.terms.relaxations import (
     essential,
     nonnegative,
 )
+from sosproofs.search.terms.signs import shown
 from sosproofs.search.terms.vanishing import by_vanishing
 from sosproofs.syntax.notation import ordered_names
 
@@ -116,7 +117,11 @@ def _with_roots(goal: Goal) -> Proving:
     products = list(filter(any, goal.root_monomials))
     used = [root for index, root in goal.roots.items() if index in goal.denial.variables]
     is_nested = any(len(root.atom.variables & goal.roots.keys()) > 1 for root in used)
-    is_short = len(goal.root_monomials) <= 2 + all(root.index == 2 for root in used)
+    # Squaring shortens a sum of three terms too, but it takes their signs.
+    parts = goal.root_monomials.values()
+    is_short = len(parts) <= 2 + (
+        all(root.index == 2 for root in used) and all(map(goal.signs.evident, parts))
+    )
     isolation = by_isolation(goal) if is_short or is_nested else None
     return _first([by_powers(goal) if len(products) > 1 else None, isolation, _linear_in_roots(goal)])
 
@@ -161,15 +166,17 @@ def _signed(goal: Goal, root: Equation) -> list[Atom]:
     if root.index % 2 == 0 or any(atom.key == weak.key for atom in goal.atoms):
         return []
     fact = at_once(goal, implied([Term(1, (weak.beside(-1, ">"),) * root.index)]))
-    return [replace(weak, premises=goal.known, refute=lambda _: fact)] if fact else []
+    return [shown(weak, goal.known, fact)] if fact else []
 
 
 def _context(terms: Terms, deadline: Deadline) -> Context:
     def general(atoms: Sequence[Atom]) -> Proving:
         return _proof(solve([assumed for atom in atoms for assumed in atom.assumptions], deadline))
 
-    def quickly(denial: Atom, atoms: Sequence[Atom]) -> Fact | None:
-        running = Running(_polynomial(Goal(denial, tuple(atoms), (), replace(context, quickly=None))))
+    def quickly(denial: Atom, atoms: Sequence[Atom], roots: Sequence[Equation]) -> Fact | None:
+        running = Running(
+            _polynomial(Goal(denial, tuple(atoms), tuple(roots), replace(context, quickly=None)))
+        )
         while not running.is_done:
             running.step()
         return running.outcome if isinstance(running.outcome, Fact) else None
