@@ -1,29 +1,36 @@
-"""`lower_bound`: the best constant below a polynomial that can be certified."""
+"""`lower_bound`: the best constant below an objective that can be certified."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import sympy
 from flint import fmpq
 
-from sosproofs.exact.numbers import approximate
-from sosproofs.exact.polynomials import magnitude, numerics
-from sosproofs.exact.recognition import lower_candidates
-from sosproofs.kernel.errors import TooLarge
-from sosproofs.kernel.expression import ZERO, constant
+from sosproofs.exact.numbers import approximate, exact
+from sosproofs.exact.polynomials import Point, magnitude, numerics
+from sosproofs.exact.recognition import decimal_below, lower_candidates, recognised
+from sosproofs.kernel.errors import InvalidProof, TooLarge
+from sosproofs.kernel.expression import ZERO, Expr, constant
+from sosproofs.kernel.sentence import Sentence
 from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.relaxation.model import Optimum
 from sosproofs.relaxation.problem import Problem
 from sosproofs.relaxation.scaling import balanced, centred
 from sosproofs.relaxation.structure.levels import fixed_degree, schedule
 from sosproofs.results.base import Refutation, Undecided
+from sosproofs.results.sentences import refutation
 from sosproofs.results.theorem import Theorem
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.sdp.threads import one_thread
-from sosproofs.search.estimation import STARTS, Estimate
+from sosproofs.search.estimation import DESCENT_ERROR, STARTS, Estimate
+from sosproofs.search.formulas.driver import decide_sentence
+from sosproofs.search.points.descents import SAME_POINT
+from sosproofs.search.points.rational import simple_neighbours
+from sosproofs.search.points.terms import TermMinima
 from sosproofs.search.prove import DEFAULT_TIMEOUT, decide, read_degree, read_timeout
 from sosproofs.search.questions import reading_within
 from sosproofs.search.strategy import CONTRADICTION
@@ -37,6 +44,8 @@ MAX_CANDIDATES = 12
 TIME_SHARE = 0.35
 # Against the size of the terms: a bound this far below the least value seen is not the minimum.
 LOOSE = fmpq(1, 10**4)
+MAX_POINT_DIGITS = 5
+UNBOUNDED = "The {} seems unbounded below; if it is not, bound the variables."
 OUT_OF_TIME = "The time ran out. Raise timeout."
 
 
@@ -119,7 +128,7 @@ class _Bounding:
         self.is_cut_short = False
         self.tried: set[tuple[fmpq, int | None]] = set()
         self.best: tuple[Theorem, fmpq] | None = None
-        self.reason = "The polynomial seems unbounded below; if it is not, bound the variables."
+        self.reason = UNBOUNDED.format("polynomial")
 
     def _decide(self, claim: Relation, limit: int | None, share: float) -> Theorem | None:
         self.deadline.check()
@@ -189,12 +198,84 @@ class _Bounding:
             self._certify(best_first, self.limit)
 
 
+class _TermBounding:
+    """The search for a bound in the whole language: descents propose constants, and `prove` decides them."""
+
+    def __init__(self, objective: Expr, sentence: Sentence, symbols: Symbols, deadline: Deadline) -> None:
+        self.objective, self.sentence, self.symbols, self.deadline = objective, sentence, symbols, deadline
+        self.minima = TermMinima(objective, sentence)
+
+    def _claiming(self, operator: str, value: fmpq) -> Sentence:
+        return replace(self.sentence, claim=Relation(self.objective, operator, constant(value)))
+
+    def _candidates(self) -> list[fmpq]:
+        """Best first. A descent towards an infimum stops well short of it, so rough fractions count too."""
+        if not self.minima.places:
+            return [fmpq(0)]
+        least = exact(self.minima.places[0].value)
+        error = (1 + abs(least)) * DESCENT_ERROR
+        fractions = {recognised(least, error * loosening) for loosening in (1, 10**2, 10**4, 10**6)}
+        near = {x for x in fractions if x is not None and x <= least + error * 10**4}
+        decimals = (decimal_below(least - error, error * loosening) for loosening in (10**3, 10**5, 10**7))
+        return sorted(near, reverse=True) + [x for x in decimals if x not in near]
+
+    def _attains(self, value: fmpq, point: dict[str, fmpq]) -> bool:
+        with suppress(InvalidProof, TooLarge):
+            return refutation(self._claiming(">", value), point).status == "refuted"
+        return False
+
+    def _minimisers(self, value: fmpq) -> list[dict[str, Any]]:
+        names, places = self.minima.names, self.minima.places
+        lowest = [p.point for p in places if p.value - places[0].value <= SAME_POINT * (1 + abs(p.value))]
+        attaining: dict[Point, None] = {}
+        with suppress(OutOfTime):
+            for place in lowest[:STARTS]:
+                self.deadline.check()
+                nearby = dict.fromkeys(islice(simple_neighbours(tuple(map(exact, place))), MAX_POINT_DIGITS))
+                attaining |= dict.fromkeys(
+                    islice((p for p in nearby if self._attains(value, dict(zip(names, p)))), 1)
+                )
+        rows = [map(rational, point) for point in sorted(attaining)] or [
+            map(sympy.Float, p) for p in lowest[:1]
+        ]
+        return [dict(zip(names, row)) for row in rows]
+
+    def _proved(self, theorem: Theorem, value: fmpq) -> Bound:
+        if theorem.vacuous:
+            return Bound(sympy.oo, theorem)
+        symbols = dict(zip(theorem.names, theorem.variables))
+        points = [{symbols[name]: x for name, x in point.items()} for point in self._minimisers(value)]
+        return Bound(rational(value), theorem, points)
+
+    def bound(self) -> Bound:
+        with suppress(OutOfTime), numerics():
+            self.minima.descend_at_random(STARTS, self.deadline.share(TIME_SHARE))
+        reason, tried = UNBOUNDED.format("objective"), set[fmpq]()
+        for _ in range(MAX_CANDIDATES):
+            values = [x for x in self._candidates() if x not in tried]
+            if not values or self.deadline.remaining <= 0:
+                break
+            tried.add(values[0])
+            allowance = self.deadline.share(1 if len(values) == 1 else 1 / 2)
+            answer = decide_sentence(self._claiming(">=", values[0]), self.symbols, allowance)
+            if isinstance(answer, Theorem):
+                return self._proved(answer, values[0])
+            if isinstance(answer, Undecided):
+                reason = answer.reason
+            elif isinstance(answer, Refutation):
+                with suppress(OutOfTime), numerics():
+                    point = dict(zip(answer.names, map(float, answer.point.values())))
+                    self.minima.descend_from(point, self.deadline.share(TIME_SHARE))
+        return Bound(reason=reason if self.deadline.remaining > 0 else OUT_OF_TIME)
+
+
 @one_thread()
 def lower_bound(
     polynomial: Any, given: Any = (), degree: int | None = None, timeout: float | None = DEFAULT_TIMEOUT
 ) -> Bound:
     """A rational `value` with a `theorem` that `polynomial >= value` wherever `given` holds.
 
+    Without `degree`, the objective and the hypotheses may use the whole language of `prove`.
     The value is the exact minimum when that is a simple rational and a certificate is found, and
     otherwise a short decimal below it. `degree` and `timeout` are as for `prove`. If the time runs out,
     or a relaxation is too large, the result is the best bound certified until then.
@@ -204,7 +285,9 @@ def lower_bound(
     try:
         with reading_within(timeout):
             expression, sentence = read_objective(polynomial, given, symbols)
-            hypotheses = require_plain(sentence, "lower_bound").given
+        if sentence.plain is None and limit is None:
+            return _TermBounding(expression, sentence, symbols, deadline).bound()
+        hypotheses = require_plain(sentence, "a bound of a fixed degree").given
         with deadline.enforced():
             problem = Problem.of(Statement(Relation(expression, ">=", ZERO), hypotheses))
             if problem.excess:

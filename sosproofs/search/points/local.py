@@ -1,6 +1,6 @@
 """A problem in floating point: its values at many points, and its local minima."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -75,14 +75,19 @@ def _independent_rows(matrix: Array) -> NDArray[np.intp]:
     return np.sort(split_columns(np.nan_to_num(matrix.T), ROUNDOFF)[0])
 
 
-def minimise(system: System, inequalities: int, start: Array, deadline: Deadline) -> Array:
-    """Descend the first polynomial, keeping the next few nonnegative and the rest zero."""
+def descended(
+    evaluate: Callable[[Array], tuple[Array, Array]], inequalities: int, start: Array, deadline: Deadline
+) -> Array:
+    """Descend the first function, keeping the next few nonnegative and the rest zero.
+
+    `evaluate` gives their values and their Jacobian.
+    """
     last: list[Any] = [None, None]
 
     def at(point: Array) -> Any:
         if (key := point.tobytes()) != last[0]:
             deadline.check()
-            last[:] = key, system.at(point)
+            last[:] = key, evaluate(point)
         return last[1]
 
     def constraint(kind: str, rows: Any) -> dict[str, Any]:
@@ -105,6 +110,10 @@ def minimise(system: System, inequalities: int, start: Array, deadline: Deadline
             options={"maxiter": MAX_ITERATIONS + 2 * len(start), "ftol": STATIONARY / scale},
         )
     return np.asarray(answer.x)
+
+
+def minimise(system: System, inequalities: int, start: Array, deadline: Deadline) -> Array:
+    return descended(system.at, inequalities, start, deadline)
 
 
 class LocalProblem:
