@@ -217,7 +217,7 @@ class _TermBounding:
         fractions = {recognised(least, error * loosening) for loosening in (1, 10**2, 10**4, 10**6)}
         near = {x for x in fractions if x is not None and x <= least + error * 10**4}
         decimals = (decimal_below(least - error, error * loosening) for loosening in (10**3, 10**5, 10**7))
-        return sorted(near, reverse=True) + [x for x in decimals if x not in near]
+        return sorted(near.union(decimals), reverse=True)
 
     def _attains(self, value: fmpq, point: dict[str, fmpq]) -> bool:
         with suppress(InvalidProof, TooLarge):
@@ -236,7 +236,7 @@ class _TermBounding:
                     islice((p for p in nearby if self._attains(value, dict(zip(names, p)))), 1)
                 )
         rows = [map(rational, point) for point in sorted(attaining)] or [
-            map(sympy.Float, p) for p in lowest[:1]
+            map(sympy.Float, p) for p in lowest[:1] if names
         ]
         return [dict(zip(names, row)) for row in rows]
 

@@ -52,7 +52,7 @@ def race(tasks: Iterable[Task]) -> Task:
     """The first outcome of any of the tasks, which get equal shares of the time. Earlier ones start first."""
     running = list(map(Running, tasks))
     while running:
-        behind = min(running, key=lambda other: max(other.due, FIRST_SECONDS))
+        behind = min(running, key=lambda other: other.due * (max(other.spent, other.request) > FIRST_SECONDS))
         yield behind.request
         behind.step()
         if behind.outcome is not None:

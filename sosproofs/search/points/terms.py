@@ -101,8 +101,10 @@ class TermMinima:
             return np.where(np.isfinite(table[:, 0]), table[:, 0], UNDEFINED), slopes
 
         point = descended(at, count, start, deadline) if len(start) else start
-        value, *slacks = at(point)[0]
-        if max([0, *np.negative(slacks), *slacks[count:]]) <= FEASIBILITY:
+        (value, *slacks), slopes = at(point)
+        # Near a pole, even a slight breach of a hypothesis changes the value altogether.
+        steepness = max(1, np.abs(slopes[0]).max(initial=0) / (1 + abs(value)))
+        if max([0, *np.negative(slacks), *slacks[count:]]) * steepness <= FEASIBILITY:
             self._keep(float(value), point)
 
     def descend_at_random(self, count: int, deadline: Deadline) -> None:

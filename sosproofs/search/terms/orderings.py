@@ -6,8 +6,9 @@ polynomial after a rotation of the variables share their proof, which is how sym
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import combinations
 
-from sosproofs.exact.polynomials import Polynomial, coefficients, degree, is_homogeneous, variables_of
+from sosproofs.exact.polynomials import Polynomial, coefficients, degree, variables_of
 from sosproofs.kernel import rules
 from sosproofs.kernel.budget import TURN, spend
 from sosproofs.kernel.case_rules import sign_cases
@@ -25,9 +26,25 @@ MAX_TERMS = 15_000
 MAX_DEGREE = 40
 
 
+def _product(facts: list[Fact]) -> Fact:
+    return facts[0] if len(facts) == 1 else rules.multiply(facts)
+
+
 def _cut(fact: Fact, lemmas: list[Fact]) -> Fact:
     used = [lemma for lemma in lemmas if Hypothesis(lemma.polynomial, False) in fact.hypotheses]
     return rules.cut(fact, used) if used else fact
+
+
+def _homogeneous_group(polynomial: Polynomial) -> tuple[int, ...]:
+    """The most variables, two or more, in which the polynomial is a form. Any others are parameters."""
+    indices, monomials = sorted(variables_of(polynomial)), polynomial.monoms()
+    groups = (group for size in range(len(indices), 1, -1) for group in combinations(indices, size))
+
+    def is_form(group: tuple[int, ...]) -> bool:
+        first = sum(monomials[0][i] for i in group)
+        return all(sum(monomial[i] for i in group) == first for monomial in monomials)
+
+    return next(filter(is_form, groups), ())
 
 
 class Orderings:
@@ -35,11 +52,13 @@ class Orderings:
 
     def __init__(self, polynomial: Polynomial, orthant: Orthant) -> None:
         inside = orthant.inside(polynomial)
-        indices = sorted(variables_of(inside))
+        group = _homogeneous_group(inside)
+        indices = [*sorted(variables_of(inside).difference(group)), *group]
         self.images = [orthant.coordinates[index].expression for index in indices]
-        # The number 1 is ordered among the variables, which makes the polynomial a form.
-        self.images += [ONE] * (not is_homogeneous(inside))
+        # Without such a group, the number 1 is ordered among the variables, which gives a form.
+        self.images += [ONE] * (not group)
         self.count, top = len(self.images), degree(inside)
+        self.first = self.count - len(group) if group else 0
         self.ring = ring_of([f"u{index + 1}" for index in range(self.count)])
         self.form: Polynomial = self.ring.from_dict(
             {
@@ -52,6 +71,7 @@ class Orderings:
         self._facts: dict[tuple[str, int], Fact] = {}
         self._settled: dict[tuple[str, int, int], bool] = {}
         self._room = MAX_TERMS
+        self._power = cache(lambda u, exponent: _product([rules.hypothesis(u)] * exponent))
 
     @staticmethod
     def apply_to(polynomial: Polynomial, orthant: Orthant) -> bool:
@@ -73,13 +93,12 @@ class Orderings:
         return form.compose(*images)
 
     def _is_settled(self, form: Polynomial, ordered: int, repeats: int) -> bool:
-        if ordered and ordered >= self.count - 1:
-            ordered, repeats = 0, repeats - 1
+        if ordered == self.count - 1:
+            ordered, repeats = self.first, repeats - 1
         if (key := (str(form), ordered, repeats)) not in self._settled:
             self._room -= len(form)
             self._settled[key] = min(form.coeffs()) >= 0 or (
                 repeats >= 0
-                and self.count > 1
                 and self._room > 0
                 and all(
                     self._is_settled(self._case(form, rotation), ordered + 1, repeats)
@@ -89,20 +108,20 @@ class Orderings:
         return self._settled[key]
 
     def is_settled(self, repeats: int = MAX_REPEATS) -> bool:
-        return self._is_settled(self.form, 0, repeats)
+        return self._is_settled(self.form, self.first, repeats)
 
     def open_cells(self) -> list[Polynomial]:
         """The distinct cells of one ordering in which a coefficient is negative."""
         cells = [self.form]
-        for ordered in range(self.count - 1):
+        for ordered in range(self.first, self.count - 1):
             cases = (self._case(cell, rotation) for cell in cells for rotation in self._rotations(ordered))
             cells = list({str(case): case for case in cases if min(case.coeffs()) < 0}.values())
         return cells
 
     def _by_coefficients(self, form: Polynomial) -> Fact:
-        assumed, terms = [rules.hypothesis(u) for u in self.variables], coefficients(form)
-        products = [[u for u, power in zip(assumed, monomial) for _ in range(power)] for monomial in terms]
-        return rules.add([rules.multiply(us) if len(us) > 1 else us[0] for us in products], [*terms.values()])
+        terms = coefficients(form)
+        products = ([self._power(u, k) for u, k in zip(self.variables, monomial) if k] for monomial in terms)
+        return rules.add(list(map(_product, products)), list(terms.values()))
 
     def _by_least(self, form: Polynomial, ordered: int) -> Fact:
         """Compare the least variable so far with the next one, to the end. Each case is proved once."""
@@ -126,8 +145,8 @@ class Orderings:
         return given_least(ordered, ordered + 1)
 
     def _derive(self, form: Polynomial, ordered: int) -> Fact:
-        ordered, text = ordered % max(self.count - 1, 1), str(form)
-        if not ordered and text in self.lemmas:
+        ordered, text = self.first if ordered == self.count - 1 else ordered, str(form)
+        if ordered == self.first and text in self.lemmas:
             return self.lemmas[text]
         if (text, ordered) not in self._facts:
             is_evident = min(form.coeffs()) >= 0
@@ -138,5 +157,7 @@ class Orderings:
 
     def fact(self) -> Fact:
         """That the polynomial is nonnegative, once it is settled or its open cells have lemmas."""
-        fact = rules.substitute(self._derive(self.form, 0), dict(zip(names_of(self.ring), self.images)))
+        fact = rules.substitute(
+            self._derive(self.form, self.first), dict(zip(names_of(self.ring), self.images))
+        )
         return _cut(fact, [rules.square(ONE)])

@@ -24,6 +24,7 @@ from sosproofs.search.attempts import ScaledProblem
 from sosproofs.search.formulas.atoms import Atom, Term, contradiction, expression_of, names_of, proved
 from sosproofs.search.formulas.squares import PolynomialSearch, statement_of
 from sosproofs.search.formulas.tasks import retried
+from sosproofs.search.formulation import quick_proof
 from sosproofs.search.points.minima import Refuted
 from sosproofs.search.strategy import Search
 from sosproofs.search.terms.goals import Goal, Proving
@@ -126,7 +127,8 @@ def _graded(roots: Sequence[Root], goal: Goal) -> Proving:
     problem = problem.moved((fmpq(0),) * len(problem.names), _units(problem, roots))
     lowest = ceil(max(*weighted_degrees(problem.f, roots), *(root.weight * root.index for root in roots)))
     with suppress(Refuted):
-        scaled, seconds = ScaledProblem(problem, deadline, lambda _: None), 0.0
+        on_zeros = partial(quick_proof, names=problem.names, limit=None, deadline=deadline)
+        scaled, seconds = ScaledProblem(problem, deadline, on_zeros), 0.0
         for limit in range(lowest, lowest + MAX_EXTRA_DEGREE):
             yield 2 * seconds
             before = time.monotonic()
