@@ -19,8 +19,10 @@ from sosproofs.tensors.convolution.signals import (
     recorded_signals,
 )
 
-SEGMENTS = 32
-"""Equal parts of the data. The largest swing in a typical one shows how large ordinary events get."""
+SEGMENTS = (32, 64)
+"""The fewest and most equal parts of the data. Their largest swings show how large ordinary events get."""
+SEGMENT_LENGTH = 16
+"""In filter lengths: enough to hold an event or more."""
 MAX_ARTEFACTS = 16
 """What recurs more often is part of the signal."""
 GAUSSIAN_LEVEL = 1e-4
@@ -30,9 +32,9 @@ GAUSSIAN_LEVEL = 1e-4
 def find_artefacts(signals: Signals) -> NDArray[np.intp]:
     """A row (signal, start, stop) for each artefact. That of a circular signal covers all of it."""
     total = signals.size
-    peaks = np.zeros((SEGMENTS, 2))
+    peaks = np.zeros((np.clip(total // (SEGMENT_LENGTH * signals.taps), *SEGMENTS), 2))
     for starts, swings in _swings(signals):
-        np.maximum.at(peaks, starts * SEGMENTS // total, swings)
+        np.maximum.at(peaks, starts * len(peaks) // total, swings)
     # Tukey's far fence, raised by half for events that are all of one size.
     low, high = np.quantile(peaks, [0.25, 0.75], axis=0)
     fence = 1.5 * high + 3 * (high - low)

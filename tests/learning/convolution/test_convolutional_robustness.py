@@ -78,6 +78,14 @@ def test_an_artefact_is_left_out_and_located(artefact, start):
     assert row == 0 and start - 24 <= first <= start < stop <= start + len(artefact) + 24
 
 
+def test_a_dozen_artefacts():
+    recording, filters = planted_recording(15_000, 12, 2, random_state=2)
+    recording[500::1_250] = 300 * recording.std()
+    model = learn(recording, 2, 12)
+    assert filter_score(filters, model.components_) > 0.999
+    assert len(model.artefacts_) == 12
+
+
 def test_a_wild_circular_signal_is_left_out():
     signals, filters = planted_circular(1_500, 24, 2, random_state=3)
     signals[700, 5] = 1e3
