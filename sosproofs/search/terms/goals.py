@@ -38,13 +38,17 @@ def by_roots(polynomial: Polynomial, roots: Collection[int]) -> dict[Monomial, P
 
 @dataclass(frozen=True)
 class Context:
-    """`refute` runs all the stages, `general` the search for any atoms, and `quickly` decides signs."""
+    """`refute` runs all the stages, `general` the search for any atoms, and `quickly` decides signs.
+
+    `isolates` is false where another task isolates the roots already.
+    """
 
     terms: Terms
     deadline: Deadline
     refute: Stage
     general: Callable[[Sequence[Atom]], Proving]
     quickly: Refuter | None
+    isolates: bool = True
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """Trading an equality for homogeneity, and homogeneity for an equality."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import gcd
 from typing import Any
 
 from sosproofs.exact.polynomials import Monomial, Polynomial, add_up, coefficients, degree, multiply_out
@@ -12,6 +13,7 @@ from sosproofs.search.formulas.atoms import Atom, Term, expanded, expression_of,
 from sosproofs.search.terms.definitions import defining
 from sosproofs.search.terms.equations import Equation, product
 from sosproofs.search.terms.goals import Goal, Proving, Stage, by_zero, specialised
+from sosproofs.search.terms.isolation import raised
 from sosproofs.search.terms.signs import not_zero, ratio
 
 
@@ -26,7 +28,7 @@ def _forms(polynomial: Polynomial) -> dict[int, Polynomial]:
 def _as_form(atom: Atom, equality: Atom, low: Atom) -> Atom | None:
     """The equality says that a form equals `low`, a positive form of lower degree. Their ratio is 1."""
     parts, step = _forms(atom.polynomial), equality.degree - low.degree
-    if any((atom.degree - own) % step for own in parts):
+    if len(_residues(atom.polynomial, step)) > 1:
         return None
     if not (most := (atom.degree - min(parts)) // step):
         return atom
@@ -40,15 +42,45 @@ def _as_form(atom: Atom, equality: Atom, low: Atom) -> Atom | None:
     return rewritten(atom, [Term(multiplier, (equality,))], [low] * most)
 
 
-def homogenised(goal: Goal) -> Goal | None:
-    """The goal without an equality between two forms, if powers of their ratio make the claim a form."""
+def _between_forms(goal: Goal) -> Iterator[tuple[Atom, Atom]]:
+    """Each equality between two forms of different degrees, with the sign of the lower one."""
     for equality in (atom for atom in goal.atoms if atom.relation == "=="):
-        if len(parts := list(_forms(equality.polynomial).values())) != 2:
+        if len(parts := list(_forms(equality.polynomial).values())) == 2 and (
+            low := goal.signs.sign(parts[1])
+        ):
+            yield equality, low
+
+
+def _residues(polynomial: Polynomial, step: int) -> dict[int, Polynomial]:
+    """The sums of the terms whose degrees agree modulo the step."""
+    sums: dict[int, Polynomial] = {}
+    for own, part in _forms(polynomial).items():
+        sums[own % step] = part + sums.get(own % step, 0)
+    return sums
+
+
+def by_homogenising(goal: Goal, stage: Stage) -> Proving | None:
+    """Give up an equality between two forms, if powers of their ratio make the claim a form."""
+    for equality, low in _between_forms(goal):
+        if len(_residues(goal.claim, equality.degree - low.degree)) > 1:
             continue
-        low = goal.signs.sign(parts[1])
-        if low and low.is_strict and (denial := _as_form(goal.denial, equality, low)):
-            forms = (_as_form(atom, equality, low) for atom in goal.atoms if atom is not equality)
-            return replace(goal, denial=denial).holding(filter(None, forms))
+        if not low.is_strict:
+            return by_zero(goal, low, goal.context.refute)
+        denial, *forms = (_as_form(a, equality, low) for a in (goal.denial, *goal.atoms) if a is not equality)
+        return (
+            goal.through(replace(goal, denial=denial).holding(filter(None, forms)), stage) if denial else None
+        )
+    return None
+
+
+def by_residues(goal: Goal) -> Proving:
+    """If the claim's degrees leave two residues, isolate one part. A power of each can be homogenised."""
+    yield 0
+    for equality, low in _between_forms(goal):
+        if len(parts := _residues(goal.claim, step := equality.degree - low.degree)) == 2:
+            exponent = step // gcd(step, max(parts) - min(parts))
+            for lower in filter(None, map(goal.signs.nonnegative, parts.values())):
+                return (yield from raised(goal, lower, exponent))
     return None
 
 

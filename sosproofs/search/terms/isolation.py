@@ -9,25 +9,28 @@ from sosproofs.search.terms.goals import Goal, Proving, by_roots, by_sign, by_ze
 from sosproofs.search.terms.radicals import radical
 
 
+def raised(goal: Goal, lower: Atom, exponent: int, *further: Atom) -> Proving:
+    """With u ≥ 0 as `lower`, the denial says that some v exceeds u. Then vᵏ > uᵏ."""
+    return goal.through(replace(goal.given(*further), denial=reduced(powers(lower, goal.denial, exponent))))
+
+
 def by_isolation(goal: Goal) -> Proving | None:
-    """Write the denial as v > u ≥ 0, with the last root on one side alone. Then vᵏ > uᵏ."""
+    """Put the last root alone on one side, and raise both sides to its index."""
     root = [root for index, root in goal.roots.items() if index in goal.denial.variables][-1]
     parts = by_roots(goal.claim, [root.variable])
     if sum(map(any, parts)) > 1 or goal.denial.relation not in (">", ">="):
         return None
     rest = goal.claim.subs({root.variable: 0})
-
-    def raised(lower: Atom, *further: Atom) -> Proving:
-        denial = reduced(powers(lower, goal.denial, root.index))
-        return goal.through(replace(goal.given(*further), denial=denial))
-
     if lower := goal.signs.nonnegative(goal.claim - rest):
         upper = implied([Term(1, (goal.denial,)), Term(1, (lower,))])
-        return raised(lower, *[upper] * upper.variables.isdisjoint(goal.roots))
+        return raised(goal, lower, root.index, *[upper] * upper.variables.isdisjoint(goal.roots))
     if lower := goal.signs.evident(rest) and goal.signs.nonnegative(rest):
-        return raised(lower)
+        return raised(goal, lower, root.index)
     return by_sign(
-        rest, lambda case: goal.through(replace(goal, denial=case)) if case.is_strict else raised(case)
+        rest,
+        lambda case: (
+            goal.through(replace(goal, denial=case)) if case.is_strict else raised(goal, case, root.index)
+        ),
     )
 
 

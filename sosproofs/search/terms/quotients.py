@@ -6,8 +6,9 @@ from dataclasses import replace
 from sosproofs.exact.polynomials import Polynomial, multiply_out, variables_of
 from sosproofs.kernel.rules import Fact
 from sosproofs.search.formulas.atoms import Atom, Term, clash, reduced, rewritten
+from sosproofs.search.formulas.simplification import linear_variables
 from sosproofs.search.terms.equations import Equation, product, remainder
-from sosproofs.search.terms.goals import Goal
+from sosproofs.search.terms.goals import Goal, Proving
 from sosproofs.search.terms.signs import factors
 
 
@@ -85,3 +86,15 @@ def at_once(goal: Goal, atom: Atom) -> Fact | None:
         return None
     atoms = [atom, *filter(None, known)]
     return goal.conclude(clash(atoms), atoms)
+
+
+def by_eliminating(goal: Goal) -> Proving | None:
+    """An equality that is linear in a variable, whose coefficient is not zero, makes it a quotient."""
+    for atom in (atom for atom in goal.atoms if atom.relation == "==" and atom.degree > 1):
+        for index in filter(goal.denial.variables.__contains__, linear_variables(atom)):
+            equation = Equation(goal.ring.gen(index), atom)
+            if atom.variables.isdisjoint(goal.roots) and all(
+                goal.signs.nonzero(f) for f, _ in factors(equation.lead)
+            ):
+                return goal.through(replace(goal, equations=(*goal.equations, equation)))
+    return None

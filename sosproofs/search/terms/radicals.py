@@ -6,7 +6,7 @@ from math import gcd, lcm
 
 from flint import fmpq
 
-from sosproofs.exact.polynomials import Monomial, Polynomial, coefficients, multiply_out, variables_of
+from sosproofs.exact.polynomials import Monomial, Polynomial, coefficients, degree, multiply_out, variables_of
 from sosproofs.kernel.definitions import Definition
 from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.rules import Fact
@@ -176,6 +176,21 @@ def _ordered_roots(goal: Goal, atom: Atom, index: int) -> Atom:
         (atom, lower),
         lambda opposite: contradiction([*powers(lower, opposite, index), Term(1, (atom,))]),
     )
+
+
+def by_solving(goal: Goal) -> Proving | None:
+    """Solve for each variable in which a radicand is linear, if that leaves at most one product of roots."""
+    solvable = {
+        min(variables_of(root.rest)): root
+        for index, root in goal.roots.items()
+        if index in goal.denial.variables and root.lead.is_constant() and degree(root.rest) == 1
+        if len(variables_of(root.rest)) == 1 and variables_of(root.rest).isdisjoint(goal.roots)
+    }
+    kept = {index: root for index, root in goal.roots.items() if root not in solvable.values()}
+    if not solvable or sum(map(any, by_roots(goal.claim, kept))) > 1:
+        return None
+    solved = (Equation(goal.ring.gen(index), root.atom) for index, root in solvable.items())
+    return goal.through(replace(goal, equations=(*solved, *kept.values())))
 
 
 def by_powers(goal: Goal) -> Proving | None:

@@ -14,17 +14,21 @@ from flint import fmpq
 
 from sosproofs.exact.numbers import approximate, exact
 from sosproofs.exact.polynomials import Polynomial, degree, floats, univariate, variables_of
+from sosproofs.kernel import rules
+from sosproofs.kernel.case_rules import sign_cases
+from sosproofs.kernel.formulas import conjuncts
 from sosproofs.kernel.rules import Fact
+from sosproofs.kernel.statement import Statement
 from sosproofs.relaxation.derivation import restated
 from sosproofs.relaxation.problem import Problem
 from sosproofs.relaxation.structure.graded import Root, weighted_degrees
 from sosproofs.relaxation.structure.levels import MAX_EXTRA_DEGREE, Level, cost
-from sosproofs.sdp import Deadline
+from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.search.attempts import ScaledProblem
 from sosproofs.search.formulas.atoms import Atom, Term, contradiction, expression_of, names_of, proved
+from sosproofs.search.formulas.boolean import solve
 from sosproofs.search.formulas.squares import PolynomialSearch, statement_of
-from sosproofs.search.formulas.tasks import retried
-from sosproofs.search.formulation import quick_proof
+from sosproofs.search.formulas.tasks import Running, resumed, retried
 from sosproofs.search.points.minima import Refuted
 from sosproofs.search.strategy import Search
 from sosproofs.search.terms.goals import Goal, Proving
@@ -34,6 +38,8 @@ from sosproofs.search.terms.orderings import Orderings
 # A short search tries no more levels than this, and none with more Gram entries.
 FEW_LEVELS = 3
 SMALL_COST = 250
+# Of the time that is left, for the proof on the zeros of a denominator.
+ZEROS_SHARE = 0.1
 
 
 def essential(goal: Goal) -> Goal:
@@ -109,6 +115,16 @@ def _units(problem: Problem, roots: Sequence[Root]) -> tuple[fmpq, ...]:
     return tuple(units)
 
 
+def _on_zeros(deadline: Deadline, statement: Statement) -> Fact | None:
+    """A denominator vanishes where roots do, which cases settle better than sums of squares."""
+    claim, given = statement.claim.polynomial, [a for part in statement.given for a in conjuncts(part)]
+    running = Running(solve([*given, *conjuncts(statement.claim, False)], deadline))
+    with suppress(OutOfTime):
+        if isinstance(outcome := resumed(running, deadline.share(ZEROS_SHARE), deadline), Fact):
+            return sign_cases(claim, claim, [rules.hypothesis(claim), rules.hypothesis(claim), outcome])
+    return None
+
+
 def _graded(roots: Sequence[Root], goal: Goal) -> Proving:
     names, deadline = names_of(goal.ring), goal.context.deadline
     # A root that only lowers the claim needs no sign, since the claim is greater at its negative.
@@ -127,8 +143,7 @@ def _graded(roots: Sequence[Root], goal: Goal) -> Proving:
     problem = problem.moved((fmpq(0),) * len(problem.names), _units(problem, roots))
     lowest = ceil(max(*weighted_degrees(problem.f, roots), *(root.weight * root.index for root in roots)))
     with suppress(Refuted):
-        on_zeros = partial(quick_proof, names=problem.names, limit=None, deadline=deadline)
-        scaled, seconds = ScaledProblem(problem, deadline, on_zeros), 0.0
+        scaled, seconds = ScaledProblem(problem, deadline, partial(_on_zeros, deadline)), 0.0
         for limit in range(lowest, lowest + MAX_EXTRA_DEGREE):
             yield 2 * seconds
             before = time.monotonic()

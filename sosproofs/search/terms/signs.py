@@ -6,6 +6,7 @@ from functools import cached_property
 
 from flint import fmpq
 
+from sosproofs.exact.numbers import content
 from sosproofs.exact.polynomials import Polynomial
 from sosproofs.kernel.rules import Fact
 from sosproofs.search.formulas.atoms import (
@@ -26,7 +27,9 @@ Refuter = Callable[[Atom, Sequence[Atom], Sequence[Equation]], Fact | None]
 
 def factors(polynomial: Polynomial) -> list[tuple[Polynomial, int]]:
     """Up to a constant, the polynomial as a product: of irreducible powers, unless it is very large."""
-    return [] if polynomial.is_constant() else factored(polynomial) or [(polynomial, 1)]
+    if polynomial.is_constant():
+        return []
+    return factored(polynomial) or [(polynomial / content(polynomial.coeffs()), 1)]
 
 
 def ratio(polynomial: Polynomial, multiple: Polynomial) -> fmpq:

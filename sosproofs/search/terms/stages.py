@@ -17,11 +17,11 @@ from sosproofs.search.terms.definitions import atoms_of, defining
 from sosproofs.search.terms.equations import Equation
 from sosproofs.search.terms.extrema import by_extrema
 from sosproofs.search.terms.goals import Context, Goal, Proving
-from sosproofs.search.terms.homogeneous import by_ratios, homogenised
+from sosproofs.search.terms.homogeneous import by_homogenising, by_ratios, by_residues
 from sosproofs.search.terms.isolation import by_isolation, by_multiplying
 from sosproofs.search.terms.orderings import Orderings
-from sosproofs.search.terms.quotients import at_once, cleared
-from sosproofs.search.terms.radicals import by_merging, by_powers
+from sosproofs.search.terms.quotients import at_once, by_eliminating, cleared
+from sosproofs.search.terms.radicals import by_merging, by_powers, by_solving
 from sosproofs.search.terms.relaxations import (
     against_denial,
     by_few_squares,
@@ -98,9 +98,12 @@ def _on_orthant(goal: Goal) -> Proving:
 
 
 def _polynomial(goal: Goal) -> Proving:
-    forms = homogenised(goal) if goal.denial.variables <= goal.signs.orthant.coordinates.keys() else None
-    as_form = goal.through(forms, _on_orthant) if forms else None
-    return _first([by_ratios(goal, _on_orthant), as_form, _on_orthant(goal)])
+    """First without an equality, if one can be given up."""
+    is_signed = goal.denial.variables <= goal.signs.orthant.coordinates.keys()
+    free = by_ratios(goal, _on_orthant) or (by_homogenising(goal, _on_orthant) if is_signed else None)
+    if goal.context.quickly is None:
+        return _first([free, _on_orthant(goal)])
+    return _first([free or by_eliminating(goal), _on_orthant(goal), by_residues(goal) if is_signed else None])
 
 
 def _linear_in_roots(goal: Goal) -> Proving:
@@ -122,8 +125,10 @@ def _with_roots(goal: Goal) -> Proving:
     is_short = len(parts) <= 2 + (
         all(root.index == 2 for root in used) and all(map(goal.signs.evident, parts))
     )
-    isolation = by_isolation(goal) if is_short or is_nested else None
-    return _first([by_powers(goal) if len(products) > 1 else None, isolation, _linear_in_roots(goal)])
+    substitution = (by_powers(goal) or by_solving(goal)) if len(products) > 1 else None
+    isolation = by_isolation(goal) if goal.context.isolates and (is_short or is_nested) else None
+    rest = replace(goal, context=replace(goal.context, isolates=False)) if isolation else goal
+    return _first([substitution, isolation, _linear_in_roots(rest)])
 
 
 def _both_signs(goal: Goal) -> Proving:
