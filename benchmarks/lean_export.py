@@ -18,6 +18,7 @@ from typing import NamedTuple
 from harness import command_line, print_table
 
 import sosproofs as sos
+from sosproofs.results.sentences import SentenceAnswer
 
 SECONDS = 60
 MEGABYTES = 4000
@@ -87,8 +88,10 @@ def main() -> None:
         "Proofs without a denominator": {},
         "With one": {},
         "Counterexamples": {},
+        "Proofs in format 2": {},
+        "Counterexamples in format 2": {},
     }
-    plain, divided, refuted = groups.values()
+    plain, divided, refuted, wider, wider_refuted = groups.values()
     sources = {}
     for problem in map(json.loads, options.corpus.read_text(encoding="utf-8").splitlines()):
         key, result = (
@@ -97,7 +100,10 @@ def main() -> None:
         )
         if result.status not in ("proved", "refuted"):
             continue
-        runs = refuted if not result else divided if result.uses_denominator else plain
+        if isinstance(result, SentenceAnswer):
+            runs = wider if result else wider_refuted
+        else:
+            runs = refuted if not result else divided if result.uses_denominator else plain
         try:
             sources[key] = sos.to_lean(result)
         except ValueError:
@@ -105,11 +111,15 @@ def main() -> None:
         else:
             runs[key] = run_lean(sources[key])
     generator = random.Random(options.seed)
-    accepted = [key for key, run in plain.items() if run.verdict == "accepted" and coefficients(sources[key])]
+    accepted = [
+        key
+        for key, run in (plain | wider).items()
+        if run.verdict == "accepted" and coefficients(sources[key])
+    ]
     sample = generator.sample(accepted, min(options.changed, len(accepted)))
 
     def rows() -> Iterator[list[object]]:
-        yield from (row(name, "accepted", runs) for name, runs in groups.items())
+        yield from (row(name, "accepted", runs) for name, runs in groups.items() if runs)
         changed = {key: run_lean(with_one_change(sources[key], generator)) for key in sample}
         yield row("One coefficient changed", "rejected", changed)
 

@@ -16,7 +16,8 @@ from sosproofs.render.formulas import (
     sizes,
     too_long,
 )
-from sosproofs.render.prose import Block, Equation, Narrator, Sentence
+from sosproofs.render.prose import Block, Narrator, Sentence, contents
+from sosproofs.render.sentences import narrator_for
 from sosproofs.render.squares import multiplied_out
 from sosproofs.render.tidying import monomial
 from sosproofs.render.typesetting import Typesetter
@@ -110,7 +111,7 @@ def _recurring(theorem: Theorem) -> set[Expr]:
 
 
 def _derivation(theorem: Theorem) -> Iterator[Block]:
-    known = multiplied_out(theorem.fact)
+    known = multiplied_out(steps_of(theorem.fact))
     if known is not None and len(known[theorem.fact]) <= max(MAX_IDENTITY_TERMS, len(known)):
         yield from Narrator(Writer(None)).evidence(theorem)
         return
@@ -139,12 +140,13 @@ def _moments(result: NoProof) -> Iterator[Block]:
 
 
 def _blocks(result: Result) -> Iterator[Block]:
-    if not isinstance(result, Answer) or isinstance(result, SentenceAnswer):
+    if not isinstance(result, Answer):
         yield from (Sentence([line]) for line in repr(result).splitlines())
         return
-    narrator = Narrator(Writer(None))
+    narrator = narrator_for(result, None)
     yield from narrator.heading(result)
-    yield from _derivation(result) if isinstance(result, Theorem) else narrator.evidence(result)
+    is_plain = not isinstance(result, SentenceAnswer)
+    yield from _derivation(result) if isinstance(result, Theorem) and is_plain else narrator.evidence(result)
     if isinstance(result, NoProof):
         yield from _moments(result)
 
@@ -155,8 +157,7 @@ def to_latex(result: Result) -> str:
         raise ValueError(f"this cannot be exported to LaTeX: a {type(result).__name__} is not a result")
     typesetter, paragraphs, size = Typesetter(is_printed=True), list[str](), 0
     for block in _blocks(result):
-        parts = [block.left, *block.terms] if isinstance(block, Equation) else block.words
-        size += sum(len(part) if isinstance(part, str) else length(part) for part in parts)
+        size += sum(len(part) if isinstance(part, str) else length(part) for part in contents(block))
         if size > MAX_CHARACTERS:
             raise too_long()
         paragraphs += _paragraphs(block, typesetter)

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 from textwrap import wrap
 
-from sosproofs.render.formulas import CLOSE, OPEN, Formula, Writer, is_sign, length
-from sosproofs.render.prose import WIDTH, Block, Equation, Narrator
+from sosproofs.render.formulas import CLOSE, OPEN, Formula, is_sign, length
+from sosproofs.render.prose import WIDTH, Block, Equation
+from sosproofs.render.sentences import narrator_for
 from sosproofs.render.typesetting import Typesetter
 from sosproofs.results.base import Answer, Result
-from sosproofs.results.sentences import SentenceAnswer
 
 # A notebook does not break formulas, so rows are cut at about this many characters of plain text.
 ROW = 100
@@ -65,9 +65,9 @@ def _rows(block: Block, typesetter: Typesetter) -> Iterator[str]:
 
 def displayed(result: Result) -> str | None:
     """The result as displayed LaTeX, or None if it is not about one statement."""
-    if not isinstance(result, Answer) or isinstance(result, SentenceAnswer):
+    if not isinstance(result, Answer):
         return None
-    narrator, typesetter = Narrator(Writer(WIDTH)), Typesetter(is_printed=False)
+    narrator, typesetter = narrator_for(result, WIDTH), Typesetter(is_printed=False)
     blocks = [*narrator.heading(result), *narrator.evidence(result)]
     rows = " \\\\\n".join(f"& {row}" for block in blocks for row in _rows(block, typesetter))
     return f"$\\displaystyle \\begin{{aligned}}\n{rows}\n\\end{{aligned}}$"

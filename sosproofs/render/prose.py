@@ -1,21 +1,22 @@
 """What is said about a result, as sentences and equations that each medium lays out in its own way."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
 from flint import fmpq
 
-from sosproofs.checker.derivations import steps_of
+from sosproofs.checker.derivations import RULES, steps_of
+from sosproofs.kernel import formulas as logic
 from sosproofs.kernel.expression import ONE, ZERO, Expr, constant, evaluate, variable
 from sosproofs.kernel.rules import Fact
-from sosproofs.kernel.statement import Relation
 from sosproofs.kernel.witnesses import expectation
 from sosproofs.render import formulas, squares
 from sosproofs.render.formulas import DOTS, EQUALS, MINUS, NEGATIVE, PLUS, TIMES, Formula, Token, Writer
 from sosproofs.render.outline import local_terms, nearest, numbered_steps
 from sosproofs.render.squares import Factor, Nonnegative, Square, Step, Term, Vanishing
-from sosproofs.render.tidying import collected, powers, spliced
+from sosproofs.render.tidying import as_formulas, collected, powers, spliced
 from sosproofs.results.base import Answer, Refutation, Undecided
 from sosproofs.results.pseudo_expectation import NoProof
 from sosproofs.results.theorem import Theorem
@@ -36,6 +37,8 @@ STEP_ITEMS = 3
 SUMMARY_STEPS = 6
 # More divisions than this are easier to follow as numbered steps.
 MAX_DIVISIONS = 3
+
+VACUOUS = "the hypotheses contradict each other, so the claim holds only vacuously."
 
 Words = list[str | Formula]
 Numbers = dict[Fact, int]
@@ -63,6 +66,10 @@ class Equation(NamedTuple):
 Block = Sentence | Equation
 
 
+def contents(block: Block) -> Words:
+    return [block.left, *block.terms] if isinstance(block, Equation) else block.words
+
+
 class Narrator:
     """Gives the account of a result: abridged if the writer has a width, and otherwise in full."""
 
@@ -78,6 +85,11 @@ class Narrator:
         for index in self._shown(len(items), limit):
             words += [", ", [DOTS] if index is None else self.write.compared(*items[index])]
         return words[1:] + [f" ({len(items):,} in all)"] * ([DOTS] in words)
+
+    def _series(self, items: Sequence[Formula], limit: int = ITEMS) -> Words:
+        return _commas(
+            [[DOTS] if index is None else items[index] for index in self._shown(len(items), limit)]
+        )
 
     def _assigned(self, values: dict[str, Expr], limit: int = ITEMS) -> Words:
         return self._listed([(variable(name), "=", value) for name, value in values.items()], limit)
@@ -98,10 +110,17 @@ class Narrator:
 
     def _enclosed(self, polynomial: Expr) -> Formula:
         formula = self.write.polynomial(polynomial)
-        return formula if len(formula) == 1 and polynomial.degree else formulas.bracketed(formula)
+        is_bare = len(formula) == 1 and polynomial.degree and not self.write.is_loose(polynomial)
+        return formula if is_bare else formulas.bracketed(formula)
 
     def _term(self, term: Term) -> Formula:
-        factors = [formula for factor in term.factors for formula in self._factors(factor)]
+        times = Counter(factor.polynomial for factor in term.factors if isinstance(factor, Nonnegative))
+        factors = []
+        for factor in term.factors:
+            if not isinstance(factor, Nonnegative):
+                factors += self._factors(factor)
+            elif exponent := times.pop(factor.polynomial, 0):
+                factors.append(self._enclosed(factor.polynomial) + formulas.power(exponent))
         parts = [self.write.number(abs(term.weight))] if abs(term.weight) != 1 or not factors else []
         parts += [[DOTS] if index is None else factors[index] for index in self._shown(len(factors), ITEMS)]
         return [MINUS if term.weight < 0 else PLUS, *formulas.joined(parts, TIMES)]
@@ -123,30 +142,36 @@ class Narrator:
     def heading(self, result: Answer) -> list[Block]:
         """The status and the statement."""
         status = f"no proof of degree {result.degree}" if isinstance(result, NoProof) else result.status
-        claim, *given = map(self._stated, (result.statement.claim, *result.statement.given))
-        blocks: list[Block] = [Sentence([claim], f"{status}:")]
-        if given:
-            listed: Words = [word for formula in given for word in (", ", formula)]
-            blocks.append(Sentence(listed[1:], "given:"))
-        notes = [f"{lookalike_notice(*pair)}, but differ." for pair in lookalikes(result.names)]
-        if any(
-            "..." in token.text for formula in (claim, *given) for token in formula if token.kind != "name"
-        ):
+        return self.statement(
+            {status: [result.statement.claim], "given": result.statement.given}, result.names
+        )
+
+    def statement(self, lists: Mapping[str, Sequence[logic.Formula]], names: Sequence[str]) -> list[Block]:
+        stated = {label: list(map(self._stated, parts)) for label, parts in lists.items() if parts}
+        blocks: list[Block] = [Sentence(_commas(parts), f"{label}:") for label, parts in stated.items()]
+        notes = [f"{lookalike_notice(*pair)}, but differ." for pair in lookalikes(names)]
+        tokens = (token for parts in stated.values() for formula in parts for token in formula)
+        if any("..." in token.text for token in tokens if token.kind not in ("name", "term")):
             notes.append("the statement is abridged; .claim and .given hold all of it.")
         return blocks + [Sentence([note], "note:") for note in notes]
 
-    def _stated(self, relation: Relation) -> Formula:
-        whole = Writer(None).within(relation, STATEMENT_WIDTH) if self.is_abridged else None
+    def _stated(self, relation: logic.Formula) -> Formula:
+        whole = self.write.within(relation, STATEMENT_WIDTH) if self.is_abridged else None
         return whole or self.write.relation(relation)
 
+    def legend(self, blocks: Iterable[Block]) -> list[Block]:
+        """What the letters for terms in these blocks stand for."""
+        parts = (part for block in blocks for part in contents(block))
+        entries = self.write.legend(part for part in parts if not isinstance(part, str))
+        return [Sentence(self._series(entries, STEPS), "with:")] if entries else []
+
     def evidence(self, result: Answer) -> list[Block]:
-        claim = result.statement.claim.polynomial
         if isinstance(result, Theorem):
             return self._proof(result)
         if isinstance(result, Refutation):
             return self._refutation(result)
         if isinstance(result, NoProof):
-            witness = result.pseudo_expectation
+            claim, witness = result.statement.claim.polynomial, result.pseudo_expectation
             value = expectation(claim, witness.names, witness.moments)
             return [
                 Sentence(
@@ -179,24 +204,26 @@ class Narrator:
         """The degree, and what a reader must not overlook."""
         division = "with a denominator" if theorem.uses_denominator else "no denominator"
         blocks: list[Block] = [Sentence([f"degree {theorem.degree}, {division}"], "proof:")]
-        if theorem.vacuous:
-            notice = "the hypotheses contradict each other, so the claim holds only vacuously."
-            blocks.append(Sentence([notice], "note:"))
-        return blocks
+        return blocks + [Sentence([VACUOUS], "note:")] * theorem.vacuous
+
+    def steps(self, theorem: Theorem, limit: int = STEPS) -> list[Block]:
+        return [*self.summary(theorem), *self.outline(theorem.fact, limit)]
 
     def _proof(self, theorem: Theorem) -> list[Block]:
-        blocks = self.summary(theorem)
-        steps = steps_of(theorem.fact)
+        return [*self.summary(theorem), *self.derivation(theorem.fact, theorem.statement.claim.polynomial)]
+
+    def derivation(self, conclusion: Fact, polynomial: Expr) -> Iterator[Block]:
+        """The identities which show that the polynomial is nonnegative, or else the last steps."""
+        steps = steps_of(conclusion)
         divisions = [fact for fact in steps if fact.rule in EXCUSES]
-        known = squares.multiplied_out(theorem.fact) if len(divisions) <= MAX_DIVISIONS else None
-        if known is None:
-            return [*blocks, *self.outline(theorem.fact, SUMMARY_STEPS)]
+        is_plain = len(divisions) <= MAX_DIVISIONS and all(fact.rule in RULES for fact in steps)
+        if (known := squares.multiplied_out(steps) if is_plain else None) is None:
+            yield from self.outline(conclusion, SUMMARY_STEPS)
+            return
         for fact in divisions:
-            blocks += self._division(fact, known)
-        if not _is_division(known[theorem.fact], divisions):
-            left = self.write.polynomial(spliced(theorem.statement.claim.polynomial))
-            blocks.append(self._equation(left, known[theorem.fact], TERMS))
-        return blocks
+            yield from self._division(fact, known)
+        if not _is_division(known[conclusion], divisions):
+            yield self._equation(self.write.polynomial(spliced(polynomial)), known[conclusion], TERMS)
 
     def _division(self, fact: Fact, known: dict[Fact, list[Term]]) -> Iterator[Block]:
         q, f = _denominator(fact), spliced(fact.polynomial)
@@ -236,12 +263,17 @@ class Narrator:
             steps = nearest(conclusion, numbers, limit)
             yield Sentence([f"{len(steps)} of {len(numbers):,} steps, those nearest the conclusion:"])
         # Several formulas share a step's line.
-        brief = Narrator(Writer(STEP_WIDTH)) if self.is_abridged else self
+        brief = Narrator(self.write.of_width(STEP_WIDTH)) if self.is_abridged else self
         for fact in steps:
             assumed = [
                 (h.polynomial, "=" if h.is_equality else ">=", ZERO) for h in fact.polynomial_hypotheses
             ]
-            given: Words = [", given ", *brief._listed(assumed, STEP_ITEMS)] if assumed else []
+            listed = brief._listed(assumed, STEP_ITEMS)
+            if len(assumed) < len(fact.hypotheses):
+                stated = as_formulas(fact.hypotheses)
+                shown = brief._shown(len(stated), STEP_ITEMS)
+                listed = _commas([[DOTS] if i is None else brief.write.relation(stated[i]) for i in shown])
+            given: Words = [", given ", *listed] if listed else []
             words = [self._nonnegative(fact.polynomial), *given, f" (degree {fact.degree})"]
             yield Sentence(words, f"[{numbers[fact]}]")
             yield REASONS[fact.rule](brief, fact, numbers)
@@ -269,6 +301,31 @@ class Narrator:
             f"division, from {self._cited(fact.premises, numbers)}: the denominator ", *self._excuse(fact)
         )
 
+    def _by_nonzero_division(self, fact: Fact, numbers: Numbers) -> Block:
+        multiple, denominator = (numbers[premise] for premise in fact.premises)
+        return _by(f"dividing [{multiple}] by [{denominator}], which is not zero")
+
+    def _by_cases(self, fact: Fact, numbers: Numbers) -> Block:
+        (options,) = as_formulas([fact.arguments["disjunction"]])
+        return _by(f"{self._cited(fact.premises, numbers)}, for the cases ", self.write.relation(options))
+
+    def _by_signs(self, fact: Fact, numbers: Numbers) -> Block:
+        split = self.write.polynomial(fact.arguments["split"])
+        return _by(f"{self._cited(fact.premises, numbers)}, as ", split, " is positive, zero or negative")
+
+    def on_box(self, fact: Fact) -> Words:
+        at_most, write = Token("mark", " <= "), self.write
+        sides = [
+            [*write.number(low), at_most, *write.polynomial(variable(name)), at_most, *write.number(high)]
+            for name, (low, high) in fact.arguments["box"].items()
+        ]
+        return ["its Bernstein coefficients, which are nonnegative, on ", *self._series(sides)]
+
+
+def _commas(items: Sequence[Formula]) -> Words:
+    words: Words = [word for formula in items for word in (", ", formula)]
+    return words[1:]
+
 
 def _by(first: str, *rest: str | Formula) -> Block:
     return Sentence([f"by {first}", *rest], is_indented=True)
@@ -288,6 +345,10 @@ REASONS: dict[str, Callable[[Narrator, Fact, Numbers], Block]] = {
     "substitute": Narrator._by_substitution,
     "cut": Narrator._by_cut,
     **dict.fromkeys(EXCUSES, Narrator._by_division),
+    "divide": Narrator._by_nonzero_division,
+    "cases": Narrator._by_cases,
+    "sign-cases": Narrator._by_signs,
+    "bernstein": lambda narrator, fact, _: _by("", *narrator.on_box(fact)),
 }
 
 

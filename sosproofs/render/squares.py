@@ -1,6 +1,6 @@
 """Derivations multiplied out into weighted squares times hypotheses."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from math import prod
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from typing import NamedTuple
 from flint import fmpq, fmpq_mat
 
 from sosproofs.checker.derivations import steps_of
+from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import (
     ONE,
@@ -18,7 +19,7 @@ from sosproofs.kernel.expression import (
 )
 from sosproofs.kernel.psd import Triangle, eliminate
 from sosproofs.kernel.rules import Fact
-from sosproofs.render.tidying import powers, primitive, spliced
+from sosproofs.render.tidying import from_flint, powers, primitive, spliced
 from sosproofs.syntax.notation import ordered_names
 
 # Past this many terms, over all its steps, a derivation is easier to follow as steps than as one identity.
@@ -27,6 +28,8 @@ MAX_TERMS = 20_000
 MAX_SUBSTITUTED_TERMS = 300
 # Like terms are merged in a sum of up to this many terms and Gram entries.
 MAX_MERGED_TERMS = 500
+# A perfect square is looked for up to this degree times number of variables.
+MAX_SQUARE_SIZE = 24
 
 
 class Square(NamedTuple):
@@ -90,7 +93,7 @@ def multiplied(parts: Sequence[list[Term]]) -> list[Term]:
     ]
 
 
-def _substituted(factor: Factor, images: dict[str, Expr]) -> Factor:
+def substituted(factor: Factor, images: dict[str, Expr]) -> Factor:
     if isinstance(factor, Gram):
         return factor._replace(basis=tuple(substitute(factor.basis, images)))
     if isinstance(factor, Step):
@@ -106,7 +109,7 @@ def _undivided(fact: Fact, known: Known) -> list[Term]:
 
 def _substitution(fact: Fact, known: Known) -> list[Term]:
     images, terms = fact.arguments["images"], _undivided(fact, known)
-    return [Term(t.weight, tuple(_substituted(f, images) for f in t.factors)) for t in terms]
+    return [Term(t.weight, tuple(substituted(f, images) for f in t.factors)) for t in terms]
 
 
 def _cut(fact: Fact, known: Known) -> list[Term]:
@@ -148,24 +151,46 @@ EXPANSIONS: dict[str, Callable[[Fact, Known], list[Term]]] = {
     "divide-cases": _whole,
     "divide-continuity": _whole,
     "divide-stengle": _whole,
+    **dict.fromkeys(["divide", "cases", "sign-cases", "bernstein"], _whole),
 }
 
 
-def multiplied_out(conclusion: Fact) -> dict[Fact, list[Term]] | None:
+def steps_above(tops: Sequence[Fact], is_whole: Callable[[Fact], bool]) -> list[Fact]:
+    """The steps that lead to these, each after its premises, without those of a step that stays whole."""
+    wanted, steps = set(tops), list(dict.fromkeys(fact for top in tops for fact in steps_of(top)))
+    for fact in reversed(steps):
+        wanted.update(fact.premises if fact in wanted and not is_whole(fact) else ())
+    return [fact for fact in steps if fact in wanted]
+
+
+def multiplied_out(steps: Iterable[Fact], whole: Collection[Fact] = ()) -> dict[Fact, list[Term]] | None:
     """Each step's terms, or None if they are too many. What a division shows stays one factor."""
     known: dict[Fact, list[Term]] = {}
-    written = substituted = 0
-    for fact in steps_of(conclusion):
-        if fact.rule == "substitute":
-            substituted += len(known[fact.arguments["premise"]])
-        if written > MAX_TERMS or substituted > MAX_SUBSTITUTED_TERMS:
+    written = rebuilt = 0
+    for fact in steps:
+        if fact.rule == "substitute" and fact not in whole:
+            rebuilt += len(known[fact.arguments["premise"]])
+        if written > MAX_TERMS or rebuilt > MAX_SUBSTITUTED_TERMS:
             return None
         try:
-            known[fact] = EXPANSIONS[fact.rule](fact, known)
+            known[fact] = (_whole if fact in whole else EXPANSIONS[fact.rule])(fact, known)
         except TooLarge:
             return None
         written += sum(1 + len(term.factors) for term in known[fact]) // 2
     return known
+
+
+def perfect_square(polynomial: Expr) -> Term | None:
+    """The polynomial as a positive multiple of one square, if it is short and that is so."""
+    names = ordered_names([polynomial])
+    if not 0 < polynomial.degree * len(names) <= MAX_SQUARE_SIZE:
+        return None
+    (expanded,) = expand([polynomial], names)
+    weight, factors = expanded.factor_squarefree()
+    if weight <= 0 or not factors or any(times % 2 for _, times in factors):
+        return None
+    base = power_product((from_flint(factor, names), times // 2) for factor, times in factors)
+    return Term(weight, (Square(base),))
 
 
 def lower_matrix(triangle: Triangle) -> fmpq_mat:

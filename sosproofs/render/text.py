@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from sosproofs.checker.grammar import spelled
-from sosproofs.render.formulas import Formula, Token, Writer
-from sosproofs.render.prose import STEPS, WIDTH, Block, Equation, Narrator
-from sosproofs.render.verdicts import verdict_lines
+from sosproofs.render.formulas import Formula, Token
+from sosproofs.render.prose import STEPS, WIDTH, Block, Equation
+from sosproofs.render.sentences import narrator_for
 from sosproofs.results.base import Answer, Result
-from sosproofs.results.sentences import SentenceAnswer
 from sosproofs.results.theorem import Theorem
 from sosproofs.syntax.printing import printable
 
@@ -50,9 +49,7 @@ def describe(result: Result) -> str:
     """The verdict, the statement and the evidence, abridged where they are long."""
     if not isinstance(result, Answer):
         return result.status if type(result).__repr__ is Result.__repr__ else repr(result)
-    if isinstance(result, SentenceAnswer):
-        return printable("\n".join(verdict_lines(result)))
-    narrator = Narrator(Writer(WIDTH))
+    narrator = narrator_for(result, WIDTH)
     return _page([*narrator.heading(result), *narrator.evidence(result)])
 
 
@@ -63,9 +60,5 @@ def outline(theorem: Theorem, steps: int = STEPS) -> str:
     """
     if not isinstance(theorem, Theorem):
         raise ValueError("only a proved theorem has a derivation to outline")
-    if isinstance(theorem, SentenceAnswer):
-        return describe(theorem)
-    narrator = Narrator(Writer(WIDTH))
-    return _page(
-        [*narrator.heading(theorem), *narrator.summary(theorem), *narrator.outline(theorem.fact, steps)]
-    )
+    narrator = narrator_for(theorem, WIDTH)
+    return _page([*narrator.heading(theorem), *narrator.steps(theorem, steps)])

@@ -1,6 +1,6 @@
 """Expressions rearranged for a reader, with their value unchanged."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from flint import fmpq, fmpq_mpoly
 
@@ -8,17 +8,20 @@ from sosproofs.exact.numbers import content
 from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ONE, ZERO, Expr, combination, nodes, power_product, variable
+from sosproofs.kernel.formulas import Assumption, Disjunction, Formula, compare, connect, nonzero
+from sosproofs.kernel.rules import Hypothesis
 from sosproofs.syntax.notation import ordered_names
 
 # A longer sum keeps its brackets, since it is likely to mean something.
 MAX_SPLICED_TERMS = 12
+_MIRRORED = {">=": "<=", ">": "<", "<=": ">=", "<": ">", "==": "==", "!=": "!="}
 
 
 def monomial(names: Sequence[str], exponents: Sequence[int]) -> Expr:
     return power_product((variable(name), int(k)) for name, k in zip(names, exponents) if k)
 
 
-def _from_flint(polynomial: fmpq_mpoly, names: Sequence[str]) -> Expr:
+def from_flint(polynomial: fmpq_mpoly, names: Sequence[str]) -> Expr:
     return combination((value, monomial(names, exponents)) for exponents, value in polynomial.terms())
 
 
@@ -29,7 +32,7 @@ def collected(expr: Expr) -> Expr:
         return expr
     names = ordered_names([expr])
     try:
-        return _from_flint(expand([expr], names)[0], names)
+        return from_flint(expand([expr], names)[0], names)
     except TooLarge:
         return expr
 
@@ -45,6 +48,62 @@ def spliced(expr: Expr) -> Expr:
         else:
             terms.append((weight, child))
     return combination(terms)
+
+
+def negative(expr: Expr) -> Expr:
+    """The negative, with the sign taken into a sum."""
+    if expr.kind != "sum":
+        return -expr
+    return spliced(
+        spliced(combination((-weight, child) for weight, child in zip(expr.numbers, expr.children)))
+    )
+
+
+def shortened(expr: Expr) -> Expr:
+    """`(c - a) - (b - a)` as `c - b`. Only a short sum changes."""
+    if expr.kind != "sum" or expr.depth > 4 or len(expr.children) > MAX_SPLICED_TERMS:
+        return expr
+    expr = min(
+        spliced(spliced(expr)), collected(expr), key=lambda other: len(other.children) * (other.kind == "sum")
+    )
+    terms = list(zip(expr.numbers, expr.children))
+    return combination(terms[::-1]) if expr.kind == "sum" and len(terms) == 2 and terms[0][0] < 0 else expr
+
+
+def balanced(polynomial: Expr, operator: str) -> Formula:
+    """`polynomial operator 0`, with two terms on opposite sides, and without a minus in front."""
+    if polynomial.kind != "sum" or polynomial is ZERO:
+        return compare(polynomial, operator, ZERO)
+    terms = list(zip(polynomial.numbers, polynomial.children))
+    if terms[0][0] < 0 or (terms[0][1] is ONE and len(terms) == 2 and terms[1][0] < 0):
+        terms, operator = [(-weight, child) for weight, child in terms], _MIRRORED[operator]
+    if len(terms) == 1 and terms[0][0] == 1:
+        return balanced(terms[0][1], operator)
+    if len(terms) == 2 and all(child.kind == "sum" for _, child in terms):
+        short = shortened(combination(terms))
+        if len(short.children) <= 2 and all(child.kind != "sum" for child in short.children):
+            return balanced(short, operator)
+    terms.sort(key=lambda term: term[1] is ONE)
+    if len(terms) == 2 or (len(terms) > 2 and terms[-1][1] is ONE and polynomial.degree == 1):
+        return compare(combination(terms[:-1]), operator, -combination(terms[-1:]))
+    return compare(spliced(combination(terms)), operator, ZERO)
+
+
+def as_formulas(assumptions: Collection[Assumption]) -> list[Formula]:
+    """The assumptions, with `g ≥ 0` and `g ≠ 0` together as `g > 0`."""
+    held, formulas = set(assumptions), []
+    weak = (a.polynomial for a in assumptions if isinstance(a, Hypothesis) and not a.is_equality)
+    strict = {g for g in weak if nonzero(g) and held.issuperset(nonzero(g))}
+    implied = {factor for g in strict for factor in nonzero(g)}
+    for assumed in assumptions:
+        if isinstance(assumed, Disjunction):
+            formulas.append(connect("or", [connect("and", as_formulas(case)) for case in assumed.cases]))
+        elif isinstance(assumed, Hypothesis):
+            operator = "==" if assumed.is_equality else ">" if assumed.polynomial in strict else ">="
+            formulas.append(balanced(assumed.polynomial, operator))
+        elif assumed not in implied:
+            formulas.append(balanced(assumed.polynomial, "!="))
+    return formulas
 
 
 def primitive(expr: Expr) -> tuple[fmpq, Expr]:

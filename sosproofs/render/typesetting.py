@@ -2,7 +2,7 @@
 
 import re
 
-from sosproofs.render.formulas import TIMES, Formula, Token
+from sosproofs.render.formulas import CLOSE, OPEN, TIMES, Formula, Token
 from sosproofs.syntax.names import doubt
 
 # A fraction with a longer numerator or denominator is written with a slash, so that it can break.
@@ -37,7 +37,18 @@ _ESCAPES = {
     '"': r"\prime\prime",
 }
 _PLAIN = re.compile(r"([A-Za-z0-9 .,:;()\[\]/=+*?!'-]+)")
-_MARKS = {" >= ": r" \geq ", " <= ": r" \leq ", " == ": " = ", "...": r"\cdots "}
+_MARKS = {
+    " >= ": r" \geq ",
+    " <= ": r" \leq ",
+    " == ": " = ",
+    " != ": r" \neq ",
+    " -> ": r" \Rightarrow ",
+    "...": r"\cdots ",
+    "not ": r"\text{not }",
+    "real_root": r"\operatorname{real\,root}",
+    **{word: rf"\mathrel{{\text{{{word}}}}}" for word in (" and ", " or ")},
+    **{word: rf"\operatorname{{{word}}}" for word in ("true", "false", "sqrt", "abs", "min", "max")},
+}
 
 
 class Typesetter:
@@ -108,6 +119,8 @@ class Typesetter:
                 return f"^{{{token.text}}}"
             case "step":
                 return f"[{token.text}]"
+            case "term":
+                return token.layout % tuple(map(self.formula, token.arguments))
             case "abbreviation":
                 return rf"\mathcal{{E}}_{{{token.text}}}"
         if token is not TIMES:
@@ -117,7 +130,12 @@ class Typesetter:
         return r"\,\brk " if self.is_printed else r"\,"
 
     def pieces(self, formula: Formula) -> list[str]:
-        return [self.token(token, following) for token, following in zip(formula, [*formula[1:], None])]
+        pieces = [self.token(token, following) for token, following in zip(formula, [*formula[1:], None])]
+        for place, token in enumerate(formula[1:-1], 1):
+            if token.kind == "term" and (formula[place - 1], formula[place + 1]) == (OPEN, CLOSE):
+                pieces[place - 1], pieces[place + 1] = "", ""
+                pieces[place] = rf"\left({pieces[place]}\right)"
+        return pieces
 
     def formula(self, formula: Formula) -> str:
         return "".join(self.pieces(formula))

@@ -1,6 +1,8 @@
 """Results of every kind, made with the kernel's rules alone, so that no search is involved."""
 
 import random
+from functools import cache
+from pathlib import Path
 
 from flint import fmpq
 
@@ -11,6 +13,7 @@ from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.kernel.witnesses import monomials
 from sosproofs.render.tidying import collected, monomial
 from sosproofs.results.base import Refutation, Undecided
+from sosproofs.results.loading import check
 from sosproofs.results.pseudo_expectation import NoProof, PseudoExpectation
 from sosproofs.results.theorem import Theorem
 from sosproofs.syntax.parser import parse_polynomial as poly
@@ -181,3 +184,11 @@ def undecided():
 WITHOUT_DIVISION = [am_gm, disc, circle, strict, vacuous, substituted, dense, factored]
 WITH_DIVISION = [positive_denominator, cases, stengle, continuity]
 ALL = [*WITHOUT_DIVISION, *WITH_DIVISION, opaque, named, refuted, no_proof, undecided]
+
+# Proofs that the search found. They are stored, since which of its stages wins depends on the clock.
+WIDER = {path.stem: path for path in sorted((Path(__file__).parent / "proofs").glob("*.json"))}
+
+
+@cache
+def wider(name):
+    return check(WIDER[name])

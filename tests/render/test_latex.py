@@ -32,6 +32,7 @@ def compiled(source, folder):
 @needs_pdflatex
 def test_every_kind_of_result_compiles_and_stays_inside_the_margins(tmp_path):
     results = [make() for make in samples.ALL]
+    results += map(samples.wider, samples.WIDER)
     results += [huge_number(), samples.named(["x" * 300]), sos.lemmas.holder(14, 4, 4)]
     documents = [sos.to_latex(result).removesuffix(END + "\n").partition(BEGIN) for result in results]
     assert r"\mathcal{E}_{1}" in documents[-1][2]
@@ -41,7 +42,8 @@ def test_every_kind_of_result_compiles_and_stays_inside_the_margins(tmp_path):
 
 @needs_pdflatex
 def test_notebook_output_can_be_pasted_into_a_paper(tmp_path):
-    body = "\n\n".join(make()._repr_latex_() for make in samples.ALL if make is not samples.named)
+    results = [make() for make in samples.ALL if make is not samples.named]
+    body = "\n\n".join(result._repr_latex_() for result in [*results, *map(samples.wider, samples.WIDER)])
     log = compiled(rf"\documentclass{{article}}\usepackage{{amsmath,amssymb}}{BEGIN}{body}{END}", tmp_path)
     assert "Missing character" not in log
 

@@ -4,10 +4,12 @@ import subprocess
 
 import pytest
 from flint import fmpq
+from kernel.sentences import POINTS, PROOFS, sentence
 from render import samples
 
 import sosproofs as sos
 from sosproofs.kernel import rules
+from sosproofs.results.sentences import refutation, theorem
 
 needs_lean = pytest.mark.skipif(not shutil.which("lean"), reason="lean is not on PATH")
 STANDARD_AXIOMS = {"propext", "Classical.choice", "Quot.sound"}
@@ -83,6 +85,41 @@ def test_lean_rejects_one_changed_number(tmp_path):
     assert ["sorryAx" in used for used in axioms.values()] == [True] * len(changes) + [False]
 
 
+def by_hand(name):
+    return theorem(*PROOFS[name]())
+
+
+@needs_lean
+def test_lean_accepts_wider_statements_and_rejects_altered_ones(tmp_path):
+    """One file, since Lean spends most of its time on the prelude."""
+    results = [samples.wider("nesbitt"), by_hand("root"), samples.wider("logic")]
+    results += [by_hand(name) for name in ("symmetric", "boxed")]
+    point = {"x": fmpq(2), "y": fmpq(4)}
+    results.append(refutation(sentence("1/x + sqrt(y)/(x - 3) > 5 or (x > 0 -> x == 1)", "y != 0"), point))
+    changes = [
+        (by_hand("strict"), ": x ^ 2 + 1 > 0 :=", ": x ^ 2 - 1 > 0 :="),
+        (by_hand("cancelling"), "(h1 : x > 0)", "(h1 : x ≥ 0)"),
+        (by_hand("reciprocal"), "(h1 : x ≠ 0)", "(h1 : x ≠ 1)"),
+    ]
+    source = sos.to_lean([*results, *(result for result, *_ in changes)])
+    for _, old, new in changes:
+        assert source.count(old) == 1
+        source = source.replace(old, new)
+    source += """
+example (a b c : Rat) (p : a > 0) (q : b > 0) (r : c > 0) : a/(b + c) + b/(c + a) + c/(a + b) ≥ 3/2 :=
+  claim_1 a b c p q r
+example (x r : Rat) (h : r ≥ 0 ∧ r^2 = x) (d : x ≥ 0) : r ≥ 0 := claim_2 x r h d
+example (a b : Rat) : a*b > 0 → a + b ≠ 0 ∧ ¬(a = 0 ∨ b = 0) := claim_3 a b
+"""
+    run, axioms = run_lean(source, tmp_path)
+    assert run.stdout.count("error") == len(changes), run.stdout[:3000]
+    assert [used <= STANDARD_AXIOMS for used in axioms.values()] == [True] * len(results) + [False] * 3
+
+
+def test_a_root_that_may_be_undefined_does_not_narrow_the_statement():
+    assert "(x < 0 ∨ (r1 ≥ 0 ∧ r1 ^ 2 = x)) ∧" in sos.to_lean(refutation(*POINTS["rational"]))
+
+
 def test_the_file_ends_with_the_statement_as_written():
     source = sos.to_lean(samples.strict())
     assert not re.search(r"\b(sorry|native_decide|axiom|import)\b", source)
@@ -100,6 +137,10 @@ def test_the_file_ends_with_the_statement_as_written():
         (samples.undecided, "undecided"),
         (lambda: "proof.json", "a str is not a result"),
         (list, "no result"),
+        (lambda: by_hand("triangle"), "statement uses abs"),
+        (lambda: by_hand("auxiliary"), "proof uses a root of index 5"),
+        (lambda: by_hand("by_zero"), "equal arguments"),
+        (lambda: refutation(*POINTS["algebraic"]), "irrational"),
         (lambda: sos.lemmas.holder(40, 4, 4), "characters"),
         (too_much_to_expand, "memory"),
     ],

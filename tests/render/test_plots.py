@@ -93,3 +93,9 @@ def test_a_missing_matplotlib_is_explained(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(ImportError, match=r"\[plot\]"):
         plots.plot_gram(samples.disc())
+
+
+@pytest.mark.parametrize("plot", [plots.plot_claim, plots.plot_gram, plots.plot_newton_polytope])
+def test_a_wider_statement_is_refused(plot):
+    with pytest.raises(ValueError, match="cannot be drawn"):
+        plot(samples.wider("triangle"))

@@ -1,6 +1,6 @@
 import pytest
 
-from sosproofs.checker.derivations import RULES
+from sosproofs.checker.formula_files import RULES
 from sosproofs.render.lean.derivation import STEPS
 from sosproofs.render.prose import REASONS
 from sosproofs.render.squares import EXPANSIONS

@@ -1,14 +1,27 @@
 """A derivation as Lean theorems, rule by rule."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from flint import fmpq
+from flint import fmpq, fmpq_mpoly_ctx
 
 from sosproofs.checker.derivations import steps_of
-from sosproofs.kernel.expression import Expr, evaluate, nodes, substitute, unscaled
+from sosproofs.kernel.algebra import expand
+from sosproofs.kernel.expression import Expr, evaluate, nodes, substitute, unscaled, variable
+from sosproofs.kernel.formulas import Assumption, Disjunction, Nonzero, polynomials_of, substituted
 from sosproofs.kernel.rules import Fact, Hypothesis
 from sosproofs.render import squares
+from sosproofs.render.lean.assumptions import (
+    Held,
+    by_cases,
+    chosen,
+    factors_nonzero,
+    members,
+    product_nonzero,
+    proposition,
+    sign_of,
+    together,
+)
 from sosproofs.render.lean.gram import gram_proof
 from sosproofs.render.lean.identities import CHECK, congruence, identity
 from sosproofs.render.lean.terms import Proof, Term, Terms, balanced, numeral, subterms
@@ -36,18 +49,46 @@ def coordinates(terms: Terms, point: Mapping[str, fmpq]) -> str:
     return terms.listed(terms.rational(point.get(name, fmpq(0))) for name in terms.indices)
 
 
+def known_sign(value: fmpq, sign: str) -> str:
+    """A proof that some term for this number has the sign."""
+    known = f"(fraction {numeral(abs(value.p))} {numeral(value.q)} rfl)"
+    if sign == "Nonzero":
+        return f"(apart {known})" if value > 0 else f"(neg_nonzero.mpr (apart {known}))"
+    if sign == "Nonnegative":
+        return f"(weaken {known})" if value else "(whole 0)"
+    return "nothing" if sign == "Vanishes" else known
+
+
 def sign_at(terms: Terms, images: str, term: Term, value: fmpq, sign: str) -> str:
     """A proof that the term, which has this value at the point `images`, has the sign there."""
-    known = f"(fraction {numeral(value.p)} {numeral(value.q)} rfl)"
-    if sign == "Vanishes":
-        known = "nothing"
-    elif sign == "Nonnegative":
-        known = f"(weaken {known})" if value else "(whole 0)"
-    return f"(evaluate {images} {terms.text(term)} {known} {CHECK})"
+    return f"(evaluate {images} {terms.text(term)} {known_sign(value, sign)} {CHECK})"
 
 
-def sign_of(assumed: Hypothesis) -> str:
-    return "Vanishes" if assumed.is_equality else "Nonnegative"
+def falsehood(terms: Terms, proof: Proof, negative: Expr) -> str:
+    """A proof of `False`, from one that a negative number is nonnegative."""
+    size = -unscaled(negative)[0]
+    known = converted(terms, proof, terms.make("neg", terms.fraction(size)))
+    return f"(negative {numeral(size.p)} {numeral(size.q)} {known.text} rfl)"
+
+
+def _on_box(fact: Fact) -> Iterator[tuple[fmpq, list[Hypothesis]]]:
+    """A Bernstein step's polynomial, as a weighted sum of products of the bounds of its box."""
+    box = fact.arguments["box"]
+    if any(low >= high for low, high in box.values()):
+        raise ValueError("this cannot be exported to Lean: the proof uses a box with no interior")
+    (f,) = expand([fact.polynomial], list(box))
+    degrees = [max(0, int(degree)) for degree in f.degrees()]
+    # With u = x − low and v = high − x, both 1 and x are linear forms in u and v.
+    ring = fmpq_mpoly_ctx.get(("t", 2 * len(box) or 1), "lex")
+    pairs = list(zip(ring.gens()[::2], ring.gens()[1::2], box.values(), degrees))
+    form = ring.constant(0)
+    for exponents, value in f.terms():
+        for (u, v, (low, high), degree), k in zip(pairs, exponents):
+            value *= (high * u + low * v) ** k * (u + v) ** (degree - k) / (high - low) ** degree
+        form += value
+    bounds = [g for x, (low, high) in box.items() for g in (variable(x) - low, -(variable(x) - high))]
+    for exponents, weight in form.terms():
+        yield weight, [Hypothesis(g, False) for g, k in zip(bounds, exponents) for _ in range(k)]
 
 
 class Derivation:
@@ -62,6 +103,7 @@ class Derivation:
         self.theorems: list[str] = []
         self._proofs: dict[Fact, Proof] = {}
         self._names: dict[Fact, str] = {}
+        self._disjunctions: dict[Disjunction, str] = {}
         steps = steps_of(conclusion)
         self.prelude: set[str] = set()
         readers = Counter(premise for fact in steps for premise in fact.premises)
@@ -89,21 +131,28 @@ class Derivation:
         return Proof(f"({' '.join([self._names[fact], point, *hypotheses])})", self._proofs[fact].term)
 
     def _hypothesis(self, assumed: Hypothesis) -> Proof:
-        term = self.terms.of(assumed.polynomial)
-        return Proof(f"{'z' if assumed.is_equality else 'h'}{term.serial}", term)
+        return Proof(self.label(assumed), self.terms.of(assumed.polynomial))
+
+    def label(self, assumed: Assumption) -> str:
+        """The name under which every theorem takes this assumption."""
+        if isinstance(assumed, Disjunction):
+            return self._disjunctions.setdefault(assumed, f"d{len(self._disjunctions)}")
+        letter = "n" if isinstance(assumed, Nonzero) else "z" if assumed.is_equality else "h"
+        return f"{letter}{self.terms.of(assumed.polynomial).serial}"
+
+    def given(self, fact: Fact, held: Held) -> Proof:
+        """A step that is a theorem, with these proofs for some of its hypotheses."""
+        return self.applied(fact, "x", (held.get(h) or self.label(h) for h in fact.hypotheses))
 
     def _declare(self, fact: Fact, name: str) -> None:
         text, term = self._proofs[fact]
         stated = self.terms.group(term)
-        assumed = {h: self._hypothesis(h) for h in fact.polynomial_hypotheses}
-        binders = "".join(
-            f" ({proof.text} : {sign_of(h)} x {self.terms.text(proof.term)})" for h, proof in assumed.items()
-        )
+        binders = "".join(f" ({self.label(h)} : {proposition(self.terms, h)})" for h in fact.hypotheses)
         self.theorems.append(
             f"theorem {name} (x : Nat → R){binders} : Nonnegative x {self.terms.text(stated)} :=\n  {text}"
         )
         self._names[fact] = name
-        self._proofs[fact] = Proof(self.applied(fact, "x", (p.text for p in assumed.values())).text, stated)
+        self._proofs[fact] = Proof(self.given(fact, {}).text, stated)
 
     def _tidied(self, proof: Proof, polynomial: Expr, hints: Iterable[Expr] = ()) -> Proof:
         return converted(self.terms, proof, self.terms.of(polynomial), hints)
@@ -155,24 +204,11 @@ class Derivation:
     def _substitution(self, fact: Fact) -> Proof:
         terms, premise, images = self.terms, fact.arguments["premise"], fact.arguments["images"]
         replacements = {terms.variable(name): terms.of(image) for name, image in images.items()}
-        before = [
-            self._proofs[premise].term,
-            *(terms.of(h.polynomial) for h in premise.polynomial_hypotheses),
-        ]
+        before = [self._proofs[premise].term, *map(terms.of, polynomials_of(premise.hypotheses))]
         count = 1 + max((t.number for t in subterms(before) if t.operator == "var"), default=-1)
         variables = (terms.make("var", number=index) for index in range(count))
         listed = terms.listed(replacements.get(variable, variable) for variable in variables)
-        hypotheses = []
-        for assumed, image in zip(
-            premise.polynomial_hypotheses,
-            substitute([h.polynomial for h in premise.polynomial_hypotheses], images),
-        ):
-            term, known = (
-                terms.of(assumed.polynomial),
-                self._hypothesis(Hypothesis(image, assumed.is_equality)),
-            )
-            proof = converted(terms, known, terms.replaced(term, replacements), images.values())
-            hypotheses.append(f"(enter images {terms.text(term)} {proof.text} rfl)")
+        hypotheses = [self._entered(assumed, images, {}) for assumed in premise.hypotheses]
         inner = self.applied(premise, "(moved x images)", hypotheses)
         result = terms.group(terms.replaced(inner.term, replacements))
         text = f"(let images := {listed}; leave images {terms.text(result)} {inner.text} rfl)"
@@ -186,13 +222,82 @@ class Derivation:
             text = f"(ring {text}\n    {terms.text(result)} {same})"
         return self._tidied(Proof(text, result), fact.polynomial, images.values())
 
+    def _entered(self, assumed: Assumption, images: Mapping[str, Expr], held: Held) -> str:
+        """The assumption at the point `moved x images`, from what it becomes at `x`."""
+        terms = self.terms
+
+        def known(image: Assumption) -> str:
+            return held.get(image) or self.label(image)
+
+        if isinstance(assumed, Disjunction):
+            ((moved,),) = substituted([assumed], images)
+            assert isinstance(moved, Disjunction)
+            label, branches = f"case{moved.depth}", []
+            for place, (case, image) in enumerate(zip(assumed.cases, moved.cases)):
+                proofs = (self._entered(member, images, members(image, label)) for member in case)
+                branches.append(chosen(place, together(proofs)))
+            return by_cases(known(moved), label, branches)
+        (polynomial,) = substitute([assumed.polynomial], images)
+        if isinstance(assumed, Nonzero):
+            text = product_nonzero(terms, polynomial, known)
+        else:
+            text = known(Hypothesis(polynomial, assumed.is_equality))
+        term = terms.of(assumed.polynomial)
+        target = terms.replaced(term, {terms.variable(name): terms.of(p) for name, p in images.items()})
+        proof = converted(terms, Proof(text, terms.of(polynomial)), target, images.values())
+        return f"(enter images {terms.text(term)} {proof.text} rfl)"
+
     def _cut(self, fact: Fact) -> Proof:
-        lemmas = {Hypothesis(lemma.polynomial, False): lemma for lemma in fact.arguments["lemmas"]}
-        hypotheses = [
-            self._tidied(self._proofs[lemmas[h]], h.polynomial) if h in lemmas else self._hypothesis(h)
-            for h in fact.arguments["premise"].polynomial_hypotheses
+        lemmas: Held = {
+            Hypothesis(lemma.polynomial, False): self._tidied(self._proofs[lemma], lemma.polynomial).text
+            for lemma in fact.arguments["lemmas"]
+        }
+        return self.given(fact.arguments["premise"], lemmas)
+
+    def _branch(self, fact: Fact, branch: Fact, held: Held) -> str:
+        proof = self.given(branch, held)
+        if branch.polynomial is fact.polynomial:
+            return self._tidied(proof, fact.polynomial).text
+        return f"(False.elim {falsehood(self.terms, proof, branch.polynomial)})"
+
+    def _cases(self, fact: Fact) -> Proof:
+        options = fact.arguments["disjunction"]
+        branches = [
+            self._branch(fact, branch, members(case, "case"))
+            for case, branch in zip(options.cases, fact.arguments["branches"])
         ]
-        return self.applied(fact.arguments["premise"], "x", (proof.text for proof in hypotheses))
+        return Proof(by_cases(self.label(options), "case", branches), self.terms.of(fact.polynomial))
+
+    def _sign_cases(self, fact: Fact) -> Proof:
+        terms, split = self.terms, fact.arguments["split"]
+        q, f = terms.of(split), terms.of(fact.polynomial)
+        opposite = converted(terms, Proof("below", terms.make("neg", q)), terms.of(-split))
+        above: Held = {Hypothesis(split, False): "above"}
+        below: Held = {Hypothesis(-split, False): opposite.text}
+        apart = factors_nonzero(terms, split, "nonzero")
+        cases: dict[str, Held] = {
+            "above nonzero": {**above, **apart},
+            "zero above below": {Hypothesis(split, True): "zero", **above, **below},
+            "below nonzero": {**below, **apart},
+        }
+        branches = "".join(
+            f"\n    (fun {labels} => {self._branch(fact, branch, held)})"
+            for (labels, held), branch in zip(cases.items(), fact.arguments["branches"])
+        )
+        return Proof(f"(sign_cases {terms.text(q)} {terms.text(f)}{branches})", f)
+
+    def _bernstein(self, fact: Fact) -> Proof:
+        products = [
+            self._weighted(weight, self._joined("mul", [self._hypothesis(side) for side in sides]))
+            for weight, sides in _on_box(fact)
+        ]
+        return self._joined("add", products)
+
+    def _divide(self, fact: Fact) -> Proof:
+        head, f = self._division(fact, q := self._premise(fact, "denominator"))
+        multiple = self._premise(fact, "multiple", self.terms.make("mul", q.term, f))
+        apart = product_nonzero(self.terms, fact.arguments["denominator"].polynomial, self.label)
+        return Proof(f"({head} {multiple.text} {q.text} {apart})", f)
 
     def _division(self, fact: Fact, q: Proof) -> tuple[str, Term]:
         """The start of a call to the prelude's theorem for this rule, and the claim's term."""
@@ -262,4 +367,8 @@ STEPS: dict[str, Callable[[Derivation, Fact], Proof]] = {
     "divide-cases": Derivation._divide_cases,
     "divide-continuity": Derivation._divide_continuity,
     "divide-stengle": Derivation._divide_stengle,
+    "divide": Derivation._divide,
+    "cases": Derivation._cases,
+    "sign-cases": Derivation._sign_cases,
+    "bernstein": Derivation._bernstein,
 }

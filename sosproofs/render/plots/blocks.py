@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 from flint import fmpq, fmpq_mat
 
+from sosproofs.checker.derivations import steps_of
 from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import Expr, power_product
 from sosproofs.kernel.rules import Fact
 from sosproofs.render import squares
+from sosproofs.render.plots.canvas import require_polynomial
 from sosproofs.render.prose import EXCUSES
 from sosproofs.render.squares import Gram, Nonnegative, Square, Term, Vanishing
 from sosproofs.render.tidying import monomial, spliced
@@ -31,6 +33,7 @@ def undivided(theorem: Theorem) -> Fact:
     """The step that is a sum of squares times hypotheses: the claim, times its denominator if it has one."""
     if not isinstance(theorem, Theorem):
         raise ValueError("only a proved theorem has squares to draw")
+    require_polynomial(theorem)
     fact = theorem.fact
     while fact.rule == "ring" or fact.rule in EXCUSES:
         fact = next(
@@ -65,7 +68,7 @@ def _over_monomials(hypotheses: Expr, terms: list[Term]) -> Block:
 def gram_blocks(theorem: Theorem) -> list[Block]:
     """Gram steps keep their own basis. The other squares are gathered over their monomials."""
     fact = undivided(theorem)
-    known = squares.multiplied_out(fact)
+    known = squares.multiplied_out(steps_of(fact))
     if known is None:
         raise TooLarge("the derivation is too large to multiply out into squares")
     blocks, loose = [], dict[frozenset[tuple[Expr, int]], tuple[Expr, list[Term]]]()

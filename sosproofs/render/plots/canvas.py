@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from sosproofs.kernel.expression import Expr
 from sosproofs.render.formulas import TIMES, Formula, Token, Writer
+from sosproofs.results.sentences import SentenceAnswer
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,6 +20,14 @@ LABEL_WIDTH = 24
 
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _MARKS = {" >= ": " ≥ ", " <= ": " ≤ ", " == ": " = ", " - ": " − ", "-": "−", "...": "…", "*": "·"}
+
+
+def require_polynomial(result: object) -> None:
+    if isinstance(result, SentenceAnswer):
+        raise ValueError(
+            "this cannot be drawn: pictures are of polynomial claims with >= or <=, proved directly or "
+            "refuted at a rational point. Print the result to read it"
+        )
 
 
 def new_figure(width: float, height: float) -> Figure:

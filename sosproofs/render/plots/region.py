@@ -10,7 +10,16 @@ import numpy as np
 from sosproofs.kernel.expression import constant
 from sosproofs.render.formulas import Writer
 from sosproofs.render.plots import plane
-from sosproofs.render.plots.canvas import GREEN, GREY, RED, VERBATIM, caption, label, new_figure
+from sosproofs.render.plots.canvas import (
+    GREEN,
+    GREY,
+    RED,
+    VERBATIM,
+    caption,
+    label,
+    new_figure,
+    require_polynomial,
+)
 from sosproofs.render.plots.plane import Array, Surface, Window
 from sosproofs.render.tidying import spliced
 from sosproofs.results.base import Answer, Refutation
@@ -75,6 +84,7 @@ def plot_claim(result: Answer, window: Window | None = None) -> Figure:
 
     `window` is `((x_min, x_max), (y_min, y_max))`. The zeros are found numerically.
     """
+    require_polynomial(result)
     if not isinstance(result, Answer) or len(result.names) != 2:
         raise ValueError("only a result about a statement in exactly two variables can be drawn")
     names, polynomial = result.names, result.statement.claim.polynomial

@@ -4,6 +4,7 @@ inductive Sign where
   | nonnegative
   | zero
   | positive
+  | nonzero
 
 /-- The term has this sign at the point `x`. -/
 def Has (x : Nat → R) (sign : Sign) (t : Term) : Prop :=
@@ -11,10 +12,12 @@ def Has (x : Nat → R) (sign : Sign) (t : Term) : Prop :=
   | .nonnegative => 0 ≤ t.eval x
   | .zero => t.eval x = 0
   | .positive => 0 < t.eval x
+  | .nonzero => t.eval x ≠ 0
 
 abbrev Nonnegative (x : Nat → R) := Has x .nonnegative
 abbrev Vanishes (x : Nat → R) := Has x .zero
 abbrev Positive (x : Nat → R) := Has x .positive
+abbrev Nonzero (x : Nat → R) := Has x .nonzero
 
 variable {sign : Sign}
 

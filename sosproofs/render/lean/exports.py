@@ -1,0 +1,41 @@
+"""The part of a Lean file that belongs to one result."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sosproofs.render.lean.statement import NAMESPACE, Notation
+
+
+class Export(NamedTuple):
+    """The lemmas for one result, the theorem that states it, and the parts of the prelude that it adds."""
+
+    lemmas: list[str]
+    theorem: str
+    prelude: set[str]
+
+
+def refusal(reason: str) -> ValueError:
+    return ValueError(f"this cannot be exported to Lean: {reason}")
+
+
+def conclusion(binders: Iterable[str], claim: str, proof: str) -> str:
+    """The last lemma, which is the result about the values of terms at a point."""
+    listed = "".join(f"\n    ({binder})" for binder in binders)
+    return f"theorem conclusion (x : Nat → R){listed} :\n    {claim} :=\n  {proof}"
+
+
+def concluded(name: str, notation: Notation, values: Iterable[str], proofs: Iterable[str] = ()) -> str:
+    """That lemma, at the point with these coordinates."""
+    point = f"({NAMESPACE}.point (R := {notation.field}) [{', '.join(values)}])"
+    return " ".join([f"{NAMESPACE}.{name}.conclusion", point, *proofs])
+
+
+def stated(name: str, notation: Notation, binders: Iterable[str], claim: str, proof: str) -> str:
+    lines = [
+        *notation.remarks,
+        f"theorem {name} {notation.field_binders()}",
+        *(f"    {binder}" for binder in binders if binder),
+        f"    : {claim} :=",
+        f"  {proof}",
+    ]
+    return "\n".join(lines)
