@@ -32,8 +32,6 @@ from sosproofs.kernel.rules import Fact, Hypothesis
 from sosproofs.kernel.sentence import Sentence, require_contradiction
 from sosproofs.kernel.towers import Point, Root, require_model
 
-FORMAT = 2
-
 Document = dict[str, Any]
 Earlier = dict[str, list[Any]]
 

@@ -93,9 +93,9 @@ class Printer:
         texts = _bounded(fold(definition.arguments, self._node))
         kind, index, first = definition.kind, definition.index, definition.arguments[0]
         if kind == "quotient":
-            (weight, rest), divisor = unscaled(first), definition.arguments[1]
+            weight, divisor = unscaled(first)[0], definition.arguments[1]
             is_tight = weight >= 0 and weight.q == 1 and (first.kind != "sum" or len(first.children) < 2)
-            is_tight &= first is not rest or self._operators.get(first) != "/"
+            is_tight &= self._operators.get(first) != "/"
             is_power = divisor.kind == "product" and len(divisor.children) == 1
             is_power |= divisor.kind == "variable" and self._operators.get(divisor) != "/"
             self._operators[definition.variable] = "/"

@@ -3,7 +3,7 @@
 from typing import Any
 
 from sosproofs.checker.derivations import ExpressionTable, encode_steps
-from sosproofs.checker.formula_files import FORMAT, RULES, Document
+from sosproofs.checker.formula_files import RULES, Document
 from sosproofs.checker.formula_grammar import Printer
 from sosproofs.checker.grammar import require_distinguishable
 from sosproofs.kernel.formulas import Assumption, Disjunction, Nonzero
@@ -13,7 +13,7 @@ from sosproofs.kernel.towers import Point, Root
 
 
 def _statement(sentence: Sentence, kind: str, table: ExpressionTable) -> Document:
-    document: Document = {"format": FORMAT, "kind": kind}
+    document: Document = {"format": 2, "kind": kind}
     if sentence.script:
         document["smtlib"] = sentence.script.text
     else:

@@ -16,6 +16,7 @@ TERMS = {
     "2*(x/y) - x/y + y/x": lambda t: grammar.combination(
         [(2, t.quotient(x, y)), (-1, t.quotient(x, y)), (1, t.quotient(y, x))]
     ),
+    "x*y/x": lambda t: t.quotient(x * y, x),
     "-x/y": lambda t: -t.quotient(x, y),
     "(-x)/(2*y)": lambda t: t.quotient(-x, 2 * y),
     "(1/2)/(x*y)": lambda t: t.quotient(ONE * HALF, x * y),
@@ -75,7 +76,7 @@ def test_other_spellings():
     "text",
     [
         *("x", "x > 0 > y", "x > 0 and y > 0 or x > 1", "x > 0 -> x > 1 -> x > 2", "not x > 0", "x > 0)"),
-        *("(x > 0", "(x > 0) + 1 > 0", "x = 0", "not x > 0)", "x > 0 not y > 0", ") > 0"),
+        *("(x > 0", "(x > 0) + 1 > 0", "x = 0", "not x > 0)", "x > 0 not y > 0", ") > 0", "not , x > 0)"),
         *(f"{term} > 0" for term in ("x/y*z", "x/y/z", "x/2", "x^(2/3)", "x^(1/1)", "x^(1/3", "x^(1/3)^2")),
         *(f"{term} > 0" for term in ("x^(1/100000)", "x^(1/)", "sqrt", "sqrt x)", "sqrt(x", "sqrt(x, y)")),
         *(f"{term} > 0" for term in ("min(x)", "real_root(x)", "real_root(x 3)", "real_root(x, 2)", "or")),
@@ -89,14 +90,19 @@ def test_other_text_is_refused(text):
         read_formula(text, Terms())
 
 
-@pytest.mark.parametrize("pattern", ["{open}x > 0{close}", "{open}x{close} > 0", "{roots}x{close} > 0"])
+@pytest.mark.parametrize(
+    "pattern", ["{open}x > 0{close}", "{open}x{close} > 0", "{roots}x{close} > 0", "{mins}x{close} > 0"]
+)
 def test_nesting_is_limited(pattern):
     def nested(count):
-        return pattern.format(open="(" * count, roots="abs(" * count, close=")" * count)
+        return pattern.format(
+            open="(" * count, roots="abs(" * count, mins="min(x, " * count, close=")" * count
+        )
 
     read_formula(nested(100), Terms())
-    with pytest.raises(TooLarge, match="nested deeper"):
-        read_formula(nested(101), Terms())
+    for count in (101, 5000):
+        with pytest.raises(TooLarge, match="nested deeper"):
+            read_formula(nested(count), Terms())
 
 
 def test_text_that_doubles_is_refused(monkeypatch):

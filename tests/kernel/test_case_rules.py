@@ -56,6 +56,7 @@ def test_bernstein():
     fact = bernstein(x * (3 - y), {"x": (0, 2), "y": (-1, 3)})
     assert set(fact.hypotheses) == at_least(x, -(x - 2), y + 1, -(y - 3)) and fact.uses_denominator
     assert bernstein(ZERO, {}).polynomial is ZERO and bernstein(x - x, {"x": (0, 1)})
+    assert bernstein(x * fmpq(1, 2), {"x": (0, 1)})
     # On [1, 3] the coefficients of (x - 2)² + c are c + 1, c - 1 and c + 1.
     assert bernstein((x - 2) ** 2 + 1, {"x": (1, 3), "y": (0, 1)}).degree == 2
     for polynomial in ((x - 2) ** 2 + fmpq(99, 100), x - fmpq(101, 100), fmpq(299, 100) - x, ABSURD):

@@ -76,6 +76,7 @@ def test_a_term_has_one_name():
         ("max", (x, y), 1),
     ]
     assert [d.name for d in needed(terms.definitions, ["#5", "#3", "y"])] == ["#1", "#3", "#5"]
+    assert needed(terms.definitions, ["#2"]) == terms.definitions[1:2]
     assert Terms(terms.definitions[3::-1]).root(y, 10_000).name == "#5"
 
 

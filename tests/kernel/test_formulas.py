@@ -69,7 +69,7 @@ def test_shared_parts_are_met_once_down_to_the_limit():
     formula = connect("or", [A, B])
     for level in range(formulas.MAX_FORMULA_DEPTH - 1):
         formula = connect("or" if level % 2 else "and", [formula, C, formula])
-    assert relations([formula]) == [A, B, C]
+    assert relations([formula]) == [A, B, C] and relations([C, B, A]) == [C, B, A]
     assert polynomials_of(conjuncts(formula)) == [x, y, z, z]
     assert len(substituted(list(conjuncts(formula, False)), {"x": y})) == 1
     with pytest.raises(TooLarge, match="100 levels"):

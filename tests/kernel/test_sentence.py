@@ -57,7 +57,7 @@ def test_which_sentences_format_1_can_hold():
         assert Sentence.of(stated.plain) == Sentence.of(stated) == stated
         assert replace(stated, script=Script("")).plain is None
     for texts in (["x > 0"], ["x == 0"], ["x != 0"], ["abs(x) >= 0"], ["x >= 0", "x != 0"], ["true"]):
-        assert sentence(*texts).plain is None
+        assert (stated := sentence(*texts)).plain is None and Sentence.of(stated) is stated
 
 
 @pytest.mark.parametrize("name", PROOFS)
@@ -89,7 +89,11 @@ def test_only_a_true_congruence_may_be_assumed():
     def using(*options):
         return cases(ABSURD, disjunction(options), [rules.hypothesis(ABSURD)] * len(options))
 
-    require_contradiction(stated, using([Nonzero(x - y)], [equal]))
+    true = using([Nonzero(x - y)], [equal])
+    require_contradiction(stated, true)
+    for shift in range(30):
+        with pytest.raises(InvalidProof, match="not given"):
+            require_contradiction(stated, rules.add([true, vanishing(x + shift)]))
     triple = Hypothesis(equal.polynomial.children[0] + second.variable, True), equal
     for fact in (
         using(),

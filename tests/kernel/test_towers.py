@@ -61,6 +61,7 @@ def test_signs(point, polynomial, expected):
     [
         ({"x": Root(x**2 - 2, fmpq(-2), fmpq(2))}, "change sign"),
         ({"x": Root(x**2 - 2, fmpq(2), fmpq(1))}, "change sign"),
+        ({"x": Root(x**2 - 2, fmpq(0), fmpq(1))}, "change sign"),
         ({"x": Root(x - 1, fmpq(1), fmpq(2))}, "change sign"),
         ({"x": Root(ZERO, fmpq(1), fmpq(2))}, "change sign"),
         ({"x": SQRT2, "y": Root(y - x, fmpq(3, 2), fmpq(3))}, "change sign"),
