@@ -80,6 +80,7 @@ def test_the_rules_of_format_1_carry_the_new_hypotheses():
         rules.divide_cases(hypothesis(x * y), hypothesis(x), fact),
     ]
     assert all(Nonzero(x) in step.hypotheses and step.uses_denominator for step in derived)
+    assert {Nonzero(y), Nonzero(z)} <= rules.substitute(fact, {"x": y * z}).hypotheses.keys()
     with pytest.raises(InvalidProof, match="affine"):
         rules.divide_continuity(y, fact, square(ONE), {"x": 1, "y": 1})
     stated = Statement(Relation(y, ">=", ZERO), (Relation(x, ">=", ZERO), Relation(x * y, ">=", ZERO)))

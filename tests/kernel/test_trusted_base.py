@@ -80,3 +80,14 @@ def test_the_command_checks_every_kind_of_file_without_sympy_or_numpy(claim, tmp
     assert code == "0" and len(verdicts) == 6 and "valid: proved: x*y <= 1/2, given" in verdicts[-1]
     assert not {"sympy", "numpy", "sosproofs.results.base"} & set(modules)
     assert ("sosproofs.syntax.handwritten" in modules) == (not claim.isascii())
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_code_of_format_2_is_loaded_for_its_files_alone(version):
+    script = "import sys; from sosproofs.cli import main; print(main(sys.argv[1:]), *sys.modules)"
+    command = [sys.executable, "-O", "-c", script, "check", FIXTURES.with_name(f"format{version}")]
+    code, *modules = (
+        subprocess.run(command, capture_output=True, encoding="utf-8").stdout.splitlines()[-1].split()
+    )
+    assert code == "0" and not {"sympy", "numpy", "sosproofs.exact.towers"} & set(modules)
+    assert ("sosproofs.kernel.formulas" in modules) == (version == 2)

@@ -147,3 +147,9 @@ def test_results_about_a_script(tmp_path, capsys):
         pickle.loads(pickle.dumps(result)).save(tmp_path / f"{result.status}.json")
     assert main(["check", str(tmp_path)]) == 0
     assert "valid: refuted: the SMT-LIB script is satisfiable" in capsys.readouterr().out
+
+
+def test_a_pseudo_expectation_refuses_them():
+    functional = sos.check(Path(__file__).parents[1] / "fixtures/format1/no-proof.json").pseudo_expectation
+    with pytest.raises(ValueError, match="denominator"):
+        functional.apply(result_named("strict"))
