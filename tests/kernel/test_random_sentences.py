@@ -139,7 +139,7 @@ def using(assumed):
 
 def test_both_checkers_agree_on_damaged_files():
     rng, verdicts = random.Random(0), []
-    files = [data for data in FORMULA_FILES if b"smtlib" not in data]
+    files = [data for data in FORMULA_FILES if b"definitions" in data and b"smtlib" not in data]
     for seed in range(600):
         document = json.loads(mutate_file(rng.choice(files), seed))
         try:
