@@ -66,6 +66,8 @@ TRUE = {
     "several roots, one of which may vanish": ("cyc(sqrt(a + b)) <= sqrt(6*(a + b + c))", NONNEGATIVE),
     "roots of quotients": ("cyc(sqrt(a/(a + b + c))) <= sqrt(3)", POSITIVE),
     "abs": ("abs(x + y) <= abs(x) + abs(y)", ()),
+    "a repeated argument": ("max(x, y, x) >= x", ()),
+    "a radicand that is zero": ("sqrt(x) <= 0", "x == 0"),
     "abs of a quotient": ("abs(x/y + y/x) >= 2", ()),
     "min and max": ("min(a, b, c)*max(a, b, c) <= max(a*b, b*c, c*a)", NONNEGATIVE),
 }

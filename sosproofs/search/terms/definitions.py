@@ -32,9 +32,11 @@ def _undefined(goal: Goal, definition: Definition, case: Sequence[Assumption]) -
         divisor = definition.arguments[1]
         return divide(ABSURD, rules.equality(divisor, -divisor), rules.square(divisor))
     negative = atoms_of(goal.ring, case)[0]
-    known = None if negative.truth is False else goal.signs.sign(negative.polynomial)
-    atoms = [negative, *filter(None, [known])]
-    return goal.conclude(clash(atoms), atoms)
+    if negative.truth is False:
+        return clash([negative])
+    # The sign of a sentence's own radicand is a premise.
+    known = goal.signs.nonnegative(-negative.polynomial) or negative.beside(-1, ">=")
+    return goal.conclude(clash([negative, known]), [known])
 
 
 def defining(

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import comb, prod
 from typing import NamedTuple
 
-from sosproofs.exact.polynomials import Polynomial, degree, variables_of
+from sosproofs.exact.polynomials import Polynomial, degree, is_homogeneous, variables_of
 from sosproofs.kernel.budget import TURN, spend
 from sosproofs.kernel.errors import TooLarge
-from sosproofs.relaxation.problem import MAX_TERMS
 from sosproofs.search.formulas.atoms import Atom, Term
+
+MAX_TERMS = 20_000
+MAX_EXPONENT = 40
 
 
 @dataclass(frozen=True)
@@ -48,12 +51,22 @@ class Remainder(NamedTuple):
     multiples: list[Term]
 
 
+def require_room(*powers: tuple[Polynomial, int]) -> None:
+    """Multiplying cannot be interrupted, so a product of powers is refused first if it may be too large."""
+    count = len(frozenset().union(*(variables_of(base) for base, _ in powers)))
+    top = sum(degree(base) * exponent for base, exponent in powers)
+    is_form = all(is_homogeneous(base) for base, _ in powers)
+    of_degree = comb(top + count - is_form, top) if count else 1
+    of_terms = prod(comb(max(len(base), 1) + exponent - 1, exponent) for base, exponent in powers)
+    if min(of_degree, of_terms) > MAX_TERMS or max(exponent for _, exponent in powers) > MAX_EXPONENT:
+        raise TooLarge(f"lowering passes the limit of {MAX_TERMS:,} terms, or of exponent {MAX_EXPONENT}")
+
+
 def product(left: Polynomial, right: Polynomial) -> Polynomial:
-    """Multiplying cannot be interrupted, so it is paid for first."""
+    if len(left) * len(right) > MAX_TERMS:
+        require_room((left, 1), (right, 1))
     spend(TURN * len(left) * len(right) // 4)
-    if len(result := left * right) > MAX_TERMS:
-        raise TooLarge(f"clearing denominators and roots passes the limit of {MAX_TERMS:,} terms")
-    return result
+    return left * right
 
 
 def remainder(dividend: Polynomial, equations: Sequence[Equation]) -> Remainder:

@@ -8,7 +8,7 @@ from sosproofs.kernel.case_rules import cases
 from sosproofs.kernel.definitions import Definition
 from sosproofs.kernel.formulas import Disjunction, conjuncts
 from sosproofs.kernel.rules import Fact
-from sosproofs.search.formulas.atoms import ABSURD, Atom, Term, clash, contradiction, expanded
+from sosproofs.search.formulas.atoms import ABSURD, Atom, Term, clash, contradiction, expanded, key_of
 from sosproofs.search.terms.definitions import atoms_of
 from sosproofs.search.terms.equations import Equation, remainder
 from sosproofs.search.terms.goals import Goal, Proving, by_sign
@@ -22,8 +22,9 @@ def _attained(goal: Goal, bound: Atom, options: Disjunction, leads: Sequence[Ato
         if opposite.polynomial != bound.polynomial:
             return clash([bound, opposite])
         branches = []
-        for case, lead in zip(options.cases, leads):
+        for case in options.cases:
             (equal,) = atoms_of(goal.ring, case)
+            lead = next(lead for lead in leads if key_of(opposite.polynomial + lead.polynomial) == equal.key)
             scale = -ratio(opposite.polynomial + lead.polynomial, equal.polynomial)
             branches.append(contradiction([Term(1, (opposite,)), Term(1, (lead,)), Term(scale, (equal,))]))
         return cases(ABSURD, options, branches)

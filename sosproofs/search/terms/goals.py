@@ -19,7 +19,7 @@ from sosproofs.kernel.rules import Fact
 from sosproofs.sdp import Deadline
 from sosproofs.search.formulas.atoms import ABSURD, Atom, Term, clash, implied, justified, names_of, ring_of
 from sosproofs.search.formulas.simplification import Conjunction, merged
-from sosproofs.search.terms.equations import Equation
+from sosproofs.search.terms.equations import Equation, require_room
 from sosproofs.search.terms.signs import Refuter, Signs
 
 # A task that looks for proofs only.
@@ -136,6 +136,7 @@ def by_zero(goal: Goal, weak: Atom, stage: Stage) -> Proving:
 
 def powers(lower: Atom, gap: Atom, exponent: int) -> list[Term]:
     """For u ≥ 0 and t ≥ 0, the terms of (u + t)ᵏ − uᵏ."""
+    require_room((lower.polynomial * 2 + gap.polynomial, exponent))
     return [Term(comb(exponent, i), (lower,) * i + (gap,) * (exponent - i)) for i in range(exponent)]
 
 

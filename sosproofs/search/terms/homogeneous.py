@@ -11,7 +11,7 @@ from sosproofs.kernel.expression import ONE, variable
 from sosproofs.relaxation.structure.graded import Root, weighted_degrees
 from sosproofs.search.formulas.atoms import Atom, Term, expanded, expression_of, implied, names_of, rewritten
 from sosproofs.search.terms.definitions import defining
-from sosproofs.search.terms.equations import Equation, product
+from sosproofs.search.terms.equations import Equation, product, require_room
 from sosproofs.search.terms.goals import Goal, Proving, Stage, by_zero, specialised
 from sosproofs.search.terms.isolation import raised
 from sosproofs.search.terms.signs import not_zero, ratio
@@ -33,6 +33,8 @@ def _as_form(atom: Atom, equality: Atom, low: Atom) -> Atom | None:
     if not (most := (atom.degree - min(parts)) // step):
         return atom
     high, lower = _forms(equality.polynomial).values()
+    require_room((high, most))
+    require_room((low.polynomial, most))
     high *= -ratio(low.polynomial, lower)
     lifts = {(atom.degree - own) // step: part for own, part in parts.items()}
     form = add_up(
