@@ -1,12 +1,13 @@
 """Removing a root from the claim: by isolating it and raising to a power, or by multiplying through by it."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 from sosproofs.exact.polynomials import Monomial, degree
-from sosproofs.search.formulas.atoms import Atom, Term, implied, reduced, rewritten
+from sosproofs.search.formulas.atoms import Atom, Term, implied, names_of, reduced, rewritten
 from sosproofs.search.terms.goals import Goal, Proving, by_roots, by_sign, by_zero, powers
-from sosproofs.search.terms.radicals import radical
+from sosproofs.search.terms.radicals import Radical, adjoining, named_root, radical
 
 
 def raised(goal: Goal, lower: Atom, exponent: int, *further: Atom) -> Proving:
@@ -34,22 +35,41 @@ def by_isolation(goal: Goal) -> Proving | None:
     )
 
 
-def _odd_one_out(goal: Goal) -> Monomial | None:
+def _odd_one_out(goal: Goal, radicals: dict[Monomial, Radical]) -> Monomial | None:
     """The product of roots with the lowest radicand, among those whose term is like no other."""
-    shapes = {}
-    for monomial, coefficient in goal.root_monomials.items():
-        if (found := radical(goal, goal.ring.term(exp_vec=monomial))) is None:
-            return None
-        numbers = (tuple(sorted(part.coeffs())) for part in (found.radicand, coefficient))
-        shapes[monomial] = (degree(found.radicand), found.index, *numbers)
+    shapes = {
+        monomial: (
+            degree(found.radicand),
+            found.index,
+            *(tuple(sorted(part.coeffs())) for part in (found.radicand, goal.root_monomials[monomial])),
+        )
+        for monomial, found in radicals.items()
+    }
     counts = Counter(shapes.values())
     return min((m for m, shape in shapes.items() if counts[shape] == 1), key=shapes.__getitem__, default=None)
 
 
+def _times_constant(goal: Goal, radicals: Iterable[Radical]) -> Proving | None:
+    """Make the roots rational where all variables are 1, if they are equal there.
+
+    A symmetric claim is often tight there, and a rational certificate has no irrational tangents.
+    """
+    (value, index), *others = {(r.radicand(*[1] * goal.ring.nvars()), r.index) for r in radicals}
+    if others or value <= 0 or all(part.root(index) ** index == part for part in (value.p, value.q)):
+        return None
+    definition = named_root(goal, goal.ring.constant(1 / value), index)
+    return adjoining(goal, [definition], lambda g: _times(g, {names_of(g.ring).index(definition.name): 1}))
+
+
 def by_multiplying(goal: Goal) -> Proving | None:
     """If every term has a root, make one term rational. That also absorbs the root of a constant."""
-    if not all(map(any, goal.root_monomials)) or (monomial := _odd_one_out(goal)) is None:
+    if not all(map(any, goal.root_monomials)):
         return None
+    radicals = {m: found for m in goal.root_monomials if (found := radical(goal, goal.ring.term(exp_vec=m)))}
+    if len(radicals) < len(goal.root_monomials):
+        return None
+    if (monomial := _odd_one_out(goal, radicals)) is None:
+        return _times_constant(goal, radicals.values())
     return _times(goal, {index: -monomial[index] % root.index for index, root in goal.roots.items()})
 
 

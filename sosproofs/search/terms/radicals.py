@@ -107,7 +107,7 @@ def _moved(found: Radical, goal: Goal) -> Radical:
     return Radical(monomial, below, above, radicand, found.index)
 
 
-def _named(goal: Goal, radicand: Polynomial, index: int) -> Definition:
+def named_root(goal: Goal, radicand: Polynomial, index: int) -> Definition:
     """The definition of this root: one of the goal's own, if it has that."""
     terms = goal.context.terms
     for variable, root in goal.roots.items():
@@ -123,7 +123,8 @@ def _products(goal: Goal) -> list[Polynomial]:
     return [goal.ring.term(exp_vec=m) for m in sorted(found, key=lambda m: (sum(m), m)) if any(m)]
 
 
-def _with_roots(goal: Goal, definitions: Sequence[Definition], stage: Stage) -> Proving:
+def adjoining(goal: Goal, definitions: Sequence[Definition], stage: Stage) -> Proving:
+    """The stage's refutation of the goal with these roots among its own."""
     wider = goal.naming([definition.name for definition in definitions])
     own = {expression_of(goal.ring.gen(variable)).name for variable in goal.roots}
     new = [definition for definition in dict.fromkeys(definitions) if definition.name not in own]
@@ -146,7 +147,9 @@ def by_merging(goal: Goal) -> Proving | None:
             and root.rest == found.radicand * root.lead
         )
     ]
-    names = {id(found): _named(goal, found.radicand, found.index) for found in radicals if found.index > 1}
+    names = {
+        id(found): named_root(goal, found.radicand, found.index) for found in radicals if found.index > 1
+    }
 
     def merge(other: Goal) -> Proving:
         equations = []
@@ -156,7 +159,7 @@ def by_merging(goal: Goal) -> Proving | None:
             equations.append(_equated(other, _moved(found, other), root, _order(goal, found.monomial)))
         return other.through(other.given(equations=equations))
 
-    return _with_roots(goal, list(names.values()), merge) if radicals else None
+    return adjoining(goal, list(names.values()), merge) if radicals else None
 
 
 def _ordered_roots(goal: Goal, atom: Atom, index: int) -> Atom:
@@ -207,7 +210,7 @@ def by_powers(goal: Goal) -> Proving | None:
         or not all(goal.signs.nonnegative(goal.ring.gen(i)) for i in variables)
     ):
         return None
-    definitions = [_named(goal, goal.ring.gen(index), order) for index in variables]
+    definitions = [named_root(goal, goal.ring.gen(index), order) for index in variables]
 
     def substitute(other: Goal) -> Proving:
         ring = other.ring
@@ -224,4 +227,4 @@ def by_powers(goal: Goal) -> Proving | None:
         ordered = lowered.holding(_ordered_roots(lowered, atom, order) for atom in lowered.atoms)
         return other.through(ordered)
 
-    return _with_roots(goal, definitions, substitute)
+    return adjoining(goal, definitions, substitute)
