@@ -64,6 +64,11 @@ TRUE = {
     "a constant": ("x^2 + 2 >= 2*sqrt(2)*x", ()),
     "a strict bound on a root": ("sqrt(x^2 + 1) > x", ()),
     "several roots, one of which may vanish": ("cyc(sqrt(a + b)) <= sqrt(6*(a + b + c))", NONNEGATIVE),
+    "roots of half a degree": ("cyc((a^2 - b*c)*sqrt(b + c)) >= 0", NONNEGATIVE),
+    "roots that are irrational at a zero, and vanish at the corners": (
+        "cyc((a^2 - b*c)/sqrt(3a^2 + 2b*c)) >= 0",
+        POSITIVE,
+    ),
     "roots of quotients": ("cyc(sqrt(a/(a + b + c))) <= sqrt(3)", POSITIVE),
     "abs": ("abs(x + y) <= abs(x) + abs(y)", ()),
     "a repeated argument": ("max(x, y, x) >= x", ()),

@@ -5,7 +5,7 @@ include bounds on each root by its tangent, or by Hölder's inequality, with unk
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import combinations
@@ -14,10 +14,11 @@ from math import comb, floor
 import numpy as np
 
 from sosproofs.exact.monomials import Monomials, monomials_between
-from sosproofs.exact.polynomials import Polynomial, coefficients, degree, multiply_out, tuples
+from sosproofs.exact.polynomials import Polynomial, add_up, coefficients, degree, multiply_out, tuples
 from sosproofs.relaxation.cone import Block, Role
 from sosproofs.relaxation.problem import Problem
 from sosproofs.relaxation.quotient import Labelled
+from sosproofs.relaxation.structure.orders import MAX_VARIABLES, Orders
 from sosproofs.relaxation.structure.symmetry import Group
 
 # The most inequalities in one product, besides those that hold a root, and the most products of one length.
@@ -52,26 +53,34 @@ class Grading:
     def _degree(self, polynomial: Polynomial) -> Fraction:
         return max(weighted_degrees(polynomial, self.roots))
 
-    def _monomials(self, root: Root | None, room: Fraction) -> Monomials:
-        count = len(self.problem.names)
-        parts = [monomials_between(count, self.plain, 0, floor(room))]
-        if root is not None:
-            for power in range(1, root.index):
-                parts.append(monomials_between(count, self.plain, 0, floor(room - power * root.weight)))
+    def _monomials(self, root: Root | None, room: Fraction, top_only: bool = False) -> Monomials:
+        parts = []
+        for power in range(root.index if root else 1):
+            high = floor(room - power * root.weight if root else room)
+            parts.append(monomials_between(len(self.problem.names), self.plain, high * top_only, high))
+            if root:
                 parts[-1][:, root.variable] = power
         monomials = np.vstack(parts)
         return monomials[np.argsort(monomials.sum(axis=1), kind="stable")]
 
     @cached_property
-    def _is_on_simplex(self) -> bool:
-        """Whether a sum of all the linear inequalities is constant, so that any term can gain one of them."""
+    def _unit(self) -> Polynomial | None:
+        """The mean of the linear inequalities, if an equality makes it 1. Any term can gain that factor."""
         problem = self.problem
         inequalities, equalities = problem.within(self.plain)
-        linear = [problem.g[i] for i in inequalities if degree(problem.g[i]) == 1]
-        total = sum(linear, problem.ring.constant(0))
-        return bool(linear) and any(
-            degree(problem.e[i]) == 1 and (total % problem.e[i]).is_constant() for i in equalities
-        )
+        total = add_up(problem.ring, (problem.g[i] for i in inequalities if degree(problem.g[i]) == 1))
+        rests = (total % problem.e[i] for i in equalities if degree(problem.e[i]) == 1)
+        return next((total / rest for rest in rests if rest and rest.is_constant() and degree(total)), None)
+
+    @cached_property
+    def _orders(self) -> Orders | None:
+        """If the hypotheses describe the standard simplex, and the roots are no further bound."""
+        problem, roots = self.problem, {root.variable: root.index for root in self.roots}
+        signs = [problem.ring.gen(i) for i in (*self.plain, *roots)]
+        is_standard = all(g in signs for g in problem.g) and all(x in problem.g for x in signs[: -len(roots)])
+        if not (self._unit and is_standard and len(problem.e) == len(roots) + 1):
+            return None
+        return Orders(problem, self.plain, self._unit, roots) if len(self.plain) <= MAX_VARIABLES else None
 
     def _products(self, own: tuple[int, ...], room: Fraction) -> Iterator[tuple[tuple[int, ...], Fraction]]:
         """The sets of inequalities in the plain variables and these, each with the degree that it leaves."""
@@ -83,11 +92,7 @@ class Grading:
             for chosen in combinations(degrees, count):
                 left = room - sum(degrees[i] for i in chosen)
                 is_plain = [problem.scopes[1 + i].isdisjoint(own) for i in chosen]
-                if (
-                    left >= 0
-                    and sum(is_plain) <= MAX_PRODUCTS
-                    and not (self._is_on_simplex and left % 2 == 1)
-                ):
+                if left >= 0 and sum(is_plain) <= MAX_PRODUCTS and not (self._unit and left % 2 == 1):
                     yield chosen, left
 
     def _block(self, role: Role, hypotheses: tuple[int, ...], monomials: Monomials) -> Block:
@@ -115,7 +120,11 @@ class Grading:
                 if (root.variable if has_root else None, hypotheses) not in seen:
                     for p in group.elements:
                         seen.add((p.index(root.variable) if has_root else None, group.image(p, hypotheses)))
-                    blocks.append(self._block(Role.SQUARES, hypotheses, self._monomials(root, left / 2)))
+                    monomials = self._monomials(root, left / 2, top_only=self._orders is not None)
+                    block = self._block(Role.SQUARES, hypotheses, monomials)
+                    if self._orders:
+                        monomials = self._orders.admitted(root.variable, block.multiplier, monomials)
+                    blocks += [replace(block, monomials=monomials)] * bool(len(monomials))
         return blocks
 
     def relations(self) -> list[Labelled]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
-from sosproofs.exact.polynomials import Monomial, degree
+from sosproofs.exact.polynomials import Monomial, add_up, degree, is_homogeneous
 from sosproofs.search.formulas.atoms import Atom, Term, implied, names_of, reduced, rewritten
 from sosproofs.search.terms.goals import Goal, Proving, by_roots, by_sign, by_zero, powers
 from sosproofs.search.terms.radicals import Radical, adjoining, named_root, radical
@@ -49,15 +49,22 @@ def _odd_one_out(goal: Goal, radicals: dict[Monomial, Radical]) -> Monomial | No
     return min((m for m, shape in shapes.items() if counts[shape] == 1), key=shapes.__getitem__, default=None)
 
 
-def _times_constant(goal: Goal, radicals: Iterable[Radical]) -> Proving | None:
-    """Make the roots rational where all variables are 1, if they are equal there.
+def _times_new_root(goal: Goal, radicals: Iterable[Radical]) -> Proving | None:
+    """Where the roots are alike, give them whole degrees, and rational values where all variables are 1.
 
     A symmetric claim is often tight there, and a rational certificate has no irrational tangents.
     """
-    (value, index), *others = {(r.radicand(*[1] * goal.ring.nvars()), r.index) for r in radicals}
-    if others or value <= 0 or all(part.root(index) ** index == part for part in (value.p, value.q)):
+    ones = [1] * goal.ring.nvars()
+    (value, index, gap), *others = {
+        (r.radicand(*ones), r.index, -degree(r.radicand) % r.index) for r in radicals
+    }
+    signs = [atom.polynomial for i, atom in goal.signs.orthant.coordinates.items() if i not in goal.roots]
+    total = add_up(goal.ring, signs)
+    scale = (total / total(*ones)) ** gap if total(*ones) > 0 and is_homogeneous(total) else total**0
+    is_power = value > 0 and all(part.root(index) ** index == part for part in (value.p, value.q))
+    if others or value <= 0 or (is_power and scale.is_one()):
         return None
-    definition = named_root(goal, goal.ring.constant(1 / value), index)
+    definition = named_root(goal, scale / value, index)
     return adjoining(goal, [definition], lambda g: _times(g, {names_of(g.ring).index(definition.name): 1}))
 
 
@@ -69,7 +76,7 @@ def by_multiplying(goal: Goal) -> Proving | None:
     if len(radicals) < len(goal.root_monomials):
         return None
     if (monomial := _odd_one_out(goal, radicals)) is None:
-        return _times_constant(goal, radicals.values())
+        return _times_new_root(goal, radicals.values())
     return _times(goal, {index: -monomial[index] % root.index for index, root in goal.roots.items()})
 
 
