@@ -19,6 +19,13 @@ RATES = (0, 1, 2)
 MAX_VARIABLES = 5
 
 
+def radicand(problem: Problem, variable: int, index: int) -> Polynomial:
+    """Of the root that this variable stands for."""
+    power = problem.ring.gen(variable) ** index
+    equation = next(e for e in problem.e if e // power)
+    return -(equation % power) / (equation // power)
+
+
 def _is_power(polynomial: Polynomial, index: int) -> bool:
     """Whether a root of this index might cancel against a polynomial."""
     number, factors = polynomial.factor_squarefree()
@@ -42,11 +49,10 @@ class Orders:
         # A row for each curve, and a column for each variable.
         self.rates = np.zeros((len(rates), len(problem.names)))
         self.rates[:, self.plain] = np.reshape(rates, (-1, len(plain)))
+        # For each root, the curves on which it cannot cancel, so that a square has the order of a monomial.
         self.exact: dict[int, NDArray[np.bool_]] = {}
         for variable, index in roots.items():
-            (equation,) = (e for e in problem.e if e.degrees()[variable] == index)
-            power = ring.gen(variable) ** index
-            terms = coefficients(self._form(-(equation % power) / (equation // power)))
+            terms = coefficients(self._form(radicand(problem, variable, index)))
             orders = self.rates @ np.array(list(terms)).T
             self.rates[:, variable] = orders.min(axis=1) / index
             lowest = (
@@ -62,10 +68,11 @@ class Orders:
         degrees = {monomial: sum(monomial[i] for i in self.plain) for monomial in terms}
         top = max(degrees.values())
         parts = {own: {m: c for m, c in terms.items() if degrees[m] == own} for own in set(degrees.values())}
-        return add_up(ring, (ring.from_dict(part) * self.unit ** (top - own) for own, part in parts.items()))
+        forms = (ring.from_dict(part) * self.unit ** (top - own) for own, part in parts.items())
+        return add_up(ring, forms) or polynomial
 
     def _order(self, polynomial: Polynomial) -> NDArray[np.float64]:
-        terms = list(coefficients(self._form(polynomial) or polynomial))
+        terms = list(coefficients(self._form(polynomial)))
         order: NDArray[np.float64] = (self.rates @ np.array(terms).T).min(axis=1)
         return order
 

@@ -23,6 +23,7 @@ from sosproofs.relaxation.derivation import restated
 from sosproofs.relaxation.problem import Problem
 from sosproofs.relaxation.structure.graded import Root, weighted_degrees
 from sosproofs.relaxation.structure.levels import MAX_EXTRA_DEGREE, Level, cost
+from sosproofs.relaxation.structure.orders import radicand
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.search.attempts import ScaledProblem
 from sosproofs.search.formulas.atoms import Atom, Term, contradiction, expression_of, names_of, proved
@@ -108,9 +109,7 @@ def _units(problem: Problem, roots: Sequence[Root]) -> tuple[fmpq, ...]:
 
     units = [simple(size)] * len(problem.names)
     for root in roots:
-        (equation,) = (e for e in problem.e if e.degrees()[root.variable] == root.index)
-        lead = (equation // ring.gen(root.variable) ** root.index).leading_coefficient()
-        value = equation.subs({root.variable: 0})(*[exact(size)] * len(units)) / lead
+        value = radicand(problem, root.variable, root.index)(*[exact(size)] * len(units))
         units[root.variable] = simple(abs(approximate(value)) ** (1 / root.index))
     return tuple(units)
 
