@@ -61,6 +61,7 @@ TRUE = {
     ),
     "equal roots": ("sqrt(a + 1)*sqrt(4*b) == 2*sqrt(a*b + b)", "a, b >= 0"),
     "a nested root": ("sqrt(1 + sqrt(x)) >= 1", ()),
+    "a constant in a denominator": ("1/(sqrt(2) - x) >= 1/2", "0 <= x <= 1"),
     "a constant": ("x^2 + 2 >= 2*sqrt(2)*x", ()),
     "a strict bound on a root": ("sqrt(x^2 + 1) > x", ()),
     "several roots, one of which may vanish": ("cyc(sqrt(a + b)) <= sqrt(6*(a + b + c))", NONNEGATIVE),

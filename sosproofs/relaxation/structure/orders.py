@@ -23,7 +23,8 @@ def radicand(problem: Problem, variable: int, index: int) -> Polynomial:
     """Of the root that this variable stands for."""
     power = problem.ring.gen(variable) ** index
     equation = next(e for e in problem.e if e // power)
-    return -(equation % power) / (equation // power)
+    found: Polynomial = -(equation % power) / (equation // power)
+    return found
 
 
 def _is_power(polynomial: Polynomial, index: int) -> bool:

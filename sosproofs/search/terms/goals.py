@@ -19,12 +19,24 @@ from sosproofs.kernel.rules import Fact
 from sosproofs.sdp import Deadline
 from sosproofs.search.formulas.atoms import ABSURD, Atom, Term, clash, implied, justified, names_of, ring_of
 from sosproofs.search.formulas.simplification import Conjunction, merged
+from sosproofs.search.formulas.tasks import Task, race
 from sosproofs.search.terms.equations import Equation, require_room
 from sosproofs.search.terms.signs import Refuter, Signs
 
 # A task that looks for proofs only.
 Proving = Generator[float, None, Fact | None]
 Stage = Callable[["Goal"], Proving]
+
+
+def proof_only(task: Task) -> Proving:
+    """A point of a lowered goal says nothing of the sentence."""
+    outcome = yield from task
+    return outcome if isinstance(outcome, Fact) else None
+
+
+def first(tasks: Iterable[Proving | None]) -> Proving:
+    """The tasks that there are share the time."""
+    return proof_only(race(filter(None, tasks)))
 
 
 def by_roots(polynomial: Polynomial, roots: Collection[int]) -> dict[Monomial, Polynomial]:

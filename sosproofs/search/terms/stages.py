@@ -1,6 +1,6 @@
 """Which stage takes a goal, and the way in from a sentence."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,98 +12,26 @@ from sosproofs.kernel.sentence import Sentence
 from sosproofs.sdp import Deadline
 from sosproofs.search.formulas.atoms import ABSURD, Atom, Term, clash, implied, ring_of
 from sosproofs.search.formulas.boolean import solve
-from sosproofs.search.formulas.tasks import Running, Task, race
+from sosproofs.search.formulas.tasks import Running
 from sosproofs.search.terms.definitions import atoms_of, defining
 from sosproofs.search.terms.equations import Equation
 from sosproofs.search.terms.extrema import by_extrema
-from sosproofs.search.terms.goals import Context, Goal, Proving
-from sosproofs.search.terms.homogeneous import by_homogenising, by_ratios, by_residues
+from sosproofs.search.terms.goals import Context, Goal, Proving, first, proof_only
 from sosproofs.search.terms.isolation import by_isolation, by_multiplying
-from sosproofs.search.terms.orderings import Orderings
-from sosproofs.search.terms.quotients import at_once, by_eliminating, cleared
+from sosproofs.search.terms.polynomials import by_polynomials, evidently
+from sosproofs.search.terms.quotients import at_once, cleared
 from sosproofs.search.terms.radicals import by_merging, by_powers, by_solving
 from sosproofs.search.terms.relaxations import (
-    against_denial,
-    by_few_squares,
     by_grading,
     by_squares,
     essential,
-    nonnegative,
 )
 from sosproofs.search.terms.signs import shown
 from sosproofs.search.terms.vanishing import by_vanishing
 from sosproofs.syntax.notation import ordered_names
 
-# Up to this degree times number of variables, one identity reads better than cases and is as quick to find.
-MAX_IDENTITY_SIZE = 12
-MAX_OPEN_CELLS = 6
+# Variables and terms together, and the arguments of all abs, min and max. Each one nests the search deeper.
 MAX_NAMES = 40
-
-
-def _proof(task: Task) -> Proving:
-    """A point of a lowered goal says nothing of the sentence."""
-    outcome = yield from task
-    return outcome if isinstance(outcome, Fact) else None
-
-
-def _first(tasks: Iterable[Proving | None]) -> Proving:
-    return _proof(race(filter(None, tasks)))
-
-
-def _evidently(goal: Goal) -> Fact | None:
-    if false := next((atom for atom in (goal.denial, *goal.atoms) if atom.truth is False), None):
-        return clash([false])
-    known = goal.signs.evident(goal.claim)
-    if known is None or known.signs & goal.denial.signs:
-        return None
-    return goal.conclude(clash([goal.denial, known]), [known])
-
-
-def _orderings(goal: Goal) -> Orderings | None:
-    orthant = goal.signs.orthant
-    return Orderings(goal.claim, orthant) if Orderings.apply_to(goal.claim, orthant) else None
-
-
-def _by_cells(goal: Goal, orderings: Orderings) -> Proving:
-    """Sums of squares in each cell that coefficients leave open."""
-    cells, signs = orderings.open_cells(), [Atom(u, ">=") for u in orderings.ring.gens()]
-    if len(cells) > MAX_OPEN_CELLS:
-        return None
-    for cell in cells:
-        if (fact := (yield from nonnegative(cell, signs, goal.context.deadline))) is None:
-            return None
-        orderings.lemmas[str(cell)] = fact
-    return against_denial(goal, orderings.fact())
-
-
-def _on_orthant(goal: Goal) -> Proving:
-    """A small identity, else coefficient signs, else sums of squares with and without orderings."""
-    yield 0
-    if fact := _evidently(goal):
-        return fact
-    goal, is_quick = essential(goal), goal.context.quickly is None
-    is_small = goal.denial.degree * len(goal.denial.variables) <= MAX_IDENTITY_SIZE
-    if is_small and not is_quick and (fact := by_few_squares(goal, 1)):
-        return fact
-    if (orderings := _orderings(goal)) and orderings.is_settled():
-        return against_denial(goal, orderings.fact())
-    if is_quick:
-        return by_few_squares(goal)
-    is_whole_orthant = len(goal.known) == 1 + len(goal.signs.orthant.coordinates)
-    return (
-        yield from _first(
-            [by_squares(goal), _by_cells(goal, orderings) if orderings and is_whole_orthant else None]
-        )
-    )
-
-
-def _polynomial(goal: Goal) -> Proving:
-    """First without an equality, if one can be given up."""
-    is_signed = goal.denial.variables <= goal.signs.orthant.coordinates.keys()
-    free = by_ratios(goal, _on_orthant) or (by_homogenising(goal, _on_orthant) if is_signed else None)
-    if goal.context.quickly is None:
-        return _first([free, _on_orthant(goal)])
-    return _first([free or by_eliminating(goal), _on_orthant(goal), by_residues(goal) if is_signed else None])
 
 
 def _linear_in_roots(goal: Goal) -> Proving:
@@ -128,7 +56,7 @@ def _with_roots(goal: Goal) -> Proving:
     substitution = (by_powers(goal) or by_solving(goal)) if len(products) > 1 else None
     isolation = by_isolation(goal) if goal.context.isolates and (is_short or is_nested) else None
     rest = replace(goal, context=replace(goal.context, isolates=False)) if isolation else goal
-    return _first([substitution, isolation, _linear_in_roots(rest)])
+    return first([substitution, isolation, _linear_in_roots(rest)])
 
 
 def _both_signs(goal: Goal) -> Proving:
@@ -144,7 +72,7 @@ def _both_signs(goal: Goal) -> Proving:
 
 def _lowered(goal: Goal) -> Proving:
     yield 0
-    if fact := _evidently(goal):
+    if fact := evidently(goal):
         return fact
     if stage := by_vanishing(goal):
         return (yield from stage)
@@ -152,13 +80,19 @@ def _lowered(goal: Goal) -> Proving:
     if goal.denial.relation == "!=":
         return (yield from (has_roots and by_merging(goal)) or _both_signs(goal))
     if goal.denial.relation == ">" and not goal.denial.truth:
-        return (yield from _with_roots(goal) if has_roots else _polynomial(goal))
-    general = goal.context.general(goal.known)
-    return (
-        yield from _first(
-            [_with_roots(goal) if has_roots and goal.denial.relation != "==" else None, general]
-        )
-    )
+        return (yield from _with_roots(goal) if has_roots else by_polynomials(goal))
+    # Sums of squares give no strict inequality, so the general search takes what is left of such a claim.
+    without_roots = _with_roots(goal) if has_roots and goal.denial.relation == ">=" else None
+    return (yield from first([without_roots, goal.context.general(goal.known)]))
+
+
+def _briefly(goal: Goal) -> Proving:
+    """The short search that decides a sign."""
+    if fact := evidently(goal):
+        return fact
+    if goal.denial.variables.isdisjoint(goal.roots):
+        return (yield from by_polynomials(goal))
+    return (yield from first([by_isolation(goal) if len(goal.root_monomials) <= 2 else None]))
 
 
 def _refute(goal: Goal) -> Proving:
@@ -176,18 +110,16 @@ def _signed(goal: Goal, root: Equation) -> list[Atom]:
 
 def _context(terms: Terms, deadline: Deadline) -> Context:
     def general(atoms: Sequence[Atom]) -> Proving:
-        return _proof(solve([assumed for atom in atoms for assumed in atom.assumptions], deadline))
+        return proof_only(solve([assumed for atom in atoms for assumed in atom.assumptions], deadline))
 
     def quickly(denial: Atom, atoms: Sequence[Atom], roots: Sequence[Equation]) -> Fact | None:
-        running = Running(
-            _polynomial(Goal(denial, tuple(atoms), tuple(roots), replace(context, quickly=None)))
-        )
+        running = Running(_briefly(Goal(denial, tuple(atoms), tuple(roots), brief)))
         while not running.is_done:
             running.step()
         return running.outcome if isinstance(running.outcome, Fact) else None
 
-    context = Context(terms, deadline, _refute, general, quickly)
-    return context
+    brief = Context(terms, deadline, lambda goal: goal.through(cleared(goal), _briefly), general, None)
+    return Context(terms, deadline, _refute, general, quickly)
 
 
 def _case(
@@ -196,8 +128,10 @@ def _case(
     case: Sequence[Assumption],
     context: Context,
 ) -> Proving:
+    """Refute one way for the claim to fail. Its last inequality is the denial, and the rest are atoms."""
     graphs = [*polynomials_of([*given, *case]), *(definition.variable for definition in definitions)]
-    if len(names := ordered_names(graphs)) > MAX_NAMES:
+    names, extrema = ordered_names(graphs), [t for t in definitions if t.kind in ("abs", "min", "max")]
+    if max(len(names), sum(len(term.arguments) for term in extrema)) > MAX_NAMES:
         return None
     ring, held = ring_of(sorted(names, key=lambda name: name.startswith("#"))), set(given)
     denials = sorted(atoms_of(ring, case), key=lambda atom: atom.relation in (">", ">="))
@@ -205,7 +139,6 @@ def _case(
         return None
     *others, denial = denials
     others = [atom for atom in others if not set(atom.assumptions) <= set(denial.assumptions)]
-    extrema = [term for term in definitions if term.kind in ("abs", "min", "max")]
     defined = [
         term
         for term in definitions
