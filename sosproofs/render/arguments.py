@@ -19,6 +19,7 @@ from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ONE, Expr, fold, nodes, substitute, unscaled
 from sosproofs.kernel.formulas import (
     Assumption,
+    Connective,
     Disjunction,
     Nonzero,
     conjuncts,
@@ -207,11 +208,11 @@ class Reader:
         given = (a for formula in sentence.given for a in conjuncts(formula) if isinstance(a, Hypothesis))
         self._nonnegative = {assumed.polynomial for assumed in given}
         for term in sentence.definitions:
-            *bounds, last = conjuncts(term.formula)
+            last = conjuncts(term.formula)[-1]
             members = (a for a in within([last]) if isinstance(a, Hypothesis) and a.is_equality)
             self.equations |= {a.polynomial for a in members if term.variable in nodes([a.polynomial])}
-            if bounds:
-                self._bounds[last] = bounds
+            if term.kind in ("abs", "min", "max") and isinstance(term.formula, Connective):
+                self._bounds[last] = [conjuncts(bound)[0] for bound in term.formula.parts[:-1]]
             elif term not in sentence.terms or set(term.guards) <= set(sentence.conditions):
                 self._defined.add(last)
                 if term.kind == "root" or all(map(self._is_evident, term.arguments)):

@@ -47,6 +47,7 @@ def test_lean_accepts_every_rule_and_the_lemma_library(tmp_path):
     results = [samples.disc(), samples.strict(), samples.refuted()]
     skipped = (samples.disc, samples.strict, samples.dense)
     results += [make() for make in samples.WITHOUT_DIVISION + samples.WITH_DIVISION if make not in skipped]
+    results.append(samples.theorem("-x^2 <= y^2", rules.add([samples.square("x"), samples.square("y")])))
     results += [on_the_simplex(), constants(), samples.opaque(8, 16), samples.chain(5)]
     results += [samples.named([*samples.AWKWARD_NAMES, "SoS", "_root_", "Nat", "List", "claim", "u", "v1"])]
     results += [sos.Refutation(samples.statement("0 >= 1"), {}), sos.lemmas.sigma_dictionary(A, 1)]

@@ -3,13 +3,16 @@
 import pytest
 import sympy
 from flint import fmpq
-from kernel.sentences import POINTS, PROOFS, sentence, x
+from kernel.sentences import ABSURD, POINTS, PROOFS, against, denied, sentence, x
 from render import samples
 
 import sosproofs as sos
 from sosproofs.checker.formula_grammar import Printer
+from sosproofs.kernel import rules
+from sosproofs.kernel.case_rules import cases
 from sosproofs.kernel.definitions import Terms
 from sosproofs.kernel.expression import ONE, ZERO
+from sosproofs.kernel.formulas import conjuncts
 from sosproofs.kernel.sentence import Sentence
 from sosproofs.kernel.statement import Relation
 from sosproofs.kernel.towers import Root
@@ -123,3 +126,11 @@ def test_deep_and_exponentially_long_terms_stay_short():
         term = terms.quotient(term + ONE, term + 2)
     result = undecided(Sentence(Relation(term, ">", ZERO), (), terms.definitions), "no time")
     assert len(repr(result)) < 50_000 and result._repr_latex_()
+
+
+def test_a_repeated_argument_of_max_has_its_own_case():
+    stated = sentence("max(x, x) <= x")
+    options = conjuncts(stated.definitions[0].formula)[-1]
+    branch = against(denied(stated), rules.equality(options.cases[0][0].polynomial, -ONE))
+    lines = proof_of(theorem(stated, cases(ABSURD, options, [branch, branch])))
+    assert lines == ["case 1: max(x, x) == x.", "    x - max(x, x) = 0", "case 2: max(x, x) == x.", lines[1]]

@@ -21,6 +21,7 @@ ORDERED_FIELD = "[Field {0}] [LE {0}] [LT {0}] [LawfulOrderLT {0}] [IsLinearOrde
 _BARE = re.compile(r"[A-Za-zα-κμ-ω](_?[0-9₀-₉]+)*")
 # Guillemets cannot hold a guillemet, and these names would hide what the proof refers to.
 _UNUSABLE = re.compile(rf".*[«»].*|_|_root_|Nat|{NAMESPACE}")
+_NEGATED_POWER = re.compile(r"-([(«].*|[^\s\d]\S*) \^")
 _RELATIONS = {">=": "≥", "<=": "≤", "==": "=", "!=": "≠", ">": ">", "<": "<"}
 # Each operator's pattern, its precedence, and the precedence that its operands need.
 _NOTATION = {
@@ -121,8 +122,10 @@ class Notation:
 
     def _relation(self, relation: Relation, operator: str) -> str:
         left, right = (self.polynomial(self.terms.of(side)) for side in (relation.left, relation.right))
-        # Without a variable to go by, Lean would read the numbers as natural numbers.
-        left = left if relation.left.degree or relation.right.degree else f"({left} : {self.field})"
+        # Lean would read numbers alone as natural numbers, and the negative of a power as an integer.
+        is_constant = not (relation.left.degree or relation.right.degree)
+        if is_constant or _NEGATED_POWER.search(f"{left} {right}"):
+            left = f"({left} : {self.field})"
         return f"{left} {_RELATIONS[operator]} {right}"
 
     def field_binders(self) -> str:
