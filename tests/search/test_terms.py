@@ -70,8 +70,21 @@ TRUE = {
         "cyc((a^2 - b*c)/sqrt(3a^2 + 2b*c)) >= 0",
         POSITIVE,
     ),
+    "more roots than variables": (
+        "cyc(sqrt(a + b - c)) <= cyc(sqrt(a))",
+        ["a + b > c", "b + c > a", "c + a > b"],
+    ),
+    "a root that symmetry singles out": (
+        "cyc(sqrt(2a^2 + b*c)) <= 2*sqrt(cyc(a^2)) + sqrt(cyc(a*b))",
+        POSITIVE,
+    ),
     "roots of quotients": ("cyc(sqrt(a/(a + b + c))) <= sqrt(3)", POSITIVE),
     "abs": ("abs(x + y) <= abs(x) + abs(y)", ()),
+    "arguments whose order follows in two steps": (
+        "max(sqrt(a), sqrt(b), sqrt(c))^2 >= (a + b + c)/3",
+        NONNEGATIVE,
+    ),
+    "an argument that is given as zero": ("abs(x^5*y - y^4 + 1/x) <= 0", "x^5*y - y^4 + 1/x == 0"),
     "a repeated argument": ("max(x, y, x) >= x", ()),
     "a radicand that is zero": ("sqrt(x) <= 0", "x == 0"),
     "abs of a quotient": ("abs(x/y + y/x) >= 2", ()),

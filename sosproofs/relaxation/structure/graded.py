@@ -8,18 +8,32 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 from math import comb, floor
 
 import numpy as np
 
 from sosproofs.exact.monomials import Monomials, monomials_between
-from sosproofs.exact.polynomials import Polynomial, add_up, coefficients, degree, multiply_out, tuples
+from sosproofs.exact.polynomials import (
+    Polynomial,
+    add_up,
+    coefficients,
+    degree,
+    multiply_out,
+    permuted,
+    tuples,
+)
 from sosproofs.relaxation.cone import Block, Role
 from sosproofs.relaxation.problem import Problem
 from sosproofs.relaxation.quotient import Labelled
-from sosproofs.relaxation.structure.orders import MAX_VARIABLES, Orders
-from sosproofs.relaxation.structure.symmetry import Group
+from sosproofs.relaxation.structure.orders import MAX_VARIABLES, Orders, radicand
+from sosproofs.relaxation.structure.symmetry import (
+    Group,
+    Permutation,
+    act,
+    candidate_permutations,
+    permutation_group,
+)
 
 # The most inequalities in one product, besides those that hold a root, and the most products of one length.
 MAX_PRODUCTS = 3
@@ -28,9 +42,12 @@ MAX_CHOICES = 500
 
 @dataclass(frozen=True)
 class Root:
+    """A root that `is_shared` stands in every square, beside one of the others."""
+
     variable: int
     index: int
     weight: Fraction
+    is_shared: bool = False
 
 
 def weighted_degrees(polynomial: Polynomial, roots: Sequence[Root]) -> set[Fraction]:
@@ -38,6 +55,31 @@ def weighted_degrees(polynomial: Polynomial, roots: Sequence[Root]) -> set[Fract
         sum((monomial[root.variable] * (root.weight - 1) for root in roots), Fraction(sum(monomial)))
         for monomial in coefficients(polynomial)
     }
+
+
+def graded_group(problem: Problem, roots: Sequence[Root]) -> Group:
+    """A symmetry moves the plain variables, and each root follows its radicand."""
+    radicands = {root.variable: radicand(problem, root.variable, root.index) for root in roots}
+    count = len(problem.names)
+    plain = [index for index in range(count) if index not in radicands]
+
+    def extensions() -> Iterator[Permutation]:
+        for order in candidate_permutations(len(plain)):
+            moves = dict(zip(plain, act(order, tuple(plain))))
+            partial = [moves.get(index, index) for index in range(count)]
+            images = {index: permuted(p, partial) for index, p in radicands.items()}
+            moves |= {i: j for i, p in radicands.items() for j, image in images.items() if image == p}
+            if len(set(moves.values())) == count:
+                yield tuple(moves[index] for index in range(count))
+
+    return permutation_group(problem, extensions())
+
+
+def sharing(roots: Sequence[Root], group: Group) -> tuple[Root, ...]:
+    """If the group moves all roots but one, that one is shared: each other may need to be bounded by it."""
+    fixed = [root for root in roots if all(p[root.variable] == root.variable for p in group.elements)]
+    shared = fixed if len(fixed) == 1 < len(roots) and fixed[0].weight else []
+    return tuple(replace(root, is_shared=root in shared) for root in roots)
 
 
 class Grading:
@@ -49,17 +91,18 @@ class Grading:
     def __init__(self, problem: Problem, roots: Sequence[Root], limit: int) -> None:
         self.problem, self.roots, self.limit = problem, roots, limit
         self.plain = tuple(i for i in problem.variables if all(i != root.variable for root in roots))
+        self.shared = [root for root in roots if root.is_shared]
+        self.separate = [root for root in roots if not root.is_shared]
 
     def _degree(self, polynomial: Polynomial) -> Fraction:
         return max(weighted_degrees(polynomial, self.roots))
 
-    def _monomials(self, root: Root | None, room: Fraction, top_only: bool = False) -> Monomials:
+    def _monomials(self, roots: Sequence[Root], room: Fraction, top_only: bool = False) -> Monomials:
         parts = []
-        for power in range(root.index if root else 1):
-            high = floor(room - power * root.weight if root else room)
+        for powers in product(*(range(root.index) for root in roots)):
+            high = floor(room - sum(power * root.weight for power, root in zip(powers, roots)))
             parts.append(monomials_between(len(self.problem.names), self.plain, high * top_only, high))
-            if root:
-                parts[-1][:, root.variable] = power
+            parts[-1][:, [root.variable for root in roots]] = powers
         monomials = np.vstack(parts)
         return monomials[np.argsort(monomials.sum(axis=1), kind="stable")]
 
@@ -103,37 +146,42 @@ class Grading:
     def _denominators(self, group: Group) -> Iterator[Block]:
         """A constant term spares the denominator a proof on its zeros."""
         room = Fraction(floor(self.limit - self._degree(self.problem.f)))
-        yield self._block(Role.DENOMINATOR, (), self._monomials(None, Fraction(0)))
+        yield self._block(Role.DENOMINATOR, (), self._monomials((), Fraction(0)))
         for hypotheses, left in self._products((), room) if room else ():
             if hypotheses == min(group.image(p, hypotheses) for p in group.elements):
-                yield self._block(Role.DENOMINATOR, hypotheses, self._monomials(None, left / 2))
+                yield self._block(Role.DENOMINATOR, hypotheses, self._monomials((), left / 2))
 
     def blocks(self, group: Group) -> list[Block]:
         """One for each orbit of the group."""
         blocks = list(self._denominators(group))
         seen: set[tuple[int | None, tuple[int, ...]]] = set()
-        for root in self.roots:
-            for hypotheses, left in self._products((root.variable,), Fraction(self.limit)):
+        for root in self.separate:
+            own = tuple(other.variable for other in (root, *self.shared))
+            for hypotheses, left in self._products(own, Fraction(self.limit)):
                 # A block that has no room for its root is the same for every root.
                 scopes = (self.problem.scopes[1 + i] for i in hypotheses)
                 has_root = 2 * root.weight <= left or any(root.variable in scope for scope in scopes)
                 if (root.variable if has_root else None, hypotheses) not in seen:
                     for p in group.elements:
                         seen.add((p.index(root.variable) if has_root else None, group.image(p, hypotheses)))
-                    monomials = self._monomials(root, left / 2, top_only=self._orders is not None)
+                    monomials = self._monomials(
+                        [root, *self.shared], left / 2, top_only=self._orders is not None
+                    )
                     block = self._block(Role.SQUARES, hypotheses, monomials)
                     if self._orders:
-                        monomials = self._orders.admitted(root.variable, block.multiplier, monomials)
+                        monomials = self._orders.admitted(own, block.multiplier, monomials)
                     blocks += [replace(block, monomials=monomials)] * bool(len(monomials))
         return blocks
 
     def relations(self) -> list[Labelled]:
         """The multiples of the equalities, labelled as `equality_multiples` labels them."""
-        problem = self.problem
-        multiples = {
-            (index, shift): problem.e[index] * problem.ring.term(exp_vec=shift)
-            for root in self.roots
-            for index in problem.within((*self.plain, root.variable))[1]
-            for shift in tuples(self._monomials(root, self.limit - self._degree(problem.e[index])))
-        }
+        problem, multiples = self.problem, {}
+        for root in self.separate:
+            for index in problem.within((*self.plain, *(r.variable for r in (root, *self.shared))))[1]:
+                # A shared root's powers are lowered first, while those of the other are still high.
+                equality = problem.e[index]
+                is_first = any(equality.degrees()[other.variable] for other in self.shared)
+                roots = [replace(root, index=root.index * (1 + is_first)), *self.shared]
+                for shift in tuples(self._monomials(roots, self.limit - self._degree(equality))):
+                    multiples[index, shift] = equality * problem.ring.term(exp_vec=shift)
         return sorted(multiples.items(), key=lambda multiple: degree(multiple[1]))

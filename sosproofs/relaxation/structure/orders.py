@@ -77,7 +77,8 @@ class Orders:
         order: NDArray[np.float64] = (self.rates @ np.array(terms).T).min(axis=1)
         return order
 
-    def admitted(self, root: int, multiplier: Polynomial, monomials: Monomials) -> Monomials:
-        """Those that a square with this root may hold. Their plain parts are of top degree."""
+    def admitted(self, roots: Sequence[int], multiplier: Polynomial, monomials: Monomials) -> Monomials:
+        """Those that a square with these roots may hold. Their plain parts are of top degree."""
         slack = 2 * self.rates @ monomials.T + (self._order(multiplier) - self.claim)[:, None]
-        return np.compress((slack[self.exact[root]] > -1e-9).all(axis=0), monomials, axis=0)
+        curves = np.all([self.exact[root] for root in roots], axis=0)
+        return np.compress((slack[curves] > -1e-9).all(axis=0), monomials, axis=0)

@@ -75,7 +75,7 @@ class Group:
         return tuple(sorted(self.elements[permutation][index] for index in hypotheses))
 
 
-def _candidates(count: int) -> Iterable[Permutation]:
+def candidate_permutations(count: int) -> Iterable[Permutation]:
     if count <= MAX_EXHAUSTIVE_VARIABLES:
         yield from permutations(range(count))
     elif count <= MAX_SYMMETRIC_VARIABLES:
@@ -98,12 +98,12 @@ def _closure(generators: dict[Permutation, Permutation]) -> dict[Permutation, Pe
     return elements
 
 
-def permutation_group(problem: Problem) -> Group:
+def permutation_group(problem: Problem, candidates: Iterable[Permutation] | None = None) -> Group:
     """A group of permutations that fix the claim and permute the hypotheses."""
     generators = elements = Group.trivial(problem).elements
     probe = [fmpq(int(value)) for value in np.random.default_rng(0).integers(2**20, size=len(problem.names))]
     value = problem.f(*probe)
-    for candidate in _candidates(len(problem.names)):
+    for candidate in candidate_permutations(len(problem.names)) if candidates is None else candidates:
         if candidate in elements or problem.f(*(probe[index] for index in candidate)) != value:
             continue
         images = [permuted(polynomial, candidate) for polynomial in problem.g]

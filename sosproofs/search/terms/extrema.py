@@ -2,16 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from sosproofs.exact.polynomials import Polynomial
 from sosproofs.kernel.case_rules import cases
 from sosproofs.kernel.definitions import Definition
 from sosproofs.kernel.formulas import Disjunction, conjuncts
 from sosproofs.kernel.rules import Fact
-from sosproofs.search.formulas.atoms import ABSURD, Atom, Term, clash, contradiction, expanded, key_of
+from sosproofs.search.formulas.atoms import (
+    ABSURD,
+    Atom,
+    Term,
+    clash,
+    contradiction,
+    expanded,
+    implied,
+    key_of,
+)
 from sosproofs.search.terms.definitions import atoms_of
 from sosproofs.search.terms.equations import Equation, remainder
-from sosproofs.search.terms.goals import Goal, Proving, by_sign
+from sosproofs.search.terms.goals import Goal, Proving, Stage, by_sign
 from sosproofs.search.terms.signs import factors, ratio
 
 
@@ -32,10 +42,12 @@ def _attained(goal: Goal, bound: Atom, options: Disjunction, leads: Sequence[Ato
     return Atom(bound.polynomial, "==", bound.expression, tuple(leads), refute)
 
 
-def _open_factor(goal: Goal, difference: Polynomial) -> Polynomial:
+def _split(goal: Goal, difference: Polynomial, stage: Stage) -> Proving:
+    """On a factor of the difference whose sign is open."""
     rest, multiplier, _ = remainder(difference, goal.equations)
     odd = (factor for factor, times in factors(rest * multiplier) if times % 2)
-    return next((factor for factor in odd if goal.signs.sign(factor) is None), difference)
+    chosen = next((factor for factor in odd if goal.signs.sign(factor) is None), difference)
+    return by_sign(chosen, lambda case: goal.through(goal.given(case), stage))
 
 
 def by_extrema(goal: Goal, definitions: Sequence[Definition]) -> Proving:
@@ -46,20 +58,17 @@ def by_extrema(goal: Goal, definitions: Sequence[Definition]) -> Proving:
     *written, options = conjuncts(definitions[0].formula)
     assert isinstance(options, Disjunction)
     bounds = atoms_of(goal.ring, written)
-    best = bounds[0]
+    best, leads = bounds[0], [Atom(goal.ring.constant(0), ">=")]
     for other in bounds[1:]:
-        if goal.signs.sign(difference := other.polynomial - best.polynomial) is None:
-            return (
-                yield from by_sign(
-                    _open_factor(goal, difference),
-                    lambda case: goal.through(goal.given(case), lambda g: by_extrema(g, definitions)),
-                )
-            )
-        best = best if goal.signs.nonnegative(difference) else other
-    leads = [goal.signs.nonnegative(other.polynomial - best.polynomial) for other in bounds]
-    if not all(leads):
-        return None
+        difference = other.polynomial - best.polynomial
+        if lead := goal.signs.nonnegative(difference):
+            leads.append(lead)
+        elif gain := goal.signs.nonnegative(-difference):
+            passed = (implied([Term(1, (lead,)), Term(1, (gain,))]) for lead in leads[1:])
+            best, leads = other, [leads[0], gain, *passed]
+        else:
+            return (yield from _split(goal, difference, partial(by_extrema, definitions=definitions)))
     (name,) = expanded([definitions[0].variable], goal.ring)
-    value = Equation(name, _attained(goal, best, options, list(filter(None, leads))))
+    value = Equation(name, _attained(goal, best, options, leads))
     chosen = replace(goal, equations=(*goal.equations, value))
     return (yield from goal.through(chosen, lambda other: by_extrema(other, definitions[1:])))

@@ -21,7 +21,7 @@ from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.statement import Statement
 from sosproofs.relaxation.derivation import restated
 from sosproofs.relaxation.problem import Problem
-from sosproofs.relaxation.structure.graded import Root, weighted_degrees
+from sosproofs.relaxation.structure.graded import Root, graded_group, sharing, weighted_degrees
 from sosproofs.relaxation.structure.levels import MAX_EXTRA_DEGREE, Level, cost
 from sosproofs.relaxation.structure.orders import radicand
 from sosproofs.sdp import Deadline, OutOfTime
@@ -143,7 +143,11 @@ def _graded(roots: Sequence[Root], goal: Goal) -> Proving:
     lowest = ceil(max(*weighted_degrees(problem.f, roots), *(root.weight * root.index for root in roots)))
     with suppress(Refuted):
         scaled, seconds = ScaledProblem(problem, deadline, partial(_on_zeros, deadline)), 0.0
+        scaled.group = graded_group(problem, roots)
+        roots = sharing(roots, scaled.group)
         for limit in range(lowest, lowest + MAX_EXTRA_DEGREE):
+            if scaled.minima.violation is not None:
+                break
             yield 2 * seconds
             before = time.monotonic()
             if fact := scaled.attempt(Level(limit, (problem.variables,), len(problem.g), roots=roots)).fact:

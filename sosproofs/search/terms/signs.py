@@ -12,6 +12,7 @@ from sosproofs.kernel.rules import Fact
 from sosproofs.search.formulas.atoms import (
     Atom,
     Term,
+    clash,
     contradiction,
     implied,
     key_of,
@@ -55,12 +56,18 @@ def not_zero(divisor: Polynomial, strict: Atom, equality: Atom | None = None) ->
     return Atom(divisor, "!=", None, (strict, equality) if equality else (strict,), refute)
 
 
+def _as_inequality(atom: Atom) -> Atom:
+    if atom.relation != "==":
+        return atom
+    return Atom(atom.polynomial, ">=", atom.expression, (atom,), lambda opposite: clash([atom, opposite]))
+
+
 class Signs:
     """What the atoms and equations say of signs. Each answer is an atom for a constant multiple."""
 
     def __init__(self, atoms: Sequence[Atom], equations: Sequence[Equation], refute: Refuter | None) -> None:
         self.atoms, self.equations, self.refute = atoms, equations, refute
-        self._signs: dict[str, Atom | None] = {a.key: a for a in atoms if a.relation in (">", ">=")}
+        self._signs: dict[str, Atom | None] = {a.key: _as_inequality(a) for a in atoms if a.relation != "!="}
 
     @cached_property
     def _reduced(self) -> list[Atom]:
