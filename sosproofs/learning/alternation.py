@@ -6,7 +6,7 @@ The noise is taken to be white in the user's coordinates, so the atoms also suit
 import math
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,29 +24,26 @@ MAX_ATOMS = 8192
 _HELD_ENTRIES = 2**26
 _ROWS_FOR_SCALE = 500
 _ROWS_FOR_CODES = 2000
-# Rows for each atom: held in memory, in a round, and the fewest that a count is sought with.
-_HELD_ROWS, _ROUND_ROWS, _FEWEST_ROWS = 200, 12, 20
+# Rows for each atom: held in memory, and the fewest that a count is sought with.
+_HELD_ROWS, _FEWEST_ROWS = 200, 20
 # Without a count, the search starts from this many atoms, or from two for each feature.
 _FIRST_COUNT = 512
 _ROUNDS_PER_STAGE, _FIRST_STAGES, _MAX_STAGES = 3, 4, 12
-# Codes are short at first, since spare coefficients would absorb the atoms' errors.
-_FIRST_STEPS, _USUAL_STEPS, _MAX_STEPS = 2, 5, 32
-# A round is damped by this share of the atoms' earlier use: little while they travel, and much at the end.
-_SHORT_MEMORY, _LONG_MEMORY = 0.3, 0.8
-_OVERRELAXATION = 1.4
-# While atoms travel, codes lose this share of their mean size. A mixture of true atoms then leaves
-# a residual that pulls it apart, where exact codes would cover for it.
-_SHRINKAGE = 0.25
+_MAX_STEPS = 32
+# A dictionary with fewer entries gets the batches of one this large, since they cost little.
+_SMALL = 25_000
 # Residuals above this Cor may hold the same missing atom.
 _RIVALS = 0.1
 # Less noise than this share of the variance is put down to the atoms' errors.
 _NOISE_FLOOR = 0.01
+# The residuals at this quantile are taken to be noise alone.
+_QUIET = 0.1
 _NOISE_MARGIN = 1.2
 # An atom is no atom of its own if others make up all but this share of it.
-_REDUNDANT = 0.07
+_REDUNDANT = 0.03
 _FEWEST_USERS = 3
 # An atom with this share of the median use is idle.
-_IDLE = 0.1
+_IDLE = 0.03
 # An atom has a companion if that comes with it this much more often than by chance.
 _COMPANY = 0.4
 # Two fits share an atom if they differ by this share of its distance to its nearest neighbour.
@@ -55,9 +52,34 @@ _SAME = 0.25
 _PROGRESS = 0.03
 
 
+class _Round(NamedTuple):
+    """How a round codes its batch, of `rows` to an atom, and how far it moves the atoms.
+
+    Codes have up to `steps` atoms, of those that stand above the noise. They lose
+    `shrinkage` times their mean size, so that a mixture of true atoms leaves a residual that pulls
+    it apart. The least-squares step is multiplied by `stride`, and damped by `memory` times earlier use.
+    """
+
+    steps: int
+    rows: int = 12
+    memory: float = 0.3
+    stride: float = 1.5
+    shrinkage: float = 0.0
+
+    @property
+    def settling(self) -> "_Round":
+        """The same round, averaged over more batches."""
+        return self._replace(memory=0.9, stride=2.2, shrinkage=0.0)
+
+
+# Codes are short at first, since spare coefficients would absorb the atoms' errors.
+_SKETCHING, _CODING = _Round(steps=2, rows=7), _Round(steps=5, shrinkage=0.15)
+
+
 def _scaled(center: Array, unit: float, rows: Array) -> Floats:
     with np.errstate(over="ignore"):
-        return np.clip((rows - center) / unit, -1e15, 1e15).astype(np.float32)
+        scaled = np.divide(rows - center, unit, out=np.empty(rows.shape, np.float32), casting="same_kind")
+    return np.clip(scaled, -1e15, 1e15, out=scaled)
 
 
 def _unit(rows: Floats) -> Floats:
@@ -88,20 +110,23 @@ class _Model:
         """The energy that the best of the atoms would take from noise alone."""
         return 2 * math.log(2 * len(self.atoms)) * max(self.noise, _NOISE_FLOOR)
 
-    def code(self, rows: Floats, steps: int, shrinkage: float = 0.0) -> tuple[csr_array, Floats]:
-        """Codes, less `shrinkage` times their mean size, and the residuals, which overwrite `rows`."""
+    def code(self, rows: Floats, plan: _Round) -> tuple[csr_array, Floats]:
+        """Sparse codes, and the residuals, which overwrite `rows`."""
         rows -= self.offset
-        steps = min(steps, *self.atoms.shape)
+        steps = min(plan.steps, *self.atoms.shape)
         paths = pursue(rows @ self.atoms.T, self.atoms @ self.atoms.T, steps, self.cost)
         parts = (paths.values.T.ravel(), paths.chosen.T.ravel(), steps * np.arange(len(rows) + 1))
         codes = csr_array(parts, shape=(len(rows), len(self)))
         codes.eliminate_zeros()
         sizes = np.abs(codes.data)
         sums = codes.sum(axis=0)
-        codes.data -= np.sign(codes.data) * np.minimum(sizes, shrinkage * sizes.sum() / max(len(sizes), 1))
+        codes.data -= np.sign(codes.data) * np.minimum(
+            sizes, plan.shrinkage * sizes.sum() / max(len(sizes), 1)
+        )
         rows -= codes @ self.atoms
-        # What shrinking takes from codes of one sign is no sign of an offset.
-        rows -= (sums - codes.sum(axis=0)) / len(rows) @ self.atoms
+        if plan.shrinkage:
+            # What shrinking takes from codes of one sign is no sign of an offset.
+            rows -= (sums - codes.sum(axis=0)) / len(rows) @ self.atoms
         return codes, rows
 
     def only(self, kept: NDArray[Any]) -> "_Model":
@@ -157,36 +182,37 @@ class _Learning:
     def _draw(self, size: int) -> NDArray[np.intp]:
         return np.searchsorted(self.bounds[:-1], (np.arange(size) + self.rng.random(size)) / size, "right")
 
-    def _round(self, model: _Model, steps: int, memory: float) -> _Model:
+    def _round(self, model: _Model, plan: _Round) -> _Model:
         """Move each atom by the residuals of the rows that use it."""
-        drawn = self._draw(_ROUND_ROWS * max(len(model), 64))
-        codes, residuals = model.code(self.rows[drawn], steps, _SHRINKAGE * (memory == _SHORT_MEMORY))
+        drawn = self._draw(plan.rows * max(len(model), _SMALL // self.rows.shape[1], 64))
+        codes, residuals = model.code(self.rows[drawn], plan)
         weights = (self.lengths.sum() / self.n_rows / self.lengths[drawn]).astype(np.float32)
         shares = np.repeat(weights, np.diff(codes.indptr))
         energies = np.bincount(codes.indices, shares * codes.data**2, len(model))
         gains = energies - model.cost * np.bincount(codes.indices, shares, len(model))
         gains *= np.bincount(codes.indices, minlength=len(model)) >= _FEWEST_USERS
         price = self.rows.shape[1] / 2 * math.log(self.n_rows)
-        use = memory * model.use + energies
+        use = plan.memory * model.use + energies
         codes.data *= shares
-        strides = (_OVERRELAXATION / (use[:, None] + model.cost)).astype(np.float32)
+        strides = (plan.stride / (use[:, None] + model.cost)).astype(np.float32)
         # The mean residual is the offset's to take. If every atom took it, one-sided codes would overshoot.
         mean = weights @ residuals / weights.sum()
         pulls = codes.T @ residuals - np.outer(codes.sum(axis=0), mean)
         self.advance(1)
         return _Model(
             atoms=_unit(model.atoms + pulls * strides),
-            offset=model.offset + (1 - memory) * mean,
-            noise=float(np.median(squared_norms(residuals))) / residuals.shape[1],
+            offset=model.offset + (1 - plan.memory) * mean,
+            noise=float(np.quantile(squared_norms(residuals), _QUIET)) / residuals.shape[1],
             use=use,
             savings=gains * self.n_rows / len(drawn) / (2 * max(model.noise, _NOISE_FLOOR)) - price,
             codes=codes,
             residuals=residuals,
         )
 
-    def stage(self, model: _Model, steps: int, memory: float = _SHORT_MEMORY) -> _Model:
-        for _ in range(_ROUNDS_PER_STAGE):
-            model = self._round(model, steps, memory)
+    def stages(self, model: _Model, *plans: _Round) -> _Model:
+        for plan in plans:
+            for _ in range(_ROUNDS_PER_STAGE):
+                model = self._round(model, plan)
         return model
 
     def sketch(self, count: int) -> _Model:
@@ -197,20 +223,17 @@ class _Learning:
         )
         model = _Model(atoms, np.zeros(size, np.float32), 0.0, nothing, nothing, csr_array((0, count)), atoms)
         for _ in range(_FIRST_STAGES):
-            model = self.stage(model, _FIRST_STEPS).busy().filled(count)
+            model = self.stages(model, _SKETCHING).busy().filled(count)
         return model
 
-    def settled(self, model: _Model, steps: int) -> _Model:
-        return self.stage(self.stage(model, steps, _LONG_MEMORY), steps, _LONG_MEMORY)
-
-    def counted(self, model: _Model, steps: int) -> _Model:
+    def counted(self, model: _Model, plan: _Round) -> _Model:
         """Grow, refit and prune, until the count stands and the noise stops falling."""
         for turn in range(_MAX_STAGES):
             before = model
             size = min(len(model) * 9 // 8 + 16, max(len(model), self.n_rows // _FEWEST_ROWS), MAX_ATOMS)
             # Sources that truly come together are let back in the end.
             alone = turn < _MAX_STAGES // 2
-            grown = self.stage(self.stage(model.filled(size), steps).paying(alone=False), steps)
+            grown = self.stages(self.stages(model.filled(size), plan).paying(alone=False), plan)
             model = grown.paying(alone)
             if (
                 len(before) == len(model) == len(grown.paying(alone=False))
@@ -220,9 +243,9 @@ class _Learning:
         return model
 
 
-def _errors(model: _Model, halves: list[_Learning], steps: int, rng: np.random.Generator) -> Array:
+def _errors(model: _Model, halves: list[_Learning], plan: _Round, rng: np.random.Generator) -> Array:
     loose = replace(model, atoms=shaken(model.atoms, rng).astype(np.float32), use=0 * model.use)
-    refits = [half.stage(half.stage(loose, steps), steps, _LONG_MEMORY) for half in halves]
+    refits = [half.stages(loose, plan, plan.settling) for half in halves]
     errors: Array = np.max([distances(model.atoms, refit.atoms) for refit in refits], axis=0)
     return errors
 
@@ -255,29 +278,29 @@ def alternate(samples: Samples, count: int | None, rng: np.random.Generator, adv
     whole, *halves = (_Learning(rows, lengths * part, rng, advance) for part in (tame, ~second, second))
 
     model, rival = (half.sketch(size) for half in halves)
-    model = whole.settled(whole.stage(whole.stage(model, _USUAL_STEPS), _USUAL_STEPS), _USUAL_STEPS)
+    model = whole.stages(model, _CODING, _CODING, _CODING.settling, _CODING.settling)
     model = model if count else model.paying(alone=False)
-    errors, steps, shown = distances(model.atoms, rival.atoms), _USUAL_STEPS, len(model)
+    errors, plan, shown = distances(model.atoms, rival.atoms), _CODING, len(model)
     neighbours = 1 - ((model.atoms @ model.atoms.T) ** 2 - np.eye(len(model))).max(axis=1)
     if np.mean(errors < _SAME * neighbours) > (0.5 if count else 0.1):
         # There are true atoms, so it is worth finding them all, with codes as long as they need.
-        steps = min(_MAX_STEPS, samples.n_features // 3)
-        model = whole.settled(whole.counted(model.paying(alone=False), steps), steps)
-        errors = _errors(model, halves, steps, rng)
+        plan = _Round(min(_MAX_STEPS, samples.n_features // 3 + 1), stride=1.4, shrinkage=0.25)
+        model = whole.stages(whole.counted(model.paying(alone=False), plan), plan.settling, plan.settling)
+        errors = _errors(model, halves, plan, rng)
         # An idle atom that a refit does not find again only patched up a few rows.
         kept = (errors < MAX_ERROR) | (model.use >= _IDLE * np.median(model.use))
         model, errors, shown = model.only(kept), errors[kept], int(kept.sum())
         if count not in (None, shown):
-            model = whole.settled(model.filled(size), steps)
-            errors = _errors(model, halves, steps, rng)
+            model = whole.stages(model.filled(size), plan.settling, plan.settling)
+            errors = _errors(model, halves, plan, rng)
 
     some = np.flatnonzero(tame)[:_ROWS_FOR_CODES]
-    sparse_codes, residuals = model.code(rows[some], steps)
+    sparse_codes, residuals = model.code(rows[some], plan.settling)
     codes, left = sparse_codes.toarray().astype(float), squared_norms(residuals)
     return Estimate(
         atoms=unit_rows(model.atoms),
         offset=center + unit * model.offset.astype(float),
-        coder=Coder(None, _NOISE_MARGIN * float(np.median(left)) * unit * unit),
+        coder=Coder(1 / unit, _NOISE_MARGIN * float(np.median(left))),
         errors=errors,
         strengths=model.use,
         links=links(codes),

@@ -167,7 +167,7 @@ class Fitting:
             return self.front
         if len(atoms) < self._axes.dimension:
             # The strongest directions would not do in coloured noise.
-            metric = self._axes.whitener if estimate.coder.metric is None else estimate.coder.metric
+            metric = np.asarray(estimate.coder.metric)
             lengths = np.abs(atoms @ metric).max(axis=1, keepdims=True)
             span = replace(
                 self._axes,

@@ -23,17 +23,15 @@ _ROWS_FOR_STRENGTHS = 5000
 
 @dataclass(frozen=True, eq=False)
 class Coder:
-    """Sparse coding that stops once `residual @ metric` has energy `tolerance`. None is the identity."""
+    """Sparse coding that stops once residual · metric has energy `tolerance`. The metric may be a scalar."""
 
-    metric: Array | None
+    metric: Array | float
     tolerance: float
 
     def encode(self, rows: Array, atoms: Array) -> Array:
-        if self.metric is None:
-            return matching_pursuit(rows, atoms, len(atoms), self.tolerance)
-        images = atoms @ self.metric
+        images = np.dot(atoms, self.metric)
         units = unit_rows(images)
-        codes = matching_pursuit(rows @ self.metric, units, len(atoms), self.tolerance)
+        codes = matching_pursuit(np.dot(rows, self.metric), units, len(atoms), self.tolerance)
         scaled: Array = codes / np.einsum("ij,ij->i", images, units)
         return scaled
 
@@ -69,7 +67,8 @@ def are_dependent(codes: Array) -> bool:
 
 def skews(codes: Array) -> Array:
     """Each code's third moment in standard errors, with every sample given the same weight."""
-    cubes = unit_rows(codes) ** 3
+    cubes = unit_rows(codes)
+    cubes *= cubes * cubes
     skew: Array = cubes.sum(axis=0) / np.maximum(np.linalg.norm(cubes, axis=0), 1e-300)
     return skew
 

@@ -149,7 +149,7 @@ def signal_dimension(pilot: Array, limit: int) -> int | None:
 def whitening_pair(covariance: Array) -> tuple[Array, Array]:
     """The inverse square root of a covariance, and its square root."""
     values, vectors = np.linalg.eigh(covariance)
-    roots = np.sqrt(np.maximum(values, _RANK_TOLERANCE**2 * values[-1]))
+    roots = np.sqrt(np.maximum(values, _RANK_TOLERANCE**2 * (values[-1] or 1.0)))
     return (vectors / roots) @ vectors.T, (vectors * roots) @ vectors.T
 
 
