@@ -17,6 +17,7 @@ from sosproofs.results.sentences import refutation
 from sosproofs.results.theorem import Theorem
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.sdp.threads import one_thread
+from sosproofs.search.formulas.conjunctions import MAX_BISECTED_VARIABLES
 from sosproofs.search.formulas.driver import FormulaSearch, decide_sentence
 from sosproofs.search.formulas.squares import PolynomialSearch
 from sosproofs.search.no_proof import find_obstruction
@@ -24,6 +25,7 @@ from sosproofs.search.points.minima import Refuted
 from sosproofs.search.questions import ask, ask_script
 from sosproofs.search.strategy import Search
 from sosproofs.storage import StrPath
+from sosproofs.syntax.notation import ordered_names
 from sosproofs.syntax.reading import require_plain
 from sosproofs.syntax.symbolic import Symbols
 
@@ -31,7 +33,7 @@ DEFAULT_TIMEOUT = 30.0
 MAX_PROOF_DEGREE = 10_000
 # Shares of the time, and their caps in seconds: until a polynomial search counts as stalled, and for the turn
 # that the search over formulas then gets. It gets most if no format 1 proof seems to exist.
-PATIENCE, MAX_PATIENCE = 0.3, 10.0
+PATIENCE, MAX_PATIENCE = 0.25, 10.0
 TURN_SHARE, MAX_TURN = 0.2, 5.0
 FALSE_SHARE = 0.7
 
@@ -143,10 +145,15 @@ def _decide_plain(statement: Statement, symbols: Symbols, deadline: Deadline) ->
     def stalls() -> bool:
         return seems_false() or patience.remaining < 0
 
-    for pause, is_last in ((stalls, False), (bool, True)):
+    # One level may take all the time. It is cut short only where bisection has a chance instead.
+    may_bisect = statement.given and len(ordered_names(statement.polynomials)) <= MAX_BISECTED_VARIABLES
+    for allowance, pause, is_last in (
+        (patience if may_bisect else deadline, stalls, False),
+        (deadline, bool, True),
+    ):
         try:
-            with deadline.enforced():
-                if isinstance(outcome := polynomial(deadline, pause), Fact):
+            with allowance.enforced():
+                if isinstance(outcome := polynomial(allowance, pause), Fact):
                     return Theorem(statement, outcome, symbols)
             if outcome is not None:
                 return refutation(statement, outcome, symbols)

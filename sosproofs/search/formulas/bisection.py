@@ -4,20 +4,23 @@ On an interval, a polynomial of degree d is written in the basis C(d, i)·uⁱ·
 scaled distances from the lower and the upper end. At an end that is missing, the distance is 1.
 """
 
-from collections.abc import Generator, Sequence
-from functools import lru_cache
-from math import comb, lcm, prod
+from collections.abc import Generator, Mapping, Sequence
+from functools import cache
+from math import comb, prod
 from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpq, fmpq_poly
 from numpy.typing import NDArray
 
+from sosproofs.exact.numbers import exact
 from sosproofs.exact.polynomials import coefficients
+from sosproofs.kernel import rules
 from sosproofs.kernel.budget import TURN, spend
-from sosproofs.kernel.case_rules import bernstein, sign_cases
+from sosproofs.kernel.case_rules import bernstein, divide, sign_cases
 from sosproofs.kernel.expression import variable
 from sosproofs.kernel.rules import Fact
+from sosproofs.sdp import Deadline
 from sosproofs.search.formulas.atoms import (
     ABSURD,
     Atom,
@@ -26,34 +29,51 @@ from sosproofs.search.formulas.atoms import (
     implied,
     justified,
     names_of,
-    proved,
+    total,
 )
 from sosproofs.search.formulas.intervals import SIDES, Box
 from sosproofs.search.formulas.samples import lifted, simplest_between
 from sosproofs.search.formulas.simplification import Conjunction
 from sosproofs.search.formulas.tasks import Point, Task
 
-MAX_VARIABLES = 8
 MAX_COEFFICIENTS = 20_000
 MAX_DEGREE = 120
 MAX_DEPTH = 100
-MAX_PARTS = 20_000
+MAX_PARTS = 10_000
+# Coefficients are floats of size about 1 when they are computed exactly, and again once they shrink this far.
+SHRUNK = 1e-6
+ROUNDOFF = 1e-13
+# At best, the kernel takes this long for each term of each part's polynomial.
+SECONDS_PER_TERM = 2e-5
 
 Interval = tuple[fmpq | None, fmpq | None]
 Tensor = NDArray[Any]
 LINE: Interval = (None, None)
 
 
-class Leaf(NamedTuple):
-    """`direction` times the atom's polynomial is negative, or not positive where it must be."""
+class Signed(NamedTuple):
+    """`direction` times the atom's polynomial, which the atom says is not negative."""
 
     atom: Atom
     direction: int
 
 
+class Coefficients(NamedTuple):
+    """Bernstein coefficients in floating point, in units of `scale`."""
+
+    values: Tensor
+    scale: fmpq
+
+
+class Leaf(NamedTuple):
+    """The polynomial is at most `−slack`."""
+
+    signed: Signed
+    slack: fmpq
+
+
 class Cut(NamedTuple):
     axis: int
-    value: fmpq
     below: "Cut | Leaf"
     above: "Cut | Leaf"
 
@@ -71,47 +91,42 @@ def _distances(interval: Interval) -> list[fmpq_poly]:
     )
 
 
-@lru_cache(maxsize=1024)
-def _matrices(degree: int, *change: fmpq) -> tuple[Tensor, Tensor]:
-    """From the old basis to the new, where u = a·u' + b·w' and w = c·u' + d·w'. Also its integer multiple."""
-    a, b, c, d = change
-    spend(10 * TURN * degree**2)
-    columns = [
-        comb(degree, i) * fmpq_poly([b, a]) ** i * fmpq_poly([d, c]) ** (degree - i)
-        for i in range(degree + 1)
-    ]
-    matrix = np.array([[column[j] / comb(degree, j) for column in columns] for j in range(degree + 1)])
-    return matrix, _integral(matrix)
-
-
-def _integral(tensor: Tensor) -> Tensor:
-    scale = lcm(*(int(entry.q) for entry in tensor.flat))
-    return np.array([int(entry * scale) for entry in tensor.flat], dtype=object).reshape(tensor.shape)
-
-
-def _moved(tensor: Tensor, axis: int, old: Interval, new: Interval, is_exact: bool = False) -> Tensor:
-    """The coefficients on another interval, exactly or up to a positive factor."""
-    if (size := tensor.shape[axis]) == 1:
-        return tensor
+def _matrix(degree: int, old: Interval, new: Interval) -> Tensor:
+    """What takes the coefficients on one interval to those on another."""
     u, w = _distances(new)
     area = u[1] * w[0] - u[0] * w[1]
-    change = [
-        x / area for f in _distances(old) for x in (f[1] * w[0] - f[0] * w[1], u[1] * f[0] - u[0] * f[1])
-    ]
-    spend(TURN * size * tensor.size)
-    return np.moveaxis(np.tensordot(_matrices(size - 1, *change)[not is_exact], tensor, (1, axis)), 0, axis)
+    first, second = (
+        fmpq_poly([u[1] * f[0] - u[0] * f[1], f[1] * w[0] - f[0] * w[1]]) / area for f in _distances(old)
+    )
+    spend(10 * TURN * degree**2)
+    columns = [comb(degree, i) * first**i * second ** (degree - i) for i in range(degree + 1)]
+    return np.array([[column[j] / comb(degree, j) for column in columns] for j in range(degree + 1)])
+
+
+@cache
+def _halving(degree: int, side: int) -> Tensor:
+    return _matrix(degree, (fmpq(0), fmpq(2)), (fmpq(side), fmpq(side + 1))).astype(float)
+
+
+def _along(matrix: Tensor, tensor: Tensor, axis: int) -> Tensor:
+    return np.moveaxis(np.tensordot(matrix, tensor, (1, axis)), 0, axis)
 
 
 def _middle(interval: Interval) -> fmpq:
     low, high = interval
-    if (low is None or low < 0) and (high is None or high > 0):
+    if None in interval and (low is None or low < 0) and (high is None or high > 0):
         return fmpq(0)
     u, w = _distances(interval)
     return (w[0] - u[0]) / (u[1] - w[1])
 
 
-def _halves(box: Sequence[Interval], axis: int, value: fmpq) -> list[list[Interval]]:
-    low, high = box[axis]
+def _inside(interval: Interval) -> fmpq:
+    low, high = interval
+    return _middle(interval) if low is None or high is None else simplest_between(low, high)
+
+
+def _halves(box: Sequence[Interval], axis: int) -> list[list[Interval]]:
+    (low, high), value = box[axis], _middle(box[axis])
     return [[*box[:axis], half, *box[axis + 1 :]] for half in ((low, value), (value, high))]
 
 
@@ -124,6 +139,14 @@ def _is_signed(tensor: Tensor, box: Sequence[Interval]) -> bool:
     return not any(size > 1 and interval == LINE for size, interval in zip(tensor.shape, box))
 
 
+def _terms_in(tree: Cut | Leaf) -> int:
+    return (
+        _terms_in(tree.below) + _terms_in(tree.above)
+        if isinstance(tree, Cut)
+        else len(tree.signed.atom.polynomial)
+    )
+
+
 class Bisection:
     def __init__(self, conjunction: Conjunction, start: Box) -> None:
         self.conjunction, self.start, self.variables = conjunction, start, conjunction.variables
@@ -134,22 +157,52 @@ class Bisection:
     def _shape(self, atom: Atom) -> list[int]:
         return [int(atom.polynomial.degrees()[index]) + 1 for index in self.variables]
 
-    def _tensor(self, leaf: Leaf, box: Sequence[Interval]) -> Tensor:
-        shape = self._shape(leaf.atom)
+    def _exact(self, signed: Signed, box: Sequence[Interval]) -> Tensor:
+        shape = self._shape(signed.atom)
         tensor = np.full(shape, fmpq(0))
-        for monomial, value in coefficients(leaf.direction * leaf.atom.polynomial).items():
+        for monomial, value in coefficients(signed.direction * signed.atom.polynomial).items():
             place = tuple(monomial[index] for index in self.variables)
             tensor[place] = value / prod(comb(size - 1, k) for size, k in zip(shape, place))
-        for axis, interval in enumerate(box):
-            tensor = _moved(tensor, axis, LINE, interval, is_exact=True)
+        for axis, (size, interval) in enumerate(zip(shape, box)):
+            spend(10 * TURN * size * tensor.size)
+            tensor = _along(_matrix(size - 1, LINE, interval), tensor, axis) if size > 1 else tensor
         return tensor
+
+    def _fresh(self, signed: Signed, box: Sequence[Interval]) -> Coefficients:
+        scale = np.abs(tensor := self._exact(signed, box)).max()
+        return Coefficients((tensor / scale).astype(float), scale)
+
+    def _halved(
+        self, signed: Signed, old: Coefficients, axis: int, side: int, box: Sequence[Interval]
+    ) -> Coefficients:
+        if (size := old.values.shape[axis]) == 1:
+            return old
+        if None not in box[axis]:
+            values = _along(_halving(size - 1, side), old.values, axis)
+            if np.abs(values).max() > SHRUNK:
+                return Coefficients(values, old.scale)
+        return self._fresh(signed, _halves(box, axis)[side])
+
+    def _slack(self, signed: Signed, found: Coefficients, box: Sequence[Interval]) -> fmpq | None:
+        """By how much the polynomial is negative, if that refutes the atom. Ties are settled exactly."""
+        if (top := found.values.max()) > ROUNDOFF:
+            return None
+        if top < -ROUNDOFF:
+            slack = -exact(top) * found.scale
+        elif (tensor := self._exact(signed, box)).max() > 0:
+            return None
+        else:
+            slack = -_finite_part(tensor, box).max()
+        if slack:
+            return simplest_between(slack / 4, slack / 2)
+        return slack if signed.atom.is_strict else None
 
     def _axis(self, tensors: Sequence[Tensor], box: Sequence[Interval], depth: int) -> int:
         """Where the atom that is nearest to failing bends most. The others get turns too, lest it stall."""
         for axis, interval in enumerate(box):
             if interval == LINE and any(tensor.shape[axis] > 1 for tensor in tensors):
                 return axis
-        scaled = sorted(((t / (t.max() - t.min() or 1)).astype(float) for t in tensors), key=np.max)
+        scaled = sorted((t / (np.ptp(t) or 1) for t in tensors), key=np.max)
         tensor = scaled[0 if depth % 3 else depth // 3 % len(scaled)]
         weights = {1: 1.0 if len(tensors) > 1 else 1e-9, 2: 1.0}
         return max(
@@ -162,55 +215,51 @@ class Bisection:
         )
 
     def _search(
-        self, tensors: dict[Leaf, Tensor], box: Sequence[Interval], depth: int
+        self, tensors: dict[Signed, Coefficients], box: Sequence[Interval], depth: int
     ) -> Generator[float, None, Cut | Leaf | Point | None]:
         yield 0
         unsettled = {}
-        for leaf, tensor in tensors.items():
-            is_signed = _is_signed(tensor, box)
-            if (
-                is_signed
-                and tensor.max() <= 0
-                and (leaf.atom.is_strict or _finite_part(tensor, box).max() < 0)
-            ):
-                return leaf
-            if not (is_signed and tensor.min() >= 0):
-                unsettled[leaf] = tensor
+        for signed, found in tensors.items():
+            is_signed = _is_signed(found.values, box)
+            if is_signed and (slack := self._slack(signed, found, box)) is not None:
+                return Leaf(signed, slack)
+            if not (is_signed and found.values.min() >= 0):
+                unsettled[signed] = found
         self.parts += 1
         if not unsettled or depth > MAX_DEPTH or self.parts > MAX_PARTS:
-            inside = (_middle(ends) if None in ends else simplest_between(*ends) for ends in box)  # type: ignore[arg-type]
-            return lifted(self.conjunction, self.variables, dict(zip(self.variables, inside)))
-        axis = self._axis(list(unsettled.values()), box, depth)
-        halves, trees = _halves(box, axis, value := _middle(box[axis])), {}
-        moved = [{k: _moved(t, axis, box[axis], half[axis]) for k, t in unsettled.items()} for half in halves]
+            return lifted(self.conjunction, self.variables, dict(zip(self.variables, map(_inside, box))))
+        axis = self._axis([found.values for found in unsettled.values()], box, depth)
+        moved = [
+            {k: self._halved(k, old, axis, side, box) for k, old in unsettled.items()} for side in (0, 1)
+        ]
         # A solution is likelier where the atoms come nearer to holding.
-        promise = [min(t.max() / (t.max() - t.min() or 1) for t in half.values()) for half in moved]
+        promise = [min(t.max() / (np.ptp(t) or 1) for t, _ in half.values()) for half in moved]
+        trees = {}
         for side in (0, 1) if promise[0] >= promise[1] else (1, 0):
-            tree = yield from self._search(moved[side], halves[side], depth + 1)
+            tree = yield from self._search(moved[side], _halves(box, axis)[side], depth + 1)
             if not isinstance(tree, Cut | Leaf):
                 return tree
             trees[side] = tree
-        return Cut(axis, value, trees[0], trees[1])
+        return Cut(axis, trees[0], trees[1])
 
     def _end(self, axis: int, side: int, value: fmpq) -> Atom:
         """`side·x ≤ side·value`, written as the kernel's rules write it."""
         ring, index = self.conjunction.ring, self.variables[axis]
         return Atom(side * (value - ring.gen(index)), ">=", -side * (variable(names_of(ring)[index]) - value))
 
-    def _leaf_terms(self, leaf: Leaf, box: Sequence[Interval]) -> list[Term]:
-        """Terms that add up to minus the leaf's polynomial."""
-        atom, names = leaf.atom, names_of(self.conjunction.ring)
-        sides = {names[i]: interval for i, interval in zip(self.variables, box) if i in atom.variables}
-        is_bounded = all(None not in interval for interval in sides.values())
-        if is_bounded and atom.is_strict:
-            return [Term(1, (proved(-atom.polynomial, bernstein(-atom.expression, sides)),))]  # type: ignore[arg-type]
-        tensor = self._tensor(leaf, box)
-        slack = -_finite_part(tensor, box).max()
-        if slack:
-            slack = simplest_between(slack / 2, slack)
-        if is_bounded:
-            fact = bernstein(-leaf.direction * atom.expression - slack, sides)  # type: ignore[arg-type]
-            return [Term(1, (proved(-leaf.direction * atom.polynomial - slack, fact),)), Term(slack)]
+    def _on_bounded(self, leaf: Leaf, sides: Mapping[str, Any]) -> Fact:
+        """By the kernel's own rule. The last identity holds with the atom's graph left unexpanded."""
+        (atom, direction), slack = leaf
+        negative = bernstein(-direction * atom.expression - slack, sides)
+        if not slack:
+            return divide(ABSURD, negative, atom.fact)
+        both = rules.add([negative, total([Term(direction, (atom,))])], [1 / slack] * 2)
+        return rules.ring(both, ABSURD, [atom.expression])
+
+    def _on_unbounded(self, leaf: Leaf, box: Sequence[Interval]) -> Fact:
+        """With a product of the bounds for each coefficient."""
+        signed, slack = leaf
+        tensor = self._exact(signed, box)
         _finite_part(tensor, box)[...] += slack
         distances = [
             [
@@ -219,37 +268,44 @@ class Bisection:
             ]
             for axis, interval in enumerate(box)
         ]
-        terms = [Term(slack)]
+        terms = [Term(slack), Term(signed.direction, (signed.atom,))]
         for place in zip(*np.nonzero(tensor)):
             term = Term(-tensor[place])
             for (u, w), size, k in zip(distances, tensor.shape, map(int, place)):
                 for distance in [Term(comb(size - 1, k)), *[u] * k, *[w] * (size - 1 - k)]:
                     term = term.times(distance.multiplier, *distance.factors)
             terms.append(term)
-        return terms
+        return contradiction(terms)
 
-    def _refutation(self, tree: Cut | Leaf, box: Sequence[Interval]) -> Generator[float, None, Fact]:
-        yield 0
+    def _refutation(self, tree: Cut | Leaf, box: Sequence[Interval]) -> Fact:
         if isinstance(tree, Leaf):
-            return contradiction([*self._leaf_terms(tree, box), Term(tree.direction, (tree.atom,))])
-        lower, upper = _halves(box, tree.axis, tree.value)
-        below = yield from self._refutation(tree.below, lower)
-        above = yield from self._refutation(tree.above, upper)
-        return sign_cases(ABSURD, self._end(tree.axis, -1, tree.value).expression, [above, above, below])
+            names, used = names_of(self.conjunction.ring), tree.signed.atom.variables
+            sides = {names[index]: ends for index, ends in zip(self.variables, box) if index in used}
+            is_bounded = all(None not in ends for ends in sides.values())
+            return self._on_bounded(tree, sides) if is_bounded else self._on_unbounded(tree, box)
+        lower, upper = _halves(box, tree.axis)
+        below = self._refutation(tree.below, lower)
+        above = self._refutation(tree.above, upper)
+        split = self._end(tree.axis, -1, _middle(box[tree.axis])).expression
+        return sign_cases(ABSURD, split, [above, above, below])
 
-    def run(self) -> Task:
-        leaves = [
-            Leaf(atom, direction)
+    def run(self, deadline: Deadline) -> Task:
+        sides = [
+            Signed(atom, direction)
             for atom in self.conjunction.atoms
             if atom.relation != "!="
             and prod(shape := self._shape(atom)) <= MAX_COEFFICIENTS
             and max(shape) <= MAX_DEGREE
             for direction in (SIDES if atom.relation == "==" else (1,))
         ]
-        tree = yield from self._search({k: _integral(self._tensor(k, self.box)) for k in leaves}, self.box, 0)
+        tree = yield from self._search(
+            {signed: self._fresh(signed, self.box) for signed in sides}, self.box, 0
+        )
         if not isinstance(tree, Cut | Leaf):
             return tree
-        fact = yield from self._refutation(tree, self.box)
+        # The proof is now certain, so it does not pause for others, unless it would take too long.
+        deadline.check(_terms_in(tree) * SECONDS_PER_TERM)
+        fact = self._refutation(tree, self.box)
         ends = [
             implied([Term(1, (bound.atom,))], written=self._end(axis, side, side * bound.value).expression)
             for axis, index in enumerate(self.variables)
@@ -259,7 +315,5 @@ class Bisection:
         return justified(fact, ends, self.conjunction.atoms)
 
 
-def by_bisection(conjunction: Conjunction, box: Box) -> Task:
-    if len(conjunction.variables) > MAX_VARIABLES:
-        return None
-    return (yield from Bisection(conjunction, box).run())
+def by_bisection(conjunction: Conjunction, box: Box, deadline: Deadline) -> Task:
+    return Bisection(conjunction, box).run(deadline)

@@ -9,7 +9,7 @@ from sosproofs.kernel.rules import Fact
 from sosproofs.sdp import Deadline
 from sosproofs.search.formulas.atoms import ABSURD, Atom, clash, justified
 from sosproofs.search.formulas.bisection import by_bisection
-from sosproofs.search.formulas.intervals import Box, propagated
+from sosproofs.search.formulas.intervals import SIDES, Box, propagated
 from sosproofs.search.formulas.linear import by_linear_program
 from sosproofs.search.formulas.models import by_descent
 from sosproofs.search.formulas.samples import Sample, lifted
@@ -23,12 +23,13 @@ from sosproofs.search.formulas.simplification import (
     simplified,
     solved,
 )
-from sosproofs.search.formulas.squares import by_squares
+from sosproofs.search.formulas.squares import by_squares, in_ball
 from sosproofs.search.formulas.tasks import Task, race
 
 QUICK_DESCENTS = 2
 DESCENTS = 150
 MAX_SPLITS = 40
+MAX_BISECTED_VARIABLES = 8
 MAX_TERMS = 10_000
 MAX_PROJECTED_GROWTH = 12
 
@@ -71,17 +72,6 @@ def _unequal(conjunction: Conjunction) -> Polynomial | None:
     return next((atom.polynomial for atom in conjunction.atoms if atom.relation == "!="), None)
 
 
-def _on_line(conjunction: Conjunction) -> Task:
-    """Refute atoms in one variable. Once they are irreducible they share no root, so bisection ends."""
-
-    def stage(simpler: Conjunction) -> Task:
-        if (factor := _unsigned_factor(simpler) or _unequal(simpler)) is not None:
-            return split(simpler, factor, _on_line)
-        return by_bisection(simpler, simpler.box)
-
-    return _traced(simplified(conjunction), conjunction, stage)
-
-
 def _impossible_lines(conjunction: Conjunction) -> Iterator[Conjunction]:
     """For each variable that has them, a few atoms in it alone that no value meets."""
     for index in conjunction.variables:
@@ -99,6 +89,26 @@ class Ladder:
     def __init__(self, deadline: Deadline) -> None:
         self.deadline = deadline
 
+    def _on_line(self, conjunction: Conjunction) -> Task:
+        """Refute atoms in one variable. Once they are irreducible they share no root, so bisection ends."""
+
+        def stage(simpler: Conjunction) -> Task:
+            if (factor := _unsigned_factor(simpler) or _unequal(simpler)) is not None:
+                return split(simpler, factor, self._on_line)
+            return by_bisection(simpler, simpler.box, self.deadline)
+
+        return _traced(simplified(conjunction), conjunction, stage)
+
+    def _bisecting(self, conjunction: Conjunction, box: Box) -> Task:
+        """Bisection seldom ends on an unbounded box, so an atom that confines its variables is put to use."""
+        if len(conjunction.variables) > MAX_BISECTED_VARIABLES:
+            return None
+        for atom in sorted(conjunction.atoms, key=lambda atom: atom.degree):
+            is_open = any((index, side) not in box.bounds for index in atom.variables for side in SIDES)
+            if is_open and (ball := (yield from in_ball(atom, self.deadline))):
+                box = box.narrowed(ball, 1)
+        return (yield from by_bisection(conjunction, box, self.deadline))
+
     def _quickly(self, then: Callable[[Conjunction, Box], Task], conjunction: Conjunction) -> Task:
         def stage(simpler: Conjunction) -> Task:
             if isinstance(box := propagated(simpler.ring, simpler.atoms), Fact):
@@ -109,7 +119,7 @@ class Ladder:
             if fact := by_linear_program(simpler, self.deadline):
                 return fact
             for line in _impossible_lines(simpler):
-                if isinstance(outcome := (yield from _on_line(line)), Fact):
+                if isinstance(outcome := (yield from self._on_line(line)), Fact):
                     return outcome
             yield 0
             if fact := by_linear_program(simpler, self.deadline, products=True):
@@ -125,7 +135,7 @@ class Ladder:
     def _open_ended(self, conjunction: Conjunction, box: Box) -> list[Task]:
         return [
             by_squares(conjunction, self.deadline),
-            by_bisection(conjunction, box),
+            self._bisecting(conjunction, box),
             by_descent(conjunction, box, range(QUICK_DESCENTS, DESCENTS)),
         ]
 

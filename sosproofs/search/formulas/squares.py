@@ -1,11 +1,21 @@
 """The search for sums of squares, put to work on a conjunction: one atom fails wherever the others hold."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import replace
 
+import numpy as np
 from flint import fmpq
 
 from sosproofs.exact.numbers import exact
-from sosproofs.exact.polynomials import Polynomial, magnitude, numerics
+from sosproofs.exact.polynomials import (
+    Polynomial,
+    add_up,
+    degree,
+    float_terms,
+    magnitude,
+    normalised,
+    numerics,
+)
 from sosproofs.kernel.expression import ZERO, Expr
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.statement import Relation, Statement
@@ -14,16 +24,27 @@ from sosproofs.relaxation.structure.levels import Level
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.sdp.program import Array
 from sosproofs.search.attempts import STARTS
-from sosproofs.search.formulas.atoms import Atom, Term, contradiction, expression_of, names_of, proved
+from sosproofs.search.formulas.atoms import (
+    Atom,
+    Term,
+    contradiction,
+    expression_of,
+    implied,
+    names_of,
+    proved,
+)
 from sosproofs.search.formulas.samples import lifted, simplest_between
 from sosproofs.search.formulas.simplification import Conjunction
 from sosproofs.search.formulas.tasks import Outcome, Task, race, retried
 from sosproofs.search.points.descents import Descents
+from sosproofs.search.points.local import System
 from sosproofs.search.points.minima import NEARLY_TIGHT, Refuted
 from sosproofs.search.strategy import Search
 
 MAX_VARIABLES = 30
 MAX_CLAIMS = 2
+MAX_BALLS = 4
+DIRECTIONS = 500
 
 
 class PolynomialSearch(Deadline):
@@ -112,6 +133,28 @@ def _together(conjunction: Conjunction, strict: Sequence[Atom], deadline: Deadli
     product = Term(1, tuple(strict))
     claim = -product.polynomial(conjunction.ring)
     return (yield from _claiming(conjunction, claim, conjunction.atoms, [product], deadline))
+
+
+def _seems_compact(polynomial: Polynomial) -> bool:
+    """Whether the terms of highest degree are negative in many directions."""
+    top = {monomial: c for monomial, c in polynomial.terms() if sum(monomial) == degree(polynomial)}
+    system = System([float_terms(normalised(polynomial.context().from_dict(top)))])
+    directions = np.random.default_rng(0).normal(size=(DIRECTIONS, system.variables))
+    return bool(system.table(directions)[0].max() < 0)
+
+
+def in_ball(atom: Atom, deadline: Deadline) -> Generator[float, None, Atom | None]:
+    """That the atom's variables lie in a ball. Each point found outside one makes the next larger."""
+    if atom.relation not in (">", ">=") or not _seems_compact(atom.polynomial):
+        return None
+    ring, radius = atom.polynomial.context(), fmpq(2)
+    for _ in range(MAX_BALLS):
+        claim = radius**2 - add_up(ring, (ring.gen(index) ** 2 for index in atom.variables))
+        outcome = yield from retried(PolynomialSearch(statement_of(expression_of(claim), [atom])), deadline)
+        if not isinstance(outcome, dict):
+            return outcome and implied([Term(1, (replace(proved(claim, outcome), premises=(atom,)),))])
+        radius = 2 * max([radius, *(fmpq(abs(x).ceil()) for x in outcome.values() if isinstance(x, fmpq))])
+    return None
 
 
 def by_squares(conjunction: Conjunction, deadline: Deadline) -> Task:
