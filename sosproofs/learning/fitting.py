@@ -14,13 +14,13 @@ from sosproofs.learning.metrics import match_atoms
 from sosproofs.learning.moments.cumulant import SHRINKAGES, Cumulants, WhitenedCumulant, check_identifiable
 from sosproofs.learning.moments.rank import MAX_MISFIT, best_overcomplete, first_guess
 from sosproofs.learning.moments.standardization import Standardization, principal_axes, signal_dimension
-from sosproofs.learning.refinement import Coder, Estimate
+from sosproofs.learning.refinement import Estimate
 from sosproofs.learning.samples import Advance, Samples
-from sosproofs.tensors.lifting import Array
+from sosproofs.tensors.lifting import MAX_DIMENSION, Array
 
 # Fourth moments take a fraction of a second up to the first of these dimensions, and seconds up to
 # the second. Up to the third they take minutes, and are a last resort.
-_QUICK, _AFFORDABLE, MAX_MOMENT_DIMENSION = 32, 64, 128
+_QUICK, _AFFORDABLE, _LAST_RESORT = 32, 64, 128
 # With fewer samples than this for each lifted dimension, slow moments would show nothing.
 _SAMPLES_PER_MOMENT = 5
 # Directions kept beyond the number of atoms, so that coloured noise cannot displace an atom.
@@ -74,9 +74,9 @@ class Fitting:
         return Cumulants(self.samples, axes, self.count)
 
     @property
-    def _has_too_few_for_moments(self) -> bool:
-        lifted = self.dimension * (self.dimension + 1) / 2
-        return self.dimension > _AFFORDABLE and self.samples.n_samples < _SAMPLES_PER_MOMENT * lifted
+    def _moments_are_hopeless(self) -> bool:
+        too_few = self.samples.n_samples < _SAMPLES_PER_MOMENT * self.dimension * (self.dimension + 1) / 2
+        return self.dimension > (_AFFORDABLE if too_few else _LAST_RESORT)
 
     @property
     def _varies_in_loudness(self) -> bool:
@@ -93,12 +93,14 @@ class Fitting:
             front.to_atoms(directions), np.maximum(front.errors(directions), misfits * (misfits > MAX_MISFIT))
         )
 
-    def _second_opinion(self, search: Search) -> tuple[Proposal | None, int | None]:
+    def _second_opinion(self, given: Proposal, search: Search) -> tuple[Proposal | None, int | None]:
         size = self._cumulants.axes.dimension
-        if self._has_too_few_for_moments or size < self._axes.dimension:
+        if self._moments_are_hopeless or size < self._axes.dimension:
             return None, None
         first = self.front
         front, shown = best_overcomplete(self._cumulants, self.count if (self.count or 0) > size else None)
+        if front and first and front.operator is first.operator and front.n_components == first.n_components:
+            return given, shown
         proposal = None if front is None else self._proposal(front, search)
         if first is not None and not (proposal and proposal.is_clean):
             self.front = first
@@ -107,26 +109,12 @@ class Fitting:
     def _selected(self, proposal: Proposal, count: int | None, search: Search | None) -> Estimate:
         axes = self._axes
         if len(self.samples.pilot) < max(_FEWEST_SAMPLES, _SAMPLES_PER_DIMENSION * axes.dimension):
-            nothing = np.zeros(len(proposal.atoms))
-            coder, errors = Coder(axes.whitener, 0.0), nothing + 1
-            return Estimate(
-                proposal.atoms,
-                axes.center,
-                coder,
-                errors,
-                nothing,
-                nothing,
-                nothing,
-                1.0,
-                0,
-                len(nothing),
-                False,
-            )
+            return Estimate.unchecked(proposal.atoms, axes.center, axes.whitener)
         if self.front is not None:
             axes = replace(axes, trusted=self.front.standardization.trusted)
         selection = Selection(self.samples, axes, count, self.rng, self.advance)
         return selection.decide(
-            proposal, lambda: self._second_opinion(search) if search else (proposal, None)
+            proposal, lambda: self._second_opinion(proposal, search) if search else (proposal, None)
         )
 
     def _alternated(self) -> Estimate:
@@ -140,20 +128,23 @@ class Fitting:
         front = cumulants.at(SHRINKAGES[0]).with_rank(self.count) if self.count else first_guess(cumulants)
         return self._selected(self._proposal(front, search), self.count, search)
 
+    def _is_final(self, alternated: Estimate, overcomplete: bool) -> bool:
+        """Whether it is not worth trying moments for codes with many nonzeros, or the square model."""
+        if self.dimension > MAX_DIMENSION:
+            return True
+        if not _is_arbitrary(alternated):
+            return self.dimension > _AFFORDABLE and not is_doubtful(alternated)
+        if overcomplete:
+            return self._moments_are_hopeless or self._varies_in_loudness
+        return self.dimension > _LAST_RESORT and self._varies_in_loudness
+
     def best(self, search: Search) -> Estimate:
         """By likelihood where moments are affordable, and otherwise by alternation."""
         overcomplete = (self.count or 0) > self.samples.n_features
         early = self.dimension > (_QUICK if overcomplete else _AFFORDABLE)
         alternated = self._alternated() if early else None
-        if alternated is not None:
-            if _is_arbitrary(alternated):
-                # Moments can still find atoms with many nonzeros, and the square model dense sources.
-                hopeless = self._has_too_few_for_moments or self._varies_in_loudness
-                final = overcomplete and hopeless
-            else:
-                final = self.dimension > _AFFORDABLE and not is_doubtful(alternated)
-            if final or self.dimension > MAX_MOMENT_DIMENSION:
-                return alternated
+        if alternated is not None and self._is_final(alternated, overcomplete):
+            return alternated
         estimate = self.by_likelihood(search, alternated)
         # Where there are no true atoms, what is left to want is atoms that code the samples well.
         if (early or overcomplete) and _is_arbitrary(estimate):

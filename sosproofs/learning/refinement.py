@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import chdtrc
 
 from sosproofs.learning.pursuit import Floats, matching_pursuit
 from sosproofs.tensors.lifting import Array, unit_rows
@@ -41,28 +40,16 @@ def shaken(vectors: Floats, rng: np.random.Generator) -> Array:
     return unit_rows(unit_rows(vectors) + _SHAKE * unit_rows(rng.standard_normal(vectors.shape)))
 
 
-def _size_correlations(codes: Array) -> tuple[Array, Array]:
-    """The correlation in size of each two codes, and its standard error, which is large for rare ones."""
+def links(codes: Array) -> Array:
+    """Each code's greatest correlation in size with another, less what chance would give."""
     sizes = np.abs(codes - np.median(codes[:_ROWS_FOR_MEDIANS], axis=0))
     sizes = np.minimum(sizes, _CHANCE * sizes.std(axis=0))
     columns = unit_rows((sizes - sizes.mean(axis=0)).T).astype(np.float32)
     correlations, squares = columns @ columns.T, columns**2
     np.fill_diagonal(correlations, 0)
-    return correlations.astype(float), np.sqrt(squares @ squares.T).astype(float) + 1e-12
-
-
-def links(codes: Array) -> Array:
-    """Each code's greatest correlation in size with another, less what chance would give."""
-    correlations, errors = _size_correlations(codes)
-    greatest: Array = np.max(correlations - _CHANCE * errors, axis=1, initial=0.0)
-    return greatest
-
-
-def are_dependent(codes: Array) -> bool:
-    """Whether the sizes of the codes are correlated, either way, beyond one chance in a thousand."""
-    correlations, errors = _size_correlations(codes)
-    pairs = len(errors) * (len(errors) - 1) // 2
-    return bool(chdtrc(pairs, np.sum((correlations / errors) ** 2) / 2) < 1e-3)
+    # Rare codes meet by chance with a large effect, so each pair has a standard error of its own.
+    greatest: Array = np.max(correlations - _CHANCE * np.sqrt(squares @ squares.T), axis=1, initial=0.0)
+    return greatest.astype(float)
 
 
 def skews(codes: Array) -> Array:
@@ -95,6 +82,12 @@ class Estimate:
     shown: int | None
     refined: bool = True
     improvable: bool = False
+
+    @classmethod
+    def unchecked(cls, atoms: Array, offset: Array, metric: Array) -> "Estimate":
+        """Atoms of which nothing is known."""
+        zeros = np.zeros(len(atoms))
+        return cls(atoms, offset, Coder(metric, 0.0), zeros + 1, zeros, zeros, zeros, 1.0, 0, None, False)
 
     def only(self, kept: NDArray[np.intp]) -> "Estimate":
         fields = ("atoms", "errors", "strengths", "links", "skews")

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sosproofs.learning.estimator import MomentDictionaryLearning
-from sosproofs.learning.fitting import MAX_MOMENT_DIMENSION, Fitting
+from sosproofs.learning.fitting import Fitting
 from sosproofs.learning.moments.cumulant import WhitenedCumulant
 from sosproofs.learning.options import (
     Allowed,
@@ -13,7 +13,7 @@ from sosproofs.learning.options import (
 )
 from sosproofs.learning.refinement import Estimate
 from sosproofs.learning.samples import Samples, progress_bar
-from sosproofs.tensors.lifting import Array
+from sosproofs.tensors.lifting import MAX_DIMENSION, Array
 from sosproofs.tensors.power import deflate_in_turn, grow_and_fit
 from sosproofs.tensors.subspace import find_components
 
@@ -86,7 +86,7 @@ class TensorDictionaryLearning(MomentDictionaryLearning):
         self.random_state = random_state
 
     def _estimate(self, fitting: Fitting) -> Estimate:
-        if self.refine or fitting.dimension > MAX_MOMENT_DIMENSION:
+        if self.refine or fitting.dimension > MAX_DIMENSION:
             return fitting.best(lambda front: self._search(front, fitting.samples, fitting.rng))
         return super()._estimate(fitting)
 

@@ -10,6 +10,7 @@ from scipy.special import comb
 
 from sosproofs.learning.likelihood.frame import Frame, Rows, belonging
 from sosproofs.learning.likelihood.sparse import ALWAYS_ON, Sparse
+from sosproofs.learning.metrics import distances
 from sosproofs.learning.pursuit import Floats, leftovers
 from sosproofs.learning.samples import Advance
 from sosproofs.tensors.lifting import Array, identifiable_rank, squared_norms, unit_rows
@@ -45,12 +46,31 @@ _NOT_GAUSSIAN = 0.5
 _BUSY = 0.25
 
 
-def gaussian_sources(shares: Array, strengths: Array, ratio: float = _ABOVE_THE_REST) -> int:
-    """How many axes of the noise, with these `shares` of the variance, rank with atoms this strong."""
-    typical = np.median(strengths) if len(strengths) else shares[0]
+def _standing_out(noise: Array, mixing: Array, units: Array, ratio: float, singular: bool) -> int:
+    root = np.linalg.qr(units.T).R
+    shares = np.linalg.eigvalsh(root @ noise @ root.T)[::-1][: len(noise) - singular * len(mixing)]
+    shares = np.append(shares, [0.0] * singular)
+    typical = np.median(squared_norms(mixing @ units)) if len(mixing) else 0.0
     apart = (shares[:-1] > ratio * shares[1:]) & (shares[:-1] > _LAST_SOURCE * typical)
     count = int(np.flatnonzero(apart).max(initial=-1)) + 1
-    return count if not len(strengths) or shares[0] > min(_FIRST_SOURCE * count, 1) * typical else 0
+    return count if shares[0] > min(_FIRST_SOURCE * count, 1) * typical else 0
+
+
+def _has_axis(atoms: Array, axes: Array) -> bool:
+    """Whether the noise's leading axis is an atom already, whose small coefficients went to the noise."""
+    return bool(distances(axes[:1], atoms)[0] < 1 - _TWINS)
+
+
+def gaussian_sources(
+    noise: Array, mixing: Array, frame: Frame, ratio: float = _ABOVE_THE_REST, singular: bool = False
+) -> int:
+    """How many axes of the noise rank with the atoms `mixing`. `singular` noise has none along those."""
+    native = frame.colorer / np.abs(frame.colorer).max()
+    equal, own = (_standing_out(noise, mixing, units, ratio, singular) for units in (frame.units, native))
+    # White noise stands out in a quiet feature once the features are equalised, and is no source.
+    if equal == 1 and not own:
+        return 0
+    return equal - (equal > 0 and not singular and _has_axis(mixing, frame.axes_of(noise)[1]))
 
 
 def savings(model: Sparse, rows: Rows) -> Array:
@@ -229,9 +249,10 @@ def _with_dense_sources(model: Sparse, frame: Frame) -> Sparse:
         noise = model.noise + model.mixing[gaussian].T @ model.mixing[gaussian]
         model = replace(model.only(np.flatnonzero(~gaussian)), noise=noise).fitted(rows, _ROUNDS)
     shares, axes = frame.axes_of(model.noise)
-    if shares[0] < _LEADING * shares[1] or len(model) >= identifiable_rank(frame.dimension):
+    full = len(model) >= identifiable_rank(frame.dimension)
+    if full or shares[0] < _LEADING * shares[1] or _has_axis(model.atoms, axes):
         return model
-    lone = gaussian_sources(shares, squared_norms(model.mixing @ frame.units), _LONE) == 1
+    lone = gaussian_sources(model.noise, model.mixing, frame, _LONE) == 1
     trial = _with_noise_axis(model, shares, axes, ALWAYS_ON).fitted(rows, _ROUNDS)
     flat = _shapes(trial, rows)[0][-1] < 3 - _NOT_GAUSSIAN
     return trial if lone or flat else model

@@ -1,4 +1,4 @@
-"""From a chosen model to its atoms in the user's coordinates, with errors from refits on halves."""
+"""From a sparse model to its atoms in the user's coordinates, with errors from refits on halves."""
 
 import math
 from dataclasses import dataclass, replace
@@ -9,7 +9,6 @@ from sosproofs.learning.diagnostics import MAX_ERROR
 from sosproofs.learning.likelihood.counting import gaussian_sources
 from sosproofs.learning.likelihood.frame import DITHER, Frame, Rows, belonging
 from sosproofs.learning.likelihood.sparse import Sparse
-from sosproofs.learning.likelihood.square import Square
 from sosproofs.learning.metrics import distances
 from sosproofs.learning.refinement import Coder, Estimate, links, shaken, skews
 from sosproofs.tensors.lifting import Array, squared_norms
@@ -39,67 +38,6 @@ class Proposal:
         return bool(self.errors.max() <= MAX_ERROR)
 
 
-def _strengths(mixing: Array, frame: Frame) -> Array:
-    return squared_norms(mixing @ (frame.colorer / np.abs(frame.colorer).max()))
-
-
-def unexplained(noise: Array, mixing: Array, frame: Frame) -> float:
-    """The share of the variance that is this noise, or outside the frame."""
-    left, explained = np.sum(noise @ frame.units * frame.units), np.sum((mixing @ frame.units) ** 2)
-    return float(1 - (1 - frame.outside) * explained / (left + explained))
-
-
-class Sources:
-    """A square model's sources in order: first those that pay for not being Gaussian, then by strength."""
-
-    def __init__(self, square: Square, frame: Frame) -> None:
-        paying, mixing = square.savings() > square.rows.price, square.mixing
-        self.order = np.lexsort((-_strengths(mixing, frame), ~paying))
-        self.paying, self.mixing = int(paying.sum()), mixing[self.order]
-        rest = self.mixing[self.paying :]
-        shares, self._axes = frame.axes_of(rest.T @ rest)
-        shares[len(rest) :] = 0
-        self.gaussian = gaussian_sources(np.append(shares, 0), squared_norms(mixing[paying] @ frame.units))
-        self.shown = self.paying + (self.gaussian == 1)
-
-    def first(self, count: int) -> Array:
-        """`count` atoms. A single Gaussian source is the leading axis of what the others leave."""
-        if count == self.paying + 1:
-            return np.vstack([self.mixing[: self.paying], self._axes[:1]])
-        return self.mixing[:count]
-
-
-def square_estimate(square: Square, frame: Frame, count: int | None, rng: np.random.Generator) -> Estimate:
-    """`count` sources of a model that was fitted to all the frame's rows, or as many as it shows."""
-    sources = Sources(square, frame)
-    count = count or max(sources.shown, 1)
-    mixing = sources.first(count)
-    atoms = frame.to_atoms(mixing)
-    start = shaken(square.unmixing, rng)
-    refits = [Square.by_fastica(half, start).fitted(half, 15) for half in frame.halves]
-    # Halves share the bias that dependent sources give. FastICA, which keeps them uncorrelated, does not.
-    refits.append(Square.by_fastica(frame.rows, square.unmixing, square.weights))
-    errors = [
-        distances(atoms, frame.to_atoms(np.vstack([refit.mixing, Sources(refit, frame).first(count)])))
-        for refit in refits
-    ]
-    # FastICA is the noisier estimator, so only a wide difference is put down to that bias.
-    errors[-1] *= errors[-1] > MAX_ERROR
-    codes = square.codes[:, sources.order[:count]]
-    return Estimate(
-        atoms=atoms,
-        offset=frame.center + np.average(frame.exact, axis=0, weights=square.weights) @ frame.colorer,
-        coder=Coder(frame.whitener @ square.unmixing.T, 0.0),
-        errors=np.max(errors, axis=0),
-        strengths=_strengths(mixing, frame),
-        links=links(codes),
-        skews=skews(codes - codes.mean(axis=0)),
-        unexplained=unexplained(sources.mixing.T @ sources.mixing - mixing.T @ mixing, mixing, frame),
-        gaussian=max(sources.gaussian, count - sources.paying),
-        shown=max(sources.shown, min(count, sources.paying + 1)),
-    )
-
-
 def sharpness(model: Sparse, frame: Frame) -> float:
     """The nats that the model saves on a held-out row, for each dimension, over a Gaussian with outliers."""
     rows = frame.held_out
@@ -121,16 +59,16 @@ def _coder(model: Sparse, frame: Frame) -> Coder:
 
 def _described(model: Sparse, frame: Frame, errors: Array, shown: int | None) -> Estimate:
     codes = model.code(frame.training).own_codes
-    hidden = gaussian_sources(frame.axes_of(model.noise)[0], squared_norms(model.mixing @ frame.units))
+    hidden = gaussian_sources(model.noise, model.mixing, frame)
     return Estimate(
         atoms=frame.to_atoms(model.atoms),
         offset=frame.center + model.offset @ frame.colorer,
         coder=_coder(model, frame),
         errors=errors,
-        strengths=_strengths(model.mixing, frame),
+        strengths=frame.strengths(model.mixing),
         links=links(codes),
         skews=skews(codes),
-        unexplained=unexplained(model.noise, model.mixing, frame),
+        unexplained=frame.unexplained(model.noise, model.mixing),
         gaussian=hidden + int(np.sum(model.rates > _DENSE)),
         # One strong axis of the noise may be a source or not.
         shown=None if hidden == 1 and shown == len(model) else shown,

@@ -16,6 +16,8 @@ DITHER = 1e-3
 _LONGEST = 1e4
 # Rows that are held out. Four times as many are for training.
 _HELD_OUT = 1000
+# In this many dimensions or fewer, a second start and all the rows cost little.
+_FEW_DIMENSIONS = 16
 # The background is a mixture of spherical Gaussians with these variances.
 _VARIANCES = np.geomspace(0.25, 16384, 17)
 _SHARES = _VARIANCES**-0.5 / np.sum(_VARIANCES**-0.5)
@@ -110,6 +112,10 @@ class Frame:
     def dimension(self) -> int:
         return self.rows.dimension
 
+    @property
+    def is_small(self) -> bool:
+        return self.dimension <= _FEW_DIMENSIONS
+
     @cached_property
     def held_out(self) -> Rows:
         return self.rows[: min(self.n_held_out, len(self.rows) // 5)]
@@ -119,8 +125,9 @@ class Frame:
         return self.rows[len(self.held_out) :][: 4 * self.n_held_out]
 
     def enlarged(self) -> "Frame":
-        """With all the rows in use for training and holding out."""
-        return replace(self, n_held_out=len(self.rows))
+        """With all the rows in use for training and holding out, if that costs little and adds much."""
+        worthwhile = self.is_small and len(self.rows) > 2 * len(self.training)
+        return replace(self, n_held_out=len(self.rows)) if worthwhile else self
 
     @property
     def halves(self) -> tuple[Rows, Rows]:
@@ -132,6 +139,15 @@ class Frame:
         features = unit_rows(self.colorer.T).T
         scaled: Array = features / np.linalg.norm(features)
         return scaled
+
+    def strengths(self, mixing: Array) -> Array:
+        """The variance that each row of `mixing` adds in the user's coordinates, up to a common factor."""
+        return squared_norms(mixing @ (self.colorer / np.abs(self.colorer).max()))
+
+    def unexplained(self, noise: Array, mixing: Array) -> float:
+        """The share of the variance that is this noise, or outside the frame."""
+        left, explained = np.sum(noise @ self.units * self.units), np.sum((mixing @ self.units) ** 2)
+        return float(1 - (1 - self.outside) * explained / (left + explained))
 
     def to_directions(self, atoms: Array) -> Array:
         """Unit rows in this frame, from atoms in the user's coordinates."""

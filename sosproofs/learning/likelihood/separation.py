@@ -1,0 +1,155 @@
+"""From the square model to sources in the user's coordinates, with errors from refits on halves."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import chdtrc
+
+from sosproofs.learning.diagnostics import MAX_ERROR
+from sosproofs.learning.likelihood.counting import gaussian_sources
+from sosproofs.learning.likelihood.frame import Frame
+from sosproofs.learning.likelihood.square import Square
+from sosproofs.learning.metrics import distances
+from sosproofs.learning.moments.standardization import Standardization
+from sosproofs.learning.refinement import Coder, Estimate, links, shaken, skews
+from sosproofs.learning.samples import Samples
+from sosproofs.tensors.lifting import Array, unit_rows
+
+_ROWS_PER_SOURCE = 250
+_MAX_ROUNDS = 30
+# The chance that independent sources are taken for dependent ones.
+_FALSE_ALARM = 1e-3
+# Along a direction in which neighbouring rows are alike, their differences have less than this variance.
+# Independent rows give 2, give or take a few times √(dimensions/rows).
+_SMOOTH = 1.7
+
+
+class Sources:
+    """A square model's sources in order: first those that pay for not being Gaussian, then by strength."""
+
+    def __init__(self, square: Square, frame: Frame) -> None:
+        paying, mixing = square.savings() > square.rows.price, square.mixing
+        self.order = np.lexsort((-frame.strengths(mixing), ~paying))
+        self.paying, self.mixing = int(paying.sum()), mixing[self.order]
+        rest = self.mixing[self.paying :]
+        self._axes = frame.axes_of(rest.T @ rest)[1]
+        self.gaussian = gaussian_sources(rest.T @ rest, mixing[paying], frame, singular=True)
+        self.shown = self.paying + (self.gaussian == 1)
+
+    def first(self, count: int) -> Array:
+        """`count` atoms. A single Gaussian source is the leading axis of what the others leave."""
+        if count == self.paying + 1:
+            return np.vstack([self.mixing[: self.paying], self._axes[:1]])
+        return self.mixing[:count]
+
+
+def _estimate(square: Square, frame: Frame, count: int | None, rng: np.random.Generator) -> Estimate:
+    """`count` sources of a model that was fitted to all the frame's rows, or as many as it shows."""
+    sources = Sources(square, frame)
+    count = count or max(sources.shown, 1)
+    mixing = sources.first(count)
+    atoms = frame.to_atoms(mixing)
+    start = shaken(square.unmixing, rng)
+    refits = [Square.by_fastica(half, start).fitted(half, 15) for half in frame.halves]
+    # Halves share the bias that dependent sources give. FastICA, which keeps them uncorrelated, does not.
+    refits.append(Square.by_fastica(frame.rows, square.unmixing, square.weights))
+    errors = [
+        distances(atoms, frame.to_atoms(np.vstack([refit.mixing, Sources(refit, frame).first(count)])))
+        for refit in refits
+    ]
+    # FastICA is the noisier estimator, so only a wide difference is put down to that bias.
+    errors[-1] *= errors[-1] > MAX_ERROR
+    codes = square.codes[:, sources.order[:count]]
+    return Estimate(
+        atoms=atoms,
+        offset=frame.center + np.average(frame.exact, axis=0, weights=square.weights) @ frame.colorer,
+        coder=Coder(frame.whitener @ square.unmixing.T, 0.0),
+        errors=np.max(errors, axis=0),
+        strengths=frame.strengths(mixing),
+        links=links(codes),
+        skews=skews(codes - codes.mean(axis=0)),
+        unexplained=frame.unexplained(sources.mixing.T @ sources.mixing - mixing.T @ mixing, mixing),
+        gaussian=max(sources.gaussian, count - sources.paying),
+        shown=count if count == sources.paying + 1 == frame.dimension else sources.shown,
+    )
+
+
+def _are_dependent(sources: Array) -> bool:
+    """Whether the size of one source is correlated with that of another, or with the product of two others."""
+    columns = np.tanh((sources - sources.mean(axis=0)).T / 2).astype(np.float32)
+    columns -= columns.mean(axis=1, keepdims=True)
+    sizes = np.abs(columns) - np.abs(columns).mean(axis=1, keepdims=True)
+    columns, sizes = unit_rows(columns).astype(np.float32), unit_rows(sizes).astype(np.float32)
+    count = len(sources)
+    scores = [(sizes @ sizes.T)[np.triu_indices(len(sizes), 1)] * math.sqrt(count)]
+    for index, size in enumerate(sizes):
+        others = np.delete(columns, index, axis=0)
+        scores.append(((others * size) @ others.T)[np.triu_indices(len(others), 1)] * count)
+    squares = np.concatenate(scores) ** 2
+    return bool(chdtrc(len(squares), squares.sum()) < _FALSE_ALARM)
+
+
+def _doubt(estimate: Estimate) -> float:
+    return float(estimate.errors.max() + estimate.links.max() / 4)
+
+
+class Separation:
+    """The square model of a frame. `rough` is fitted at once, and the rest on demand."""
+
+    def __init__(self, samples: Samples, frame: Frame, count: int | None, rng: np.random.Generator) -> None:
+        self._samples, self._frame, self._count, self._rng = samples, frame, count, rng
+        size, unseen = frame.dimension, frame.rows[len(frame.held_out) :]
+        rows = unseen[: max(len(frame.training), _ROWS_PER_SOURCE * size)]
+        starts = np.linalg.qr(rng.standard_normal((1 + frame.is_small, size, size)))[0]
+        squares = [Square.by_fastica(rows, start, rounds=30 + 3 * size).fitted(rows, 8) for start in starts]
+        self.rough = max(squares, key=lambda square: square.log_density(frame.held_out).sum())
+        self.sources = Sources(self.rough, frame)
+
+    @cached_property
+    def _square(self) -> Square:
+        return self.rough.fitted(self._frame.rows, _MAX_ROUNDS)
+
+    @cached_property
+    def steps(self) -> Frame | None:
+        """The differences of neighbouring rows, if the rows are a signal or a picture.
+
+        They have the same atoms, and often far more independent sources. Sorting makes rows alike
+        too, but along one direction only.
+        """
+        samples, frame = self._samples, self._frame
+        rows = samples.take(np.abs(samples.pilot_indices - 1)) - samples.pilot
+        axes = Standardization(0 * frame.center, frame.whitener, frame.colorer, floor=1.0)
+        steps = Frame.of(rows, frame.second, axes)
+        variances = np.linalg.svd(steps.colorer @ frame.whitener, compute_uv=False) ** 2
+        smooth = variances < _SMOOTH - 6 * math.sqrt(frame.dimension / len(rows))
+        return steps if smooth.sum() > 1 else None
+
+    @cached_property
+    def _of_rows(self) -> Estimate:
+        return _estimate(self._square, self._frame, self._count, self._rng)
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        """The sources of the rows, or those of their steps if they are more reliable."""
+        of_rows, frame, steps = self._of_rows, self._frame, self.steps
+        if steps is None:
+            return of_rows
+        start = replace(self._square, unmixing=self._square.unmixing @ (steps.colorer @ frame.whitener).T)
+        square = start.fitted(steps.rows, _MAX_ROUNDS)
+        count = self._count or max(len(of_rows.atoms), Sources(square, steps).shown)
+        of_steps = _estimate(square, steps, count, self._rng)
+        # Where neither is reliable, the sources that are further from Gaussian are the better separated.
+        further = of_rows.errors.max() > MAX_ERROR and square.savings().sum() > self._square.savings().sum()
+        if _doubt(of_steps) >= _doubt(of_rows) and not further:
+            return of_rows
+        return of_steps.on(self._samples.pilot[frame.tame], of_rows.offset, of_rows.unexplained)
+
+    @cached_property
+    def may_stand_in(self) -> bool:
+        """Whether these sources may stand in for more atoms than dimensions, being dependent or unsteady."""
+        if self.estimate is not self._of_rows:
+            return False
+        unsteady = self.estimate.errors.max() > MAX_ERROR and self.estimate.gaussian <= 1
+        return bool(unsteady) or _are_dependent(self._square.codes)
