@@ -1,12 +1,12 @@
 """Random small claims, decided by sosproofs and by z3. The two must never disagree.
 
 Each claim is built once as text and once as a z3 formula, so the parser is under test as well.
+Each of our verdicts is checked again from its saved document.
 """
 
 import harness  # isort: skip
 
 import json
-import operator
 import random
 from collections import Counter
 from dataclasses import dataclass
@@ -14,11 +14,12 @@ from fractions import Fraction
 
 import smt
 import z3
+from random_formulas import RELATIONS, random_formula
 
 import sosproofs as sos
 from sosproofs.results.loading import check_document
 
-RELATIONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "==": operator.eq}
+DISAGREEMENTS = {("proved", "refuted"), ("refuted", "proved"), ("defined nowhere", "refuted")}
 
 
 @dataclass(frozen=True)
@@ -81,33 +82,45 @@ def random_claim(rng):
     return f"{claim.text} >= 0", given, claim.term >= 0, formulas
 
 
-def compare(seed, timeout):
-    """Our status and z3's for one random claim, and the claim."""
-    claim, given, formula, hypotheses = random_claim(random.Random(seed))
-    result = sos.prove(claim, given, timeout=timeout)
-    if result.status != "undecided":
-        result = check_document(json.loads(json.dumps(result.to_document())))
-    return result.status, smt.verdict(formula, hypotheses, timeout), (claim, given)
+KINDS = {"polynomials": random_claim, "formulas": random_formula}
+
+
+def compare(kind, seed, timeout):
+    """Our status and z3's for one random claim, the claim, and our seconds."""
+    claim, given, formula, hypotheses = KINDS[kind](random.Random(seed))
+    try:
+        result, seconds = harness.timed(sos.prove, claim, given, timeout=timeout)
+    except ValueError as error:
+        # No point can refute a claim that is defined nowhere, so z3 must not find one.
+        status, seconds = "defined nowhere" if "defined nowhere" in str(error) else "refused", 0.0
+    else:
+        is_decided = result.status != "undecided"
+        status = (
+            check_document(json.loads(json.dumps(result.to_document()))) if is_decided else result
+        ).status
+    return status, smt.verdict(formula, hypotheses, timeout), (claim, given), seconds
 
 
 def main():
     parser = harness.command_line(__doc__)
+    parser.add_argument("--kind", choices=list(KINDS), default="polynomials")
     parser.add_argument("--count", type=int, default=10_000)
     parser.add_argument("--timeout", type=float, default=1.0)
     parser.add_argument("--verbose", action="store_true", help="list the claims that only z3 decides")
     arguments = parser.parse_args()
     print(f"seed {arguments.seed}")
-    tally = Counter()
+    tally, slowest = Counter(), 0.0
     for seed in range(arguments.seed, arguments.seed + arguments.count):
-        ours, theirs, claim = compare(seed, arguments.timeout)
+        ours, theirs, claim, seconds = compare(arguments.kind, seed, arguments.timeout)
         tally[ours, theirs] += 1
-        if ours != theirs != "undecided" and (ours != "undecided" or arguments.verbose):
+        slowest = max(slowest, seconds)
+        if (ours, theirs) in DISAGREEMENTS or (arguments.verbose and ours == "undecided" != theirs):
             print(f"seed {seed}: sosproofs {ours}, z3 {theirs}: {claim}", flush=True)
     harness.print_table(
         ["sosproofs", "z3", "claims"], ([*pair, count] for pair, count in sorted(tally.items()))
     )
-    disagreements = tally["proved", "refuted"] + tally["refuted", "proved"]
-    print(f"disagreements: {disagreements}")
+    disagreements = sum(tally[pair] for pair in DISAGREEMENTS)
+    print(f"disagreements: {disagreements}; slowest: {slowest:.2f} s")
     raise SystemExit(bool(disagreements))
 
 

@@ -1,12 +1,14 @@
-"""A statement put to z3's nonlinear real arithmetic, as an independent judge."""
+"""Statements put to z3's nonlinear real arithmetic, as an independent judge."""
 
 import operator
 
 import z3
 
 from sosproofs.kernel.expression import fold
+from sosproofs.kernel.statement import Relation
 
 _COMPARE = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "==": operator.eq}
+_CONNECT = {"and": z3.And, "or": z3.Or, "not": z3.Not, "->": z3.Implies}
 
 
 def _term(node, parts):
@@ -21,8 +23,15 @@ def _term(node, parts):
     )
 
 
-def formula(relation):
-    return _COMPARE[relation.operator](*fold([relation.left, relation.right], _term))
+def formula(stated):
+    if isinstance(stated, Relation):
+        return _COMPARE[stated.operator](*fold([stated.left, stated.right], _term))
+    return _CONNECT[stated.operator](*map(formula, stated.parts))
+
+
+def hypotheses(sentence):
+    """Those that are given, the domain conditions, and what each quotient and root is."""
+    return list(map(formula, [*sentence.given, *sentence.conditions, *(t.formula for t in sentence.terms)]))
 
 
 def verdict(claim, given, seconds):

@@ -24,6 +24,8 @@ PACKED_ORDER = 14
 RETRY_LOOSENING = 100.0
 # What PICOS takes to hand a program over, which cannot be interrupted.
 SECONDS_PER_COEFFICIENT = 1e-7
+# A fast core. The first step has no earlier one to be judged by.
+OPERATIONS_PER_SECOND = 5e10
 
 # Every solve rewrites the global `cvxopt.solvers.options`.
 _lock = threading.Lock()
@@ -105,7 +107,7 @@ def _run(
         # PICOS ignores its own time limit. No step is begun that would end after the deadline.
         nonlocal last
         step, last = time.monotonic() - last, time.monotonic()
-        deadline.check(needed=step)
+        deadline.check(needed=max(step, system.operations / OPERATIONS_PER_SECOND))
         return system.factor(scaling)
 
     solution = problem.solve(

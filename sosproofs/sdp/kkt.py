@@ -24,6 +24,10 @@ Solver = Callable[[Any, Any, Any], None]
 
 
 class _System:
+    """`operations` counts the floating-point work of one `factor`."""
+
+    operations: int
+
     def __init__(self, scalars: int, orders: Sequence[int], equations: Array) -> None:
         self.scalars, self.orders, self.equations = scalars, orders, equations
         starts = scalars + block_starts(orders)
@@ -80,6 +84,8 @@ class DenseSystem(_System):
         # Each distinct entry that G can reach counts once, weighted by its copies.
         self.kept = np.flatnonzero(self.stored == np.arange(len(self.stored)))
         self.weights = np.sqrt(np.bincount(self.stored)[self.kept])
+        count = len(self.columns)
+        self.operations = 4 * count * (count * len(self.kept) + sum(order**3 for order in orders))
 
     def factor(self, scaling: Any) -> Solver:
         scales, roots = _read(scaling)
@@ -110,6 +116,8 @@ class SparseSystem(_System):
         super().__init__(scalars, orders, equations)
         self.matrix = sparse.csr_matrix(matrix)
         self.blocks = [self._batches(self.matrix[span], order) for span, order in zip(self.spans, orders)]
+        products = sum(2 * entries.nnz * order**2 for (_, entries, _), order in zip(self.blocks, orders))
+        self.operations = products + self.matrix.shape[1] ** 3 // 3
 
     @staticmethod
     def _batches(block: Any, order: int) -> tuple[Any, Any, list[tuple[Any, ...]]]:

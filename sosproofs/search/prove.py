@@ -34,7 +34,7 @@ MAX_PROOF_DEGREE = 10_000
 # Shares of the time, and their caps in seconds: until a polynomial search counts as stalled, and for the turn
 # that the search over formulas then gets. It gets most if no format 1 proof seems to exist.
 PATIENCE, MAX_PATIENCE = 0.25, 10.0
-TURN_SHARE, MAX_TURN = 0.2, 5.0
+TURN_SHARE, MAX_TURN = 0.4, 10.0
 FALSE_SHARE = 0.7
 
 

@@ -50,9 +50,9 @@ DIRECTIONS = 500
 class PolynomialSearch(Deadline):
     """The search for a format 1 statement, which takes up again at the level where its time ran out."""
 
-    def __init__(self, statement: Statement) -> None:
+    def __init__(self, statement: Statement, lowest: int = 0) -> None:
         self.search, self._failed = Search(statement, self), set[Level]()
-        self._allowance = Deadline()
+        self._allowance, self._lowest = Deadline(), lowest
 
     @property
     def remaining(self) -> float:
@@ -60,7 +60,7 @@ class PolynomialSearch(Deadline):
 
     def _levels(self, pause: Callable[[], bool]) -> Iterator[Level]:
         for level in self.search.levels():
-            if level not in self._failed:
+            if level.degree >= self._lowest and level not in self._failed:
                 if self._failed and pause():
                     raise OutOfTime
                 yield level
@@ -150,7 +150,8 @@ def in_ball(atom: Atom, deadline: Deadline) -> Generator[float, None, Atom | Non
     ring, radius = atom.polynomial.context(), fmpq(2)
     for _ in range(MAX_BALLS):
         claim = radius**2 - add_up(ring, (ring.gen(index) ** 2 for index in atom.variables))
-        outcome = yield from retried(PolynomialSearch(statement_of(expression_of(claim), [atom])), deadline)
+        search = PolynomialSearch(statement_of(expression_of(claim), [atom]), lowest=atom.degree)
+        outcome = yield from retried(search, deadline)
         if not isinstance(outcome, dict):
             return outcome and implied([Term(1, (replace(proved(claim, outcome), premises=(atom,)),))])
         radius = 2 * max([radius, *(fmpq(abs(x).ceil()) for x in outcome.values() if isinstance(x, fmpq))])
