@@ -61,6 +61,6 @@ def test_an_unseen_irrational_zero_is_handled_whatever_the_rounding(benchmark, s
 
 def test_z3_agrees_on_random_claims(benchmark):
     compare = benchmark("differential")["compare"]
-    verdicts = [compare(seed, timeout=2)[:2] for seed in range(40)]
+    verdicts = [compare("polynomials", seed, timeout=2)[:2] for seed in range(40)]
     assert all(ours == theirs or "undecided" in (ours, theirs) for ours, theirs in verdicts)
     assert verdicts.count(("proved", "proved")) >= 15 and verdicts.count(("refuted", "refuted")) >= 5

@@ -77,7 +77,7 @@ def _estimate(square: Square, frame: Frame, count: int | None, rng: np.random.Ge
 
 
 def _are_dependent(sources: Array) -> bool:
-    """Whether the size of one source is correlated with that of another, or with the product of two others."""
+    """Whether a source's size is correlated with that of another, or with the product of two others."""
     columns = np.tanh((sources - sources.mean(axis=0)).T / 2).astype(np.float32)
     columns -= columns.mean(axis=1, keepdims=True)
     sizes = np.abs(columns) - np.abs(columns).mean(axis=1, keepdims=True)

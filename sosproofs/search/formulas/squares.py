@@ -152,8 +152,10 @@ def in_ball(atom: Atom, deadline: Deadline) -> Generator[float, None, Atom | Non
         claim = radius**2 - add_up(ring, (ring.gen(index) ** 2 for index in atom.variables))
         search = PolynomialSearch(statement_of(expression_of(claim), [atom]), lowest=atom.degree)
         outcome = yield from retried(search, deadline)
+        if outcome is None:
+            return None
         if not isinstance(outcome, dict):
-            return outcome and implied([Term(1, (replace(proved(claim, outcome), premises=(atom,)),))])
+            return implied([Term(1, (replace(proved(claim, outcome), premises=(atom,)),))])
         radius = 2 * max([radius, *(fmpq(abs(x).ceil()) for x in outcome.values() if isinstance(x, fmpq))])
     return None
 
