@@ -18,10 +18,10 @@ from sosproofs.render.formulas import (
 )
 from sosproofs.render.prose import Block, Narrator, Sentence, contents
 from sosproofs.render.sentences import narrator_for
-from sosproofs.render.squares import multiplied_out
-from sosproofs.render.tidying import monomial
 from sosproofs.render.typesetting import Typesetter
 from sosproofs.results.base import Answer, Result
+from sosproofs.results.certificate.squares import multiplied_out
+from sosproofs.results.certificate.tidying import monomial
 from sosproofs.results.pseudo_expectation import NoProof
 from sosproofs.results.sentences import SentenceAnswer
 from sosproofs.results.theorem import Theorem

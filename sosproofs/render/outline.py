@@ -4,9 +4,9 @@ from collections import Counter, deque
 
 from sosproofs.checker.derivations import steps_of
 from sosproofs.kernel.rules import Fact
-from sosproofs.render import squares
 from sosproofs.render.formulas import ends
-from sosproofs.render.squares import Step, Term
+from sosproofs.results.certificate import squares
+from sosproofs.results.certificate.squares import Step, Term
 
 # Sums and products are written in place down to this depth.
 MAX_NESTING = 8

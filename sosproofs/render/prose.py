@@ -12,12 +12,13 @@ from sosproofs.kernel import formulas as logic
 from sosproofs.kernel.expression import ONE, ZERO, Expr, constant, evaluate, variable
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.witnesses import expectation
-from sosproofs.render import formulas, squares
+from sosproofs.render import formulas
 from sosproofs.render.formulas import DOTS, EQUALS, MINUS, NEGATIVE, PLUS, TIMES, Formula, Token, Writer
 from sosproofs.render.outline import local_terms, nearest, numbered_steps
-from sosproofs.render.squares import Factor, Nonnegative, Square, Step, Term, Vanishing
-from sosproofs.render.tidying import as_formulas, collected, powers, spliced
 from sosproofs.results.base import Answer, Refutation, Undecided
+from sosproofs.results.certificate import squares
+from sosproofs.results.certificate.squares import Factor, Nonnegative, Square, Step, Term, Vanishing
+from sosproofs.results.certificate.tidying import as_formulas, collected, powers, spliced
 from sosproofs.results.pseudo_expectation import NoProof
 from sosproofs.results.theorem import Theorem
 from sosproofs.syntax.names import lookalike_notice, lookalikes

@@ -17,8 +17,8 @@ from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.expression import ONE, ZERO, Expr, unscaled
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.statement import Relation, Statement, match
-from sosproofs.results import division
 from sosproofs.results.base import Answer, Certified, Result
+from sosproofs.results.steps import division
 from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.reading import (
     read_claim,

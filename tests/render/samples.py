@@ -11,8 +11,8 @@ from sosproofs.kernel import rules
 from sosproofs.kernel.expression import ONE, ZERO, total, variable
 from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.kernel.witnesses import monomials
-from sosproofs.render.tidying import collected, monomial
 from sosproofs.results.base import Refutation, Undecided
+from sosproofs.results.certificate.tidying import collected, monomial
 from sosproofs.results.loading import check
 from sosproofs.results.pseudo_expectation import NoProof, PseudoExpectation
 from sosproofs.results.theorem import Theorem

@@ -3,7 +3,7 @@ import pytest
 from sosproofs.checker.formula_files import RULES
 from sosproofs.render.lean.derivation import STEPS
 from sosproofs.render.prose import REASONS
-from sosproofs.render.squares import EXPANSIONS
+from sosproofs.results.certificate.squares import EXPANSIONS
 
 
 @pytest.mark.parametrize("table", [EXPANSIONS, REASONS, STEPS], ids=["squares", "prose", "lean"])

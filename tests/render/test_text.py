@@ -8,10 +8,10 @@ import sosproofs as sos
 from sosproofs.kernel import rules
 from sosproofs.kernel.algebra import identical
 from sosproofs.kernel.expression import combination, total
-from sosproofs.render import squares
 from sosproofs.render.formulas import Writer
 from sosproofs.render.prose import Equation, Narrator, Sentence
 from sosproofs.render.text import describe, outline, plain
+from sosproofs.results.certificate import squares
 from sosproofs.syntax.parser import parse_polynomial, parse_relations
 
 

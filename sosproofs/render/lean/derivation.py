@@ -10,7 +10,6 @@ from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.expression import Expr, evaluate, nodes, substitute, unscaled, variable
 from sosproofs.kernel.formulas import Assumption, Disjunction, Nonzero, polynomials_of, substituted
 from sosproofs.kernel.rules import Fact, Hypothesis
-from sosproofs.render import squares
 from sosproofs.render.lean.assumptions import (
     Held,
     by_cases,
@@ -25,6 +24,7 @@ from sosproofs.render.lean.assumptions import (
 from sosproofs.render.lean.gram import gram_proof
 from sosproofs.render.lean.identities import CHECK, congruence, identity
 from sosproofs.render.lean.terms import Proof, Term, Terms, balanced, numeral, subterms
+from sosproofs.results.certificate import squares
 
 # Steps used once are written in place, down to this depth.
 MAX_NESTING = 6

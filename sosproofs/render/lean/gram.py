@@ -8,10 +8,10 @@ from flint import fmpq, fmpz, fmpz_mat
 from sosproofs.exact.matrices import gram_fact
 from sosproofs.kernel.expression import ONE
 from sosproofs.kernel.psd import Triangle
-from sosproofs.render import squares
 from sosproofs.render.lean.identities import CHECK, MAX_WORK, too_much_work
 from sosproofs.render.lean.terms import Proof, Term, Terms, balanced, numeral
-from sosproofs.render.squares import Gram, Square
+from sosproofs.results.certificate import squares
+from sosproofs.results.certificate.squares import Gram, Square
 
 
 def _evident(terms: Terms, weighted_bases: Sequence[tuple[fmpq, Term]]) -> Proof:

@@ -9,11 +9,11 @@ from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import Expr, power_product
 from sosproofs.kernel.rules import Fact
-from sosproofs.render import squares
 from sosproofs.render.plots.canvas import require_polynomial
 from sosproofs.render.prose import EXCUSES
-from sosproofs.render.squares import Gram, Nonnegative, Square, Term, Vanishing
-from sosproofs.render.tidying import monomial, spliced
+from sosproofs.results.certificate import squares
+from sosproofs.results.certificate.squares import Gram, Nonnegative, Square, Term, Vanishing
+from sosproofs.results.certificate.tidying import monomial, spliced
 from sosproofs.results.theorem import Theorem
 from sosproofs.syntax.notation import ordered_names
 

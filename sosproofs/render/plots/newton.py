@@ -12,7 +12,7 @@ from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.expression import ONE, Expr
 from sosproofs.render.plots.blocks import gram_blocks, undivided
 from sosproofs.render.plots.canvas import BLUE, ORANGE, VERBATIM, label, new_figure
-from sosproofs.render.tidying import monomial
+from sosproofs.results.certificate.tidying import monomial
 from sosproofs.results.theorem import Theorem
 from sosproofs.syntax.notation import ordered_names
 

@@ -21,8 +21,8 @@ from sosproofs.render.plots.canvas import (
     require_polynomial,
 )
 from sosproofs.render.plots.plane import Array, Surface, Window
-from sosproofs.render.tidying import spliced
 from sosproofs.results.base import Answer, Refutation
+from sosproofs.results.certificate.tidying import spliced
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -19,7 +19,7 @@ from sosproofs.kernel.expression import (
 )
 from sosproofs.kernel.psd import Triangle, eliminate
 from sosproofs.kernel.rules import Fact
-from sosproofs.render.tidying import from_flint, powers, primitive, spliced
+from sosproofs.results.certificate.tidying import from_flint, powers, primitive, spliced
 from sosproofs.syntax.notation import ordered_names
 
 # Past this many terms, over all its steps, a derivation is easier to follow as steps than as one identity.

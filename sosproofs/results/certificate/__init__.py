@@ -1,0 +1,1 @@
+"""A derivation multiplied out into one identity, which is displayed, exported or handed over as data."""

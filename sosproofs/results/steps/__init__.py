@@ -1,0 +1,1 @@
+"""Steps of a proof by hand that take several of the kernel's rules."""
