@@ -1,4 +1,9 @@
-"""Searching for the premises of the cap theorem, which `kernel.caps` states and checks."""
+"""Searching for the premises of the cap theorem, which `kernel.caps` states and checks.
+
+The assumption confines the covered atoms to a region of the sphere. One semidefinite program covers that
+region with a piece for each learned atom, and one more for each atom finds the smallest cap that holds its
+piece. With few features, a joint program also reshapes the pieces, which suits more coherent dictionaries.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
