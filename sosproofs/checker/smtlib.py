@@ -175,7 +175,8 @@ class _Reader(Operations):
             # The standard writes (- 1), but solvers read -1 too.
             if not re.fullmatch(f"-{NUMBER}", form.word):
                 form.fail(f"{form.shown} is not a declared constant")
-            return -_number(form.word[1:])
+            # It is kept as a constant, so that no later declaration changes a function that holds it.
+            return self.constants.setdefault(form.word, -_number(form.word[1:]))
         if len(form.parts) < 2:
             found = "a list with no arguments" if form.kind == "list" else form.shown
             form.fail(f"expected a term but found {found}")

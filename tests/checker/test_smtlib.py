@@ -227,3 +227,9 @@ def test_a_term_of_huge_degree_or_value_names_the_limit():
     for start in ("x", "3"):
         with pytest.raises(TooLarge, match="limit"):
             read(f"{HEAD}(assert (let ((x {start})) {'(let ((x (* x x))) ' * 40}(< x 0){')' * 40}))")
+
+
+def test_a_negative_number_cannot_be_declared_after_a_function_has_used_it():
+    script = "(define-fun f ((y Real)) Real (+ y -1)) (declare-const -1 Real) (assert (> (f 0) 0))"
+    with pytest.raises(InvalidProof, match="has a meaning already"):
+        read_script(script, Terms())
