@@ -14,6 +14,7 @@ from sosproofs.kernel.sentence import Sentence
 from sosproofs.kernel.statement import Statement
 from sosproofs.syntax.names import doubt, factors_among, lookalike_notice, lookalikes, product_doubt, stem
 from sosproofs.syntax.pasted import refuse_pasted
+from sosproofs.syntax.terms import TermParser
 from sosproofs.syntax.tokens import SIGNS, Tokens, name_of
 
 _SCIENTIFIC = re.compile(rf"([0-9.]+)([eE])([{SIGNS}]?)[0-9]+")
@@ -94,6 +95,20 @@ def refuse_ambiguous(texts: list[Tokens], names: Set[str], declared: Set[str]) -
             name = word if word[1:3] == "_{" or word.startswith("`") else name_of(word)
             if name in doubts and tokens.kinds[index] == "name":
                 tokens.fail(f"{word} {doubts[name]}; if it is a variable, write `{name}`", index)
+
+
+def refuse_unclear_products(texts: Collection[TermParser], names: Set[str], declared: Set[str]) -> None:
+    """Raise unless each product such as LaTeX's `ab` is no variable, and has factors that stand alone."""
+    alone = set(declared)
+    for text in texts if any(text.run_together for text in texts) else ():
+        joined = set().union(*text.run_together)
+        alone.update(name_of(word) for index, word in enumerate(text.words) if index not in joined)
+    for text in texts:
+        for places in text.run_together:
+            factors = [name_of(text.words[index]) for index in places]
+            if (name := "".join(factors)) in names or name in declared or not alone.issuperset(factors):
+                remedy = f"write {'*'.join(factors)} for the product; if it is a variable, write `{name}`"
+                text.fail(f"{name} may be one name or a product: {remedy}", places.start)
 
 
 def _is_introduced(name: str, sentence: Sentence) -> bool:

@@ -3,9 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Sequence, Set
+from zlib import crc32
 
-from sosproofs.kernel.definitions import Terms, needed
-from sosproofs.kernel.expression import Expr, substitute, variable, variable_names
+from flint import fmpq
+
+from sosproofs.kernel.definitions import Definition, Terms, needed
+from sosproofs.kernel.expression import Expr, evaluate_all, substitute, variable, variable_names
 
 _NUMBERED = re.compile(r"([^\W\d]+\[?)([0-9]{1,6})\]?")
 
@@ -33,3 +36,27 @@ def rotations(expression: Expr, cycle: Sequence[str], terms: Terms) -> list[Expr
             images[term.name] = terms.term(term.kind, substitute(term.arguments, images), term.index)
         turned += substitute([expression], images)
     return turned
+
+
+def _generic(*key: object) -> fmpq:
+    return fmpq(crc32(repr(key).encode()))
+
+
+def is_cyclic(expressions: Sequence[Expr], cycle: Sequence[str], definitions: tuple[Definition, ...]) -> bool:
+    """Whether a turn of the cycle only reorders the expressions, as judged at one generic point.
+
+    A term counts as an unknown function of its arguments, with the symmetry of abs, min and max.
+    """
+    names = variable_names(expressions)
+    terms = needed(definitions, names)
+
+    def values(renaming: dict[str, str]) -> list[fmpq]:
+        point = {name: _generic(renaming.get(name, name)) for name in names.union(*(t.uses for t in terms))}
+        for term in terms:
+            arguments = evaluate_all(term.arguments, point)
+            if term.kind in ("abs", "min", "max"):
+                arguments = sorted(map(abs, arguments) if term.kind == "abs" else arguments)
+            point[term.name] = _generic(term.kind, term.index, arguments)
+        return sorted(evaluate_all(expressions, point))
+
+    return values({}) == values(dict(zip(cycle, [*cycle[1:], *cycle[:1]])))

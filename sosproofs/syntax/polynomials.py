@@ -45,6 +45,11 @@ _SUMMATION = re.compile(
 )
 
 
+def is_keyword(word: str) -> bool:
+    """Whether the word may be prose, a function or a sum sign."""
+    return any(pattern.fullmatch(word) for pattern in (advice.PROSE, _FUNCTION, _SUMMATION))
+
+
 class Link(NamedTuple):
     left: Expr
     operator: str

@@ -1,6 +1,7 @@
 """What users pass as a polynomial, a claim or a hypothesis, read into the kernel's terms."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from contextlib import suppress
 from typing import Any
 
 import sympy
@@ -10,18 +11,17 @@ from sosproofs.kernel.budget import spend
 from sosproofs.kernel.definitions import Terms
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ZERO, Expr, variable, variable_names
-from sosproofs.kernel.formulas import MAX_FORMULA_DEPTH, Connective, Formula, compare, connect
+from sosproofs.kernel.formulas import MAX_FORMULA_DEPTH, Connective, Formula, compare, connect, relations
 from sosproofs.kernel.sentence import Sentence, members, sides
 from sosproofs.kernel.statement import Relation, Statement
-from sosproofs.syntax.ambiguity import refuse_ambiguous, refuse_lookalikes
+from sosproofs.syntax.ambiguity import refuse_ambiguous, refuse_lookalikes, refuse_unclear_products
 from sosproofs.syntax.annotated import AnnotatedRelation, as_graph
-from sosproofs.syntax.cycles import cycle_of
+from sosproofs.syntax.cycles import cycle_of, is_cyclic
 from sosproofs.syntax.latex import spelled_letters
 from sosproofs.syntax.notation import abridged
-from sosproofs.syntax.parser import parse_formula, parse_polynomial, plain_relations
+from sosproofs.syntax.parser import ParseError, parse_formula, parse_polynomial, plain_relations
 from sosproofs.syntax.symbolic import Symbols, note_symbols
 from sosproofs.syntax.terms import Context, TermParser
-from sosproofs.syntax.tokens import Tokens
 
 _CONNECTIVES = {sympy.And: "and", sympy.Or: "or", sympy.Not: "not", sympy.Implies: "->"}
 _SIGNS = {"zero": "==", "positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<="}
@@ -56,12 +56,15 @@ def _texts(values: list[Any]) -> list[TermParser]:
     return [TermParser(value) for value in values if isinstance(value, str)]
 
 
-def _refuse_ambiguous(texts: Sequence[Tokens], names: Set[str], symbols: Symbols, known: Set[str]) -> None:
+def _refuse_ambiguous(
+    texts: Sequence[TermParser], names: Set[str], symbols: Symbols, known: Set[str]
+) -> None:
     refuse_lookalikes(names, known)
     if texts:
         if twins := names & set().union(*(spelled_letters(text.source) for text in texts)):
             name = min(twins)
             raise ValueError(f"\\{name} and {name} are two variables: spell them the same, or rename one")
+        refuse_unclear_products(texts, names, {*symbols, *known})
         refuse_ambiguous(list(texts), names, {name for name in names if name in symbols or name in known})
 
 
@@ -69,6 +72,29 @@ def _cycle(names: Set[str], texts: list[TermParser]) -> list[str]:
     """The variables that a short `cyc` turns. In cyc(a*b), a third may be meant that is never written."""
     outside = set().union(*(text.names_outside_cyclic() for text in texts))
     return cycle_of(names) if len(names) > 2 or (len(names) == 2 and names <= outside) else []
+
+
+def _is_cyclic(sentence: Sentence, cycle: Sequence[str]) -> bool:
+    polynomials = [relation.polynomial for relation in relations([sentence.claim, *sentence.given])]
+    return is_cyclic(polynomials, cycle, sentence.definitions)
+
+
+def _with_short_sums(
+    attempt: Callable[[Context], Sentence], names: Set[str], texts: list[TermParser]
+) -> Sentence:
+    """The first or last variable may be a parameter, if the statement is cyclic only without it."""
+    cycle = _cycle(names, texts)
+    sentence = attempt(Context(cycle=cycle))
+    if len(cycle) > 3 and not _is_cyclic(sentence, cycle):
+        summed = set().union(*(text.names_in_cyclic() for text in texts))
+        for end, shorter in (cycle[-1], cycle[:-1]), (cycle[0], cycle[1:]):
+            with suppress(ParseError):
+                if end not in summed and _is_cyclic(attempt(Context(cycle=shorter)), shorter):
+                    raise ValueError(
+                        f"it is not clear whether {end} takes turns in the cyclic sum: write "
+                        f"cyc(f, {', '.join(shorter)}) or cyc(f, {', '.join(cycle)})"
+                    )
+    return sentence
 
 
 def _polynomial(value: Any, symbols: Symbols, context: Context | None = None) -> Expr:
@@ -225,7 +251,7 @@ def _sentence(read: Callable[[Context], Formula], given: Any, symbols: Symbols) 
         sentence = attempt(first := Context(cycle=None))
         _refuse_ambiguous(first.texts, sentence.names, symbols, frozenset())
         if any(text.in_cyclic for text in first.texts):
-            sentence = attempt(Context(cycle=_cycle(sentence.names, first.texts)))
+            sentence = _with_short_sums(attempt, sentence.names, first.texts)
     except RecursionError:
         raise TooLarge(f"a formula is nested deeper than the limit of {MAX_FORMULA_DEPTH} levels") from None
     if any(term.guards for term in set(sentence.definitions).difference(sentence.terms)):

@@ -11,8 +11,9 @@ from sosproofs.kernel.definitions import DEFINED_NAME, Terms
 from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.expression import ONE, Expr, combination, constant, power_product, total, unscaled
 from sosproofs.syntax import latex
-from sosproofs.syntax.cycles import rotations
-from sosproofs.syntax.polynomials import PolynomialParser
+from sosproofs.syntax.cycles import is_cyclic, rotations
+from sosproofs.syntax.names import apparent_factors, doubt, product_doubt
+from sosproofs.syntax.polynomials import PolynomialParser, is_keyword
 from sosproofs.syntax.tokens import CLOSERS, OPERAND_ENDS, OPERAND_STARTS, RELATIONS, name_of
 
 T = TypeVar("T")
@@ -31,7 +32,18 @@ _FUNCTIONS = {
 _RADICALS = {"√": 2, "∛": 3, "∜": 4}
 _CYCLIC_SIGNS = (latex.CYCLIC_SUM, latex.CYCLIC_PRODUCT)
 _SIDE_ENDS = (*RELATIONS, *CONNECTIVES, ",", "end")
+_UNCLEAR_END = "it is not clear where this sign ends: write cyc(f + g) or cyc(f) + g"
 _NESTED_BARS = "these bars may be nested or side by side: write abs(a*abs(b)*c), or abs(a)*b*abs(c)"
+
+
+def _factor_words(word: str) -> list[str]:
+    """The words that TeX sets side by side in a name with the shape of a product. Otherwise the word."""
+    name = name_of(word)
+    factors = apparent_factors(name, ())
+    head = "".join(factors[:-1])
+    if not factors or not word.startswith(head) or doubt(name) != product_doubt(factors) or is_keyword(word):
+        return [word]
+    return [*factors[:-1], word[len(head) :]]
 
 
 @dataclass
@@ -58,14 +70,35 @@ class TermParser(PolynomialParser):
         self.terms = context.terms if context else None
         self.cycle = context.cycle if context else ()
         self.in_cyclic: list[range] = []
+        # The place of the latest cyclic sign in the sum that is being read.
+        self.sign: int | None = None
+        # The places of the factors in each name of LaTeX that is read as a product.
+        self.run_together: list[range] = []
         if context:
             context.texts.append(self)
+        if self.text != self.source:
+            self.split_products()
         self.classify()
         if "|" in self.kinds:
             self.pair_bars()
 
     def translated(self) -> tuple[str, Sequence[int]]:
         return latex.translated(self.source)
+
+    def split_products(self) -> None:
+        """In LaTeX `ab` is a product. Whether a and b are variables is asked of the whole statement later."""
+        factors = {
+            word: _factor_words(word) for word, kind in {*zip(self.words, self.kinds)} if kind == "name"
+        }
+        written = zip(self.gaps, self.words, self.kinds)
+        self.gaps, self.words, self.kinds = [], [], []
+        for gap, word, kind in written:
+            parts = factors.get(word, [word])
+            if len(parts) > 1:
+                self.run_together.append(range(len(self.words), len(self.words) + len(parts)))
+            self.gaps += [gap, *[""] * (len(parts) - 1)]
+            self.words += parts
+            self.kinds += [kind] * len(parts)
 
     def classify(self) -> None:
         """A function's name is a variable unless a bracket follows."""
@@ -118,6 +151,21 @@ class TermParser(PolynomialParser):
         if index % 2 == 0:
             return self.root(first, radicand, index)
         return self.made(first, lambda terms: terms.real_root(radicand, index))
+
+    def sum(self) -> Expr:
+        """Terms after a cyclic sign look as if it covered them too, unless they are cyclic already."""
+        outer, self.sign = self.sign, None
+        terms, sign, covered = list[tuple[fmpq, Expr]](), None, 0
+        while not terms or self.kinds[self.index] in ("+", "-"):
+            terms.append(self.term())
+            if sign is None:
+                sign, covered = self.sign, len(terms)
+        self.sign = outer
+        if sign is not None and self.cycle and self.terms:
+            later = combination(terms[covered:])
+            if not is_cyclic([later], self.cycle, self.terms.definitions):
+                self.fail(_UNCLEAR_END, sign)
+        return combination(terms)
 
     def exponent(self) -> Expr | fmpq:
         is_caret = self.words[self.index - 1] != "**"
@@ -216,13 +264,12 @@ class TermParser(PolynomialParser):
         return range(start, index)
 
     def cyclic_sign(self, first: int) -> Expr:
-        """The sign covers the product after it. What follows must not look as if it were covered too."""
+        """The sign covers the product after it, in which no other sign may stand without brackets."""
         next_sign = self.words_to_next_sign(self.index).stop
         turned = self.short_rotations(first, combination([self.term()]))
-        cycle = set(self.cycle or ())
-        later = cycle & {name_of(self.words[index]) for index in range(self.index, next_sign)}
-        if self.index > next_sign or (later and later != cycle):
-            self.fail("it is not clear where this sign ends: write cyc(f + g) or cyc(f) + g", first)
+        if self.index > next_sign:
+            self.fail(_UNCLEAR_END, first)
+        self.sign = first
         is_sum = self.words[first] == latex.CYCLIC_SUM
         return total(turned) if is_sum else power_product((factor, 1) for factor in turned)
 
@@ -237,6 +284,9 @@ class TermParser(PolynomialParser):
                 first,
             )
         return rotations(expression, self.cycle, self.terms or Terms())
+
+    def names_in_cyclic(self) -> set[str]:
+        return {name_of(self.words[index]) for places in self.in_cyclic for index in places}
 
     def names_outside_cyclic(self) -> set[str]:
         covered = set().union(*self.in_cyclic)

@@ -202,6 +202,49 @@ def test_the_short_sum_turns_the_variables_of_the_whole_statement(names):
     assert read(f"cyc({first}^2) >= 1", given) == read(f"cyc({first}^2, {listed}) >= 1", given)
 
 
+@pytest.mark.parametrize(
+    "later",
+    ["a b c", "|a - b| + |b - c| + |a - c|", r"\max(c, a, b)", r"\frac{a}{b} + \frac{b}{c} + \frac{c}{a}"],
+)
+def test_cyclic_terms_after_a_sign_are_outside_it(later):
+    assert read(rf"\sum_{{cyc}} a^2 + {later}") == read(rf"cyc(a^2, a, b, c) + {later}")
+
+
+def test_a_parameter_next_in_the_alphabet_does_not_silently_take_turns():
+    # With d in the sum this is true, and without it false.
+    with refused("cyc(f, a, b, c) or cyc(f, a, b, c, d)"):
+        read("cyc(a^2) >= 4d^2", "a + b + c = 3d")
+    with refused("whether w takes turns"):
+        read(r"\sum_{cyc} \sqrt{x} \le 3w", "max(x, y, z) <= w^2")
+    for given in "a + b + c + d = 4", "a >= b >= c >= d > 0":
+        assert read("cyc(a*b) <= 4", given) == read("cyc(a*b, a, b, c, d) <= 4", given)
+
+
+@pytest.mark.parametrize(
+    "latex, text",
+    [
+        (r"a^2+b^2+c^2 \ge ab+bc+ca", "a^2 + b^2 + c^2 >= a*b + b*c + c*a"),
+        (r"\frac{a+b}{2} \geq \sqrt{ab}", "(a + b)/2 >= sqrt(a*b)"),
+        (r"$ab^2 + abc(a + b) \ge c$", "a*b^2 + a*b*c*(a + b) >= c"),
+        (r"x_1^2 + x_2^2 \ge 2x_1x_2", "x_1^2 + x_2^2 >= 2*x_1*x_2"),
+        (r"ab_{1} \ge a + b_1 + x_{ab}", "a*b_1 >= a + b_1 + `x_ab`"),
+        (r"\sum_{cyc} \frac{a}{bc} \ge a + b + c", "cyc(a/(b*c)) >= a + b + c"),
+        (r"speed \ge \max(m, a, x)", "speed >= max(m, a, x)"),
+    ],
+)
+def test_latex_multiplies_letters_that_are_variables(latex, text):
+    assert read(latex) == read(text)
+
+
+def test_the_factors_of_a_latex_product_may_stand_alone_elsewhere():
+    assert read(r"ab \le 1", "a + b = 2") == read("a*b <= 1", "a + b = 2")
+    assert read(r"xy \le 1", [x + y <= 2]) == read("x*y <= 1", [x + y <= 2])
+    with refused("one name or a product"):
+        read(r"xy \le x + y", [sympy.Symbol("xy") >= 0])
+    with refused("a product after /"):
+        read(r"1/ab \le a + b")
+
+
 def test_sympy_sums_entries_and_real_roots():
     i, j, a = sympy.Symbol("i", integer=True), sympy.Symbol("j"), sympy.IndexedBase("a")
     double = sympy.Sum(j * a[i + 1] ** j / a[j], (j, 1, i), (i, 1, 2))
@@ -258,11 +301,16 @@ def test_sympy_sums_entries_and_real_roots():
             "cyc(a, a, 2b)",
             r"\sum a",
         ],
-        "where this sign ends": [r"\sum_{cyc} a^2 + b c", r"\sum_{cyc} a \sum_{cyc} b c"],
+        "where this sign ends": [
+            r"\sum_{cyc} a^2 + b c",
+            r"\sum_{cyc} a \sum_{cyc} b c",
+            r"\sum_{cyc} a^4 - a^2 b c",
+            r"\sum_{cyc} a - \frac{a}{b + c}",
+        ],
         "mixed number": [r"2\frac{1}{2}", r"x + 3 \frac12"],
         "write a*b": [r"\sqrt{ab}"],
         "two variables": [r"\alpha >= alpha"],
-        "one name or a product": [r"\Delta x"],
+        "one name or a product": [r"\Delta x", r"\frac{dy}{dx} \ge x y", r"ab \ge a", r"ab + `ab` \ge a + b"],
         'r"': ["\frac{a}{b}", "2 \times x", "\alpha > 0"],
         "in braces": [r"\sqrt(x)", r"\sqrt[n]{x}"],
         "the text ends": [r"\frac{a}", r"\sqrt{a"],
