@@ -5,7 +5,7 @@ perhaps "features". Or it is a folder of SMT-LIB files, with an index.jsonl that
 "family" and "status". A third of each corpus, chosen by a hash of the names, is held out from development.
 
 Each tool runs in a worker process that is replaced if it overruns. Imports are not timed, nor is
-parsing for the peers, except that of SMT-LIB.
+parsing for the peers, except that of SMT-LIB. Each outcome goes to standard error as it arrives.
 """
 
 import harness  # isort: skip
@@ -14,6 +14,7 @@ import json
 import multiprocessing
 import random
 import statistics
+import sys
 import time
 import zlib
 from collections import defaultdict
@@ -105,6 +106,7 @@ def run(tool, problems, limit):
         except Exception:  # A crash is a result to count, whichever tool it comes from.
             verdict, seconds = "crashed", 0.0
         outcomes[problem["id"]] = "overran" if seconds > limit + GRACE_SECONDS else verdict, seconds
+        print(f"{tool} {problem['id']} {verdict} {seconds:.2f}", file=sys.stderr, flush=True)
     if pool is not None:
         pool.terminate()
     return outcomes
