@@ -100,5 +100,6 @@ def test_a_script_is_read_from_the_file():
     assert verify(proof).sentence.script.text == proof["smtlib"] and not verify(proof).vacuous
     assert verify(model).sentence.script.booleans == ("b",)
     for document in (proof, model):
+        assert second_checker_format2.is_valid(document)
         with pytest.raises(InvalidProof, match=r"not given|not shown"):
             verify(document | {"smtlib": document["smtlib"].replace("(< ", "(> ")})

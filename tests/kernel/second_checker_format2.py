@@ -1,6 +1,6 @@
 """The second checker's part for format 2, written from docs/proof-format-2.md with none of the package.
 
-An assumption is a pair (graph, ">=" or "==" or "!=") or (cases, "or"). It reads no SMT-LIB, and no
+An assumption is a pair (graph, ">=" or "==" or "!=") or (cases, "or"). It reads no
 names but those of ASCII letters and digits.
 """
 
@@ -12,6 +12,7 @@ from math import comb, prod
 
 from kernel import second_checker as first
 from kernel.second_checker import ONE, ZERO, Rejected, need, plus, replaced, times, unscaled
+from kernel.second_checker_scripts import Script, joined
 
 OPPOSITE = {">=": "<", "<=": ">", ">": "<=", "<": ">=", "==": "!="}
 LOGIC = {*OPPOSITE, "!=", "and", "or", "->", "not", "true", "false"}
@@ -39,11 +40,6 @@ def names(graph):
 
 def relation(left, sign, right):
     return ("not", (("==", (left, right)),)) if sign == "!=" else (sign, (left, right))
-
-
-def joined(word, parts):
-    parts = tuple(parts)
-    return parts[0] if len(parts) == 1 and word != "not" else (word, parts)
 
 
 class Reader:
@@ -93,9 +89,9 @@ class Reader:
         while self.take("*"):
             powers.append(self.power())
         graph = plus((weight, times(*powers)))
-        if not self.take("/"):
-            return graph
-        divisor = times(self.power())
+        return self.quotient(graph, times(self.power())) if self.take("/") else graph
+
+    def quotient(self, graph, divisor):
         scale, rest = unscaled(divisor)
         if scale and rest == ONE:
             return times((1, graph), (1, plus((1 / Fraction(scale), ONE))))
@@ -363,6 +359,13 @@ def _is_shown(assumption, sign):
     return sign(part) in {">=": (0, 1), "==": (0,), "!=": (-1, 1)}[kind]
 
 
+def congruences(defined):
+    for (v, a), (w, b) in product(defined.items(), repeat=2):
+        if (a[0], len(a[1]), a[2]) == (b[0], len(b[1]), b[2]):
+            differences = (relation(p, "!=", q) for p, q in zip(a[1], b[1]))
+            yield "or", (*differences, ("==", (("name", v), ("name", w))))
+
+
 def _check(document):
     table, defined = first.expressions(document), {}
     for entry in document["definitions"]:
@@ -372,22 +375,25 @@ def _check(document):
         need(entry["name"] not in defined and term not in defined.values())
         defined[entry["name"]] = term
     terms = {term: name for name, term in defined.items()}
-    claim, *given = (read(text, terms) for text in (document["claim"], *document["given"]))
+    if is_script := "smtlib" in document:
+        claim, given = ("or", ()), Script(document["smtlib"], Reader("", terms).quotient).given
+    else:
+        claim, *given = (read(text, terms) for text in (document["claim"], *document["given"]))
     used = mentioned(("and", (claim, *given)), defined)
     need(not any(name.startswith("#unlisted") for name in used))
-    domain = [c for part in (*members(("and", given)), claim) for c in conditions(part, defined)]
+    stated = () if is_script else (*members(("and", given)), claim)
+    domain = [c for part in stated for c in conditions(part, defined)]
     known = [*given, ("not", (claim,)), *(meaning(name, *term) for name, term in defined.items())]
     if document["kind"] == "counterexample":
         placed = {entry[0] for entry in document["point"]}
         need(defined.keys() <= used <= placed and all(name[0] == "#" for name in placed - used))
         sign = _tower(document["point"], table)
-        return need(all(_is_shown(h, sign) for formula in known + domain for h in lowered(formula)))
-    assuming = [read(text, terms) for text in document["assuming"]]
+        by_zero = {name: term for name, term in defined.items() if is_script and not sign(term[1][1])}
+        known += [*domain, *congruences(by_zero)]
+        return need(all(_is_shown(h, sign) for formula in known for h in lowered(formula)))
+    assuming = [] if is_script else [read(text, terms) for text in document["assuming"]]
     need(all(formula in domain for formula in assuming))
-    for (v, a), (w, b) in product(defined.items(), repeat=2):
-        if (a[0], len(a[1]), a[2]) == (b[0], len(b[1]), b[2]):
-            differences = (relation(p, "!=", q) for p, q in zip(a[1], b[1]))
-            known.append(("or", (*differences, ("==", (("name", v), ("name", w))))))
+    known += congruences(defined)
     steps = replay(document)
     need(steps and is_absurd(steps[-1].graph))
     return need(first.assumed(steps[-1]) <= {h for formula in known + assuming for h in lowered(formula)})

@@ -59,8 +59,9 @@ def test_an_unseen_irrational_zero_is_handled_whatever_the_rounding(benchmark, s
     assert benchmark("robustness")["verdict"](claim, [], seed, timeout=30) == "proved"
 
 
-def test_z3_agrees_on_random_claims(benchmark):
-    compare = benchmark("differential")["compare"]
-    verdicts = [compare("polynomials", seed, timeout=2)[:2] for seed in range(40)]
-    assert all(ours == theirs or "undecided" in (ours, theirs) for ours, theirs in verdicts)
-    assert verdicts.count(("proved", "proved")) >= 15 and verdicts.count(("refuted", "refuted")) >= 5
+@pytest.mark.parametrize(("kind", "proved"), [("polynomials", 15), ("formulas", 5)])
+def test_z3_agrees_on_random_claims(benchmark, kind, proved):
+    differential = benchmark("differential")
+    verdicts = [differential["compare"](kind, seed, timeout=2)[:2] for seed in range(40)]
+    assert differential["DISAGREEMENTS"].isdisjoint(verdicts)
+    assert verdicts.count(("proved", "proved")) >= proved and verdicts.count(("refuted", "refuted")) >= 5

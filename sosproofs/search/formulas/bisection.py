@@ -31,8 +31,8 @@ from sosproofs.search.formulas.atoms import (
     names_of,
     total,
 )
-from sosproofs.search.formulas.intervals import SIDES, Box
-from sosproofs.search.formulas.samples import lifted, simplest_between
+from sosproofs.search.formulas.intervals import SIDES, Box, simplest_between
+from sosproofs.search.formulas.samples import lifted
 from sosproofs.search.formulas.simplification import Conjunction
 from sosproofs.search.formulas.tasks import Point, Task
 
@@ -316,4 +316,4 @@ class Bisection:
 
 
 def by_bisection(conjunction: Conjunction, box: Box, deadline: Deadline) -> Task:
-    return Bisection(conjunction, box).run(deadline)
+    return Bisection(conjunction, box.rounded()).run(deadline)

@@ -10,49 +10,82 @@ from sosproofs.kernel.case_rules import sign_cases
 from sosproofs.kernel.definitions import needed
 from sosproofs.kernel.expression import variable_names
 from sosproofs.kernel.formulas import Assumption, Disjunction, Formula, Nonzero, conjuncts, polynomials_of
-from sosproofs.kernel.rules import Fact
+from sosproofs.kernel.rules import Fact, Hypothesis
 from sosproofs.kernel.sentence import Sentence
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.search.formulas.goal import Solver
+from sosproofs.search.formulas.tasks import FIRST_SECONDS, Turn
 from sosproofs.syntax.notation import abridged
 
-# The claim is the question, so the conditions get only this share of the time.
-SHARE = 1 / 3
+# The claim is the question, so the conditions get only this share of the time, before it and again after it.
+SHARE = 1 / 2
 MAX_SECONDS = 10.0
 
 
-class Domain:
-    """`sentence` has the conditions that were not shown in `assuming`.
+def _relation(condition: Formula) -> Hypothesis | Nonzero | None:
+    """What the condition says, if that is one relation."""
+    held = conjuncts(condition)
+    return held[0] if len(held) == 1 and not isinstance(held[0], Disjunction) else None
 
-    `shown` has, for the others that are single relations, a refutation of their failing.
+
+class Domain:
+    """Each condition gets a short turn before the claim, and more time once the claim is proved.
+
+    `sentence` has those that are not shown in `assuming`. A condition's proof may rest on earlier ones.
     """
 
     def __init__(self, sentence: Sentence, solver: Solver) -> None:
-        self.sentence, self.solver = replace(sentence, assuming=sentence.conditions), solver
-        self.shown: dict[Assumption, Fact] = {}
-        allowance = Deadline(min(MAX_SECONDS, SHARE * solver.deadline.remaining))
-        assuming: list[Formula] = []
+        self.sentence, self.solver = sentence, solver
+        self._failures: dict[Formula, list[Assumption]] = {}
+        self._shown: dict[Formula, Fact] = {}
+        allowance = self._allowance()
+        usable: list[Formula] = []
         for condition in sentence.conditions:
-            if (
-                fact := self._refutation(assuming, conjuncts(condition, False), allowance.share(0.5))
-            ) is None:
-                assuming.append(condition)
-            elif len(held := conjuncts(condition)) == 1 and not isinstance(held[0], Disjunction):
-                self.shown.setdefault(held[0], fact)
-        self.sentence = replace(sentence, assuming=tuple(assuming))
-        if assuming and self._refutation(assuming, (), allowance):
-            self.refuse()
+            self._failures[condition] = self._with_hypotheses(usable, conjuncts(condition, False))
+            if not self._show(condition, Turn(FIRST_SECONDS, allowance)) or _relation(condition):
+                usable.append(condition)
+        self._everywhere = self._with_hypotheses(usable, ())
+        self._conclude(Turn(FIRST_SECONDS, allowance))
 
-    def _refutation(
-        self, assuming: Sequence[Formula], extra: Sequence[Assumption], allowance: Deadline
-    ) -> Fact | None:
-        known = [assumed for formula in (*self.sentence.given, *assuming) for assumed in conjuncts(formula)]
+    def _allowance(self) -> Deadline:
+        return Deadline(min(MAX_SECONDS, SHARE * self.solver.deadline.remaining))
+
+    def _with_hypotheses(
+        self, conditions: Sequence[Formula], extra: Sequence[Assumption]
+    ) -> list[Assumption]:
+        known = [assumed for formula in (*self.sentence.given, *conditions) for assumed in conjuncts(formula)]
         terms = needed(self.sentence.definitions, variable_names(polynomials_of([*known, *extra])))
-        known += [assumed for term in terms for assumed in conjuncts(term.formula)]
+        return [*known, *(assumed for term in terms for assumed in conjuncts(term.formula)), *extra]
+
+    def _refutation(self, assumptions: Sequence[Assumption], allowance: Deadline) -> Fact | None:
         with suppress(OutOfTime):
-            outcome = self.solver.refute([*known, *self.shown, *extra], allowance)
+            outcome = self.solver.refute(assumptions, allowance)
             return outcome if isinstance(outcome, Fact) else None
         return None
+
+    def _show(self, condition: Formula, allowance: Deadline) -> bool:
+        if fact := self._refutation(self._failures[condition], allowance):
+            self._shown[condition] = fact
+        return fact is not None
+
+    def _conclude(self, allowance: Deadline) -> None:
+        assuming = tuple(condition for condition in self._failures if condition not in self._shown)
+        self.sentence = replace(self.sentence, assuming=assuming)
+        if assuming and self._refutation(self._everywhere, allowance):
+            self.refuse()
+
+    @property
+    def shown(self) -> list[Assumption]:
+        """The conditions that are shown and are single relations. A refutation may rest on them."""
+        return list(filter(None, map(_relation, self._shown)))
+
+    def show_more(self) -> bool:
+        """Go on with the single relations that are still assumed, and say if any now follows."""
+        allowance, before = self._allowance(), self.sentence.assuming
+        for condition in filter(_relation, before):
+            self._show(condition, allowance.share(0.5))
+        self._conclude(allowance)
+        return self.sentence.assuming != before
 
     def refuse(self) -> NoReturn:
         printer = Printer(self.sentence.definitions)
@@ -62,9 +95,9 @@ class Domain:
 
     def discharged(self, fact: Fact) -> Fact:
         """The refutation, with the proofs of the conditions that it uses."""
-        for assumed, other in reversed(self.shown.items()):
-            if assumed in fact.hypotheses and not isinstance(assumed, Disjunction):
+        for condition in reversed(self._failures):
+            assumed, other = _relation(condition), self._shown.get(condition)
+            if assumed and other and assumed in fact.hypotheses and assumed not in self.sentence.premises:
                 branches = [fact, other, fact] if isinstance(assumed, Nonzero) else [fact, fact, other]
-                is_stated = assumed in self.sentence.premises
-                fact = fact if is_stated else sign_cases(fact.polynomial, assumed.polynomial, branches)
+                fact = sign_cases(fact.polynomial, assumed.polynomial, branches)
         return fact

@@ -6,13 +6,16 @@ from dataclasses import replace
 from functools import cached_property, partial
 from itertools import combinations
 
+# Loaded now, or the time that it takes would count against the first stage, and another might win.
+import sosproofs.sdp.cvxopt_solver  # noqa: F401
 from sosproofs.exact.towers import completed
-from sosproofs.kernel.errors import InvalidProof
+from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.formulas import conjuncts
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.sentence import Sentence, congruence
 from sosproofs.results.base import Answer
 from sosproofs.results.sentences import refutation, theorem, undecided
+from sosproofs.results.theorem import Theorem
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.search.formulas.conditions import Domain
 from sosproofs.search.formulas.goal import Goal, Solver
@@ -53,34 +56,42 @@ class FormulaSearch:
         self._answer: Answer | None = None
 
     @cached_property
-    def _domain(self) -> Domain:
+    def domain(self) -> Domain:
         return Domain(self.sentence, self.solver)
 
-    def _checked(self, stage: Stage, goal: Goal, allowance: Deadline) -> Outcome:
-        """The stage's outcome, once the kernel has accepted it."""
-        outcome = stage(goal, allowance)
+    @cached_property
+    def _goal(self) -> Goal:
+        return Goal(self.domain.sentence, self.domain.shown, self.solver)
+
+    def _accept(self, outcome: Outcome) -> Outcome:
+        """The outcome, once the kernel has made an answer of it."""
         with self.solver.deadline.enforced():
             if isinstance(outcome, Fact):
-                sentence = replace(goal.sentence, definitions=goal.terms.definitions)
-                self._answer = theorem(sentence, self._domain.discharged(outcome), self.symbols)
+                sentence = replace(self.domain.sentence, definitions=self._goal.terms.definitions)
+                self._answer = theorem(sentence, self.domain.discharged(outcome), self.symbols)
             elif outcome is not None:
-                self._answer = refutation(goal.sentence, outcome, self.symbols)
+                self._answer = refutation(self.sentence, outcome, self.symbols)
         return outcome
 
     @cached_property
     def _running(self) -> Running:
-        goal = Goal(self._domain.sentence, self._domain.shown, self.solver)
-        attempts = [partial(self._checked, stage, goal) for stage in STAGES]
-        return Running(race(retried(attempt, self.solver.deadline) for attempt in attempts))
+        goal = self._goal
+
+        def checked(stage: Stage, allowance: Deadline) -> Outcome:
+            return self._accept(stage(goal, allowance))
+
+        return Running(race(retried(partial(checked, stage), self.solver.deadline) for stage in STAGES))
 
     def answer(self, allowance: Deadline) -> Answer | None:
         """A theorem or a refutation, if one is found in time."""
-        with suppress(OutOfTime):
-            resumed(self._running, allowance, self.solver.deadline)
-        if getattr(found := self._answer, "vacuous", False) and found is not None:
-            assumed = {a for condition in self._domain.sentence.assuming for a in conjuncts(condition)}
-            if not assumed.isdisjoint(found.fact.hypotheses):  # type: ignore[attr-defined]
-                self._domain.refuse()
+        with suppress(OutOfTime, TooLarge):
+            outcome = resumed(self._running, allowance, self.solver.deadline)
+            if isinstance(outcome, Fact) and self.domain.show_more():
+                self._accept(outcome)
+        if isinstance(found := self._answer, Theorem) and found.vacuous:
+            assumed = {a for condition in self.domain.sentence.assuming for a in conjuncts(condition)}
+            if not assumed.isdisjoint(found.fact.hypotheses):
+                self.domain.refuse()
         return found
 
 
@@ -94,4 +105,4 @@ def decide_sentence(sentence: Sentence, symbols: Symbols, deadline: Deadline) ->
     else:
         reason = "No method is left to try, within the limits on size and on the number of cases."
     advice = "Bounds on the variables, or other hypotheses that are known to hold, may help."
-    return undecided(search._domain.sentence, f"{reason} {advice}", symbols)
+    return undecided(search.domain.sentence, f"{reason} {advice}", symbols)

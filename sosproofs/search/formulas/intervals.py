@@ -1,6 +1,6 @@
 """Interval arithmetic that proves its bounds, and the narrowing of a box by each atom in turn."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -25,6 +25,8 @@ SWEEPS = 4
 MAX_NARROWING_TERMS = 40
 PRECISION_BITS = 24
 MAX_BOUND_BITS = 200
+# By these fractions of its size, in turn, a derived bound may give way to one that is easier to read.
+TOLERANCES = (fmpq(1, 8), fmpq(1, 500))
 
 # The variables of a monomial, with their exponents.
 Powers = tuple[tuple[int, int], ...]
@@ -38,6 +40,22 @@ class Bound(NamedTuple):
 
     value: fmpq
     atom: Atom
+
+
+def simplest_between(low: fmpq, high: fmpq) -> fmpq:
+    """The fraction of least height strictly between the two."""
+    if low < 0 < high:
+        return fmpq(0)
+    if high <= 0:
+        return -simplest_between(-high, -low)
+    wholes = []
+    while (whole := low.floor()) + 1 >= high:
+        wholes.append(whole)
+        low, high = 1 / (high - whole), 1 / (low - whole) if low > whole else 1 / (high - whole) + 2
+    value = fmpq(whole + 1)
+    for whole in reversed(wholes):
+        value = whole + 1 / value
+    return value
 
 
 def _monomials(polynomial: Polynomial) -> list[tuple[fmpq, Powers]]:
@@ -77,6 +95,10 @@ def _root_above(value: fmpq, index: int) -> fmpq:
     return root * sign(value)
 
 
+def _refutation(terms: Sequence[Term], atoms: Sequence[Atom]) -> Fact:
+    return justified(contradiction(terms), factors_of(terms), atoms)
+
+
 class Box:
     """Bounds on the variables, by index and side. Each interval has a positive length."""
 
@@ -104,6 +126,15 @@ class Box:
     def _is_narrowed(self, index: int, side: int, value: fmpq) -> bool:
         old, other = self.bounds.get((index, side)), self.bounds.get((index, -side))
         return (old is None or value < old.value) and (other is None or value > -other.value)
+
+    def rounded(self) -> "Box":
+        """With a slightly wider bound in place of each long one that was derived."""
+        bounds = dict(self.bounds)
+        for place, (value, atom) in self.bounds.items():
+            if atom.refute and value.height_bits() > PRECISION_BITS // 2:
+                wider = simplest_between(value, value + TOLERANCES[-1] * abs(value))
+                bounds[place] = Bound(wider, implied([Term(1, (atom,)), Term(wider - value)]))
+        return Box(self.ring, bounds)
 
     def range(self, powers: Powers) -> Range:
         if powers not in self._ranges:
@@ -185,7 +216,7 @@ class Box:
     def _refute_beyond(self, atom: Atom, direction: int, index: int, side: int, opposite: Atom) -> Fact:
         value = opposite.polynomial.subs({index: 0}).leading_coefficient()
         terms = self._with(index, -side, Bound(value, opposite))._against(atom, direction) or []
-        return justified(contradiction(terms), factors_of(terms), self._premises(atom))
+        return _refutation(terms, self._premises(atom))
 
     def _premises(self, atom: Atom) -> tuple[Atom, ...]:
         return atom, *(bound.atom for (index, _), bound in self.bounds.items() if index in atom.variables)
@@ -223,9 +254,13 @@ class Box:
                         solutions = self._solutions(index, exponent, -s * sign(coefficient), max(limits))
                         yield from ((index, side, value) for side, value in solutions)
 
-    def narrowed(self, atom: Atom, direction: int) -> "Box":
+    def narrowed(self, atom: Atom, direction: int, tolerance: fmpq | None = None) -> "Box":
         box = self
         for index, side, value in self._consequences(direction * atom.polynomial):
+            if tolerance and value:
+                value = min(
+                    value, simplest_between(value, value + tolerance * abs(value)), key=fmpq.height_bits
+                )
             if value.height_bits() <= MAX_BOUND_BITS and box._is_narrowed(index, side, value):
                 refute = partial(self._refute_beyond, atom, direction, index, side)
                 limit = Atom(value - side * self.ring.gen(index), ">=", None, self._premises(atom), refute)
@@ -233,8 +268,7 @@ class Box:
         return box
 
 
-def propagated(ring: Any, atoms: Sequence[Atom]) -> Box | Fact:
-    """A box around the points that meet the atoms, or a refutation if one fails throughout it."""
+def _swept(ring: Any, atoms: Sequence[Atom], tolerance: fmpq | None) -> Box | Callable[[], Fact]:
     box, directions = Box.of(ring, atoms), {"==": SIDES, "!=": ()}
     shortest_first = sorted(atoms, key=lambda atom: len(atom.polynomial))
     for _ in range(SWEEPS):
@@ -242,9 +276,17 @@ def propagated(ring: Any, atoms: Sequence[Atom]) -> Box | Fact:
         for atom in shortest_first:
             for direction in directions.get(atom.relation, (1,)):
                 if terms := box._against(atom, direction):
-                    return justified(contradiction(terms), factors_of(terms), atoms)
+                    return partial(_refutation, terms, atoms)
                 if len(atom.polynomial) <= MAX_NARROWING_TERMS:
-                    box = box.narrowed(atom, direction)
+                    box = box.narrowed(atom, direction, tolerance)
         if box is before:
             break
     return box
+
+
+def propagated(ring: Any, atoms: Sequence[Atom]) -> Box | Fact:
+    """A box around the points that meet the atoms, or a refutation with the shortest bounds that give one."""
+    if isinstance(sharp := _swept(ring, atoms, None), Box):
+        return sharp
+    coarse = (_swept(ring, atoms, tolerance) for tolerance in TOLERANCES)
+    return next((found for found in coarse if not isinstance(found, Box)), sharp)()

@@ -9,13 +9,15 @@ from scipy import optimize, sparse
 
 from sosproofs.exact.numbers import approximate
 from sosproofs.exact.polynomials import Monomial, coefficients, magnitude
+from sosproofs.kernel.expression import nodes, power_product
 from sosproofs.kernel.rules import Fact
 from sosproofs.sdp import Deadline
-from sosproofs.search.formulas.atoms import Atom, Term, contradiction, factors_of, justified, square
+from sosproofs.search.formulas.atoms import Atom, Term, contradiction, expanded, factors_of, justified, square
 from sosproofs.search.formulas.simplification import Conjunction
 
 MAX_PAIRED_ATOMS = 60
 MAX_PRODUCT_TERMS = 400
+MAX_SQUARED_TERMS = 20
 MAX_ENTRIES = 100_000
 # Weights are solved for exactly, by dense elimination.
 MAX_SUPPORT = 400
@@ -28,6 +30,20 @@ def _products(conjunction: Conjunction) -> Iterator[Term]:
             yield Term(1, (a, b))
     for equality in conjunction.equalities:
         yield from (Term(conjunction.ring.gen(index), (equality,)) for index in conjunction.variables)
+
+
+def _written_squares(conjunction: Conjunction) -> Iterator[Term]:
+    """The squares of sums that stand in the atoms as they were written."""
+    graphs = [a.written for a in conjunction.atoms if a.written and len(a.polynomial) <= MAX_PRODUCT_TERMS]
+    bases = [
+        power_product((child, int(k) // 2) for child, k in zip(node.children, node.numbers))
+        for node in nodes(graphs)
+        if node.kind == "product" and any(child.kind == "sum" for child in node.children)
+        if all(k % 2 == 0 for k in node.numbers)
+    ]
+    for base in expanded(bases, conjunction.ring) if bases else ():
+        if 1 < len(base) <= MAX_SQUARED_TERMS:
+            yield Term(1, (square(base),))
 
 
 def _evident(conjunction: Conjunction, monomials: Sequence[Monomial]) -> Iterator[Term]:
@@ -72,6 +88,7 @@ def by_linear_program(conjunction: Conjunction, deadline: Deadline, products: bo
         if len(terms) > MAX_PAIRED_ATOMS:
             return None
         terms += _products(conjunction)
+    terms += _written_squares(conjunction)
     polynomials = [term.polynomial(ring) for term in terms]
     if sum(map(len, polynomials)) > MAX_ENTRIES // len(conjunction.variables):
         return None

@@ -15,6 +15,7 @@ from sosproofs.kernel.budget import TURN, spend
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.towers import Root
 from sosproofs.search.formulas.atoms import SIGNS, Atom, expression_of, names_of, sign
+from sosproofs.search.formulas.intervals import simplest_between
 from sosproofs.search.formulas.simplification import Conjunction
 from sosproofs.search.formulas.tasks import Point
 
@@ -30,22 +31,6 @@ class Coordinate(NamedTuple):
 
     value: fmpq
     root: Root | None = None
-
-
-def simplest_between(low: fmpq, high: fmpq) -> fmpq:
-    """The fraction of least height strictly between the two."""
-    if low < 0 < high:
-        return fmpq(0)
-    if high <= 0:
-        return -simplest_between(-high, -low)
-    wholes = []
-    while (whole := low.floor()) + 1 >= high:
-        wholes.append(whole)
-        low, high = 1 / (high - whole), 1 / (low - whole) if low > whole else 1 / (high - whole) + 2
-    value = fmpq(whole + 1)
-    for whole in reversed(wholes):
-        value = whole + 1 / value
-    return value
 
 
 def _polished(line: fmpq_poly, x: fmpq) -> fmpq:

@@ -33,7 +33,8 @@ from sosproofs.search.formulas.atoms import (
     names_of,
     proved,
 )
-from sosproofs.search.formulas.samples import lifted, simplest_between
+from sosproofs.search.formulas.intervals import simplest_between
+from sosproofs.search.formulas.samples import lifted
 from sosproofs.search.formulas.simplification import Conjunction
 from sosproofs.search.formulas.tasks import Outcome, Task, race, retried
 from sosproofs.search.points.descents import Descents

@@ -2,6 +2,7 @@
 
 A task is a generator. Before each step it yields the seconds that the step may take, or 0 for a short one.
 It returns a refutation, a point, or None when it has nothing left to try.
+Shares are counted in processor time, so that a busy machine does not change which task wins.
 """
 
 import time
@@ -25,6 +26,17 @@ FIRST_SECONDS = 0.25
 GROWTH = 3
 
 
+class Turn(Deadline):
+    """So many seconds of processor time, unless the deadline comes first."""
+
+    def __init__(self, seconds: float, deadline: Deadline) -> None:
+        self._end, self._deadline = time.process_time() + seconds, deadline
+
+    @property
+    def remaining(self) -> float:
+        return min(self._end - time.process_time(), self._deadline.remaining)
+
+
 class Running:
     """A task, with the time that it has had. One that meets a limit, or errs, has found nothing."""
 
@@ -39,13 +51,13 @@ class Running:
         return self.spent + self.request
 
     def step(self) -> None:
-        start, self.is_done = time.monotonic(), True
+        start, self.is_done = time.process_time(), True
         with suppress(OutOfTime, TooLarge, InvalidProof), numerics():
             try:
                 self.request, self.is_done = next(self.task), False
             except StopIteration as stop:
                 self.outcome = stop.value
-        self.spent += time.monotonic() - start
+        self.spent += time.process_time() - start
 
 
 def race(tasks: Iterable[Task]) -> Task:
@@ -67,7 +79,7 @@ def retried(attempt: Callable[[Deadline], Outcome], deadline: Deadline) -> Task:
     while True:
         yield min(seconds, deadline.remaining / GROWTH)
         is_last = seconds >= deadline.remaining
-        allowance = deadline if is_last else Deadline(seconds)
+        allowance = deadline if is_last else Turn(seconds, deadline)
         with suppress(OutOfTime), allowance.enforced():
             return attempt(allowance)
         if is_last:

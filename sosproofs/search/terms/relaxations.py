@@ -149,10 +149,10 @@ def _graded(roots: Sequence[Root], goal: Goal) -> Proving:
             if scaled.minima.violation is not None:
                 break
             yield 2 * seconds
-            before = time.monotonic()
+            before = time.process_time()
             if fact := scaled.attempt(Level(limit, (problem.variables,), len(problem.g), roots=roots)).fact:
                 return against_denial(goal, fact)
-            seconds = time.monotonic() - before
+            seconds = time.process_time() - before
     return None
 
 
