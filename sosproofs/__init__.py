@@ -26,6 +26,7 @@ _HOMES = {
     "square": "results.building",
     "assume": "results.building",
     "evident": "results.building",
+    "chain": "results.building",
     "gram": "results.building",
     "polynomial": "results.building",
     "at_least": "results.building",

@@ -13,6 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a proof file")
     parser.add_argument("--to", required=True, choices=_SUFFIXES, help="the language to write")
     parser.add_argument(
+        "--fragment", action="store_true", help="LaTeX to paste into a document that loads amsmath"
+    )
+    parser.add_argument(
         "-o", "--output", type=output_path, metavar="OUT", help="write here instead of printing"
     )
 
@@ -25,13 +28,15 @@ def run(arguments: argparse.Namespace) -> Report:
     from sosproofs.storage import write_atomically
 
     source, output = arguments.file, arguments.output
+    if arguments.fragment and arguments.to != "latex":
+        raise ValueError("--fragment goes with --to latex")
     if output is not None:
         require_output(output, [_SUFFIXES[arguments.to]], source)
     try:
         result = check(source)
     except InvalidProof as error:
         raise InvalidProof(f"{source} is not a valid proof file: {error}") from None
-    text = (to_lean if arguments.to == "lean" else to_latex)(result)
+    text = to_lean(result) if arguments.to == "lean" else to_latex(result, arguments.fragment)
     data = {"status": result.status, "to": arguments.to}
     if output is None:
         return Report(Exit.DONE, text.removesuffix("\n"), {**data, "text": text})

@@ -82,6 +82,9 @@ class UnknownDictionary(Dictionary):
         v, r = indexed("v", whole(m, "m", 1, MAX_ATOMS)), variable("r")
         super().__init__([*v, r], square(r), [square(coordinate) for coordinate in v])
 
+    def __repr__(self) -> str:
+        return f"UnknownDictionary({self.m})"
+
     def condition(self, sigma: Any) -> tuple[fmpq, Theorem]:
         if sigma is None:
             raise ValueError("sigma must be given when the dictionary is unknown")

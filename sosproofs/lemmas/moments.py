@@ -23,6 +23,16 @@ class Bounds(NamedTuple):
     lower: Lemma
     upper: Lemma
 
+    def __repr__(self) -> str:
+        return f".lower\n{self.lower!r}\n\n.upper\n{self.upper!r}"
+
+    def _repr_latex_(self) -> str:
+        halves = (
+            rf"\texttt{{.{name}}} \\ {str(half._repr_latex_()).strip('$')}"
+            for name, half in zip(self._fields, self)
+        )
+        return r"$\begin{array}{l}" + r" \\[1ex] ".join(halves) + r"\end{array}$"
+
 
 def moment_bounds(
     A: Any, d: int, phi: Any, sigma: Any = None, *, moments: Any = None, constant: str = "sharp"

@@ -1,5 +1,6 @@
-"""Results as complete LaTeX documents, with nothing left out."""
+"""Results as LaTeX documents, or as parts of one, with nothing left out."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -19,6 +20,7 @@ from sosproofs.render.formulas import (
 from sosproofs.render.prose import Block, Narrator, Sentence, contents
 from sosproofs.render.sentences import narrator_for
 from sosproofs.render.typesetting import Typesetter
+from sosproofs.render.verbatim import Verbatim
 from sosproofs.results.base import Answer, Result
 from sosproofs.results.certificate.squares import multiplied_out
 from sosproofs.results.certificate.tidying import monomial
@@ -37,6 +39,9 @@ MAX_SINGLE_TERMS = 12
 SOURCE_LINE = 100
 # TeX holds a whole paragraph in memory, so a very long formula becomes several.
 LINES_PER_PARAGRAPH = 300
+# In a fragment, an equation is displayed if it fits in so many rows of so many characters.
+DISPLAYED_ROWS = 30
+DISPLAYED_LINE = 72
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath,amssymb}
@@ -56,6 +61,18 @@ _PREAMBLE = r"""\documentclass{article}
 """
 
 
+# What a fragment says in place of the preamble's commands and those of amssymb. Names cannot spell these.
+_WITH_AMSMATH_ALONE = {
+    r"\\hanging\{0\}": "\n",
+    r"\\hanging\{([0-9]+)\}": r"\n\\hspace*{\1em}",
+    # A lower penalty, since the many breaks on a narrow page would overflow TeX's count of demerits.
+    r"\\brk": r"\\penalty1500\\relax",
+    r"\\mathbb": r"\\mathbf",
+    r"\\ulcorner": r"\\text{``}",
+    r"\\urcorner": r"\\text{''}",
+}
+
+
 def _math(formula: Formula, typesetter: Typesetter, indent: int) -> str:
     """Inline mathematics, which TeX breaks after any operator."""
     lines = [""]
@@ -71,11 +88,11 @@ def _math(formula: Formula, typesetter: Typesetter, indent: int) -> str:
     return "$" + f"{{}}$\n\\hanging{{{indent + 2}}}\\hangindent=0pt ${{}}".join(paragraphs) + "$"
 
 
-def _filled(terms: list[Formula]) -> list[Formula]:
+def _filled(terms: list[Formula], line: int = LINE) -> list[Formula]:
     """The terms, with as many to a line as fit."""
     rows: list[Formula] = []
     for term in terms:
-        if rows and length(rows[-1]) + length(term) <= LINE:
+        if rows and length(rows[-1]) + length(term) <= line:
             rows[-1] = rows[-1] + term
         else:
             rows.append(term)
@@ -100,6 +117,24 @@ def _paragraphs(block: Block, typesetter: Typesetter) -> Iterator[str]:
         continues = is_sign(row[0])
         indent = 4 if continues and block.left else 2
         yield rf"\hanging{{{indent}}}" + _math([Token("mark", "{}")] * continues + row, typesetter, indent)
+
+
+def _unbroken(latex: str) -> str:
+    return re.sub(r"\\brk\s", "", latex)
+
+
+def _pasteable(block: Block, typesetter: Typesetter) -> Iterator[str]:
+    """The block as one would type it into a paper, unless it needs TeX to break its lines."""
+    formulas = [part for part in contents(block) if not isinstance(part, str)]
+    if max(map(length, formulas), default=0) > DISPLAYED_LINE:
+        yield from _paragraphs(block, typesetter)
+    elif isinstance(block, Sentence):
+        yield from map(_unbroken, _paragraphs(block, typesetter))
+    elif len(rows := _filled([block.left, *block.right], DISPLAYED_LINE)) > DISPLAYED_ROWS:
+        yield from _paragraphs(block, typesetter)
+    else:
+        lines = (_unbroken(typesetter.formula(row)) for row in rows)
+        yield "\\begin{align*}\n& " + " \\\\\n&\\quad ".join(lines) + "\n\\end{align*}"
 
 
 def _recurring(theorem: Theorem) -> set[Expr]:
@@ -151,8 +186,11 @@ def _blocks(result: Result) -> Iterator[Block]:
         yield from _moments(result)
 
 
-def to_latex(result: Result) -> str:
-    """A document for pdfLaTeX with the statement and all its evidence. It needs only amsmath and amssymb."""
+def to_latex(result: Result, fragment: bool = False) -> str:
+    """A document for pdfLaTeX with the statement and all its evidence. It needs only amsmath and amssymb.
+
+    A `fragment` is to be pasted into a document that loads amsmath. It defines no command.
+    """
     if not isinstance(result, Result):
         raise ValueError(f"this cannot be exported to LaTeX: a {type(result).__name__} is not a result")
     typesetter, paragraphs, size = Typesetter(is_printed=True), list[str](), 0
@@ -160,5 +198,10 @@ def to_latex(result: Result) -> str:
         size += sum(len(part) if isinstance(part, str) else length(part) for part in contents(block))
         if size > MAX_CHARACTERS:
             raise too_long()
-        paragraphs += _paragraphs(block, typesetter)
-    return _PREAMBLE + "\n".join(paragraphs) + "\n\\end{document}\n"
+        paragraphs += (_pasteable if fragment else _paragraphs)(block, typesetter)
+    body = "\n".join(paragraphs)
+    if not fragment:
+        return Verbatim(f"{_PREAMBLE}{body}\n\\end{{document}}\n")
+    for command, replacement in _WITH_AMSMATH_ALONE.items():
+        body = re.sub(command, replacement, body)
+    return Verbatim(f"\\begin{{flushleft}}\n{body.lstrip()}\n\\end{{flushleft}}\n")

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 from textwrap import wrap
 
+from sosproofs.kernel.expression import Expr
+from sosproofs.kernel.statement import Relation
 from sosproofs.render.formulas import CLOSE, OPEN, Formula, is_sign, length
-from sosproofs.render.prose import WIDTH, Block, Equation
+from sosproofs.render.prose import WIDTH, Block, Equation, Sentence, on_its_own
 from sosproofs.render.sentences import narrator_for
 from sosproofs.render.typesetting import Typesetter
 from sosproofs.results.base import Answer, Result
@@ -67,8 +69,16 @@ def displayed(result: Result) -> str | None:
     """The result as displayed LaTeX, or None if it is not about one statement."""
     if not isinstance(result, Answer):
         return None
-    narrator, typesetter = narrator_for(result, WIDTH), Typesetter(is_printed=False)
-    blocks = [*narrator.heading(result), *narrator.evidence(result)]
+    narrator = narrator_for(result, WIDTH)
+    return _aligned([*narrator.heading(result), *narrator.evidence(result)])
+
+
+def displayed_formula(value: Expr | Relation) -> str:
+    return _aligned([Sentence([on_its_own(value)])])
+
+
+def _aligned(blocks: Iterable[Block]) -> str:
+    typesetter = Typesetter(is_printed=False)
     rows = " \\\\\n".join(f"& {row}" for block in blocks for row in _rows(block, typesetter))
     return f"$\\displaystyle \\begin{{aligned}}\n{rows}\n\\end{{aligned}}$"
 

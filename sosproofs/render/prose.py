@@ -11,6 +11,7 @@ from sosproofs.checker.derivations import RULES, steps_of
 from sosproofs.kernel import formulas as logic
 from sosproofs.kernel.expression import ONE, ZERO, Expr, constant, evaluate, variable
 from sosproofs.kernel.rules import Fact
+from sosproofs.kernel.statement import Relation
 from sosproofs.kernel.witnesses import expectation
 from sosproofs.render import formulas
 from sosproofs.render.formulas import DOTS, EQUALS, MINUS, NEGATIVE, PLUS, TIMES, Formula, Token, Writer
@@ -69,6 +70,12 @@ Block = Sentence | Equation
 
 def contents(block: Block) -> Words:
     return [block.left, *block.terms] if isinstance(block, Equation) else block.words
+
+
+def on_its_own(value: Expr | Relation) -> Formula:
+    """A polynomial or relation, abridged as a statement would be."""
+    write = Writer(STATEMENT_WIDTH)
+    return write.polynomial(value) if isinstance(value, Expr) else write.relation(value)
 
 
 class Narrator:

@@ -3,9 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 from sosproofs.checker.grammar import spelled
+from sosproofs.kernel.expression import Expr
+from sosproofs.kernel.statement import Relation
 from sosproofs.render.formulas import Formula, Token
-from sosproofs.render.prose import STEPS, WIDTH, Block, Equation
+from sosproofs.render.prose import STEPS, WIDTH, Block, Equation, on_its_own
 from sosproofs.render.sentences import narrator_for
+from sosproofs.render.verbatim import Verbatim
 from sosproofs.results.base import Answer, Result
 from sosproofs.results.theorem import Theorem
 from sosproofs.syntax.printing import printable
@@ -22,6 +25,10 @@ def _spelling(token: Token) -> str:
 
 def plain(formula: Formula) -> str:
     return "".join(map(_spelling, formula))
+
+
+def formula_text(value: Expr | Relation) -> str:
+    return printable(plain(on_its_own(value)))
 
 
 def _equation(equation: Equation) -> Iterator[str]:
@@ -61,4 +68,4 @@ def outline(theorem: Theorem, steps: int = STEPS) -> str:
     if not isinstance(theorem, Theorem):
         raise ValueError("only a proved theorem has a derivation to outline")
     narrator = narrator_for(theorem, WIDTH)
-    return _page([*narrator.heading(theorem), *narrator.steps(theorem, steps)])
+    return Verbatim(_page([*narrator.heading(theorem), *narrator.steps(theorem, steps)]))

@@ -1,6 +1,8 @@
 """Formulas and words in LaTeX. Whatever a variable's name holds, it is typeset as text and never obeyed."""
 
 import re
+import unicodedata
+from itertools import groupby
 
 from sosproofs.render.formulas import CLOSE, OPEN, TIMES, Formula, Token
 from sosproofs.syntax.names import doubt
@@ -28,6 +30,16 @@ _ESCAPES = {
     "~": r"\sim",
     "≥": r"\geq",
     "≤": r"\leq",
+    "≼": r"\preceq",
+    "≽": r"\succeq",
+    "¼": r"\tfrac{1}{4}",
+    "≠": r"\neq",
+    "≈": r"\approx",
+    "×": r"\times",
+    "±": r"\pm",
+    "∞": r"\infty",
+    "√": r"\surd",
+    "…": r"\ldots",
     "−": "-",
     "·": r"\cdot",
     "‖": r"\Vert",
@@ -36,6 +48,7 @@ _ESCAPES = {
     "'": r"\prime",
     '"': r"\prime\prime",
 }
+_LEVELS = {"<sub>": "_", "<super>": "^"}
 _PLAIN = re.compile(r"([A-Za-z0-9 .,:;()\[\]/=+*?!'-]+)")
 _MARKS = {
     " >= ": r" \geq ",
@@ -72,6 +85,20 @@ class Typesetter:
         if not self.is_printed and character.isprintable():
             return rf"\text{{{character}}}"
         return rf"\langle\mathrm{{U{{+}}{ord(character):04X}}}\rangle "
+
+    def _symbols(self, run: str) -> str:
+        """Characters of prose. Unlike those of a name, two of them may look alike."""
+        pieces = []
+        for level, group in groupby(
+            run, lambda character: unicodedata.decomposition(character).split(" ")[0]
+        ):
+            text = "".join(group)
+            if level in _LEVELS:
+                raised = "".join(map(self._character, unicodedata.normalize("NFKC", text)))
+                pieces.append(f"{{}}{_LEVELS[level]}{{{raised}}}")
+            else:
+                pieces += map(self._character, text)
+        return "".join(pieces)
 
     def _quoted(self, name: str) -> str:
         pieces = [rf"\mathtt{{{self._character(character)}}}" for character in name]
@@ -144,9 +171,7 @@ class Typesetter:
         """Prose may quote a name, so only letters and punctuation pass as text. The rest is mathematics."""
         runs = _PLAIN.split(" ".join(prose.splitlines()))
         return [
-            (True, run) if index % 2 else (False, "".join(map(self._character, run)))
-            for index, run in enumerate(runs)
-            if run
+            (True, run) if index % 2 else (False, self._symbols(run)) for index, run in enumerate(runs) if run
         ]
 
     def words(self, prose: str) -> str:

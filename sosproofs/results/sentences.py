@@ -25,7 +25,7 @@ from sosproofs.kernel.towers import Point, Root
 from sosproofs.results.base import Answer, Certified, Refutation, Undecided
 from sosproofs.results.formula_documents import counterexample_document, encode_cases, proof_document
 from sosproofs.results.sympy_formulas import expression_to_sympy, formulas_to_sympy, point_to_sympy
-from sosproofs.results.theorem import Theorem
+from sosproofs.results.theorem import Theorem, both_directions
 from sosproofs.syntax.notation import ordered_names
 from sosproofs.syntax.symbolic import Symbols
 
@@ -98,6 +98,20 @@ class SentenceTheorem(SentenceAnswer, Theorem):
     @property
     def vacuous(self) -> bool:
         return Contradiction(self.sentence, self.fact).vacuous
+
+    def _certificate(self) -> NoReturn:
+        raise ValueError(
+            "this proof argues by cases or by contradiction, so no single identity holds its terms. "
+            "Print it, or use to_latex, for the identity of each case"
+        )
+
+    def inequalities(self) -> list[Theorem]:
+        claim = self.sentence.claim
+        if isinstance(claim, Relation) and claim.is_equality:
+            weaker = replace(self.sentence, claim=Relation(claim.left, ">=", claim.right))
+            if weaker.plain:
+                return both_directions(weaker.plain, self.symbols)
+        return [self]
 
     def to_document(self) -> dict[str, Any]:
         return proof_document(self.sentence, self.fact)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from operator import index
 from typing import Any, NoReturn
@@ -11,14 +12,25 @@ from flint import fmpq
 
 from sosproofs.checker.derivations import encode_derivation, replay_derivation
 from sosproofs.checker.files import Proof, derives_contradiction
-from sosproofs.checker.grammar import polynomial_text, relation_text
+from sosproofs.checker.grammar import polynomial_text
 from sosproofs.kernel import expression, rules
 from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.expression import ONE, ZERO, Expr, unscaled
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.statement import Relation, Statement, match
 from sosproofs.results.base import Answer, Certified, Result
-from sosproofs.results.steps import division
+from sosproofs.results.certificate.data import Certificate, GramMatrix, Term
+from sosproofs.results.steps import division, equalities, ideals, products
+from sosproofs.results.steps.hypotheses import (
+    QUOTED_LENGTH,
+    distinct,
+    new_signs,
+    quoted,
+    read_equalities,
+    with_equalities,
+)
+from sosproofs.results.steps.rewriting import rewritten
+from sosproofs.results.steps.substitution import substituted
 from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.reading import (
     read_claim,
@@ -27,11 +39,9 @@ from sosproofs.syntax.reading import (
     read_polynomials,
     read_variable,
     several,
-    sign_hypotheses,
 )
-from sosproofs.syntax.symbolic import Symbols, note_symbols
-
-QUOTED_LENGTH = 80
+from sosproofs.syntax.symbolic import Symbols, note_symbols, rational
+from sosproofs.syntax.tokens import asks_for_squares
 
 
 class Theorem(Answer, Certified):
@@ -77,7 +87,27 @@ class Theorem(Answer, Certified):
     @cached_property
     def as_stated(self) -> Fact:
         """The fact whose polynomial is written exactly as the claim's, for later steps to build on."""
-        return _rewritten(self.fact, self.graph)
+        return rewritten(self.fact, self.graph)
+
+    def _certificate(self) -> Certificate:
+        return Certificate(self.fact, self.statement.given, self.symbols)
+
+    def terms(self) -> list[Term]:
+        """Weighted squares times hypotheses. Their expressions add up to `denominator * polynomial`."""
+        return self._certificate().terms()
+
+    @property
+    def denominator(self) -> Any:
+        """1 unless a step divided. At its zeros the claim rests on that step's evidence, not on the terms."""
+        return self._certificate().denominator() if self.uses_denominator else rational(fmpq(1))
+
+    def multipliers(self) -> dict[Any, Any]:
+        """The terms by hypothesis: from its polynomial, a product of several, or 1, to the multiplier."""
+        return self._certificate().multipliers()
+
+    def gram_matrices(self) -> list[GramMatrix]:
+        """The multipliers that are sums of squares, each as an exact matrix over monomials."""
+        return self._certificate().gram_matrices()
 
     def outline(self) -> str:
         """The derivation as numbered steps that can be followed."""
@@ -128,40 +158,48 @@ class Theorem(Answer, Certified):
             raise ValueError(f"a theorem's exponent must be a nonnegative integer, not {exponent!r}")
         if exponent == 1:
             return self
-        return concluded(_power(self.as_stated, index(exponent)), self.statement.given, self.symbols)
+        return concluded(products.power(self.as_stated, index(exponent)), self.statement.given, self.symbols)
 
     def __sub__(self, other: Any = None) -> NoReturn:
         raise ValueError("theorems cannot be subtracted or negated: f >= 0 says nothing of -f")
 
     __rsub__ = __neg__ = __sub__
 
-    def restate(self, claim: Any, opaque: Any = None, given: Any = None) -> Theorem:
+    def restate(self, claim: Any, opaque: Any = None, given: Any = None, *, modulo: Any = None) -> Theorem:
         """The same polynomial, written as `claim`. If it is not, the error names a monomial that differs.
 
         Sums listed in `opaque` are held as variables, so that their powers are never expanded.
         `given` replaces the list of hypotheses, and must still hold all that the derivation uses.
+        The polynomials may differ by multiples of the equalities in `modulo`, which become hypotheses.
         """
         symbols = dict(self.symbols)
-        sums, stated = several(opaque), several(given)
-        known = self._names_for([claim, *sums, *stated])
+        sums, stated, moduli = several(opaque), several(given), several(modulo)
+        known = self._names_for([claim, *sums, *stated, *moduli])
         relation = read_claim(claim, symbols, known)
         held = read_polynomials(sums, symbols, known)
+        zeros = [zero for item in moduli for zero in read_equalities(item, symbols, known)]
         hypotheses = (
-            _distinct([*self.statement.given, *_new_signs(symbols, self.symbols)])
+            distinct([*self.statement.given, *new_signs(symbols, self.symbols)])
             if given is None
             else read_given(stated, symbols, known)
         )
+        fact = self.as_stated if held else self.fact
         try:
-            fact = _rewritten(self.as_stated if held else self.fact, relation.polynomial, held)
+            if zeros:
+                hypotheses, polynomials = with_equalities(hypotheses, zeros)
+                found = ideals.multipliers(relation.polynomial - fact.polynomial, polynomials, held)
+                fact = rules.add([fact, *ideals.multiples(found)]) if found else fact
+            fact = rewritten(fact, relation.polynomial, held)
         except InvalidProof as error:
-            raise InvalidProof(f"the theorem is not {_quoted(relation)}: {error}") from None
+            raise InvalidProof(f"the theorem is not {quoted(relation)}: {error}") from None
+        _require_squares(claim, fact)
         return Theorem(Statement(relation, hypotheses), fact, symbols)
 
     def substitute(self, images: Mapping[Any, Any] | None = None, /, **named: Any) -> Theorem:
         """Put polynomials in for variables, all at once, in the claim and the hypotheses.
 
         A theorem `p >= 0` as the image of w puts in p and discharges the hypothesis `w >= 0`.
-        Hypotheses that become true inequalities between numbers are discharged too.
+        Hypotheses that become true inequalities between numbers, or identities, are discharged too.
         """
         symbols = dict(self.symbols)
         targets = {self._name_of(key): image for key, image in [*(images or {}).items(), *named.items()]}
@@ -171,8 +209,10 @@ class Theorem(Answer, Certified):
         relations = [self.statement.claim, *self.statement.given]
         sides = expression.substitute([side for r in relations for side in (r.left, r.right)], polynomials)
         claim, *given = (Relation(a, r.operator, b) for r, a, b in zip(relations, sides[::2], sides[1::2]))
-        statement = Statement(claim, _distinct([*given, *_new_signs(symbols, self.symbols)]))
-        result = Theorem(statement, rules.substitute(self.as_stated, polynomials), symbols)
+        statement = Statement(claim, distinct([*given, *new_signs(symbols, self.symbols)]))
+        result = Theorem(statement, substituted(self.as_stated, polynomials), symbols)
+        with suppress(InvalidProof, TooLarge):
+            result = result._without_identities()
         assumed = [relation.polynomial for relation in given if not relation.is_equality]
         for value, rest in map(unscaled, assumed):
             if rest is ONE and value >= 0:
@@ -180,8 +220,24 @@ class Theorem(Answer, Certified):
         needed = set(assumed)
         useful = [proof for proof in proofs if proof.graph in needed]
         if proofs:
-            result.symbols.update(_symbols([result, *proofs]))
+            result.symbols.update(symbols_of([result, *proofs]))
         return result.using(*useful) if useful else result
+
+    def _without_identities(self) -> Theorem:
+        if not (identities := match(self._assumed(is_equality=True), [ZERO])):
+            return self
+        replacements = {zero: equalities.from_equalities(zero, []) for zero in identities}
+        kept = tuple(r for r in self.statement.given if not (r.is_equality and r.polynomial in identities))
+        fact = equalities.discharged(self.fact, replacements)
+        return Theorem(Statement(self.statement.claim, kept), fact, self.symbols)
+
+    def _assumed(self, is_equality: bool) -> list[Expr]:
+        """The polynomials of one kind of hypothesis, as the statement and the derivation write them."""
+        assumed = [
+            *(relation.weakened for relation in self.statement.given),
+            *self.fact.polynomial_hypotheses,
+        ]
+        return list(dict.fromkeys(h.polynomial for h in assumed if h.is_equality is is_equality))
 
     def _name_of(self, key: Any) -> str:
         if isinstance(key, str) and key in self._name_set:
@@ -203,27 +259,47 @@ class Theorem(Answer, Certified):
         return frozenset(self.names)
 
     def using(self, *lemmas: Any) -> Theorem:
-        """Discharge hypotheses by theorems that prove them, and take on those theorems' hypotheses."""
-        proofs = [proved(lemma) for item in lemmas for lemma in several(item)]
+        """Discharge hypotheses by theorems that prove them, and take on those theorems' hypotheses.
+
+        An equality takes two, one for each direction, or the result of `prove` for the equality itself.
+        """
+        proofs = [part for item in lemmas for lemma in several(item) for part in proved(lemma).inequalities()]
         by_graph = {proof.graph: proof for proof in reversed(proofs)}
-        stated = [relation.polynomial for relation in self.statement.given if not relation.is_equality]
-        used = [assumed.polynomial for assumed in self.fact.polynomial_hypotheses if not assumed.is_equality]
-        covered = match([*stated, *used], list(by_graph))
+        signs, zeros = self._assumed(is_equality=False), self._assumed(is_equality=True)
+        shown = match([*signs, *zeros, *(-zero for zero in zeros)], list(by_graph))
+        covered, settled = shown.keys() & signs, [zero for zero in zeros if zero in shown and -zero in shown]
+        wanted = [*covered, *settled, *(-zero for zero in settled)]
         for proof in proofs:
-            if proof.graph not in covered and not match([proof.graph], list(covered)):
+            if not match([proof.graph], wanted):
                 self._refuse_lemma(proof)
-        cuts = [_rewritten(by_graph[covered[g]].as_stated, g) for g in used if g in covered]
-        kept = [r for r in self.statement.given if r.is_equality or r.polynomial not in covered]
-        given = _distinct([*kept, *(relation for proof in proofs for relation in proof.statement.given)])
-        fact = rules.cut(self.as_stated, cuts) if cuts else self.as_stated
-        return Theorem(Statement(self.statement.claim, given), fact, _symbols([self, *proofs]))
+
+        def proof_of(polynomial: Expr) -> Fact:
+            return rewritten(by_graph[shown[polynomial]].as_stated, polynomial)
+
+        fact = self.as_stated
+        used = [assumed.polynomial for assumed in fact.polynomial_hypotheses if not assumed.is_equality]
+        if cuts := [proof_of(g) for g in used if g in covered]:
+            fact = rules.cut(fact, cuts)
+        if settled:
+            replacements = {e: equalities.from_inequalities(e, proof_of(e), proof_of(-e)) for e in settled}
+            fact = equalities.discharged(fact, replacements)
+        kept = [
+            r for r in self.statement.given if r.polynomial not in (settled if r.is_equality else covered)
+        ]
+        given = distinct([*kept, *(relation for proof in proofs for relation in proof.statement.given)])
+        return Theorem(Statement(self.statement.claim, given), fact, symbols_of([self, *proofs]))
+
+    def inequalities(self) -> list[Theorem]:
+        """The theorem as inequalities that later steps can use: itself, or both directions of an equality."""
+        return [self]
 
     def _refuse_lemma(self, lemma: Theorem) -> NoReturn:
-        claim = _quoted(lemma.statement.claim)
-        equalities = [relation.polynomial for relation in self.statement.given if relation.is_equality]
-        if match([lemma.graph, -lemma.graph], equalities):
-            raise InvalidProof(f"{claim} is an inequality, and cannot discharge an equality")
-        listed = abridged(", ".join(map(_quoted, self.statement.given))) or "there are none"
+        claim = quoted(lemma.statement.claim)
+        if match([lemma.graph, -lemma.graph], self._assumed(is_equality=True)):
+            raise InvalidProof(
+                f"{claim} is an inequality, and cannot discharge an equality alone: pass its opposite too"
+            )
+        listed = abridged(", ".join(map(quoted, self.statement.given))) or "there are none"
         raise InvalidProof(f"{claim} is none of the theorem's hypotheses ({listed})")
 
     def divide(
@@ -247,10 +323,10 @@ class Theorem(Answer, Certified):
         if sum(evidence is not None for evidence in (point, on_zeros, power)) > 1:
             raise ValueError("give only one of point, on_zeros and power")
         premises = [self, proved(denominator)]
-        symbols = _symbols(premises)
+        symbols = symbols_of(premises)
         relation = read_claim(claim, symbols, self._names_for([claim]))
         given = [relation for premise in premises for relation in premise.statement.given]
-        given += _new_signs(symbols, _symbols(premises))
+        given += new_signs(symbols, symbols_of(premises))
         if on_zeros is not None:
             fact, others = division.by_cases(
                 self.as_stated, denominator.as_stated, proved(on_zeros).as_stated, on_zeros.statement.given
@@ -266,10 +342,11 @@ class Theorem(Answer, Certified):
             fact = division.by_floor_or_continuity(
                 relation.polynomial, self.as_stated, denominator.as_stated, denominator.statement.claim, place
             )
-        return Theorem(Statement(relation, _distinct(given)), fact, symbols)
+        _require_squares(claim, fact)
+        return Theorem(Statement(relation, distinct(given)), fact, symbols)
 
 
-class _Chain(Theorem):
+class _Deferred(Theorem):
     """A sum or product that is put to the kernel when first read.
 
     So `a + b + c + ...` becomes one step with many premises, in linear time and with no nesting.
@@ -287,8 +364,8 @@ class _Chain(Theorem):
             raise AttributeError(f"'Theorem' object has no attribute {name!r}")
         counts = self._leaves()
         fact = self._combine([leaf.as_stated for leaf in counts], list(counts.values()))
-        given = _distinct(relation for leaf in counts for relation in leaf.statement.given)
-        super().__init__(Statement(Relation(fact.polynomial, ">=", ZERO), given), fact, _symbols(counts))
+        given = distinct(relation for leaf in counts for relation in leaf.statement.given)
+        super().__init__(Statement(Relation(fact.polynomial, ">=", ZERO), given), fact, symbols_of(counts))
         return vars(self)[name]
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -298,7 +375,7 @@ class _Chain(Theorem):
         raise NotImplementedError
 
     def _leaves(self) -> dict[Theorem, Any]:
-        """The operands that are not chains of this kind, left to right, each with its total multiplicity."""
+        """The operands that are not of this kind, left to right, each with its total multiplicity."""
         counts: dict[Theorem, Any] = {self: 1}
         finished = []
         stack = [(self, iter(self._operands))]
@@ -310,74 +387,35 @@ class _Chain(Theorem):
             counts[operand] = 0
             if isinstance(operand, type(self)):
                 stack.append((operand, iter(operand._operands)))
-        for chain in reversed(finished):
-            count = counts.pop(chain)
-            for operand, weight in chain._operands:
+        for inner in reversed(finished):
+            count = counts.pop(inner)
+            for operand, weight in inner._operands:
                 counts[operand] += count * weight
         return counts
 
 
-class _Sum(_Chain):
+class _Sum(_Deferred):
     def _combine(self, facts: list[Fact], counts: list[Any]) -> Fact:
         return facts[0] if counts == [1] else rules.add(facts, counts)
 
 
-class _Product(_Chain):
+class _Product(_Deferred):
     def _combine(self, facts: list[Fact], counts: list[Any]) -> Fact:
-        return _product([_power(fact, count) for fact, count in zip(facts, counts)])
+        return products.product([products.power(fact, count) for fact, count in zip(facts, counts)])
 
 
-def _product(facts: list[Fact]) -> Fact:
-    factors = [fact for fact in facts if fact.polynomial is not ONE] or facts
-    return factors[0] if len(factors) == 1 else rules.multiply(factors)
+def _require_squares(claim: Any, fact: Fact) -> None:
+    if fact.uses_denominator and asks_for_squares(claim):
+        raise InvalidProof(
+            "≼ and ≽ claim a proof without a denominator, but this one divides: write <= or >="
+        )
 
 
-def _power(fact: Fact, exponent: int) -> Fact:
-    """f^k as a square, times f if k is odd: a few steps, whatever k is."""
-    half, odd = divmod(exponent, 2)
-    if not half:
-        return fact if odd else TRIVIAL.fact
-    square = rules.square(fact.polynomial**half)
-    power = rules.multiply([square, fact]) if odd else square
-    return _rewritten(power, fact.polynomial**exponent, [fact.polynomial])
-
-
-def _rewritten(fact: Fact, polynomial: Expr, opaque: Sequence[Expr] = ()) -> Fact:
-    if fact.polynomial is polynomial:
-        return fact
-    try:
-        return rules.ring(fact, polynomial, opaque)
-    except InvalidProof as error:
-        if not opaque:
-            raise
-        # The identity may still hold once the opaque sums are opened.
-        try:
-            return rules.ring(fact, polynomial)
-        except TooLarge:
-            raise error from None
-
-
-def _distinct(relations: Iterable[Relation]) -> tuple[Relation, ...]:
-    """The hypotheses, where `x <= 1` and `1 >= x` count as one."""
-    first: dict[tuple[Any, bool], Relation] = {}
-    for relation in relations:
-        first.setdefault((relation.weakened, relation.is_strict), relation)
-    return tuple(first.values())
-
-
-def _symbols(theorems: Iterable[Theorem]) -> Symbols:
+def symbols_of(theorems: Iterable[Theorem]) -> Symbols:
     symbols: Symbols = {}
     for theorem in theorems:
         note_symbols(theorem.symbols, symbols)
     return symbols
-
-
-def _new_signs(symbols: Symbols, known: Symbols) -> list[Relation]:
-    return sign_hypotheses({name: symbol for name, symbol in symbols.items() if name not in known})
-
-
-def _quoted(relation: Relation) -> str:
-    return abridged(relation_text(relation), QUOTED_LENGTH)
 
 
 def _weight(value: Any) -> fmpq:
@@ -412,8 +450,21 @@ def proved(result: Any) -> Theorem:
     if isinstance(result, Theorem):
         return result
     if isinstance(result, Answer):
-        raise ValueError(f"the step {_quoted(result.statement.claim)} is not proved, but {result.status}")
+        raise ValueError(f"the step {quoted(result.statement.claim)} is not proved, but {result.status}")
     raise ValueError(f"expected a theorem, not {abridged(repr(result), QUOTED_LENGTH)}")
+
+
+def both_directions(statement: Statement, symbols: Symbols) -> list[Theorem]:
+    """The claim and its opposite, where its sides differ by multiples of the equalities that are given."""
+    left, right, given = statement.claim.left, statement.claim.right, statement.given
+    zero, zeros = concluded(rules.add([]), given, symbols), [r for r in given if r.is_equality]
+    try:
+        return [zero.restate(Relation(left, operator, right), modulo=zeros) for operator in (">=", "<=")]
+    except InvalidProof:
+        raise InvalidProof(
+            f"{quoted(Relation(left, '==', right))} was proved by contradiction, which a sum-of-squares "
+            "proof cannot build on: prove >= and <= separately, and pass both"
+        ) from None
 
 
 def concluded(fact: Fact, given: Iterable[Relation] = (), symbols: Symbols | None = None) -> Theorem:
@@ -422,4 +473,4 @@ def concluded(fact: Fact, given: Iterable[Relation] = (), symbols: Symbols | Non
 
 
 # 1 >= 0, of which every nonnegative number is a multiple.
-TRIVIAL = concluded(rules.square(ONE))
+TRIVIAL = concluded(products.UNIT)

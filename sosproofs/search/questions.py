@@ -14,14 +14,20 @@ from sosproofs.kernel.definitions import Terms
 from sosproofs.kernel.sentence import Sentence
 from sosproofs.kernel.statement import Statement
 from sosproofs.results.base import Answer, Refutation, Undecided
-from sosproofs.results.sentences import SentenceRefutation
+from sosproofs.results.sentences import SentenceRefutation, undecided
+from sosproofs.results.theorem import Theorem
 from sosproofs.storage import StrPath
 from sosproofs.syntax.ambiguity import refuse_varied_constants
 from sosproofs.syntax.reading import read_sentence, require_plain, several
 from sosproofs.syntax.symbolic import Symbols
+from sosproofs.syntax.tokens import asks_for_squares
 
 # However short the limit, input of ordinary length is read, so that its faults are reported.
 MIN_READING_SECONDS = 0.5
+_NOT_SQUARES = (
+    "The inequality is true, but ≼ and ≽ claim a sum of squares, and the proof that was found divides or "
+    "argues by cases. Pass degree to look only for sums of squares, or write <= or >=."
+)
 
 
 class Unread(Undecided):
@@ -69,6 +75,8 @@ def ask(
     except TimeoutError:
         return Unread(partial(read_sentence, claim, items))
     answer = decide(sentence, symbols)
+    if isinstance(answer, Theorem) and answer.uses_denominator and asks_for_squares(claim):
+        return undecided(sentence, _NOT_SQUARES, symbols)
     if isinstance(answer, Refutation):
         texts = [item for item in [claim, *items] if isinstance(item, str)]
         point = answer.tower if isinstance(answer, SentenceRefutation) else answer.coordinates

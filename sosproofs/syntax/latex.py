@@ -15,6 +15,7 @@ _SPELLINGS = {
     f"\\{command}": spelling
     for spelling, commands in {
         ">=": "ge geq geqslant geqq", "<=": "le leq leqslant leqq", ">": "gt", "<": "lt", "!=": "ne neq",
+        "≼": "preceq preccurlyeq", "≽": "succeq succcurlyeq",
         "*": "cdot times ast", "/": "div", "{": "{ lbrace", "}": "} rbrace", "[": "lbrack", "]": "rbrack",
         "∧": "land wedge", "∨": "lor vee", "¬": "neg lnot",
         "→": "to implies rightarrow Rightarrow Longrightarrow",

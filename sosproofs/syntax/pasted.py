@@ -14,7 +14,7 @@ from sosproofs.syntax.tokens import OPERAND_ENDS, OPERAND_STARTS, Tokens
 
 _LABEL = re.compile(r"[(\[] *([A-Z]{0,2}\.?[0-9]+([.–-][0-9]+)*[a-z]?|[A-Za-z]|[ivx]+|[IVX]+)['′]? *[)\]]")
 _REMARK = re.compile(r"[(\[][^\W\d_]{3,}([–-][^\W\d_]{3,})*[)\]]")
-_FORMULA = re.compile(r"[<>=≤≥≠⩽⩾]|[\w)] *(\^ *-?[0-9{]|(\*+|[+·]) *[\w(]|[²³])|[\w)] [-−/] [\w(]|\) ?\(")
+_FORMULA = re.compile(r"[<>=≤≥≠⩽⩾≼⪯≽⪰]|[\w)] *(\^ *-?[0-9{]|(\*+|[+·]) *[\w(]|[²³])|[\w)] [-−/] [\w(]|\) ?\(")
 _WORD = re.compile(r"([^\W\d_]{3,})[0-9]*")
 
 

@@ -43,8 +43,8 @@ _SPELLINGS = {
         ")": "）",
         ">": "＞",
         "<": "＜",
-        ">=": "≥⩾≧",
-        "<=": "≤⩽≦",
+        ">=": "≥⩾≧≽⪰",
+        "<=": "≤⩽≦≼⪯",
         "==": "=＝",
         "!=": ["≠", "<>"],
         "and": "∧",
@@ -58,6 +58,7 @@ _SPELLINGS = {
 # Pasted text carries these. Dropping them makes it mean what it shows.
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200d\u2060\ufeff]")
 _ASCII_NUMBER = str.maketrans(f"⁰¹²³⁴⁵⁶⁷⁸⁹⁻{_MINUSES}", "0123456789-" + "-" * len(_MINUSES), "⁺＋")
+_SQUARES_ORDER = re.compile(r"[≼⪯≽⪰]|\\(prec|succ)(curly)?eq")
 _LINE_BREAK = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 
@@ -110,6 +111,11 @@ def fail_at(text: str, start: int, complaint: str) -> NoReturn:
     excerpt = before + text[start : start + EXCERPT_RADIUS]
     shown = "".join(character if character.isprintable() else " " for character in excerpt)
     raise ParseError(f"{complaint} (at position {start + 1})\n  {shown}\n  {' ' * len(before)}^", start + 1)
+
+
+def asks_for_squares(claim: object) -> bool:
+    """Whether text says `f ≼ g`, which is read as `f <= g` but claims that g − f is a sum of squares."""
+    return isinstance(claim, str) and bool(_SQUARES_ORDER.search(claim))
 
 
 def name_of(word: str) -> str:

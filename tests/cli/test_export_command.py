@@ -34,3 +34,10 @@ def test_an_invalid_proof_is_not_exported(proof, capsys):
 def test_the_proof_file_is_never_overwritten(proof):
     assert main(["export", str(proof), "--to", "lean", "-o", str(proof)]) == 2
     assert sos.check(proof)
+
+
+def test_a_fragment_is_for_latex_only(proof, capsys):
+    assert main(["export", str(proof), "--to", "latex", "--fragment"]) == 0
+    assert capsys.readouterr().out == sos.to_latex(sos.check(proof), fragment=True)
+    assert main(["export", str(proof), "--to", "lean", "--fragment"]) == 2
+    assert "--to latex" in capsys.readouterr().err

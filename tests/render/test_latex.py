@@ -1,6 +1,7 @@
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from flint import fmpq
@@ -13,6 +14,7 @@ from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.render.typesetting import Typesetter
 
 needs_pdflatex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 BEGIN, END = r"\begin{document}", r"\end{document}"
 
 
@@ -46,6 +48,23 @@ def test_notebook_output_can_be_pasted_into_a_paper(tmp_path):
     body = "\n\n".join(result._repr_latex_() for result in [*results, *map(samples.wider, samples.WIDER)])
     log = compiled(rf"\documentclass{{article}}\usepackage{{amsmath,amssymb}}{BEGIN}{body}{END}", tmp_path)
     assert "Missing character" not in log
+
+
+@needs_pdflatex
+def test_fragments_need_only_amsmath_and_stay_inside_the_margins(tmp_path):
+    results = [make() for make in samples.ALL]
+    results += [*map(samples.wider, samples.WIDER), huge_number(), sos.lemmas.holder(3, 4, 4)]
+    results.append(sos.check(FIXTURES / "format2" / "recovery.json"))
+    body = "".join(sos.to_latex(result, fragment=True) for result in results)
+    assert "command" not in body and r"\begin{align*}" in body
+    log = compiled(rf"\documentclass{{article}}\usepackage{{amsmath}}{BEGIN}{body}{END}", tmp_path)
+    assert "Overfull" not in log and "Missing character" not in log
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("format*/recovery*.json")), ids=lambda path: path.stem)
+def test_a_recovery_guarantee_has_a_symbol_for_every_character(path):
+    source = sos.to_latex(sos.check(path))
+    assert "U{+}" not in source and r"{\preceq}" in source and "a${}_{{i}}$" in source
 
 
 def test_nothing_is_abridged():

@@ -1,11 +1,12 @@
 """Results as self-contained Lean 4 files, which need core Lean and no library.
 
-The file defines polynomial terms, proves each of the kernel's rules about them, and replays the derivation.
-Its last theorem is the claim in ordinary notation, over any ordered field.
+A small proof is one identity. Otherwise the file defines polynomial terms, proves each of the kernel's rules
+about them, and replays the derivation. Its last theorem is the claim, over any ordered field.
 """
 
 from collections.abc import Iterable
 from importlib.resources import files
+from typing import cast
 
 from sosproofs.kernel.algebra import identical
 from sosproofs.kernel.errors import TooLarge
@@ -14,11 +15,13 @@ from sosproofs.kernel.formulas import connect
 from sosproofs.kernel.rules import Hypothesis
 from sosproofs.kernel.statement import Relation
 from sosproofs.render.lean.derivation import Derivation, converted, coordinates, sign_at
-from sosproofs.render.lean.exports import Export, concluded, conclusion, refusal, stated
+from sosproofs.render.lean.exports import Export, concluded, conclusion, hypothesis_binders, refusal, stated
 from sosproofs.render.lean.formulas import difference, equivalence, evaluated
 from sosproofs.render.lean.sentences import sentence_counterexample, sentence_theorem
+from sosproofs.render.lean.short import short_file
 from sosproofs.render.lean.statement import NAMESPACE, Notation
 from sosproofs.render.lean.terms import Proof, Terms
+from sosproofs.render.verbatim import Verbatim
 from sosproofs.results.base import Refutation, Result
 from sosproofs.results.pseudo_expectation import NoProof
 from sosproofs.results.sentences import SentenceRefutation, SentenceTheorem
@@ -64,11 +67,7 @@ def _theorem(theorem: Theorem, name: str) -> Export:
     proof = converted(terms, derivation.applied(theorem.fact, "x", hypotheses), difference(terms, claim))
     premises = [f"given{n} : {evaluated(terms, r)}" for n, r in enumerate(given, 1)]
     last = conclusion(premises, evaluated(terms, claim), f"le_iff.mpr {proof.text}")
-    labels = [notation.fresh(f"h{number}") for number in range(1, len(given) + 1)]
-    binders = [
-        notation.variable_binders(),
-        *(f"({h} : {notation.formula(r)})" for h, r in zip(labels, given)),
-    ]
+    labels, binders = hypothesis_binders(notation, given)
     evidence = concluded(name, notation, map(notation.value, theorem.names), labels)
     return Export(
         [*terms.definitions(), *derivation.theorems, last],
@@ -132,9 +131,12 @@ def _prelude(optional: set[str]) -> list[str]:
 def to_lean(results: Result | Iterable[Result]) -> str:
     """A Lean 4 file whose last theorem, `claim` or `counterexample`, is the result over any ordered field.
 
-    Several results share one file, as `claim_1`, `claim_2` and so on. What cannot be exported raises
-    `ValueError`, with the reason.
+    A small polynomial proof takes at most 40 lines. Several results share one longer file, as `claim_1`,
+    `claim_2` and so on. What cannot be exported raises `ValueError`, with the reason.
     """
+    is_plain = isinstance(results, Theorem) and not isinstance(results, SentenceTheorem)
+    if is_plain and (short := short_file(cast(Theorem, results))):
+        return Verbatim(short)
     if isinstance(results, Iterable) and not isinstance(results, str):
         exports = dict(_export(result, f"_{number}") for number, result in enumerate(results, 1))
     else:
@@ -152,4 +154,4 @@ def to_lean(results: Result | Iterable[Result]) -> str:
         sections.append(f"/-! ## The certificate of `{name}` -/\n\nnamespace {name}\n{lemmas}\nend {name}\n")
     sections.append(f"end\nend {NAMESPACE}\n\n/-! ## What is claimed -/\n")
     sections += [f"{export.theorem}\n\n#print axioms {name}\n" for name, export in exports.items()]
-    return "\n".join(sections)
+    return Verbatim("\n".join(sections))

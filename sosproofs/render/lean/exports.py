@@ -1,8 +1,9 @@
 """The part of a Lean file that belongs to one result."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from sosproofs.kernel.statement import Relation
 from sosproofs.render.lean.statement import NAMESPACE, Notation
 
 
@@ -28,6 +29,13 @@ def concluded(name: str, notation: Notation, values: Iterable[str], proofs: Iter
     """That lemma, at the point with these coordinates."""
     point = f"({NAMESPACE}.point (R := {notation.field}) [{', '.join(values)}])"
     return " ".join([f"{NAMESPACE}.{name}.conclusion", point, *proofs])
+
+
+def hypothesis_binders(notation: Notation, given: Sequence[Relation]) -> tuple[list[str], list[str]]:
+    """The hypotheses' labels, and the binders of the variables and the hypotheses."""
+    labels = [notation.fresh(f"h{number}") for number in range(1, len(given) + 1)]
+    hypotheses = (f"({label} : {notation.formula(relation)})" for label, relation in zip(labels, given))
+    return labels, [notation.variable_binders(), *hypotheses]
 
 
 def stated(name: str, notation: Notation, binders: Iterable[str], claim: str, proof: str) -> str:

@@ -101,6 +101,10 @@ class Notation:
     def polynomial(self, root: Term) -> str:
         return self._written(root)[0]
 
+    def summand(self, root: Term) -> str:
+        """The term, in brackets if it is a sum itself."""
+        return _applied("{}", 65, (66,), [self._written(root)])[0]
+
     def _written(self, root: Term) -> _Text:
         texts: dict[Term, _Text] = {}
         for term in subterms([root]):
