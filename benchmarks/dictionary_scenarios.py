@@ -172,6 +172,8 @@ def scenarios(recordings=None):
         "9×14, ±1 codes, 12 dB": mixed(sparse(14, 20_000, values="sign"), 9, snr=12),
         "5×7, dense Laplace": mixed(independent("l" * 7, 50_000), 5),
         "16×40, 3 nonzeros": mixed(sparse(40, 2000, n_nonzero=3), 16, snr=20),
+        "16×40, one atom ×0.3": mixed(scaled(sparse(40, 5000, n_nonzero=3), [0.3]), 16, snr=20),
+        "18×18, density 0.2": mixed(sparse(18, 15_000, density=0.2)),
         "24×48, 10 nonzeros": mixed(sparse(48, 25_000, n_nonzero=10), 24),
     }
     held_out = {

@@ -1,5 +1,9 @@
 """Many features: alternate greedy coding with least squares, which needs no matrix of fourth moments.
 
+Two rough dictionaries are learned from separate halves of the samples. If they share their atoms, there
+are true ones, and these are grown and pruned until all are found. If not, as in photographs, one of
+them is fitted on to code the samples well.
+
 The noise is taken to be white in the user's coordinates, so the atoms also suit plain matching pursuit.
 """
 
@@ -50,6 +54,10 @@ _COMPANY = 0.4
 _SAME = 0.25
 # Growth goes on while it lowers the noise by this share.
 _PROGRESS = 0.03
+# There are true atoms if two fits share this many of them. Without a count, most of those fitted are spare.
+_SHARED, _SHARED_UNCOUNTED = 0.5, 0.1
+# The origin is near the samples if a feature's centre is, on average, within this many deviations of it.
+_NEAR = 10
 
 
 class _Round(NamedTuple):
@@ -58,6 +66,7 @@ class _Round(NamedTuple):
     Codes have up to `steps` atoms, of those that stand above the noise. They lose
     `shrinkage` times their mean size, so that a mixture of true atoms leaves a residual that pulls
     it apart. The least-squares step is multiplied by `stride`, and damped by `memory` times earlier use.
+    With `pinned`, the offset stays where it is.
     """
 
     steps: int
@@ -65,6 +74,7 @@ class _Round(NamedTuple):
     memory: float = 0.3
     stride: float = 1.5
     shrinkage: float = 0.0
+    pinned: bool = False
 
     @property
     def settling(self) -> "_Round":
@@ -196,7 +206,7 @@ class _Learning:
         codes.data *= shares
         strides = (plan.stride / (use[:, None] + model.cost)).astype(np.float32)
         # The mean residual is the offset's to take. If every atom took it, one-sided codes would overshoot.
-        mean = weights @ residuals / weights.sum()
+        mean = np.zeros_like(model.offset) if plan.pinned else weights @ residuals / weights.sum()
         pulls = codes.T @ residuals - np.outer(codes.sum(axis=0), mean)
         self.advance(1)
         return _Model(
@@ -268,8 +278,41 @@ def _held_rows(samples: Samples, count: int) -> tuple[Floats, NDArray[np.bool_],
     )
 
 
+def _shared(model: _Model, rival: _Model) -> float:
+    """The share of the model's atoms that the rival has too."""
+    neighbours = 1 - ((model.atoms @ model.atoms.T) ** 2 - np.eye(len(model))).max(axis=1)
+    return float(np.mean(distances(model.atoms, rival.atoms) < _SAME * neighbours))
+
+
+def _recovered(
+    model: _Model, whole: _Learning, halves: list[_Learning], plan: _Round, count: int | None
+) -> tuple[_Model, Array, int]:
+    """All the true atoms, or `count` atoms; their errors; and the number of true ones."""
+    model = whole.stages(model, _CODING, _CODING.settling, _CODING.settling).paying(alone=False)
+    model = whole.stages(whole.counted(model, plan), plan.settling, plan.settling)
+    errors = _errors(model, halves, plan, whole.rng)
+    # An idle atom that a refit does not find again only patched up a few rows.
+    kept = (errors < MAX_ERROR) | (model.use >= _IDLE * np.median(model.use))
+    model, errors = model.only(kept), errors[kept]
+    if count is None or count == len(model):
+        return model, errors, len(model)
+    resized = whole.stages(model.filled(count), plan.settling, plan.settling)
+    return resized, _errors(resized, halves, plan, whole.rng), len(model)
+
+
+def _for_coding(model: _Model, whole: _Learning, origin: Array) -> _Model:
+    """Atoms that code the rows well. With no true offset to find, they do without one if they can.
+
+    An offset would serve as one more atom, which any other coder of these atoms would lack.
+    """
+    plan = _CODING
+    if np.abs(origin).mean() < _NEAR:
+        model, plan = replace(model, offset=origin.astype(np.float32)), plan._replace(pinned=True)
+    return whole.stages(model, plan, plan.settling, plan.settling)
+
+
 def alternate(samples: Samples, count: int | None, rng: np.random.Generator, advance: Advance) -> Estimate:
-    """Learn `count` atoms, or as many as pay. Only atoms that two separate fits share are counted."""
+    """Learn `count` atoms, or as many as pay."""
     size = count or max(1, min(2 * samples.n_features, _FIRST_COUNT, samples.n_samples // _FEWEST_ROWS))
     rows, second, center, unit = _held_rows(samples, size)
     energies = squared_norms(rows).astype(float)
@@ -278,21 +321,16 @@ def alternate(samples: Samples, count: int | None, rng: np.random.Generator, adv
     whole, *halves = (_Learning(rows, lengths * part, rng, advance) for part in (tame, ~second, second))
 
     model, rival = (half.sketch(size) for half in halves)
-    model = whole.stages(model, _CODING, _CODING, _CODING.settling, _CODING.settling)
-    model = model if count else model.paying(alone=False)
-    errors, plan, shown = distances(model.atoms, rival.atoms), _CODING, len(model)
-    neighbours = 1 - ((model.atoms @ model.atoms.T) ** 2 - np.eye(len(model))).max(axis=1)
-    if np.mean(errors < _SAME * neighbours) > (0.5 if count else 0.1):
-        # There are true atoms, so it is worth finding them all, with codes as long as they need.
+    model = whole.stages(model, _CODING)
+    shared = _shared(model if count else model.paying(alone=False), rival)
+    if shared > (_SHARED if count else _SHARED_UNCOUNTED):
+        # True codes may be long.
         plan = _Round(min(_MAX_STEPS, samples.n_features // 3 + 1), stride=1.4, shrinkage=0.25)
-        model = whole.stages(whole.counted(model.paying(alone=False), plan), plan.settling, plan.settling)
-        errors = _errors(model, halves, plan, rng)
-        # An idle atom that a refit does not find again only patched up a few rows.
-        kept = (errors < MAX_ERROR) | (model.use >= _IDLE * np.median(model.use))
-        model, errors, shown = model.only(kept), errors[kept], int(kept.sum())
-        if count not in (None, shown):
-            model = whole.stages(model.filled(size), plan.settling, plan.settling)
-            errors = _errors(model, halves, plan, rng)
+        model, errors, shown = _recovered(model, whole, halves, plan, count)
+    else:
+        plan, model = _CODING, _for_coding(model, whole, -center / unit)
+        model = model if count else model.paying(alone=False)
+        errors, shown = distances(model.atoms, rival.atoms), len(model)
 
     some = np.flatnonzero(tame)[:_ROWS_FOR_CODES]
     sparse_codes, residuals = model.code(rows[some], plan.settling)

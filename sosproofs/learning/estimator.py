@@ -57,17 +57,17 @@ class MomentDictionaryLearning(Learner, metaclass=ABCMeta):
         """Refuse options or sizes that the search cannot handle, before any sample is read."""
 
     @abstractmethod
-    def _search(self, front: WhitenedCumulant, samples: Samples, rng: np.random.Generator) -> Array:
-        """At most `front.n_components` unit rows, in the coordinates of `front`."""
+    def _search(self, cumulant: WhitenedCumulant, samples: Samples, rng: np.random.Generator) -> Array:
+        """At most `cumulant.n_components` unit rows, in the coordinates of `cumulant`."""
 
     def _estimate(self, fitting: Fitting) -> Estimate:
         """Settle the count and the shrinkage by a quick search, and then take the atoms from `_search`."""
-        decided = fitting.by_likelihood(lambda front: find_components(front.subspace, fitting.rng))
-        front = fitting.cumulant_for(decided)
-        directions = self._search(front, fitting.samples, fitting.rng)
-        estimate = fitting.unrefined(decided, front, directions)
+        decided = fitting.by_likelihood(lambda cumulant: find_components(cumulant.subspace, fitting.rng))
+        cumulant = fitting.cumulant_for(decided)
+        directions = self._search(cumulant, fitting.samples, fitting.rng)
+        estimate = fitting.unrefined(decided, cumulant, directions)
         if len(directions) and self._refines(estimate):
-            return replace(fitting.refined(front, directions), shown=decided.shown)
+            return replace(fitting.refined(cumulant, directions), shown=decided.shown)
         return estimate
 
     def _refines(self, unrefined: Estimate) -> bool:

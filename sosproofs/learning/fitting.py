@@ -1,4 +1,10 @@
-"""The route from samples to a dictionary, by the number of features and of atoms."""
+"""The route from samples to a dictionary, by the number of features and of atoms.
+
+In few dimensions, a search of the fourth cumulant proposes atoms, and held-out likelihood decides
+(`Fitting.by_likelihood`). In many, the cumulant is costly, so alternation goes first, and moments are
+taken only if they could still do better (`Fitting.best`). An estimator whose atoms must come from its
+own search takes just the count and the errors from that decision (`Fitting.unrefined`).
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -25,11 +31,13 @@ _QUICK, _AFFORDABLE, _LAST_RESORT = 32, 64, 128
 _SAMPLES_PER_MOMENT = 5
 # Directions kept beyond the number of atoms, so that coloured noise cannot displace an atom.
 _SPARE_DIMENSIONS = 16
-# With fewer samples than this for each dimension, no model can be checked on held-out ones.
+# With fewer samples than this for each dimension, or in all, no model can be checked on held-out ones.
 _SAMPLES_PER_DIMENSION = 5
-_FEWEST_SAMPLES = 20
+_FEWEST_SAMPLES = 50
 # Between the loudest and the quietest tenth of the samples. Eight Gaussian nonzeros give about 2.
 _LOUDNESS_RATIO = 3
+# Peaks with this error are too far from any atom for likelihood, or gentler shrinking, to start from.
+_USELESS_ERROR = 0.3
 
 # From a cumulant, at most its number of unit rows, in its own coordinates.
 Search = Callable[[WhitenedCumulant], Array]
@@ -41,13 +49,13 @@ def _is_arbitrary(estimate: Estimate) -> bool:
 
 
 class Fitting:
-    """One fit of `count` atoms, or of as many as the samples show. `front` is the cumulant in use."""
+    """One fit of `count` atoms, or of as many as the samples show. `cumulant` is the cumulant in use."""
 
     def __init__(
         self, samples: Samples, count: int | None, rng: np.random.Generator, advance: Advance
     ) -> None:
         self.samples, self.count, self.rng, self.advance = samples, count, rng, advance
-        self.front: WhitenedCumulant | None = None
+        self.cumulant: WhitenedCumulant | None = None
         check_identifiable(count, samples.n_features, "features")
         if count is not None and count > MAX_ATOMS:
             raise ValueError(f"The limit is {MAX_ATOMS:,} atoms, and {count:,} were asked for.")
@@ -62,16 +70,21 @@ class Fitting:
 
     @cached_property
     def _axes(self) -> Standardization:
+        """The directions in which models are fitted: all of them, unless there are far fewer atoms."""
         axes = principal_axes(self.samples.pilot)
         check_identifiable(self.count, axes.dimension, "independent directions (all that these samples span)")
-        affordable = max(self.count or 1, len(self.samples.pilot) // (2 * _SAMPLES_PER_DIMENSION))
-        overcomplete = self.count is None and self.dimension == self.samples.n_features <= _QUICK
-        return axes if overcomplete else axes.strongest(min(self.dimension + _SPARE_DIMENSIONS, affordable))
+        if self.count is None and self.samples.n_features <= _QUICK:
+            return axes
+        supported = max(self.count or 1, len(self.samples.pilot) // (2 * _SAMPLES_PER_DIMENSION))
+        return axes.strongest(min(self.dimension + _SPARE_DIMENSIONS, supported))
 
     @cached_property
     def _cumulants(self) -> Cumulants:
-        axes = self._axes.strongest(self.dimension)
-        return Cumulants(self.samples, axes, self.count)
+        return Cumulants(self.samples, self._axes.strongest(self.dimension), self.count)
+
+    @property
+    def _is_overcomplete(self) -> bool:
+        return (self.count or 0) > self.samples.n_features
 
     @property
     def _moments_are_hopeless(self) -> bool:
@@ -85,33 +98,43 @@ class Fitting:
         peaks = np.abs(rows - np.median(rows, axis=0)).max(axis=1)
         return bool(np.quantile(peaks, 0.9) > _LOUDNESS_RATIO * np.quantile(peaks, 0.1))
 
-    def _proposal(self, front: WhitenedCumulant, search: Search) -> Proposal:
-        self.front, directions = front, search(front)
+    def _proposal(self, cumulant: WhitenedCumulant, search: Search) -> Proposal:
+        """The peaks of this cumulant, which becomes the one in use."""
+        self.cumulant, directions = cumulant, search(cumulant)
         # A peak that lies outside the subspace is no atom, however well the halves agree on it.
-        misfits = front.misfits(directions)
-        return Proposal(
-            front.to_atoms(directions), np.maximum(front.errors(directions), misfits * (misfits > MAX_MISFIT))
-        )
+        misfits = cumulant.misfits(directions)
+        errors = np.maximum(cumulant.errors(directions), np.where(misfits > MAX_MISFIT, misfits, 0))
+        return Proposal(cumulant.to_atoms(directions), errors)
+
+    def _first_proposal(self, search: Search) -> Proposal:
+        """From the hardest shrinkage, which needs the fewest samples."""
+        if self.count is None:
+            return self._proposal(first_guess(self._cumulants), search)
+        return self._proposal(self._cumulants.at(SHRINKAGES[0]).with_rank(self.count), search)
 
     def _second_opinion(self, given: Proposal, search: Search) -> tuple[Proposal | None, int | None]:
+        """The best overcomplete proposal at any shrinkage, and the count that the moments bear out."""
         size = self._cumulants.axes.dimension
         if self._moments_are_hopeless or size < self._axes.dimension:
             return None, None
-        first = self.front
-        front, shown = best_overcomplete(self._cumulants, self.count if (self.count or 0) > size else None)
-        if front and first and front.operator is first.operator and front.n_components == first.n_components:
+        first = self.cumulant
+        best, shown = best_overcomplete(self._cumulants, self.count if (self.count or 0) > size else None)
+        if best is None:
+            return None, shown
+        if first and best.operator is first.operator and best.n_components == first.n_components:
             return given, shown
-        proposal = None if front is None else self._proposal(front, search)
-        if first is not None and not (proposal and proposal.is_clean):
-            self.front = first
+        proposal = self._proposal(best, search)
+        if first and not proposal.is_clean:
+            self.cumulant = first
         return proposal, shown
 
     def _selected(self, proposal: Proposal, count: int | None, search: Search | None) -> Estimate:
+        """The model that held-out samples prefer. Without `search`, no other proposal is sought."""
         axes = self._axes
         if len(self.samples.pilot) < max(_FEWEST_SAMPLES, _SAMPLES_PER_DIMENSION * axes.dimension):
             return Estimate.unchecked(proposal.atoms, axes.center, axes.whitener)
-        if self.front is not None:
-            axes = replace(axes, trusted=self.front.standardization.trusted)
+        if self.cumulant is not None:
+            axes = replace(axes, trusted=self.cumulant.standardization.trusted)
         selection = Selection(self.samples, axes, count, self.rng, self.advance)
         return selection.decide(
             proposal, lambda: self._second_opinion(proposal, search) if search else (proposal, None)
@@ -120,42 +143,46 @@ class Fitting:
     def _alternated(self) -> Estimate:
         return alternate(self.samples, self.count, self.rng, self.advance)
 
-    def by_likelihood(self, search: Search, start: Estimate | None = None) -> Estimate:
-        """The model that held-out samples prefer. `start` proposes in place of slow moments."""
-        if start is not None and self.dimension > _AFFORDABLE:
-            return self._selected(Proposal(start.atoms, start.errors), self.count, search)
-        cumulants = self._cumulants
-        front = cumulants.at(SHRINKAGES[0]).with_rank(self.count) if self.count else first_guess(cumulants)
-        return self._selected(self._proposal(front, search), self.count, search)
+    def by_likelihood(self, search: Search) -> Estimate:
+        """Moments propose, and held-out likelihood decides."""
+        return self._selected(self._first_proposal(search), self.count, search)
 
-    def _is_final(self, alternated: Estimate, overcomplete: bool) -> bool:
+    def _is_final(self, alternated: Estimate) -> bool:
         """Whether it is not worth trying moments for codes with many nonzeros, or the square model."""
         if self.dimension > MAX_DIMENSION:
             return True
         if not _is_arbitrary(alternated):
             return self.dimension > _AFFORDABLE and not is_doubtful(alternated)
-        if overcomplete:
+        if self._is_overcomplete:
             return self._moments_are_hopeless or self._varies_in_loudness
         return self.dimension > _LAST_RESORT and self._varies_in_loudness
 
-    def best(self, search: Search) -> Estimate:
-        """By likelihood where moments are affordable, and otherwise by alternation."""
-        overcomplete = (self.count or 0) > self.samples.n_features
-        early = self.dimension > (_QUICK if overcomplete else _AFFORDABLE)
-        alternated = self._alternated() if early else None
-        if alternated is not None and self._is_final(alternated, overcomplete):
+    def _after_alternation(self, alternated: Estimate, search: Search) -> Estimate:
+        """These atoms, unless likelihood can find ones that are not arbitrary."""
+        if self._is_final(alternated):
             return alternated
-        estimate = self.by_likelihood(search, alternated)
+        if self.dimension > _AFFORDABLE:
+            proposal = Proposal(alternated.atoms, alternated.errors)
+        else:
+            proposal = self._first_proposal(search)
+            if _is_arbitrary(alternated) and np.median(proposal.errors) > _USELESS_ERROR:
+                return alternated
+        estimate = self._selected(proposal, self.count, search)
+        return alternated if _is_arbitrary(estimate) else estimate
+
+    def best(self, search: Search) -> Estimate:
+        """By likelihood where moments are quick, and otherwise by alternation first."""
+        if self.dimension > (_QUICK if self._is_overcomplete else _AFFORDABLE):
+            return self._after_alternation(self._alternated(), search)
+        estimate = self.by_likelihood(search)
         # Where there are no true atoms, what is left to want is atoms that code the samples well.
-        if (early or overcomplete) and _is_arbitrary(estimate):
-            return alternated or self._alternated()
-        return estimate
+        return self._alternated() if self._is_overcomplete and _is_arbitrary(estimate) else estimate
 
     def cumulant_for(self, estimate: Estimate) -> WhitenedCumulant:
         """The cumulant in which a search has the best chance of finding these atoms."""
         atoms, cumulants = estimate.atoms, self._cumulants
-        if not estimate.refined and self.front is not None:
-            return self.front
+        if not estimate.refined and self.cumulant is not None:
+            return self.cumulant
         if len(atoms) < self._axes.dimension:
             # The strongest directions would not do in coloured noise.
             metric = np.asarray(estimate.coder.metric)
@@ -168,16 +195,13 @@ class Fitting:
             cumulants = Cumulants(self.samples, span, len(atoms))
         elif self.count is None:
             cumulants = Cumulants(self.samples, self._axes, len(atoms))
-        fronts = []
-        for shrinkage in SHRINKAGES:
-            fronts.append(front := cumulants.at(shrinkage).with_rank(len(atoms)))
-            if front.dimension > _QUICK:
-                break
-        return min(fronts, key=lambda front: front.pull(atoms))
+        shrinkages = SHRINKAGES if cumulants.axes.dimension <= _QUICK else SHRINKAGES[:1]
+        candidates = [cumulants.at(shrinkage).with_rank(len(atoms)) for shrinkage in shrinkages]
+        return min(candidates, key=lambda cumulant: cumulant.pull(atoms))
 
-    def unrefined(self, estimate: Estimate, front: WhitenedCumulant, directions: Array) -> Estimate:
+    def unrefined(self, estimate: Estimate, cumulant: WhitenedCumulant, directions: Array) -> Estimate:
         """The peaks `directions` in place of the estimate's atoms, with errors that count the difference."""
-        self.front, atoms = front, front.to_atoms(directions)
+        self.cumulant, atoms = cumulant, cumulant.to_atoms(directions)
         partners = estimate.only(match_atoms(atoms, estimate.atoms))
         signs = np.where(np.sum(atoms * partners.atoms, axis=1, keepdims=True) < 0, -1, 1)
         gaps = 1 - np.sum(atoms * partners.atoms, axis=1) ** 2
@@ -187,11 +211,11 @@ class Fitting:
 
     def agreement(self, estimate: Estimate) -> tuple[Array, Array]:
         """Each atom's closeness to the cumulant's subspace, and the spectrum, where a cumulant was taken."""
-        if self.front is None or not len(estimate.atoms):
+        if self.cumulant is None or not len(estimate.atoms):
             return 1 - estimate.errors, np.empty(0)
-        front = self.front.with_rank(min(len(estimate.atoms), len(self.front.spectrum)))
-        return front.quality(estimate.atoms), front.spectrum
+        cumulant = self.cumulant.with_rank(min(len(estimate.atoms), len(self.cumulant.spectrum)))
+        return cumulant.quality(estimate.atoms), cumulant.spectrum
 
-    def refined(self, front: WhitenedCumulant, directions: Array) -> Estimate:
+    def refined(self, cumulant: WhitenedCumulant, directions: Array) -> Estimate:
         """The best model that starts from the peaks `directions`."""
-        return self._selected(self._proposal(front, lambda _: directions), len(directions), None)
+        return self._selected(self._proposal(cumulant, lambda _: directions), len(directions), None)

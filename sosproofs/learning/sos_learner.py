@@ -7,13 +7,7 @@ import numpy as np
 
 from sosproofs.learning.estimator import MomentDictionaryLearning
 from sosproofs.learning.moments.cumulant import WhitenedCumulant, fits_well
-from sosproofs.learning.options import (
-    BOOLEAN,
-    NONE,
-    Allowed,
-    integer_from,
-    one_of,
-)
+from sosproofs.learning.options import BOOLEAN, NONE, Allowed, integer_from, one_of
 from sosproofs.learning.refinement import Estimate
 from sosproofs.learning.samples import Samples, progress_bar
 from sosproofs.learning.sos import sextic
@@ -165,35 +159,37 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
             return unrefined.improvable and self.objective == "subspace"
         return bool(self.refine)
 
-    def _search(self, front: WhitenedCumulant, samples: Samples, rng: np.random.Generator) -> Array:
+    def _search(self, cumulant: WhitenedCumulant, samples: Samples, rng: np.random.Generator) -> Array:
         self._bounds = None
         if self.sigma is not None:
-            center = front.standardization.center
+            center = cumulant.standardization.center
             self._bounds = VerifiedBounds(
-                samples, center, front.n_components, self.order, self.sigma, self.phi
+                samples, center, cumulant.n_components, self.order, self.sigma, self.phi
             )
             self.n_rejected_ = 0
-        if front.dimension == 1:
+        if cumulant.dimension == 1:
             return np.ones((1, 1))
         if self.objective == "moments":
-            return self._collect(self._maximizers(front, samples, rng), front)
-        if self.order == 6 and (found := self._from_sixth_cumulant(front, samples, rng)) is not None:
+            return self._collect(self._maximizers(cumulant, samples, rng), cumulant)
+        if self.order == 6 and (found := self._from_sixth_cumulant(cumulant, samples, rng)) is not None:
             return found
-        squares = PowerSubspace(front.subspace.basis, front.subspace.weights, lifts=space(front.dimension, 2))
-        return self._collect(spread_and_round(squares, self._degree, rng), front)
+        squares = PowerSubspace(
+            cumulant.subspace.basis, cumulant.subspace.weights, lifts=space(cumulant.dimension, 2)
+        )
+        return self._collect(spread_and_round(squares, self._degree, rng), cumulant)
 
     def _from_sixth_cumulant(
-        self, front: WhitenedCumulant, samples: Samples, rng: np.random.Generator
+        self, cumulant: WhitenedCumulant, samples: Samples, rng: np.random.Generator
     ) -> Array | None:
-        sextics = space(front.dimension, 6)
-        form, to_front = sextic.cumulant_form(front, samples)
-        cubes = PowerSubspace.of_matrix(sextics.half, sextics.flatten(form), front.n_components)
-        found = unit_rows(self._collect(spread_and_round(cubes, self._degree, rng), front) @ to_front)
-        if front.is_featureless:
+        sextics = space(cumulant.dimension, 6)
+        form, to_cumulant = sextic.cumulant_form(cumulant, samples)
+        cubes = PowerSubspace.of_matrix(sextics.half, sextics.flatten(form), cumulant.n_components)
+        found = unit_rows(self._collect(spread_and_round(cubes, self._degree, rng), cumulant) @ to_cumulant)
+        if cumulant.is_featureless:
             return found
         # Fourth moments have far less sampling error, so where they show anything they have the last word.
-        found = front.subspace.polish(found, found[:0])
-        scores = front.subspace.closeness(found)
+        found = cumulant.subspace.polish(found, found[:0])
+        scores = cumulant.subspace.closeness(found)
         if fits_well(scores) and len(best_distinct(found, scores, _SAME_COR, len(found))) == len(found):
             return found
         self.warnings_.append(
@@ -202,36 +198,36 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
         )
         return None
 
-    def _collect(self, rows: Iterator[Array], front: WhitenedCumulant) -> Array:
-        found = np.empty((0, front.dimension))
-        with progress_bar("Solving and rounding", front.n_components, "atoms", self.verbose) as bar:
+    def _collect(self, rows: Iterator[Array], cumulant: WhitenedCumulant) -> Array:
+        found = np.empty((0, cumulant.dimension))
+        with progress_bar("Solving and rounding", cumulant.n_components, "atoms", self.verbose) as bar:
             for row in rows:
                 found = np.vstack([found, row])
                 bar.update(1)
         return found
 
     def _maximizers(
-        self, front: WhitenedCumulant, samples: Samples, rng: np.random.Generator
+        self, cumulant: WhitenedCumulant, samples: Samples, rng: np.random.Generator
     ) -> Iterator[Array]:
         """The notes' algorithm on whitened samples. Thresholds are applied to the raw ones."""
-        if front.n_components > front.dimension:
+        if cumulant.n_components > cumulant.dimension:
             self.warnings_.append(
-                f'objective="moments" is biased on an overcomplete dictionary ({front.n_components} atoms in '
-                f"{front.dimension} dimensions): the moment form does not peak at the atoms. The default, "
-                'objective="subspace", removes that bias.'
+                f'objective="moments" is biased on an overcomplete dictionary ({cumulant.n_components} '
+                f"atoms in {cumulant.dimension} dimensions): the moment form does not peak at the atoms. The "
+                'default, objective="subspace", removes that bias.'
             )
         form = (
-            space(front.dimension, 4).form(front.moments)
+            space(cumulant.dimension, 4).form(cumulant.moments)
             if self.order == 4
-            else sextic.moment_form(front, samples)
+            else sextic.moment_form(cumulant, samples)
         )
         # Codes that are flatter than Gaussian put the atoms at the form's minima.
-        form *= -1 if front.subspace.weights.sum() < 0 else 1
-        top, found = space(front.dimension, self._degree), np.empty((0, front.dimension))
-        while len(found) < front.n_components:
+        form *= -1 if cumulant.subspace.weights.sum() < 0 else 1
+        top, found = space(cumulant.dimension, self._degree), np.empty((0, cumulant.dimension))
+        while len(found) < cumulant.n_components:
             row = next_maximizer(top, form, self.order, found, rng)
             if row is not None and self._bounds is not None:
-                row = self._vetted(self._bounds, row, found, front, rng)
+                row = self._vetted(self._bounds, row, found, cumulant, rng)
             if row is None:
                 return
             found = np.vstack([found, row])
@@ -242,12 +238,12 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
         bounds: VerifiedBounds,
         row: Array,
         found: Array,
-        front: WhitenedCumulant,
+        cumulant: WhitenedCumulant,
         rng: np.random.Generator,
     ) -> Array | None:
         """The row, a better one from the raw relaxation, or None where the search should stop."""
-        accepted = front.to_atoms(found)
-        verdict = bounds.judge(np.vstack([accepted, front.to_atoms(row)]))
+        accepted = cumulant.to_atoms(found)
+        verdict = bounds.judge(np.vstack([accepted, cumulant.to_atoms(row)]))
         if verdict.values[-1] >= verdict.stopping:
             return row
         remainder = bounds.remainder(accepted, self._degree, verdict.stopping)
@@ -257,7 +253,9 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
         if remainder is None:
             return None
         atom = best_rounding(remainder, bounds.form, self.order, accepted, EXCLUDED_COR, rng)
-        return front.to_directions(atom) if bounds.judge(np.vstack([accepted, atom])).accepted[-1] else None
+        return (
+            cumulant.to_directions(atom) if bounds.judge(np.vstack([accepted, atom])).accepted[-1] else None
+        )
 
     def _review(self, estimate: Estimate) -> Estimate:
         if (bounds := self._bounds) is None:

@@ -7,10 +7,7 @@ import numpy as np
 from sosproofs.learning.estimator import MomentDictionaryLearning
 from sosproofs.learning.fitting import Fitting
 from sosproofs.learning.moments.cumulant import WhitenedCumulant
-from sosproofs.learning.options import (
-    Allowed,
-    one_of,
-)
+from sosproofs.learning.options import Allowed, one_of
 from sosproofs.learning.refinement import Estimate
 from sosproofs.learning.samples import Samples, progress_bar
 from sosproofs.tensors.lifting import MAX_DIMENSION, Array
@@ -87,12 +84,12 @@ class TensorDictionaryLearning(MomentDictionaryLearning):
 
     def _estimate(self, fitting: Fitting) -> Estimate:
         if self.refine or fitting.dimension > MAX_DIMENSION:
-            return fitting.best(lambda front: self._search(front, fitting.samples, fitting.rng))
+            return fitting.best(lambda cumulant: self._search(cumulant, fitting.samples, fitting.rng))
         return super()._estimate(fitting)
 
-    def _search(self, front: WhitenedCumulant, samples: Samples, rng: np.random.Generator) -> Array:
+    def _search(self, cumulant: WhitenedCumulant, samples: Samples, rng: np.random.Generator) -> Array:
         if self.method == "subspace":
-            with progress_bar("Searching", front.n_components, "atoms", self.verbose) as bar:
-                return find_components(front.subspace, rng, bar.update)
-        search = deflate_in_turn if front.n_components <= front.dimension else grow_and_fit
-        return search(front.subspace, front.n_components, rng).vectors
+            with progress_bar("Searching", cumulant.n_components, "atoms", self.verbose) as bar:
+                return find_components(cumulant.subspace, rng, bar.update)
+        search = deflate_in_turn if cumulant.n_components <= cumulant.dimension else grow_and_fit
+        return search(cumulant.subspace, cumulant.n_components, rng).vectors

@@ -144,6 +144,13 @@ def test_doubts_name_their_cause(data, cause, given):
         fit(samples, len(atoms) if given else None)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_too_few_samples_never_lose_an_atom_silently(seed):
+    planted = make_planted(8, 12, 180, values="gaussian", snr=20, random_state=seed)
+    with pytest.warns(RecoveryWarning, match="Too few samples"):
+        fit(planted.samples)
+
+
 @pytest.mark.parametrize("name", ["few sources", "unequal atoms"])
 def test_errors_are_of_the_size_of_the_true_ones(name):
     atoms, samples = SOLVABLE[name]
@@ -172,7 +179,7 @@ def test_degenerate_samples_give_finite_results(shape, kind):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RecoveryWarning)
         model = fit(samples)
-    assert model.warnings_ or len(samples) >= 25
+    assert model.warnings_ or len(samples) >= 50
     assert all(
         np.isfinite(part).all() for part in (model.components_, model.errors_, model.transform(samples))
     )

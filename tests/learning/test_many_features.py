@@ -82,3 +82,11 @@ def test_patches_are_coded_better_than_by_cosines():
 
     cosines = dctn(np.eye(144).reshape(-1, 12, 12), axes=(1, 2), norm="ortho").reshape(144, 144).T
     assert left(model.components_) < 0.8 * left(cosines)
+
+
+def test_atoms_of_coloured_patches_need_no_offset():
+    picture = load_sample_image("flower.jpg")[150:280, 250:400]
+    patches = extract_patches_2d(picture, (8, 8), max_patches=2000, random_state=0).reshape(-1, 192) / 255
+    with pytest.warns(RecoveryWarning):
+        model = fit(patches, 155)
+    assert np.abs(model.offset_).max() < 1e-5 < patches.mean(axis=0).min()

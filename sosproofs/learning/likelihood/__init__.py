@@ -1,1 +1,6 @@
-"""Two models of the samples, fitted and compared by likelihood: independent sources, and sparse codes."""
+"""Two models of the samples, fitted and compared by likelihood: independent sources, and sparse codes.
+
+`selection` chooses between them, on the rows of a `frame`. The square model is fitted in `square`, and
+gets its count and errors in `separation`. The sparse one is fitted in `sparse`, gets its count in
+`counting`, and its errors in `estimates`.
+"""

@@ -21,6 +21,8 @@ _ROUNDS = 4
 _FIRST_ROWS = 40
 # An atom's saving is estimated from this many of the samples that use it.
 _USERS = 24
+# Atoms that are equally strong can differ by this factor in what they save on few samples.
+_UNEVEN = 3
 # Atoms above this Cor are one atom.
 _TWINS = 0.97
 # Atoms above this Cor may have shared one atom's samples between them.
@@ -47,6 +49,7 @@ _BUSY = 0.25
 
 
 def _standing_out(noise: Array, mixing: Array, units: Array, ratio: float, singular: bool) -> int:
+    """How many axes of the noise, in these units, are `ratio` times the rest and compare with an atom."""
     root = np.linalg.qr(units.T).R
     shares = np.linalg.eigvalsh(root @ noise @ root.T)[::-1][: len(noise) - singular * len(mixing)]
     shares = np.append(shares, [0.0] * singular)
@@ -92,6 +95,11 @@ def savings(model: Sparse, rows: Rows) -> Array:
     )
     saved: Array = lost + coding.weights.sum() * np.log1p(-np.minimum(model.rates, 0.5))
     return saved
+
+
+def may_lack_atoms(model: Sparse, rows: Rows) -> bool:
+    """Whether an atom pays so narrowly that another like it could have failed to."""
+    return bool(savings(model, rows).min() < _UNEVEN * rows.price)
 
 
 def _is_sum(model: Sparse) -> NDArray[np.bool_]:

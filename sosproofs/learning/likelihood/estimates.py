@@ -76,7 +76,7 @@ def _described(model: Sparse, frame: Frame, errors: Array, shown: int | None) ->
 
 
 def sparse_estimate(
-    model: Sparse, frame: Frame, proposal: Proposal, shown: int, rng: np.random.Generator
+    model: Sparse, frame: Frame, proposal: Proposal, shown: int | None, rng: np.random.Generator
 ) -> Estimate:
     """The model, refitted to as many of the frame's rows as it can use."""
     # Without noise to average away, more rows would add nothing.

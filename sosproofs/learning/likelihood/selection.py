@@ -1,4 +1,10 @@
-"""Moments and FastICA propose, and held-out likelihood decides."""
+"""Moments and FastICA propose, and held-out likelihood decides.
+
+1. The sparse model is counted, from the moments' atoms or from the square model's sources.
+2. If the likelier of the two models is plainly right, it is returned.
+3. Otherwise the moments give a second opinion. Dense or noisy codes with more atoms than dimensions
+   defeat both models, so there the moments' own atoms stand.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from sosproofs.learning.diagnostics import MAX_ERROR, MAX_LINK, MAX_UNEXPLAINED
-from sosproofs.learning.likelihood.counting import counted, resized
+from sosproofs.learning.likelihood.counting import counted, may_lack_atoms, resized
 from sosproofs.learning.likelihood.estimates import (
     SHARP,
     Proposal,
@@ -60,6 +66,9 @@ class Selection:
         start = max(starts, key=self._score) if starts[1:] else starts[0]
         return counted(start, self.frame, self.rng, self.advance)
 
+    def _is_sharp(self, sparse: Sparse, level: float = SHARP) -> bool:
+        return sharpness(sparse, self.frame) > level
+
     def _is_linked(self, sparse: Sparse) -> bool:
         return bool(links(sparse.code(self.frame.training).own_codes).max() > MAX_LINK)
 
@@ -75,8 +84,11 @@ class Selection:
         return not fair or self._score(self._separation.rough) > self._score(sparse)
 
     def _sparse_estimate(self, sparse: Sparse, proposal: Proposal) -> Estimate:
-        shown = len(sparse)
-        if self.count is not None and self.count != shown:
+        """The sparse model's atoms, made up or cut down to the count if one was given."""
+        shown: int | None = len(sparse)
+        if self.count is None:
+            shown = None if may_lack_atoms(sparse, self.frame.training) else shown
+        elif self.count != shown:
             # Atoms whose codes depend on each other are no evidence of their number.
             shown = self.count if self._is_linked(sparse) else shown
             models = [sparse, self._start(proposal).fitted(self.frame.training, 4)]
@@ -85,6 +97,7 @@ class Selection:
         return sparse_estimate(sparse, self.frame, proposal, shown, self.rng)
 
     def _likeliest(self, sparse: Sparse, proposal: Proposal) -> Estimate:
+        """The atoms of whichever model held-out rows prefer."""
         if self._square_wins(sparse):
             return self._separation.estimate
         estimate = self._sparse_estimate(sparse, proposal)
@@ -97,12 +110,12 @@ class Selection:
         if self._square_wins(sparse):
             return not self._separation.may_stand_in
         confirmed = proposal.is_clean and len(proposal.atoms) == len(sparse)
-        return sharpness(sparse, self.frame) > (SHARP if confirmed else _VERY_SHARP)
+        return self._is_sharp(sparse, SHARP if confirmed else _VERY_SHARP)
 
     def _first_count(self, proposal: Proposal) -> Sparse:
         """The sparse model from the proposal, or from the square model's sources if they start better."""
         starts = [self._start(proposal)]
-        if not (self.overcomplete and (proposal.is_clean or sharpness(starts[0], self.frame) > SHARP)):
+        if not (self.overcomplete and (proposal.is_clean or self._is_sharp(starts[0]))):
             sources = self._separation.sources
             starts.append(start_sparse(unit_rows(sources.mixing[: max(sources.paying, 1)]), self.frame))
         return self._counted(starts)
@@ -114,15 +127,18 @@ class Selection:
         return self._counted([sparse, *starts]) if starts or self.frame is not before else sparse
 
     def _against_moments(self, sparse: Sparse, moments: Proposal, shown: int | None) -> Estimate:
-        """Dense or noisy codes with more atoms than dimensions defeat both models, but not the moments."""
-        count, lacking = len(moments.atoms), len(moments.atoms) - len(sparse)
-        if sharpness(sparse, self.frame) > SHARP:
+        """The likeliest model if its codes are sharp. Otherwise the moments, if they have more to show."""
+        if self._is_sharp(sparse):
             estimate = self._likeliest(sparse, moments)
             missed = moments.is_clean and (shown or 0) > len(sparse) and not self._square_wins(sparse)
             return replace(estimate, shown=None) if missed and self.count is None else estimate
-        if not (lacking >= 0 if moments.is_clean else self.overcomplete and lacking > 0):
+        count = len(moments.atoms)
+        # Unreliable peaks are taken only where the sparse model falls short of an overcomplete count.
+        usable = count >= len(sparse) if moments.is_clean else self.overcomplete and count > len(sparse)
+        if not usable:
             return self._without_moments(sparse, moments)
-        shown = shown if lacking else count
+        if count == len(sparse):
+            shown = count
         if self.count in (None, count):
             return proposed_estimate(self._start(moments), self.frame, moments.errors, shown or self.count)
         estimate = self._likeliest(sparse, moments)
@@ -131,7 +147,7 @@ class Selection:
     def _without_moments(self, sparse: Sparse, proposal: Proposal) -> Estimate:
         """Dense sources that depend on each other may stand in for more than the moments can identify."""
         estimate = self._likeliest(sparse, proposal)
-        dependent = self.count is None and sharpness(sparse, self.frame) < SHARP and estimate.links.max() > 0
+        dependent = self.count is None and not self._is_sharp(sparse) and estimate.links.max() > 0
         # A signal has too few independent rows for a slight dependence to count.
         return replace(estimate, shown=None) if dependent and self._separation.steps is None else estimate
 
@@ -141,9 +157,9 @@ class Selection:
             return self._separation.estimate
         sparse = self._first_count(proposal)
         if self._is_plain(sparse, proposal):
-            return self._likeliest(
-                sparse if self._square_wins(sparse) else self._recount(sparse, []), proposal
-            )
+            if not self._square_wins(sparse):
+                sparse = self._recount(sparse, [])
+            return self._likeliest(sparse, proposal)
         moments, shown = second_opinion()
         if not self._square_wins(sparse) or (moments is not None and moments.is_clean):
             sparse = self._recount(sparse, [] if moments is None or moments is proposal else [moments])

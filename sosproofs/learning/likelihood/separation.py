@@ -92,6 +92,7 @@ def _are_dependent(sources: Array) -> bool:
 
 
 def _doubt(estimate: Estimate) -> float:
+    """The worst error and the worst link as one figure, weighed about as their warnings are."""
     return float(estimate.errors.max() + estimate.links.max() / 4)
 
 

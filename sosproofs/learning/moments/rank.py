@@ -22,40 +22,61 @@ _NEGLIGIBLE = 0.3
 _FEW_DIMENSIONS = 32
 
 
-def _drops(front: WhitenedCumulant, above: int = 0) -> list[int]:
+def _drops(cumulant: WhitenedCumulant, above: int = 0) -> list[int]:
     """The counts over `above` after which the eigenvalues drop most sharply."""
-    sizes = np.abs(front.spectrum[: largest_count(front.dimension) + 1])
-    gaps = (sizes[:-1] / np.maximum(sizes[1:], _NEGLIGIBLE * front.sampling_noise + 1e-300))[above:]
+    sizes = np.abs(cumulant.spectrum[: largest_count(cumulant.dimension) + 1])
+    gaps = (sizes[:-1] / np.maximum(sizes[1:], _NEGLIGIBLE * cumulant.sampling_noise + 1e-300))[above:]
     return [above + int(index) + 1 for index in np.argsort(-gaps)[:_GAPS_TRIED] if gaps[index] >= _MIN_GAP]
 
 
 class _Candidate(NamedTuple):
     """A count at one shrinkage, with the mean misfit of its peaks, and whether they bear it out."""
 
-    front: WhitenedCumulant
+    cumulant: WhitenedCumulant
     misfit: float
     confirmed: bool
 
     @classmethod
-    def of(cls, front: WhitenedCumulant) -> "_Candidate":
-        misfits = front.misfits(find_components(front.subspace, np.random.default_rng(0)))
-        above_noise = abs(front.spectrum[front.n_components - 1]) > front.sampling_noise
-        return cls(front, float(misfits.mean()), bool(above_noise and misfits.max() <= MAX_MISFIT))
+    def of(cls, cumulant: WhitenedCumulant) -> "_Candidate":
+        misfits = cumulant.misfits(find_components(cumulant.subspace, np.random.default_rng(0)))
+        above_noise = abs(cumulant.spectrum[cumulant.n_components - 1]) > cumulant.sampling_noise
+        return cls(cumulant, float(misfits.mean()), bool(above_noise and misfits.max() <= MAX_MISFIT))
+
+    @property
+    def rank(self) -> int:
+        return self.cumulant.n_components
 
     @property
     def is_complete(self) -> bool:
-        last, following = np.abs(self.front.spectrum[self.front.n_components - 1 :][:2])
-        return bool(following < max(last / _CLEAR_GAP, _WITHIN_NOISE * self.front.resolution))
+        """Whether the next eigenvalue is too small to be one more atom's."""
+        last, following = np.abs(self.cumulant.spectrum[self.rank - 1 :][:2])
+        return bool(following < max(last / _CLEAR_GAP, _WITHIN_NOISE * self.cumulant.resolution))
 
 
-def _has_greater(tried: list[_Candidate], best: _Candidate) -> bool:
-    return any(one.confirmed and one.front.n_components == best.front.n_components + 1 for one in tried)
+def _candidates(cumulants: Cumulants, count: int | None) -> list[_Candidate]:
+    """Each likely overcomplete count at each shrinkage: the confirmed first, and then by misfit."""
+    tried: list[_Candidate] = []
+    for shrinkage in SHRINKAGES:
+        cumulant = cumulants.at(shrinkage)
+        ranks = {*_drops(cumulant, cumulant.dimension), *([count] if count else [])}
+        tried += [_Candidate.of(cumulant.with_rank(rank)) for rank in sorted(ranks)]
+        if cumulant.dimension > _FEW_DIMENSIONS and any(one.confirmed for one in tried):
+            break
+    return sorted(tried, key=lambda one: (not one.confirmed, one.misfit))
+
+
+def _best_confirmed(tried: list[_Candidate], count: int | None) -> _Candidate | None:
+    """Of those that fit nearly best, the given count if it leaves nothing out, and else the greatest."""
+    good = [one for one in tried if one.confirmed and one.misfit <= _NEARLY_AS_GOOD * tried[0].misfit]
+    if any(one.rank == count and one.is_complete for one in good):
+        good = [one for one in good if one.rank == count]
+    return max(good, key=lambda one: one.rank, default=None)
 
 
 def first_guess(cumulants: Cumulants) -> WhitenedCumulant:
     """The hardest shrinkage, at its sharpest drop; with none, at one atom to a dimension."""
-    front = cumulants.at(SHRINKAGES[0])
-    return front.with_rank([*_drops(front), front.dimension][0])
+    cumulant = cumulants.at(SHRINKAGES[0])
+    return cumulant.with_rank([*_drops(cumulant), cumulant.dimension][0])
 
 
 def best_overcomplete(cumulants: Cumulants, count: int | None) -> tuple[WhitenedCumulant | None, int | None]:
@@ -63,20 +84,11 @@ def best_overcomplete(cumulants: Cumulants, count: int | None) -> tuple[Whitened
 
     The cumulant has `count` atoms, if that is given, whatever number the spectrum shows.
     """
-    tried: list[_Candidate] = []
-    for shrinkage in SHRINKAGES:
-        front = cumulants.at(shrinkage)
-        ranks = {*_drops(front, front.dimension), *([count] if count else [])}
-        tried += [_Candidate.of(front.with_rank(rank)) for rank in sorted(ranks)]
-        if front.dimension > _FEW_DIMENSIONS and any(candidate.confirmed for candidate in tried):
-            break
-    tried.sort(key=lambda candidate: (not candidate.confirmed, candidate.misfit))
-    good = [one for one in tried if one.confirmed and one.misfit <= _NEARLY_AS_GOOD * tried[0].misfit]
-    if count and any(one.front.n_components == count and one.is_complete for one in good):
-        good = [one for one in good if one.front.n_components == count]
-    best = max(good, key=lambda candidate: candidate.front.n_components, default=None)
-    fronts = [
-        one.front for one in ([best] if best else []) + tried if count in (None, one.front.n_components)
-    ]
-    certain = best and best.is_complete and (count or not _has_greater(tried, best))
-    return (fronts[0] if fronts else None), (best.front.n_components if best and certain else None)
+    tried = _candidates(cumulants, count)
+    best = _best_confirmed(tried, count)
+    preferred = [best, *tried] if best else tried
+    cumulant = next((one.cumulant for one in preferred if count in (None, one.rank)), None)
+    if best is None or not best.is_complete:
+        return cumulant, None
+    one_more = count is None and any(one.confirmed and one.rank == best.rank + 1 for one in tried)
+    return cumulant, None if one_more else best.rank

@@ -32,8 +32,10 @@ _MAX_PAIRINGS = 8
 
 def _bounded(values: Array) -> Array:
     """Cut off in place. Unlike `clip`, this also replaces the NaN that an overflow leaves."""
-    np.fmin(values, _LARGEST_ENTRY, out=values)
-    np.fmax(values, -_LARGEST_ENTRY, out=values)
+    # This is rarely needed, and the test is several times faster than the cut.
+    if not np.vdot(values, values) < _LARGEST_ENTRY**2:
+        np.fmin(values, _LARGEST_ENTRY, out=values)
+        np.fmax(values, -_LARGEST_ENTRY, out=values)
     return values
 
 

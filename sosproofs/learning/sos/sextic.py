@@ -22,9 +22,11 @@ def _shrunken(
     return [standardization(block, first_row) @ rewhitener]
 
 
-def moment_form(front: WhitenedCumulant, samples: Samples) -> Array:
-    """mean ⟨z,u⟩⁶, in the coordinates of the front end."""
-    return _forms(samples, partial(_shrunken, front.standardization, front.rewhitener), front.dimension, 6)[0]
+def moment_form(cumulant: WhitenedCumulant, samples: Samples) -> Array:
+    """mean ⟨z,u⟩⁶, in the cumulant's coordinates."""
+    return _forms(
+        samples, partial(_shrunken, cumulant.standardization, cumulant.rewhitener), cumulant.dimension, 6
+    )[0]
 
 
 def _plain(
@@ -34,19 +36,19 @@ def _plain(
     return [rows[squared_norms(rows) <= wild] @ whitener]
 
 
-def cumulant_form(front: WhitenedCumulant, samples: Samples) -> tuple[Array, Array]:
-    """m₆ − 15·m₄·m₂ + 30·m₂³ for the moments mₖ of ⟨z,u⟩, and the map from rows z to the front end's.
+def cumulant_form(cumulant: WhitenedCumulant, samples: Samples) -> tuple[Array, Array]:
+    """m₆ − 15·m₄·m₂ + 30·m₂³ for the moments mₖ of ⟨z,u⟩, and the map from rows z to the cumulant's.
 
     Shrinking would spoil the cancellation, so these samples are only whitened, and outliers dropped.
     """
-    pilot = front.standardization.symmetrize(samples.pilot)
+    pilot = cumulant.standardization.symmetrize(samples.pilot)
     energies = squared_norms(pilot)
-    wild = energy_scale(energies, front.standardization.trusted).wild
+    wild = energy_scale(energies, cumulant.standardization.trusted).wild
     tame = pilot[energies <= wild]
     whitener, colorer = whitening_pair(tame.T @ tame / len(tame))
-    deal = partial(_plain, front.standardization, wild, whitener)
-    sixth, fourth, second = _forms(samples, deal, front.dimension, 6, 4, 2)
-    sextics, quartics = space(front.dimension, 6), space(front.dimension, 4)
+    deal = partial(_plain, cumulant.standardization, wild, whitener)
+    sixth, fourth, second = _forms(samples, deal, cumulant.dimension, 6, 4, 2)
+    sextics, quartics = space(cumulant.dimension, 6), space(cumulant.dimension, 4)
     covariance = to_matrices(second)
     form = sixth - 15 * sextics.times(fourth - 2 * quartics.times(second, covariance), covariance)
-    return form, colorer @ front.rewhitener
+    return form, colorer @ cumulant.rewhitener
