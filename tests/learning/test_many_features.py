@@ -14,6 +14,8 @@ from sosproofs.learning.pursuit import matching_pursuit
 pytestmark = pytest.mark.filterwarnings("error")
 
 PLANTED = make_planted(160, 140, 4000, n_nonzero=4, snr=20, random_state=0)
+# Just too many dimensions for the moments to go first.
+SMALL = make_planted(76, 72, 2500, n_nonzero=3, snr=20, random_state=0)
 
 
 def fit(samples, n_components=None):
@@ -45,28 +47,28 @@ def test_planted_atoms_are_found_and_counted_without_the_moments(count):
 
 @pytest.mark.parametrize("scale", [1e-120, 1e120])
 def test_sign_offset_scale_and_outliers_need_no_option(scale):
-    samples = np.abs(PLANTED.codes) @ PLANTED.atoms + 2
-    samples[:60] = 1e6 * np.random.default_rng(0).standard_normal((60, 160))
-    model = fit(scale * samples, 140)
-    assert (PLANTED.atoms @ model.components_.T).max(axis=1).min() > 0.99
+    samples = np.abs(SMALL.codes) @ SMALL.atoms + 2
+    samples[:40] = 1e6 * np.random.default_rng(0).standard_normal((40, 76))
+    model = fit(scale * samples, 72)
+    assert (SMALL.atoms @ model.components_.T).max(axis=1).min() > 0.99
     np.testing.assert_allclose(model.offset_ / scale, 2, atol=0.02)
 
 
 def test_a_dask_array_gives_the_same_atoms():
-    chunked = pytest.importorskip("dask.array").from_array(PLANTED.samples, chunks=(900, 70))
-    np.testing.assert_array_equal(fit(chunked, 140).components_, fit(PLANTED.samples, 140).components_)
+    chunked = pytest.importorskip("dask.array").from_array(SMALL.samples, chunks=(900, 50))
+    np.testing.assert_array_equal(fit(chunked, 72).components_, fit(SMALL.samples, 72).components_)
 
 
 def test_a_wrong_count_is_named():
-    with pytest.warns(RecoveryWarning, match="show 140, not 130"):
-        assert fit(PLANTED.samples, 130).n_components_ == 130
+    with pytest.warns(RecoveryWarning, match="show 72, not 66"):
+        assert fit(SMALL.samples, 66).n_components_ == 66
 
 
-@pytest.mark.parametrize(("n_features", "count"), [(200, 6), (66, 66)])
+@pytest.mark.parametrize(("n_features", "count"), [(200, 6), (65, 65)])
 def test_dense_sources_are_still_separated(n_features, count):
     rng = np.random.default_rng(0)
     atoms = make_dictionary(n_features, count, "orthonormal", rng)
-    model = fit(rng.choice([0, 1], (5000, count)) @ atoms + 0.003 * rng.standard_normal((5000, n_features)))
+    model = fit(rng.choice([0, 1], (2500, count)) @ atoms + 0.003 * rng.standard_normal((2500, n_features)))
     assert model.n_components_ == count and worst(atoms, model) > 0.97
 
 

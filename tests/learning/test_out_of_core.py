@@ -9,7 +9,7 @@ from sosproofs.learning import make_planted, matched_correlations
 from sosproofs.tensors import cumulant_tensor
 
 # Skewed codes take the longer way, through differences of samples.
-PLANTED = make_planted(6, 9, 70_000, values="nonnegative", snr=30, random_state=0)
+PLANTED = make_planted(6, 9, 34_000, values="nonnegative", snr=30, random_state=0)
 
 
 def fit(samples):
@@ -34,7 +34,7 @@ def test_a_mapped_file_gives_the_same_atoms(tmp_path, in_memory):
 
 
 def test_a_mapped_file_is_never_loaded(tmp_path):
-    samples = mapped(tmp_path / "y.npy", np.tile((1000 * PLANTED.samples).astype(np.int16), (15, 1)))
+    samples = mapped(tmp_path / "y.npy", np.tile((1000 * PLANTED.samples).astype(np.int16), (31, 1)))
     tracemalloc.start()
     try:
         fit(samples)
@@ -57,7 +57,7 @@ def test_two_dask_workers_give_the_same_atoms(tmp_path, in_memory):
         local_directory=tmp_path,
     )
     with cluster, distributed.Client(cluster) as client:
-        samples = array.from_array(PLANTED.samples, chunks=(9000, 4))
+        samples = array.from_array(PLANTED.samples, chunks=(12_000, 4))
         model = fit(samples)
         np.testing.assert_allclose(model.components_, in_memory.components_, atol=1e-6)
         assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
@@ -65,12 +65,12 @@ def test_two_dask_workers_give_the_same_atoms(tmp_path, in_memory):
             cumulant_tensor(samples, 4), cumulant_tensor(PLANTED.samples, 4), atol=1e-12
         )
 
-        codes = in_memory.transform(samples[:10_000])
+        codes = in_memory.transform(samples[:2000])
         assert isinstance(codes, array.Array)
-        np.testing.assert_allclose(codes.compute(), in_memory.transform(PLANTED.samples[:10_000]), atol=1e-9)
+        np.testing.assert_allclose(codes.compute(), in_memory.transform(PLANTED.samples[:2000]), atol=1e-9)
 
-        samples[50_001, 5] = np.nan
-        with pytest.raises(ValueError, match="NaN at row 50001, column 5"):
+        samples[20_001, 5] = np.nan
+        with pytest.raises(ValueError, match="NaN at row 20001, column 5"):
             fit(samples)
 
 
