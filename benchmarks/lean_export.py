@@ -27,6 +27,8 @@ WALL_SECONDS = 5 * SECONDS
 STANDARD_AXIOMS = {"propext", "Classical.choice", "Quot.sound"}
 # The weight of a square, or a coefficient in a polynomial.
 COEFFICIENT = re.compile(r"(?<=\(weigh )\d+|(?<=\(nat )[1-9]\d*")
+# The same in the one identity of a short file.
+SHORT_COEFFICIENT = re.compile(r"(?:(?<=\()|(?<=\+ ))\d+(?= \* | : R)")
 
 
 class Run(NamedTuple):
@@ -59,6 +61,8 @@ def run_lean(source: str) -> Run:
 
 
 def coefficients(source: str) -> list[re.Match[str]]:
+    if "SoS.conclude" in source:
+        return list(SHORT_COEFFICIENT.finditer(source, source.index("SoS.conclude")))
     return list(COEFFICIENT.finditer(source, source.index("namespace claim")))
 
 
