@@ -1,0 +1,1 @@
+"""Results about all sizes, the ways to build them by hand, and their instances."""

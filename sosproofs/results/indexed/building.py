@@ -1,0 +1,65 @@
+"""The first steps of a proof for all sizes by hand. `IndexedTheorem` has the ways to go on from them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from sosproofs.kernel.expression import ONE, Expr, variable
+from sosproofs.kernel.indexed import rules
+from sosproofs.kernel.statement import Relation
+from sosproofs.results import building
+from sosproofs.results.indexed.theorem import IndexedTheorem, concluded, for_all_sizes
+from sosproofs.syntax.indexed.reading import Reading, statement_in
+from sosproofs.syntax.indexed.scope import Scope
+
+
+class AllSizes:
+    """Steps in which `x_i` is an entry, under declarations such as "k in 1..m", "fix k" and "U := sum(u_i^2)"."""
+
+    def __init__(self, *declarations: Any) -> None:
+        reading = Reading(declarations)
+        if reading.formulas:
+            raise ValueError(f"{reading.formulas[0][0]!r} is no range, fix or abbreviation: assume a hypothesis")
+        reading.finish()
+        self.scope = reading.scope
+
+    def _terms(self, values: Iterable[Any]) -> tuple[list[Expr], Scope]:
+        reading = Reading(list(values), self.scope)
+        terms = [reading.term(text) for text, _ in reading.formulas]
+        reading.finish()
+        return terms, reading.scope
+
+    def square(self, base: Any) -> IndexedTheorem:
+        """`base^2 >= 0`, for all values of its free indices."""
+        reading = Reading([base], self.scope)
+        return concluded(rules.square(reading.only_term()), scope=reading.scope)
+
+    def gram(self, basis: Iterable[Any], matrix: Any) -> IndexedTheorem:
+        """`bᵀQb >= 0` for the terms b, and a symmetric positive semidefinite rational matrix Q."""
+        elements, scope = self._terms(basis)
+        form = building.gram([variable(f"b{place}") for place in range(len(elements))], matrix)
+        images = {variable(f"b{place}"): element for place, element in enumerate(elements)}
+        return for_all_sizes(form).instantiated(images, {}, {}, scope)
+
+    def assume(self, hypothesis: Any, times: Any = None) -> IndexedTheorem:
+        """The hypothesis as a theorem, given itself for all its indices that are not fixed.
+
+        An equality may be multiplied by `times`, of either sign.
+        """
+        reading = Reading([hypothesis], self.scope)
+        stated = [given for formula in reading.formulas for given in reading.hypotheses(*formula)]
+        reading.finish()
+        if len(stated) != 1:
+            raise ValueError("assume takes one relation: assume each link of a chain separately")
+        relation, indices = stated[0].relation, stated[0].indices
+        if relation.is_equality:
+            facts = [rules.equality(relation.polynomial, sign, indices, indices) for sign in (ONE, -ONE)]
+        else:
+            facts = [rules.hypothesis(relation.polynomial, indices, indices)]
+        claim = Relation(relation.left, relation.operator[0] + "=", relation.right)
+        theorem = IndexedTheorem(statement_in(reading.scope, claim, stated), facts, reading.scope)
+        return theorem if times is None else theorem.times(times)
+
+    def lemma(self, theorem: Any) -> IndexedTheorem:
+        """Any theorem, also an ordinary one, as a step whose methods know these declarations."""
+        step = for_all_sizes(theorem)
+        return IndexedTheorem(step.general, step.facts, Scope.joined([self.scope, step.scope]))

@@ -1,0 +1,1 @@
+"""The search for statements about all sizes."""

@@ -1,0 +1,124 @@
+"""Explicit arrays that break a statement about all sizes."""
+
+import random
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import product
+from math import prod
+
+from flint import fmpq
+
+from sosproofs.kernel.errors import InvalidProof, TooLarge
+from sosproofs.kernel.expression import Expr, fold, variable, variable_names
+from sosproofs.kernel.indexed.instances import Instance, Values, entry_name
+from sosproofs.kernel.indexed.statement import IndexedStatement
+from sosproofs.kernel.indexed.terms import BINDERS, Array, range_of
+from sosproofs.kernel.statement import Relation, Statement
+from sosproofs.results.indexed.answers import IndexedRefutation
+from sosproofs.sdp import Deadline, OutOfTime
+from sosproofs.search.points.minima import Refuted
+from sosproofs.search.strategy import Search
+
+SMALL_SIZES = (1, 2, 3, 4)
+# Past each power of ten, since a claim with a round constant often first fails there.
+LONG_SIZES = (5, 6, 7, 8, 9, 10, 11, 13, 17, 26, 51, 101, 257, 1001)
+MAX_TERMS = 20_000
+POINTS_PER_INSTANCE = 40
+SEARCH_SHARE = 0.3
+
+Sizes = Mapping[str, int]
+Place = Callable[[Sequence[int]], Sequence[int]]
+
+
+def _written_terms(statement: IndexedStatement, sizes: Sizes) -> int:
+    def count(node: Expr, parts: list[int]) -> int:
+        return max(parts, default=1) * (sizes[range_of(node.name)] if node.kind in BINDERS else 1)
+
+    bodies = [(statement.claim, tuple[str, ...]()), *((g.relation, g.indices) for g in statement.given)]
+    return max(fold([r.polynomial], count)[0] * prod(sizes[range_of(i)] for i in at) for r, at in bodies)
+
+
+def _instances(statement: IndexedStatement, choices: Sequence[int]) -> Iterator[tuple[Sizes, Values]]:
+    """Sizes, smallest first: all alike, or one apart. Free indices take only as many values as they are."""
+    names, free = statement.sizes, statement.free
+    for size in choices:
+        lists = [dict.fromkeys(names, size)]
+        lists += [dict.fromkeys(names, other) | {name: size} for other in (1, 2) for name in names if other < size]
+        for sizes in {tuple(each.values()): each for each in lists}.values():
+            if _written_terms(statement, sizes) <= MAX_TERMS:
+                spans = [range(1, 1 + min(place, sizes[range_of(i)])) for place, i in enumerate(free, 1)]
+                yield from ((sizes, dict(zip(free, values))) for values in product(*spans))
+
+
+class _Arrays:
+    """A statement at given sizes, where the entries that `representative` maps to one place are equal."""
+
+    def __init__(self, statement: IndexedStatement, sizes: Sizes, values: Values, representative: Place) -> None:
+        self.statement, self.sizes, self.values, self.representative = statement, sizes, values, representative
+        self.instance = Instance(sizes, self.entry)
+        self.claim = self.instance.relation(statement.claim, values)
+        self.given = self.instance.hypotheses(statement, values)
+
+    def entry(self, array: Array, place: Sequence[int]) -> Expr:
+        return variable(entry_name(array[0], self.representative(place)))
+
+    def refutation(self, point: Mapping[str, fmpq]) -> IndexedRefutation | None:
+        full = {
+            entry_name(array[0], place): point.get(self.entry(array, place).name, fmpq(0))
+            for array in self.statement.shapes.items()
+            for place in self.instance.places(array[1])
+        }
+        with suppress(InvalidProof):
+            return IndexedRefutation(self.statement, self.sizes, self.values, full)
+        return None
+
+    def sampled(self) -> IndexedRefutation | None:
+        names = sorted(variable_names(relation.polynomial for relation in (self.claim, *self.given)))
+        numbers = [*map(fmpq, (0, 0, 1, 1, 1, -1, 2, -3)), fmpq(1, 2), fmpq(1, max(self.sizes.values(), default=1))]
+        generator = random.Random(0)
+        points = [dict.fromkeys(names, number) for number in dict.fromkeys(numbers)]
+        points += [{name: generator.choice(numbers) for name in names} for _ in range(POINTS_PER_INSTANCE)]
+        for point in points:
+            if not self.claim.holds_at(point) and all(relation.holds_at(point) for relation in self.given):
+                return self.refutation(point)
+        return None
+
+    def searched(self, deadline: Deadline) -> IndexedRefutation | None:
+        claim = self.claim
+        for operator in (">=", "<=") if claim.is_equality else (claim.operator,):
+            try:
+                with deadline.enforced():
+                    Search(Statement(Relation(claim.left, operator, claim.right), self.given), deadline, None).run()
+            except Refuted as found:
+                return self.refutation(found.point)
+            except (OutOfTime, TooLarge):
+                pass
+        return None
+
+
+def _two_valued(first: int) -> Place:
+    return lambda place: [1 if position <= first else first + 1 for position in place]
+
+
+def among_patterns(statement: IndexedStatement, deadline: Deadline) -> IndexedRefutation | None:
+    """Small arrays of simple numbers, then long ones with two values. No program is solved."""
+    with suppress(OutOfTime, TooLarge), deadline.enforced():
+        for sizes, values in _instances(statement, (*SMALL_SIZES, *LONG_SIZES)):
+            largest = max(sizes.values(), default=1)
+            patterns = [list] if largest in SMALL_SIZES else [_two_valued(1), _two_valued(largest // 2)]
+            for pattern in patterns:
+                if (found := _Arrays(statement, sizes, values, pattern).sampled()) is not None:
+                    return found
+    return None
+
+
+def among_small_arrays(statement: IndexedStatement, deadline: Deadline) -> IndexedRefutation | None:
+    """The ordinary search at the smallest sizes, and then over longer arrays with all but one entry equal."""
+    with suppress(OutOfTime, TooLarge):
+        for sizes, values in _instances(statement, (*SMALL_SIZES, *LONG_SIZES[2::4])):
+            pattern = list if max(sizes.values(), default=1) in SMALL_SIZES else _two_valued(1)
+            with deadline.enforced():
+                arrays = _Arrays(statement, sizes, values, pattern)
+            if (found := arrays.searched(deadline.share(SEARCH_SHARE))) is not None:
+                return found
+    return None

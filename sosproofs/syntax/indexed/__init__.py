@@ -1,0 +1,1 @@
+"""Statements about all sizes, as people type them."""

@@ -1,0 +1,239 @@
+"""A claim about all sizes, its hypotheses and its declarations, read into the kernel's terms."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+from numbers import Number
+from typing import Any
+
+import sympy
+
+from sosproofs.checker.indexed.grammar import letters
+from sosproofs.kernel.budget import metered
+from sosproofs.kernel.errors import InvalidProof, TooLarge
+from sosproofs.kernel.expression import MAX_DEPTH, Expr, nodes, variable_names
+from sosproofs.kernel.indexed import terms
+from sosproofs.kernel.indexed.normal import normal
+from sosproofs.kernel.indexed.statement import Given, IndexedStatement
+from sosproofs.kernel.indexed.terms import Index, free, letter_of, range_of
+from sosproofs.kernel.sentence import members
+from sosproofs.kernel.statement import Relation
+from sosproofs.syntax.ambiguity import refuse_lookalikes
+from sosproofs.syntax.indexed.parser import ONE_OR_BOTH, IndexedParser
+from sosproofs.syntax.indexed.scope import DEFAULT_SIZE, Scope
+from sosproofs.syntax.indexed.signs import FOR_ALL, LETTER, marked, plain_header
+from sosproofs.syntax.indexed.symbolic import Writer
+from sosproofs.syntax.notation import abridged
+from sosproofs.syntax.numbers import as_typed, read_number
+from sosproofs.syntax.reading import _refuse_ambiguous, _refuse_boolean, several, sign_hypotheses
+
+_LETTERS = f"{LETTER}'*(?:,{LETTER}'*)*"
+_RANGE = re.compile(rf"({_LETTERS})(?:[∈=](?:(\w+)\.\.(.+)|\[(\w+)\]))?")
+_FIX = re.compile(r"\s*fix\s+(.*)", re.S)
+_SUFFIX = re.compile(rf"(?P<body>.*?\S)(?:[\s,]|\\q?quad|\\[,; ])*{FOR_ALL}(?P<range>[^:]*?)(?P<end>[\s$]*)", re.S)
+_PREFIX = re.compile(rf"\s*{FOR_ALL}(?P<range>[^:]*):(?P<body>.*)", re.S)
+# What a sum's last index is often called.
+_SIZE_LIKE = ("m", "N")
+
+
+def statement_in(scope: Scope, claim: Relation, given: Iterable[Given]) -> IndexedStatement:
+    """The statement, with those abbreviations of the scope that it uses."""
+    hypotheses = tuple(dict.fromkeys(given))
+    relations = [claim, *(each.relation for each in hypotheses)]
+    used = {node.name for node in nodes(side for r in relations for side in (r.left, r.right)) if node.kind == "named"}
+    return IndexedStatement(claim, hypotheses, tuple(t for name, t in scope.abbreviations.items() if name in used))
+
+
+class Reading:
+    """One call's input. All its declarations and ranges are taken in before any formula is parsed."""
+
+    def __init__(self, values: Sequence[Any], scope: Scope | None = None) -> None:
+        self.scope = Scope.joined([scope] if scope else [])
+        self.known = {*self.scope.abbreviations, *self.scope.symbols}
+        self.writer = Writer(self.scope)
+        self.parsers: list[IndexedParser] = []
+        self.terms: list[Expr] = []
+        # Each formula, with the letters that it says "for all" of.
+        self.formulas: list[tuple[str, list[str]]] = []
+        definitions = []
+        for text in map(self.text, values):
+            if fix := _FIX.fullmatch(text):
+                self.scope.fixed.update(self.declared(fix[1]))
+            elif (match := _RANGE.fullmatch(plain_header(text))) and (match[3] or "∈" in match[0]):
+                self.declared(text)
+            elif ":=" in text:
+                definitions.append(text)
+            elif match := re.search(FOR_ALL, text) and (_PREFIX.fullmatch(text) or _SUFFIX.fullmatch(text)):
+                self.formulas.append((match["body"], self.declared(match["range"])))
+            else:
+                self.formulas.append((text, []))
+            for sign in marked(text)[1].values():
+                for letter in sign.letters:
+                    self.scope.declare(letter, sign.size)
+        for text in definitions:
+            self.define(*text.split(":=", 1))
+
+    def text(self, value: Any) -> str:
+        _refuse_boolean(value)
+        if isinstance(value, str):
+            return value
+        if isinstance(value, sympy.Basic):
+            return self.writer.text(value)
+        if isinstance(value, Number):
+            return str(read_number(value, as_typed))
+        raise ValueError(f"expected text or SymPy in a statement for all sizes, not {abridged(repr(value), 60)}")
+
+    def declared(self, text: str) -> list[str]:
+        match = _RANGE.fullmatch(plain_header(re.sub(r"\band\b", ",", text)))
+        size = match and (match[3] or match[4])
+        if not match or match[2] not in (None, "1") or (size and not terms.SIZE.fullmatch(size)):
+            raise ValueError(
+                f"{abridged(text.strip(), 60)!r} is not read: list indices as i, j or as k, l in 1..m. A range "
+                "starts at 1 and ends at a size; for a condition such as i != j, multiply by [i!=j]"
+            )
+        for letter in (listed := match[1].split(",")):
+            self.scope.declare(letter, size)
+        return listed
+
+    def parser(self, text: str) -> IndexedParser:
+        self.parsers.append(IndexedParser(text, self.scope))
+        return self.parsers[-1]
+
+    def refuse_paired(self, indices: Iterable[Index], parsers: Iterable[IndexedParser]) -> None:
+        if both := {index for parser in parsers for index in parser.paired}.intersection(indices):
+            raise ValueError(ONE_OR_BOTH.format(letter_of(min(both))))
+
+    def term(self, text: str) -> Expr:
+        with metered(len(text)):
+            term = (parser := self.parser(text)).sum()
+        parser.finish()
+        self.refuse_paired(free(term), [parser])
+        self.terms.append(term)
+        return term
+
+    def define(self, left: str, right: str) -> None:
+        head, body = self.term(left), self.term(right)
+        if head.kind != "variable" or head.name in variable_names([body, *self.scope.abbreviations.values()]):
+            raise ValueError(f"{abridged(left.strip(), 60)} cannot be defined: it must be a new name, not yet used")
+        self.refuse_paired(head.numbers, self.parsers[-1:])
+        if loose := free(body).difference(head.numbers):
+            raise ValueError(f"{head.name} depends on {letters(sorted(loose))}: give it that index, as in v_k := ...")
+        self.known.add(head.name)
+        self.scope.abbreviations[head.name] = terms.named(head.name, head.numbers, body)
+
+    def relations(self, text: str) -> list[Relation]:
+        with metered(len(text)):
+            parts = members([(parser := self.parser(text)).formula()])
+        parser.finish()
+        relations = [part for part in parts if isinstance(part, Relation)]
+        if len(relations) < len(parts):
+            raise ValueError(
+                "or, not, -> and != are not read in a statement for all sizes: write x_i*(x_i - 1) == 0 for "
+                "x_i == 0 or x_i == 1, and x_i*u_i == 1 with a new u_i for x_i != 0"
+            )
+        self.terms += (sides := [side for relation in relations for side in (relation.left, relation.right)])
+        self.refuse_paired(free(*sides), [parser])
+        return relations
+
+    def claim(self, text: str) -> Relation:
+        relations = self.relations(text)
+        if len(relations) != 1:
+            raise ValueError("a claim for all sizes is one relation: prove each link or part separately")
+        if relations[0].is_strict:
+            raise ValueError("a claim for all sizes uses >=, <= or ==: f > 0 follows from a margin, as in f >= 1/n")
+        return relations[0]
+
+    def hypotheses(self, text: str, stated: Sequence[str], unclear: Iterable[Index] = ()) -> list[Given]:
+        """An index that is neither fixed nor `stated` is universal, unless that is in doubt."""
+        result, doubted = [], set(unclear)
+        if both := self.scope.fixed.intersection(stated):
+            raise ValueError(f"the index {min(both)} is both fixed and universal: use another letter for one")
+        for relation in self.relations(text):
+            polynomial = relation.polynomial
+            indices = sorted(index for index in free(polynomial) if letter_of(index) not in self.scope.fixed)
+            unstated = [index for index in indices if letter_of(index) not in stated]
+            for a, b in combinations(unstated, 2):
+                # For all i and j, an antisymmetric inequality such as x_i <= x_j would be an equality.
+                is_inequality = range_of(a) == range_of(b) and not relation.is_equality
+                if is_inequality and not normal(polynomial + terms.rename(polynomial, {a: b, b: a})):
+                    doubted.add(b)
+            for letter in (letter_of(index) for index in unstated if stated or index in doubted):
+                raise ValueError(
+                    f"in {abridged(text.strip(), 60)!r}, the index {letter} could be fixed or universal: give "
+                    f"'fix {letter}' for one index throughout, or end the hypothesis with 'for all {letter}'"
+                )
+            result.append(Given(relation, tuple(indices)))
+        return result
+
+    def signs(self) -> list[Given]:
+        """What the assumptions of SymPy's symbols say. Sizes and indices are whole numbers from 1 already."""
+        scope, result = self.scope, list[Given]()
+        for name, symbol in list(scope.symbols.items()):
+            if name in scope.sizes or name in scope.letters:
+                implied = sympy.Symbol(name, integer=True, positive=True).assumptions0
+                if any(implied.get(key) != value for key, value in getattr(symbol, "assumptions0", {}).items()):
+                    raise ValueError(f"{name} is a size or an index, so it can only be assumed a positive integer")
+                continue
+            symbol, text = self.writer.arrays.get(name, (symbol, f"`{name}`"))
+            for sign in sign_hypotheses({name: symbol}):
+                term = self.term(text)
+                result.append(Given(Relation(term, sign.operator, sign.right), tuple(sorted(free(term)))))
+        return result
+
+    def finish(self) -> None:
+        """Raise if a name is unclear among the others."""
+        entries = [node for node in nodes(self.terms) if node.kind == "variable"]
+        arrays = {node.name for node in entries if node.numbers}
+        names = {node.name for node in entries if not node.numbers}.difference(self.scope.roots)
+        for name in sorted(names - self.scope.abbreviations.keys()):
+            stem = re.split(r"[_\[]|[0-9₀-₉]+$", name)[0]
+            if array := next((array for array in (name, stem) if array in arrays), None):
+                raise ValueError(
+                    f"{name} stands beside the array {array}, but would be another variable: rename it, or for "
+                    f"one entry write {array}_k and give 'fix k'"
+                )
+        refuse_lookalikes(arrays | names)
+        _refuse_ambiguous(self.parsers, names | (self.scope.sizes & set().union(*(p.words for p in self.parsers))), {}, {*self.known, *self.scope.symbols})
+
+
+def _refuse_unclear_sizes(statement: IndexedStatement, scope: Scope) -> None:
+    if DEFAULT_SIZE in set(statement.sizes).difference(statement.ranges.values(), scope.ranges.values()):
+        raise ValueError("n is a size, but no index runs to it: use the size of a range, or rename the variable")
+    bounded = variable_names(given.relation.polynomial for given in statement.given)
+    for name in _SIZE_LIKE:
+        if statement.shapes.get(name) == () and name not in bounded:
+            raise ValueError(
+                f"{name} may be meant as a size, but no index runs to it: give 'i in 1..{name}', or if it is "
+                "any real number, rename it"
+            )
+
+
+def _read(claim: Any, given: Any) -> tuple[IndexedStatement, Scope]:
+    first = Reading([]).text(claim)
+    if ":=" in first or _FIX.fullmatch(first) or _RANGE.fullmatch(plain_header(first)):
+        raise ValueError("the claim must be a relation: declarations and abbreviations belong in given")
+    reading = Reading([claim, *several(given)])
+    scope, ((text, _), *formulas) = reading.scope, reading.formulas
+    relation = reading.claim(text)
+    # Reading every formula first shows which indices the statement sums over.
+    used = free(*(each.polynomial for text, _ in formulas for each in reading.relations(text)))
+    summed = set().union(*(parser.summed for parser in reading.parsers))
+    strays = {index for index in used - summed if letter_of(index) not in ("i", "j", *scope.ranges)}
+    unclear = strays | free(relation.polynomial)
+    stated = [each for text, bound in formulas for each in reading.hypotheses(text, bound, unclear)]
+    stated += [*reading.signs(), *(each for conditions in scope.roots.values() for each in conditions)]
+    reading.refuse_paired(free(relation.polynomial), reading.parsers)
+    reading.finish()
+    statement = statement_in(scope, relation, stated)
+    _refuse_unclear_sizes(statement, scope)
+    return statement, scope
+
+
+def read_indexed(claim: Any, given: Any = None) -> tuple[IndexedStatement, Scope]:
+    try:
+        return _read(claim, given)
+    except InvalidProof as error:
+        advice = ". An index that is not declared runs to n; declare one as 'k in 1..m'" * ("shapes" in str(error))
+        raise ValueError(f"the statement is ambiguous: {error}{advice}") from None
+    except RecursionError:
+        raise TooLarge(f"a formula is nested deeper than the limit of {MAX_DEPTH} levels") from None
