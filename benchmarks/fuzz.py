@@ -4,6 +4,8 @@
     python benchmarks/fuzz.py smtlib --seconds 120
     python benchmarks/fuzz.py file --seconds 120
     python benchmarks/fuzz.py format2 --seconds 120
+    python benchmarks/fuzz.py all-sizes-text --seconds 120
+    python benchmarks/fuzz.py all-sizes-file --seconds 120
 
 A failing input is kept in the folder that is printed. The properties are in tests/kernel/fuzzing.py.
 """
@@ -19,7 +21,14 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 SECONDS_AN_INPUT = 10  # instrumented code runs several times slower
 MEGABYTES = 1024
-MAX_BYTES = {"text": 200, "smtlib": 400, "file": 4096, "format2": 4096}
+MAX_BYTES = {
+    "text": 200,
+    "smtlib": 400,
+    "file": 4096,
+    "format2": 4096,
+    "all-sizes-text": 200,
+    "all-sizes-file": 8192,
+}
 
 
 def main():

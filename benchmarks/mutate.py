@@ -47,9 +47,21 @@ MODULES = {
     "smtlib": "checker/test_smtlib.py",
     "smtlib_operators": "checker/test_smtlib.py",
     "smtlib_syntax": "checker/test_smtlib.py",
+    **{
+        f"indexed/{name}": "kernel/indexed/test_indexed_terms.py" for name in ("terms", "numbering", "normal")
+    },
+    **{
+        f"indexed/{name}": "kernel/indexed/test_indexed_rules.py"
+        for name in ("rules", "statement", "instances")
+    },
+    **{f"indexed/{name}": "checker/indexed/test_indexed_files.py" for name in ("grammar", "files")},
 }
 # The tests that a module's mutants meet next.
 OTHERS = {
+    "indexed/terms": ["kernel/indexed/test_indexed_rules.py", "checker/indexed/test_indexed_files.py"],
+    "indexed/normal": ["kernel/indexed/test_indexed_rules.py"],
+    "indexed/rules": ["checker/indexed/test_indexed_files.py"],
+    "indexed/instances": ["kernel/indexed/test_indexed_terms.py"],
     "expression": ["kernel/test_rules.py"],
     "algebra": ["kernel/test_rules.py"],
     "rules": ["kernel/test_case_rules.py", "checker/test_traps.py"],
@@ -159,7 +171,7 @@ def variants(node, place="", parent=None):
 
 
 def source(module):
-    return Path("sosproofs", MODULES[module]).with_name(f"{module}.py")
+    return Path("sosproofs", MODULES[module]).with_name(f"{Path(module).name}.py")
 
 
 def mutants(module):

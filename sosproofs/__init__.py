@@ -32,6 +32,7 @@ _HOMES = {
     "at_least": "results.building",
     "at_most": "results.building",
     "equal": "results.building",
+    "AllSizes": "results.indexed.building",
     "to_lean": "render.lean",
     "to_latex": "render.latex",
     "SoSDictionaryLearning": "learning.sos_learner",

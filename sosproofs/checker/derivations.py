@@ -163,6 +163,8 @@ def decode(value: Any, kind: str, earlier: dict[str, list[Any]]) -> Any:
         return {decode_name(name): decode(item, kind[:-2], earlier) for name, item in entries}
     if kind == "rational":
         return decode_rational(value)
+    if kind == "name":
+        return decode_name(value)
     number = typed(value, int, f"a value of kind {kind}")
     if kind == "integer":
         return number

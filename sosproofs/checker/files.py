@@ -26,6 +26,7 @@ from sosproofs.kernel.witnesses import Moments, require_counterexample, require_
 
 if TYPE_CHECKING:
     from sosproofs.checker.formula_files import Contradiction, Model
+    from sosproofs.checker.indexed.files import IndexedCounterexample, IndexedProof
     from sosproofs.checker.recovery import CertifiedRecovery
 
 FORMAT = 1
@@ -68,7 +69,16 @@ class Separation:
         require_no_proof(self.statement, self.variables, self.moments, self.degree)
 
 
-Evidence = Union[Proof, Counterexample, Separation, "Contradiction", "Model", "CertifiedRecovery"]
+Evidence = Union[
+    Proof,
+    Counterexample,
+    Separation,
+    "Contradiction",
+    "Model",
+    "CertifiedRecovery",
+    "IndexedProof",
+    "IndexedCounterexample",
+]
 
 
 def derives_contradiction(conclusion: Fact) -> bool:
@@ -133,10 +143,23 @@ def _sentence(document: Document) -> "Contradiction | Model":
     return read_proof(document) if document["kind"] == "proof" else read_counterexample(document)
 
 
+def _all_sizes(document: Document) -> "IndexedProof | IndexedCounterexample":
+    # No other kind of file rests on this package.
+    from sosproofs.checker.indexed.files import PROOF, read_counterexample, read_proof
+
+    return read_proof(document) if document["kind"] == PROOF else read_counterexample(document)
+
+
 # For each format, the reader of each kind of file.
 READERS: dict[int, dict[str, Callable[[Document], Evidence]]] = {
     1: {"proof": _proof, "counterexample": _counterexample, "no-proof": _separation, "recovery": _recovery},
-    2: {"proof": _sentence, "counterexample": _sentence, "recovery": _recovery},
+    2: {
+        "proof": _sentence,
+        "counterexample": _sentence,
+        "recovery": _recovery,
+        "all-sizes-proof": _all_sizes,
+        "all-sizes-counterexample": _all_sizes,
+    },
 }
 
 

@@ -40,7 +40,7 @@ def _verdict(file: Path, effort: int, samples: Any) -> dict[str, Any]:
 
     try:
         found = read_evidence(file, effort)
-        if is_compared := samples is not None and not hasattr(found, "statement"):
+        if is_compared := samples is not None and hasattr(found, "premise"):
             _compare(found, samples)
     except (InvalidProof, OSError) as error:
         return {"path": str(file), "valid": False, "error": str(error), "message": f"INVALID: {error}"}

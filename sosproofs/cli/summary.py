@@ -10,6 +10,10 @@ from sosproofs.syntax.notation import ordered_names
 
 
 def summary(found: Any) -> dict[str, Any]:
+    if hasattr(found, "general"):
+        from sosproofs.syntax.indexed.summary import summary as indexed_summary
+
+        return indexed_summary(found)
     if hasattr(found, "sentence"):
         from sosproofs.cli.sentence_summary import sentence_summary
 
@@ -45,6 +49,10 @@ def summary(found: Any) -> dict[str, Any]:
 
 
 def headline(found: Any) -> str:
+    if hasattr(found, "general"):
+        from sosproofs.syntax.indexed.summary import verdict as clauses
+
+        return ", ".join(clauses(found))
     data = summary(found)
     if "assumption" in data:
         return f"recovery: {data['claim']}, assuming {data['assumption']}"

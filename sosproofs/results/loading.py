@@ -25,6 +25,11 @@ _RESULTS: dict[type, type[Certified]] = {
 
 
 def _result(evidence: Evidence) -> Result:
+    if hasattr(evidence, "general"):
+        from sosproofs.results.indexed.answers import IndexedRefutation
+        from sosproofs.results.indexed.theorem import IndexedTheorem
+
+        return (IndexedTheorem if hasattr(evidence, "facts") else IndexedRefutation).from_evidence(evidence)
     return _RESULTS[type(evidence)].from_evidence(evidence)
 
 

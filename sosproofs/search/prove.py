@@ -25,8 +25,9 @@ from sosproofs.search.points.minima import Refuted
 from sosproofs.search.questions import ask, ask_script
 from sosproofs.search.strategy import Search
 from sosproofs.storage import StrPath
+from sosproofs.syntax.indexed.signs import is_indexed
 from sosproofs.syntax.notation import ordered_names
-from sosproofs.syntax.reading import require_plain
+from sosproofs.syntax.reading import require_plain, several
 from sosproofs.syntax.symbolic import Symbols
 
 DEFAULT_TIMEOUT = 30.0
@@ -194,6 +195,11 @@ def prove(
     With `degree=D`, the question is only whether a denominator-free proof of degree D exists.
     """
     deadline, limit = read_timeout(timeout), read_degree(degree)
+    given = several(given)
+    if is_indexed([claim, *given]):
+        from sosproofs.search.all_sizes.driver import decide_all_sizes
+
+        return decide_all_sizes(claim, given, limit, deadline)
     return ask(claim, given, timeout, partial(_decide_any, limit=limit, deadline=deadline))
 
 

@@ -15,11 +15,17 @@ from flint import fmpq
 
 from sosproofs.checker.formula_files import RULES
 from sosproofs.checker.formula_grammar import Printer
+from sosproofs.checker.indexed.grammar import read_statement, statement_texts
 from sosproofs.checker.smtlib import read_script
 from sosproofs.exact.towers import completed
 from sosproofs.kernel.definitions import Terms
 from sosproofs.kernel.errors import InvalidProof, TooLarge
+from sosproofs.kernel.indexed.normal import normal
+from sosproofs.kernel.indexed.statement import meaning
 from sosproofs.results.loading import check, check_document
+from sosproofs.sdp import Deadline
+from sosproofs.search.all_sizes.counterexamples import among_patterns
+from sosproofs.syntax.indexed.reading import read_indexed
 from sosproofs.syntax.parser import ParseError, parse_formula
 from sosproofs.syntax.reading import read_sentence
 from sosproofs.syntax.terms import Context
@@ -27,6 +33,24 @@ from sosproofs.syntax.terms import Context
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FILES = [path.read_bytes() for path in sorted(FIXTURES.glob("format1/*.json"))]
 FORMULA_FILES = [path.read_bytes() for path in sorted(FIXTURES.glob("format2/*.json"))]
+INDEXED_FILES = [path.read_bytes() for path in sorted(FIXTURES.glob("all-sizes/*.json"))]
+# A claim, then what is given, parted by semicolons.
+INDEXED_TEXTS = [
+    "sum(a_i*b_i) <= sqrt(sum(a_i^2))*x_k/n; fix k; 0 <= x_i <= x_k",
+    r"\frac{1}{m}\sum_{k=1}^m v_k^2 >= Σ_{i<j} u_iu_j; v_k := sum_i(A[i,k]*uᵢ)",
+    "mean_{i,j}([i!=j]*A_{ij}) == y_t; t in 1..r; y_t > 0 for all t",
+]
+INDEXED_WORDS = [
+    *"ijknmx_,[]{}()^*/<=1 ;Σ`'",
+    "sum",
+    "\\sum",
+    "_i",
+    "_{i,j}",
+    "!=",
+    ":=",
+    " for all ",
+    "fix ",
+]
 TEXTS = ["x^4 + y^4 + 1 >= 4x*y", "0 <= x_{1} < ½", "2(α − 0.1)² · [x + 1e-3] ≥ x**2/3", "`a b`^2^2 = -x[1]'"]
 WORDS = [*"xye0129+-*/^()[]{}<>=.,_`' \n²⁻·≥½λх\u200b", "**", ">=", "1e", "999", "sin", " and ", "^9999"]
 WORDS += ["!=", " or ", "not ", "->", "sqrt", "^(1/3)", "#"]
@@ -98,6 +122,21 @@ def attempt_script(data, _folder):
     return True
 
 
+def attempt_indexed_text(data, _folder):
+    claim, *given = data.decode(errors="replace").split(";")
+    try:
+        statement, _ = read_indexed(claim, given)
+    except ValueError:
+        return False
+    texts = statement_texts(statement)
+    again = read_statement(**texts)
+    assert normal(again.claim.polynomial) == normal(statement.claim.polynomial)
+    assert [meaning(each.assumed) for each in again.given] == [
+        meaning(each.assumed) for each in statement.given
+    ]
+    return True
+
+
 def _points(names):
     for values in islice(product([0, -1, 1, fmpq(1, 2)], repeat=len(names)), MAX_POINTS):
         yield dict(zip(names, values))
@@ -116,7 +155,9 @@ def attempt_file(data, folder):
         assert is_meant or "JSON" in str(error) or "claim" in str(error) or "look alike" in str(error)
         return False
     assert check_document(result.to_document()).status == result.status
-    if result.kind == "proof" and hasattr(result, "sentence"):
+    if result.kind == "all-sizes-proof":
+        assert among_patterns(result.general, Deadline(), sizes=(1, 2)) is None
+    elif result.kind == "proof" and hasattr(result, "sentence"):
         for point in _points(result.names):
             with suppress(TooLarge), pytest.raises(InvalidProof):
                 completed(result.sentence, point)
@@ -138,6 +179,10 @@ def mutate_text(data, seed):
 
 def mutate_script(data, seed):
     return _spliced(data.decode(errors="replace"), random.Random(seed), SCRIPT_WORDS).encode()
+
+
+def mutate_indexed_text(data, seed):
+    return _spliced(data.decode(errors="replace"), random.Random(seed), INDEXED_WORDS).encode()
 
 
 def _places(value):
@@ -173,5 +218,7 @@ TARGETS = {
     "text": ([text.encode() for text in TEXTS], attempt_text, mutate_text),
     "smtlib": ([text.encode() for text in SCRIPTS], attempt_script, mutate_script),
     "file": (FILES, attempt_file, mutate_file),
+    "all-sizes-text": ([text.encode() for text in INDEXED_TEXTS], attempt_indexed_text, mutate_indexed_text),
+    "all-sizes-file": (INDEXED_FILES, attempt_file, mutate_file),
     "format2": (FORMULA_FILES, attempt_file, mutate_file),
 }

@@ -11,7 +11,15 @@ from kernel.fuzzing import TARGETS
 
 
 @pytest.mark.parametrize(
-    ("target", "runs"), [("text", 3000), ("smtlib", 1000), ("file", 1000), ("format2", 500)]
+    ("target", "runs"),
+    [
+        ("text", 3000),
+        ("smtlib", 1000),
+        ("file", 1000),
+        ("format2", 500),
+        ("all-sizes-text", 400),
+        ("all-sizes-file", 400),
+    ],
 )
 def test_varied_input_is_accepted_soundly_or_refused_cleanly(target, runs, tmp_path):
     seeds, attempt, mutate = TARGETS[target]

@@ -12,8 +12,8 @@ import sosproofs
 
 PACKAGE = Path(sosproofs.__file__).parent
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format1"
-KERNEL = sorted((PACKAGE / "kernel").glob("*.py"))
-CHECKER = sorted((PACKAGE / "checker").glob("*.py"))
+KERNEL = sorted((PACKAGE / "kernel").rglob("*.py"))
+CHECKER = sorted((PACKAGE / "checker").rglob("*.py"))
 FORBIDDEN = {"float", "complex", "round", "eval", "exec", "compile", "simplify", "sympify", "__debug__"}
 
 CHECK_ALL = """

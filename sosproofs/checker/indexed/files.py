@@ -98,7 +98,9 @@ class IndexedProof:
     def document(self) -> Document:
         table = _Table()
         lists = [encode_steps(fact, RULES, table.argument) for fact in self.facts]
-        return _document(PROOF, self.general, expressions=table.entries, **dict(zip(["steps", "converse"], lists)))
+        return _document(
+            PROOF, self.general, expressions=table.entries, **dict(zip(["steps", "converse"], lists))
+        )
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,9 @@ class IndexedCounterexample:
 
     def document(self) -> Document:
         point = {name: str(value) for name, value in self.coordinates.items()}
-        return _document(COUNTEREXAMPLE, self.general, at=dict(self.sizes), indices=dict(self.values), point=point)
+        return _document(
+            COUNTEREXAMPLE, self.general, at=dict(self.sizes), indices=dict(self.values), point=point
+        )
 
 
 def _texts(document: Document, name: str) -> list[str]:

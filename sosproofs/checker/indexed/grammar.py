@@ -33,14 +33,16 @@ def letters(indices: Iterable[Index], separator: str = ",") -> str:
 
 
 class Printer:
-    """A label is printed only where it is one of these abbreviations, so the text means what the term does."""
+    """A label is printed only where it is one of these abbreviations, so the text is true to the term."""
 
     def __init__(self, abbreviations: Iterable[Expr] = ()) -> None:
         self.abbreviations = {term.name: term for term in abbreviations}
 
     def is_defined(self, node: Expr) -> bool:
         own = self.abbreviations.get(node.name)
-        return bool(own and terms.array_of(own) == terms.array_of(node) and applied(own, node.numbers) is node)
+        return bool(
+            own and terms.array_of(own) == terms.array_of(node) and applied(own, node.numbers) is node
+        )
 
     def head(self, node: Expr) -> str:
         return spelled(node.name) + f"[{letters(node.numbers)}]" * bool(node.numbers)
@@ -68,7 +70,9 @@ class Printer:
         return f"{self.term(relation.left)} {relation.operator} {self.term(relation.right)}"
 
     def given(self, given: Given) -> str:
-        return self.relation(given.relation) + f" for all {letters(given.indices, ', ')}" * bool(given.indices)
+        return self.relation(given.relation) + f" for all {letters(given.indices, ', ')}" * bool(
+            given.indices
+        )
 
 
 def statement_texts(statement: IndexedStatement) -> dict[str, Any]:
@@ -143,7 +147,11 @@ class IndexedReader(Reader):
         if self.words[-1] and self.words[-1] in self.sizes:
             return terms.size(self.words.pop())
         name, indices = self.head()
-        return applied(self.abbreviations[name], indices) if name in self.abbreviations else terms.entry(name, indices)
+        return (
+            applied(self.abbreviations[name], indices)
+            if name in self.abbreviations
+            else terms.entry(name, indices)
+        )
 
     def given(self) -> Given:
         relation = self.relation()

@@ -23,10 +23,10 @@ from sosproofs.kernel.rules import Fact, Use, add, gram, multiply, square
 __all__ = ["add", "gram", "multiply", "square"]
 
 # The other ordinary rules know nothing of indices, so a derivation may hold only these.
-NAMES = frozenset(
-    "square gram sum product hypothesis-at equality-at identity sum-over substitute-arrays discharge "
-    "divide-floor divide-zeros divide-strict split".split()  # noqa: SIM905
-)
+NAMES = frozenset([
+    "square", "gram", "sum", "product", "hypothesis-at", "equality-at", "identity", "sum-over",
+    "substitute-arrays", "discharge", "divide-floor", "divide-zeros", "divide-strict", "split",
+])  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,9 @@ def sum_over(premise: Fact, indices: Sequence[Index]) -> Fact:
     """From Γ ⊢ f(i), Γ ⊢ Σ_i f(i), if i is not fixed."""
     require(fixed(premise).isdisjoint(indices), "a fixed index cannot be summed over")
     total = terms.over(indices, premise.polynomial)
-    return _conclude("sum-over", total, premise.degree, uses(premise), premise=premise, indices=tuple(indices))
+    return _conclude(
+        "sum-over", total, premise.degree, uses(premise), premise=premise, indices=tuple(indices)
+    )
 
 
 def substitute(

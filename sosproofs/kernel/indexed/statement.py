@@ -30,7 +30,7 @@ class Given:
 
 @dataclass(frozen=True)
 class IndexedStatement:
-    """At all sizes of at least 1, all real arrays and all values of the free indices, `given` implies `claim`.
+    """At all sizes of at least 1, real arrays and values of the free indices, `given` implies `claim`.
 
     Each of the `abbreviations` is a `named` term at its own parameters. They serve only to print it.
     """
@@ -43,7 +43,9 @@ class IndexedStatement:
         require(not self.claim.is_strict, "a claim for all sizes must use >=, <= or ==")
         for index in self.indices:
             letter, own = letter_of(index), range_of(index)
-            require(self.ranges[letter] == own, f"the index {letter} runs to {own} and to {self.ranges[letter]}")
+            require(
+                self.ranges[letter] == own, f"the index {letter} runs to {own} and to {self.ranges[letter]}"
+            )
         for name, shape in (array_of(node) for node in self._nodes if node.kind == "variable"):
             shapes = " and ".join(f"({', '.join(each)})" for each in (shape, self.shapes[name]))
             require(self.shapes[name] == shape, f"{name[:40]} has two shapes, {shapes}")

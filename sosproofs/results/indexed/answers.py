@@ -26,7 +26,9 @@ class IndexedAnswer(Answer):
 
     @property
     def statement(self) -> NoReturn:  # type: ignore[override]
-        raise ValueError("this works on results of one size, but this one is about all sizes: use .at(n=...) of a theorem")
+        raise ValueError(
+            "this works on results of one size, but this one is about all sizes: use .at(n=...) of a theorem"
+        )
 
     @property
     def claim(self) -> Any:
@@ -56,7 +58,7 @@ class IndexedAnswer(Answer):
 
 
 class IndexedRefutation(IndexedAnswer, Refutation):
-    """At these `sizes`, and values of the free `indices`, `point` meets the hypotheses and breaks the claim."""
+    """At these `sizes` and free `indices`, `point` meets the hypotheses and breaks the claim."""
 
     kind = "all-sizes-counterexample"
     _in_file = ("general", "evidence", "sizes", "values", "coordinates")

@@ -13,12 +13,14 @@ from sosproofs.syntax.indexed.scope import Scope
 
 
 class AllSizes:
-    """Steps in which `x_i` is an entry, under declarations such as "k in 1..m", "fix k" and "U := sum(u_i^2)"."""
+    """Steps in which `x_i` is an entry, under declarations such as "k in 1..m" and "U := sum(u_i^2)"."""
 
     def __init__(self, *declarations: Any) -> None:
         reading = Reading(declarations)
         if reading.formulas:
-            raise ValueError(f"{reading.formulas[0][0]!r} is no range, fix or abbreviation: assume a hypothesis")
+            raise ValueError(
+                f"{reading.formulas[0][0]!r} is no range, fix or abbreviation: assume a hypothesis"
+            )
         reading.finish()
         self.scope = reading.scope
 

@@ -92,12 +92,19 @@ class _Replay:
     def product(self, values: Values, premises: Sequence[Fact]) -> Fact:
         return rules.multiply([self.fact(premise, values) for premise in premises])
 
-    def hypothesis_at(self, values: Values, polynomial: Expr, indices: Sequence[Index], at: Sequence[Index]) -> Fact:
+    def hypothesis_at(
+        self, values: Values, polynomial: Expr, indices: Sequence[Index], at: Sequence[Index]
+    ) -> Fact:
         written = self.assumed(values, polynomial, indices, at)
         return rules.add([]) if written is ZERO else rules.hypothesis(written)
 
     def equality_at(
-        self, values: Values, polynomial: Expr, multiplier: Expr, indices: Sequence[Index], at: Sequence[Index]
+        self,
+        values: Values,
+        polynomial: Expr,
+        multiplier: Expr,
+        indices: Sequence[Index],
+        at: Sequence[Index],
     ) -> Fact:
         written = self.assumed(values, polynomial, indices, at)
         return rules.add([]) if written is ZERO else rules.equality(written, self.write(multiplier, values))
@@ -127,17 +134,28 @@ class _Replay:
             return self.write(image, {**values, **dict(zip(parameters, place))})
 
         inner = _Replay(Instance(_Renamed(self.instance.sizes, sizes), entries), self.spelling)
-        return inner.fact(premise, {i: values.get(moved(i, indices, sizes), 1) for i in self.mentioned(premise)})
+        return inner.fact(
+            premise, {i: values.get(moved(i, indices, sizes), 1) for i in self.mentioned(premise)}
+        )
 
     def discharge(self, values: Values, premise: Fact, lemma: Fact, indices: Sequence[Index]) -> Fact:
         main, lemmas = self.fact(premise, values), {}
         for each in self.instance.assignments(indices, values):
-            if Hypothesis(written := self.spelling(self.write(lemma.polynomial, each)), False) in main.hypotheses:
+            if (
+                Hypothesis(written := self.spelling(self.write(lemma.polynomial, each)), False)
+                in main.hypotheses
+            ):
                 lemmas[written] = _ring(self.fact(lemma, each), written)
         return rules.cut(main, list(lemmas.values())) if lemmas else main
 
-    def divide_floor(self, values: Values, polynomial: Expr, multiple: Fact, excess: Fact, floor: int) -> Fact:
-        goal, above, rest = self.write(polynomial, values), self.fact(multiple, values), self.fact(excess, values)
+    def divide_floor(
+        self, values: Values, polynomial: Expr, multiple: Fact, excess: Fact, floor: int
+    ) -> Fact:
+        goal, above, rest = (
+            self.write(polynomial, values),
+            self.fact(multiple, values),
+            self.fact(excess, values),
+        )
         if not rest.degree and (denominator := evaluate(rest.polynomial, {}) + floor) > 0:
             return _ring(rules.add([above], [1 / denominator]), goal)
         return rules.divide_positive(goal, above, rest, floor)
@@ -155,7 +173,9 @@ class _Replay:
         return case_rules.divide(self.write(polynomial, values), self.fact(multiple, values), denominator)
 
     def divide_zeros(self, values: Values, multiple: Fact, denominator: Fact, on_zeros: Fact) -> Fact:
-        spelled = _ring(self.fact(denominator, values), self.spelling(self.write(denominator.polynomial, values)))
+        spelled = _ring(
+            self.fact(denominator, values), self.spelling(self.write(denominator.polynomial, values))
+        )
         return rules.divide_cases(self.fact(multiple, values), spelled, self.fact(on_zeros, values))
 
     def split(self, values: Values, sign: Expr, above: Fact, below: Fact) -> Fact:
@@ -166,7 +186,9 @@ class _Replay:
         return case_rules.sign_cases(goal, written, [first, first, second])
 
 
-def replayed(statement: IndexedStatement, facts: Sequence[Fact], sizes: Mapping[str, int], values: Values) -> Theorem:
+def replayed(
+    statement: IndexedStatement, facts: Sequence[Fact], sizes: Mapping[str, int], values: Values
+) -> Theorem:
     instance = Instance(defaultdict(lambda: 1, sizes))
     claim, given = instance.relation(statement.claim, values), instance.hypotheses(statement, values)
     for relation in given:
@@ -194,7 +216,9 @@ def lifted(steps: Sequence[Fact]) -> Fact:
         elif step.rule == "ring":
             fact = indexed.identity(premises[0], step.polynomial)
         elif step.rule == "substitute":
-            fact = indexed.substitute(premises[0], [*map(variable, given["images"])], [*given["images"].values()])
+            fact = indexed.substitute(
+                premises[0], [*map(variable, given["images"])], [*given["images"].values()]
+            )
         elif step.rule == "cut":
             fact = reduce(indexed.discharge, premises)
         elif step.rule == "divide-positive":

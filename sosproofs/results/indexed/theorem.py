@@ -94,9 +94,15 @@ class IndexedTheorem(IndexedAnswer, Theorem):
     def __add__(self, other: Any) -> IndexedTheorem:
         if not isinstance(other, Result):
             weight = _weight(other)
-            return concluded(rules.add([self.as_stated, rules.square(ONE)], [1, weight]), [self]) if weight else self
+            return (
+                concluded(rules.add([self.as_stated, rules.square(ONE)], [1, weight]), [self])
+                if weight
+                else self
+            )
         parts = [self, for_all_sizes(other)]
-        return concluded(rules.add([term for part in parts for term in _operands(part.as_stated, "sum")]), parts)
+        return concluded(
+            rules.add([term for part in parts for term in _operands(part.as_stated, "sum")]), parts
+        )
 
     def __mul__(self, other: Any) -> IndexedTheorem:
         if not isinstance(other, Result):
@@ -131,19 +137,29 @@ class IndexedTheorem(IndexedAnswer, Theorem):
         """Both sides summed over these indices, none of which a hypothesis may fix."""
         indices = [self.scope.index(letter) for text in letters for letter in text.replace(",", " ").split()]
         claim = self.general.claim
-        left, right = (side if side is ZERO else terms.over(indices, side) for side in (claim.left, claim.right))
-        return self._stated(Relation(left, claim.operator, right), [rules.sum_over(f, indices) for f in self.facts])
+        left, right = (
+            side if side is ZERO else terms.over(indices, side) for side in (claim.left, claim.right)
+        )
+        return self._stated(
+            Relation(left, claim.operator, right), [rules.sum_over(f, indices) for f in self.facts]
+        )
 
     def times(self, multiplier: Any) -> IndexedTheorem:
-        """From the equality `a == b`, the equality `multiplier*(a - b) == 0`, for a multiplier of any sign."""
+        """From the equality `a == b`, `multiplier*(a - b) == 0`, for a multiplier of any sign."""
         if len(self.facts) != 2:
-            raise ValueError("only an equality takes a multiplier of any sign: multiply an inequality by a theorem")
+            raise ValueError(
+                "only an equality takes a multiplier of any sign: multiply an inequality by a theorem"
+            )
         reading = Reading([multiplier], self.scope)
         factor = reading.only_term()
         facts = [_multiple(factor, *self.facts), _multiple(-factor, *self.facts)]
-        return self._stated(Relation(factor * self.general.claim.polynomial, "==", ZERO), facts, reading.scope)
+        return self._stated(
+            Relation(factor * self.general.claim.polynomial, "==", ZERO), facts, reading.scope
+        )
 
-    def restate(self, claim: Any, opaque: Any = None, given: Any = None, *, converse: Any = None) -> IndexedTheorem:
+    def restate(
+        self, claim: Any, opaque: Any = None, given: Any = None, *, converse: Any = None
+    ) -> IndexedTheorem:
         """The same polynomial, written as `claim`. If it is not, the error names a monomial that differs.
 
         `given` replaces the list of hypotheses. An equality needs a `converse`, the theorem of its other
@@ -151,8 +167,7 @@ class IndexedTheorem(IndexedAnswer, Theorem):
         """
         parts = [self, *([] if converse is None else [for_all_sizes(converse)])]
         reading = Reading([claim, *several(given)], Scope.joined(part.scope for part in parts))
-        (text, _), *formulas = reading.formulas
-        relation = reading.claim(text)
+        relation, formulas = reading.claim(), reading.formulas[1:]
         stated = [each for formula in formulas for each in reading.hypotheses(*formula)]
         reading.finish()
         general = statement_in(reading.scope, relation, _given(parts) if given is None else stated)
@@ -175,7 +190,10 @@ class IndexedTheorem(IndexedAnswer, Theorem):
         table = {}
         for key, value in (pair for pair in pairs if pair[0] not in self.general.ranges):
             pattern = Reading([key], scope).only_term()
-            if self.general.shapes.get(pattern.name) != terms.array_of(pattern)[1] or pattern.kind != "variable":
+            if (
+                self.general.shapes.get(pattern.name) != terms.array_of(pattern)[1]
+                or pattern.kind != "variable"
+            ):
                 raise ValueError(f"{key} is not one of the theorem's variables, or an array with its indices")
             if key in lemmas:
                 table[pattern] = lemmas[key].general.claim.polynomial
@@ -198,7 +216,11 @@ class IndexedTheorem(IndexedAnswer, Theorem):
         return self.instantiated({}, indices, renamed, Scope(abbreviations=labels))
 
     def instantiated(
-        self, images: Mapping[Expr, Expr], indices: Mapping[Index, Index], sizes: Mapping[str, str], scope: Scope
+        self,
+        images: Mapping[Expr, Expr],
+        indices: Mapping[Index, Index],
+        sizes: Mapping[str, str],
+        scope: Scope,
     ) -> IndexedTheorem:
         """`substitute` in the kernel's terms. Hypotheses that become 0 >= 0 or 0 == 0 are dropped."""
 
@@ -210,9 +232,15 @@ class IndexedTheorem(IndexedAnswer, Theorem):
             left, right = (side.children[0] for side in moved.polynomial.children)
             return Given(replace(relation, left=left, right=right), moved.indices)
 
-        given = [each for each in map(image, self.general.given) if each.relation.is_strict or meaning(each.assumed)]
+        given = [
+            each
+            for each in map(image, self.general.given)
+            if each.relation.is_strict or meaning(each.assumed)
+        ]
         facts = [rules.substitute(f, list(images), list(images.values()), indices, sizes) for f in self.facts]
-        return IndexedTheorem(statement_in(scope, image(Given(self.general.claim)).relation, given), facts, scope)
+        return IndexedTheorem(
+            statement_in(scope, image(Given(self.general.claim)).relation, given), facts, scope
+        )
 
     def _proof_of(self, assumed: Universal) -> Fact | None:
         """This theorem as a derivation of the assumed inequality at its own indices, if it is one."""
@@ -237,10 +265,12 @@ class IndexedTheorem(IndexedAnswer, Theorem):
                     fact = rules.discharge(fact, proof, assumed.indices)
             facts.append(fact)
         scope = Scope.joined([self.scope, lemma.scope])
-        return IndexedTheorem(statement_in(scope, self.general.claim, [*kept, *lemma.general.given]), facts, scope)
+        return IndexedTheorem(
+            statement_in(scope, self.general.claim, [*kept, *lemma.general.given]), facts, scope
+        )
 
     def using(self, *lemmas: Any) -> IndexedTheorem:
-        """Discharge hypotheses `g >= 0` by theorems that prove them, and take on those theorems' hypotheses."""
+        """Discharge hypotheses `g >= 0` by theorems that prove them, and take on their hypotheses."""
         result = self
         for lemma in (for_all_sizes(each) for item in lemmas for each in several(item)):
             if (discharged := result._using(lemma)) is None:
@@ -255,14 +285,22 @@ class IndexedTheorem(IndexedAnswer, Theorem):
         One of these must account for the zeros of q: the denominator is stated as `q >= c` with a number
         c > 0; it is an assumed `q > 0`; or `on_zeros` proves the claim given `q == 0`.
         """
-        parts = [self, below := for_all_sizes(denominator), *([] if on_zeros is None else [for_all_sizes(on_zeros)])]
+        parts = [
+            self,
+            below := for_all_sizes(denominator),
+            *([] if on_zeros is None else [for_all_sizes(on_zeros)]),
+        ]
         reading = Reading([claim], Scope.joined(part.scope for part in parts))
-        relation, given = reading.claim(reading.formulas[0][0]), _given(parts[:2])
+        relation, given = reading.claim(), _given(parts[:2])
         stated, bound = below.as_stated, below.general.claim
         floor, rest = unscaled(bound.left if bound.operator == "<=" else bound.right)
         if on_zeros is not None:
-            zeros = [each for each in parts[2].general.given if not each.indices and each.relation.is_equality]
-            case = next((each for each in zeros if not normal(each.relation.polynomial - stated.polynomial)), None)
+            zeros = [
+                each for each in parts[2].general.given if not each.indices and each.relation.is_equality
+            ]
+            case = next(
+                (each for each in zeros if not normal(each.relation.polynomial - stated.polynomial)), None
+            )
             stated = _written(stated, case.relation.polynomial) if case else stated
             fact = rules.divide_zeros(self.as_stated, stated, parts[2].as_stated)
             given += [each for each in parts[2].general.given if each is not case]
@@ -289,7 +327,10 @@ def _multiple(factor: Expr, above: Fact, below: Fact) -> Fact:
     """From ⊢ e and ⊢ −e, ⊢ f·e. Only an equality that is itself assumed has this in degree deg f + deg e."""
     if above.rule == "equality-at":
         return rules.equality(**{**above.arguments, "multiplier": factor * above.arguments["multiplier"]})
-    parts = [rules.multiply([rules.square(factor + 1), above]), rules.multiply([rules.square(factor - 1), below])]
+    parts = [
+        rules.multiply([rules.square(factor + 1), above]),
+        rules.multiply([rules.square(factor - 1), below]),
+    ]
     return rules.add(parts, [fmpq(1, 4)] * 2)
 
 
@@ -300,7 +341,9 @@ def _given(theorems: Iterable[IndexedTheorem]) -> list[Given]:
 def concluded(fact: Fact, parts: Sequence[IndexedTheorem] = (), scope: Scope | None = None) -> IndexedTheorem:
     """The theorem that the fact's own polynomial is nonnegative, under the hypotheses of the parts."""
     joined = Scope.joined([*([scope] if scope else []), *(part.scope for part in parts)])
-    return IndexedTheorem(statement_in(joined, Relation(fact.polynomial, ">=", ZERO), _given(parts)), [fact], joined)
+    return IndexedTheorem(
+        statement_in(joined, Relation(fact.polynomial, ">=", ZERO), _given(parts)), [fact], joined
+    )
 
 
 def for_all_sizes(result: Any) -> IndexedTheorem:

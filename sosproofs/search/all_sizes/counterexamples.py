@@ -43,7 +43,9 @@ def _instances(statement: IndexedStatement, choices: Sequence[int]) -> Iterator[
     names, free = statement.sizes, statement.free
     for size in choices:
         lists = [dict.fromkeys(names, size)]
-        lists += [dict.fromkeys(names, other) | {name: size} for other in (1, 2) for name in names if other < size]
+        lists += [
+            dict.fromkeys(names, other) | {name: size} for other in (1, 2) for name in names if other < size
+        ]
         for sizes in {tuple(each.values()): each for each in lists}.values():
             if _written_terms(statement, sizes) <= MAX_TERMS:
                 spans = [range(1, 1 + min(place, sizes[range_of(i)])) for place, i in enumerate(free, 1)]
@@ -53,8 +55,15 @@ def _instances(statement: IndexedStatement, choices: Sequence[int]) -> Iterator[
 class _Arrays:
     """A statement at given sizes, where the entries that `representative` maps to one place are equal."""
 
-    def __init__(self, statement: IndexedStatement, sizes: Sizes, values: Values, representative: Place) -> None:
-        self.statement, self.sizes, self.values, self.representative = statement, sizes, values, representative
+    def __init__(
+        self, statement: IndexedStatement, sizes: Sizes, values: Values, representative: Place
+    ) -> None:
+        self.statement, self.sizes, self.values, self.representative = (
+            statement,
+            sizes,
+            values,
+            representative,
+        )
         self.instance = Instance(sizes, self.entry)
         self.claim = self.instance.relation(statement.claim, values)
         self.given = self.instance.hypotheses(statement, values)
@@ -74,7 +83,11 @@ class _Arrays:
 
     def sampled(self) -> IndexedRefutation | None:
         names = sorted(variable_names(relation.polynomial for relation in (self.claim, *self.given)))
-        numbers = [*map(fmpq, (0, 0, 1, 1, 1, -1, 2, -3)), fmpq(1, 2), fmpq(1, max(self.sizes.values(), default=1))]
+        numbers = [
+            *map(fmpq, (0, 0, 1, 1, 1, -1, 2, -3)),
+            fmpq(1, 2),
+            fmpq(1, max(self.sizes.values(), default=1)),
+        ]
         generator = random.Random(0)
         points = [dict.fromkeys(names, number) for number in dict.fromkeys(numbers)]
         points += [{name: generator.choice(numbers) for name in names} for _ in range(POINTS_PER_INSTANCE)]
@@ -88,7 +101,9 @@ class _Arrays:
         for operator in (">=", "<=") if claim.is_equality else (claim.operator,):
             try:
                 with deadline.enforced():
-                    Search(Statement(Relation(claim.left, operator, claim.right), self.given), deadline, None).run()
+                    Search(
+                        Statement(Relation(claim.left, operator, claim.right), self.given), deadline, None
+                    ).run()
             except Refuted as found:
                 return self.refutation(found.point)
             except (OutOfTime, TooLarge):
@@ -100,14 +115,16 @@ def _two_valued(first: int) -> Place:
     return lambda place: [1 if position <= first else first + 1 for position in place]
 
 
-def among_patterns(statement: IndexedStatement, deadline: Deadline) -> IndexedRefutation | None:
+def among_patterns(
+    statement: IndexedStatement, deadline: Deadline, sizes: Sequence[int] = SMALL_SIZES + LONG_SIZES
+) -> IndexedRefutation | None:
     """Small arrays of simple numbers, then long ones with two values. No program is solved."""
     with suppress(OutOfTime, TooLarge), deadline.enforced():
-        for sizes, values in _instances(statement, (*SMALL_SIZES, *LONG_SIZES)):
-            largest = max(sizes.values(), default=1)
+        for chosen, values in _instances(statement, sizes):
+            largest = max(chosen.values(), default=1)
             patterns = [list] if largest in SMALL_SIZES else [_two_valued(1), _two_valued(largest // 2)]
             for pattern in patterns:
-                if (found := _Arrays(statement, sizes, values, pattern).sampled()) is not None:
+                if (found := _Arrays(statement, chosen, values, pattern).sampled()) is not None:
                     return found
     return None
 

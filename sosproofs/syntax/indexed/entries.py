@@ -22,7 +22,9 @@ _PIECE = re.compile(
     re.X,
 )
 _SINGLED_OUT = "no entry can be singled out by its number: write x_k, and give 'fix k'"
-_NEIGHBOURS = "an index is one letter: neighbours such as x_{i+1}, and the order of the entries, cannot be expressed"
+_NEIGHBOURS = (
+    "an index is one letter: neighbours such as x_{i+1}, and the order of the entries, cannot be expressed"
+)
 
 
 def _letters(piece: re.Match[str], scope: Scope, fail: Callable[[str], NoReturn]) -> list[str]:
@@ -73,7 +75,9 @@ def rewritten(source: str, text: str, origins: Sequence[int], scope: Scope) -> t
             return piece[0]
         if name in ("δ", "delta") and len(letters) == 2 and not piece["listed"]:
             fail(f"may be Kronecker's delta or an array: write [i==j] or {name}[i,j]")
-        if not name.startswith("`") and (reason := doubt(name) or is_keyword(name) * "is not read as an array"):
+        if not name.startswith("`") and (
+            reason := doubt(name) or is_keyword(name) * "is not read as an array"
+        ):
             fail(f"has a name that {reason}; for an array of this name, write `{name}`[{','.join(letters)}]")
         return f"`{name.strip('`')}[{','.join(letters)}]`"
 

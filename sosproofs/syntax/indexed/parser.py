@@ -49,7 +49,9 @@ class IndexedParser(FormulaParser):
             if word == "∑" and self.start(index) in self.signs:
                 self.kinds[index] = "prefix"
         self.letters = {letter for sign in self.signs.values() for letter in sign.letters}
-        self.letters.update(*(match["letters"].split(",") for match in map(ENTRY.fullmatch, self.words) if match))
+        self.letters.update(
+            *(match["letters"].split(",") for match in map(ENTRY.fullmatch, self.words) if match)
+        )
 
     def translated(self) -> tuple[str, Sequence[int]]:
         for product in ("\\prod", "∏"):
@@ -78,15 +80,19 @@ class IndexedParser(FormulaParser):
                 "is not read, as only numbers and sizes may divide: write a new u (or u_i) for 1/D, and "
                 "give u*D == 1, which also says that D is not 0",
             )
-        return power_product((terms.reciprocal(base.name), power) for base, power in factors) * numerator * (1 / scale)
+        return (
+            power_product((terms.reciprocal(base.name), power) for base, power in factors)
+            * numerator
+            * (1 / scale)
+        )
 
     def root(self, first: int, radicand: Expr, index: int) -> Expr:
         """A square root that is always defined becomes a variable, with hypotheses that determine it."""
         if index != 2 or free(radicand) or not fold([radicand], _is_evident)[0]:
             self.refuse_term(
                 first,
-                f"is not read: write a new r (or r_i) for this root of S, and give r >= 0 and r^{index} == S, "
-                "which also say that S >= 0",
+                f"is not read: write a new r (or r_i) for this root of S, and give r^{index} == S"
+                + " and r >= 0, which also say that S >= 0" * (index % 2 == 0),
             )
         text = Printer(self.scope.abbreviations.values()).term(radicand)
         root = variable(f"sqrt({text.replace('`', '')})")
@@ -134,18 +140,22 @@ class IndexedParser(FormulaParser):
         return terms.entry(name, indices)
 
     def summand(self, first: int, sign: Sign) -> Expr:
-        """`sum(...)` ends with its bracket, as a function does. Any other sign covers the product after it."""
+        """`sum(...)` ends with its bracket, like a call. Other signs cover the product after them."""
         if sign.style == "word" and sign.is_attached:
             (summand, *others) = self.arguments(self.sum)
             if others:
                 self.refuse_term(first, "is not read: write the range first, as in sum_{i=1}^n(x_i)")
             return summand
-        if self.kinds[self.index] == "(" and (sign.style == "word" or (sign.style == "letter" and sign.is_attached)):
+        if self.kinds[self.index] == "(" and (
+            sign.style == "word" or (sign.style == "letter" and sign.is_attached)
+        ):
             after = self.index + 1
             while self.kinds[after] != "end" and self.depth_between(self.index, after):
                 after += 1
             if self.kinds[after] in ("^", "superscript"):
-                self.fail("the power may be inside the sum or outside: write sum((...)^2) or sum(...)^2", after)
+                self.fail(
+                    "the power may be inside the sum or outside: write sum((...)^2) or sum(...)^2", after
+                )
         return combination([self.term()])
 
     def depth_between(self, start: int, stop: int) -> int:
@@ -154,13 +164,21 @@ class IndexedParser(FormulaParser):
 
     def refuse_overhang(self, first: int, sign: Sign, bound: Sequence[Index]) -> None:
         """What follows a sum must not look as if the sum covered it too."""
-        ends = (*RELATIONS, "and", ",", "end", *(("+", "-") if sign.style == "word" and sign.is_attached else ()))
+        ends = (
+            *RELATIONS,
+            "and",
+            ",",
+            "end",
+            *(("+", "-") if sign.style == "word" and sign.is_attached else ()),
+        )
         depth = 0
         for word, kind in zip(self.words[self.index :], self.kinds[self.index :]):
             depth += (kind in CLOSERS) - (kind in CLOSERS.values())
             if word == "∑" or depth < 0 or (kind in ends and not depth):
                 return
-            if (match := ENTRY.fullmatch(word)) and set(match["letters"].split(",")) & set(map(letter_of, bound)):
+            if (match := ENTRY.fullmatch(word)) and set(match["letters"].split(",")) & set(
+                map(letter_of, bound)
+            ):
                 self.fail(
                     "it is not clear where this sum ends: put all that it covers in one bracket, as in "
                     "sum(a_i + b_i), or use another letter for the index outside it",
@@ -196,5 +214,7 @@ class IndexedParser(FormulaParser):
         if sign.joint == "!=":
             return terms.over(bound, body)
         if any(normal(body - terms.rename(body, {a: b, b: a})) for a, b in pairwise(bound)):
-            self.refuse_term(first, "cannot be expressed: indices have no order, so i<j needs a symmetric summand")
+            self.refuse_term(
+                first, "cannot be expressed: indices have no order, so i<j needs a symmetric summand"
+            )
         return terms.over(bound, body) * fmpq(1, factorial(len(bound)))

@@ -30,18 +30,27 @@ from sosproofs.syntax.reading import _refuse_ambiguous, _refuse_boolean, several
 _LETTERS = f"{LETTER}'*(?:,{LETTER}'*)*"
 _RANGE = re.compile(rf"({_LETTERS})(?:[∈=](?:(\w+)\.\.(.+)|\[(\w+)\]))?")
 _FIX = re.compile(r"\s*fix\s+(.*)", re.S)
-_SUFFIX = re.compile(rf"(?P<body>.*?\S)(?:[\s,]|\\q?quad|\\[,; ])*{FOR_ALL}(?P<range>[^:]*?)(?P<end>[\s$]*)", re.S)
+_SUFFIX = re.compile(
+    rf"(?P<body>.*?\S)(?:[\s,]|\\q?quad|\\[,; ])*{FOR_ALL}(?P<range>[^:]*?)(?P<end>[\s$]*)", re.S
+)
 _PREFIX = re.compile(rf"\s*{FOR_ALL}(?P<range>[^:]*):(?P<body>.*)", re.S)
 # What a sum's last index is often called.
 _SIZE_LIKE = ("m", "N")
+_NO_CLAIM = "the claim must be a relation: declarations and abbreviations belong in given"
 
 
 def statement_in(scope: Scope, claim: Relation, given: Iterable[Given]) -> IndexedStatement:
     """The statement, with those abbreviations of the scope that it uses."""
     hypotheses = tuple(dict.fromkeys(given))
     relations = [claim, *(each.relation for each in hypotheses)]
-    used = {node.name for node in nodes(side for r in relations for side in (r.left, r.right)) if node.kind == "named"}
-    return IndexedStatement(claim, hypotheses, tuple(t for name, t in scope.abbreviations.items() if name in used))
+    used = {
+        node.name
+        for node in nodes(side for r in relations for side in (r.left, r.right))
+        if node.kind == "named"
+    }
+    return IndexedStatement(
+        claim, hypotheses, tuple(t for name, t in scope.abbreviations.items() if name in used)
+    )
 
 
 class Reading:
@@ -81,15 +90,17 @@ class Reading:
             return self.writer.text(value)
         if isinstance(value, Number):
             return str(read_number(value, as_typed))
-        raise ValueError(f"expected text or SymPy in a statement for all sizes, not {abridged(repr(value), 60)}")
+        raise ValueError(
+            f"expected text or SymPy in a statement for all sizes, not {abridged(repr(value), 60)}"
+        )
 
     def declared(self, text: str) -> list[str]:
         match = _RANGE.fullmatch(plain_header(re.sub(r"\band\b", ",", text)))
         size = match and (match[3] or match[4])
         if not match or match[2] not in (None, "1") or (size and not terms.SIZE.fullmatch(size)):
             raise ValueError(
-                f"{abridged(text.strip(), 60)!r} is not read: list indices as i, j or as k, l in 1..m. A range "
-                "starts at 1 and ends at a size; for a condition such as i != j, multiply by [i!=j]"
+                f"{abridged(text.strip(), 60)!r} is not read: list indices as i, j or as k, l in 1..m. "
+                "A range starts at 1 and ends at a size; for a condition such as i != j, multiply by [i!=j]"
             )
         for letter in (listed := match[1].split(",")):
             self.scope.declare(letter, size)
@@ -111,13 +122,24 @@ class Reading:
         self.terms.append(term)
         return term
 
+    def only_term(self) -> Expr:
+        if len(self.formulas) != 1 or self.formulas[0][1]:
+            raise ValueError("expected one term, not a declaration")
+        term = self.term(self.formulas[0][0])
+        self.finish()
+        return term
+
     def define(self, left: str, right: str) -> None:
         head, body = self.term(left), self.term(right)
         if head.kind != "variable" or head.name in variable_names([body, *self.scope.abbreviations.values()]):
-            raise ValueError(f"{abridged(left.strip(), 60)} cannot be defined: it must be a new name, not yet used")
+            raise ValueError(
+                f"{abridged(left.strip(), 60)} cannot be defined: it must be a new name, not yet used"
+            )
         self.refuse_paired(head.numbers, self.parsers[-1:])
         if loose := free(body).difference(head.numbers):
-            raise ValueError(f"{head.name} depends on {letters(sorted(loose))}: give it that index, as in v_k := ...")
+            raise ValueError(
+                f"{head.name} depends on {letters(sorted(loose))}: give it that index, as in v_k := ..."
+            )
         self.known.add(head.name)
         self.scope.abbreviations[head.name] = terms.named(head.name, head.numbers, body)
 
@@ -135,20 +157,32 @@ class Reading:
         self.refuse_paired(free(*sides), [parser])
         return relations
 
-    def claim(self, text: str) -> Relation:
+    def refuse_fixed(self, stated: Sequence[str]) -> None:
+        if both := self.scope.fixed.intersection(stated):
+            raise ValueError(f"the index {min(both)} is both fixed and universal: use another letter for one")
+
+    def claim(self) -> Relation:
+        """The first formula."""
+        if not self.formulas:
+            raise ValueError(_NO_CLAIM)
+        text, stated = self.formulas[0]
+        self.refuse_fixed(stated)
         relations = self.relations(text)
         if len(relations) != 1:
             raise ValueError("a claim for all sizes is one relation: prove each link or part separately")
         if relations[0].is_strict:
-            raise ValueError("a claim for all sizes uses >=, <= or ==: f > 0 follows from a margin, as in f >= 1/n")
+            raise ValueError(
+                "a claim for all sizes uses >=, <= or ==: f > 0 follows from a margin, as in f >= 1/n"
+            )
         return relations[0]
 
     def hypotheses(self, text: str, stated: Sequence[str], unclear: Iterable[Index] = ()) -> list[Given]:
         """An index that is neither fixed nor `stated` is universal, unless that is in doubt."""
         result, doubted = [], set(unclear)
-        if both := self.scope.fixed.intersection(stated):
-            raise ValueError(f"the index {min(both)} is both fixed and universal: use another letter for one")
-        for relation in self.relations(text):
+        self.refuse_fixed(stated)
+        relations = self.relations(text)
+        self.refuse_paired(map(self.scope.index, stated), self.parsers[-1:])
+        for relation in relations:
             polynomial = relation.polynomial
             indices = sorted(index for index in free(polynomial) if letter_of(index) not in self.scope.fixed)
             unstated = [index for index in indices if letter_of(index) not in stated]
@@ -159,8 +193,8 @@ class Reading:
                     doubted.add(b)
             for letter in (letter_of(index) for index in unstated if stated or index in doubted):
                 raise ValueError(
-                    f"in {abridged(text.strip(), 60)!r}, the index {letter} could be fixed or universal: give "
-                    f"'fix {letter}' for one index throughout, or end the hypothesis with 'for all {letter}'"
+                    f"in {abridged(text.strip(), 60)!r}, the index {letter} could be fixed or universal: "
+                    f"give 'fix {letter}' for one index throughout, or end it with 'for all {letter}'"
                 )
             result.append(Given(relation, tuple(indices)))
         return result
@@ -171,8 +205,12 @@ class Reading:
         for name, symbol in list(scope.symbols.items()):
             if name in scope.sizes or name in scope.letters:
                 implied = sympy.Symbol(name, integer=True, positive=True).assumptions0
-                if any(implied.get(key) != value for key, value in getattr(symbol, "assumptions0", {}).items()):
-                    raise ValueError(f"{name} is a size or an index, so it can only be assumed a positive integer")
+                if any(
+                    implied.get(key) != value for key, value in getattr(symbol, "assumptions0", {}).items()
+                ):
+                    raise ValueError(
+                        f"{name} is a size or an index, so it can only be assumed a positive integer"
+                    )
                 continue
             symbol, text = self.writer.arrays.get(name, (symbol, f"`{name}`"))
             for sign in sign_hypotheses({name: symbol}):
@@ -189,16 +227,23 @@ class Reading:
             stem = re.split(r"[_\[]|[0-9₀-₉]+$", name)[0]
             if array := next((array for array in (name, stem) if array in arrays), None):
                 raise ValueError(
-                    f"{name} stands beside the array {array}, but would be another variable: rename it, or for "
-                    f"one entry write {array}_k and give 'fix k'"
+                    f"{name} stands beside the array {array}, but would be another variable: rename it, "
+                    f"or for one entry write {array}_k and give 'fix k'"
                 )
         refuse_lookalikes(arrays | names)
-        _refuse_ambiguous(self.parsers, names | (self.scope.sizes & set().union(*(p.words for p in self.parsers))), {}, {*self.known, *self.scope.symbols})
+        _refuse_ambiguous(
+            self.parsers,
+            names | (self.scope.sizes & set().union(*(p.words for p in self.parsers))),
+            {},
+            {*self.known, *self.scope.symbols},
+        )
 
 
 def _refuse_unclear_sizes(statement: IndexedStatement, scope: Scope) -> None:
     if DEFAULT_SIZE in set(statement.sizes).difference(statement.ranges.values(), scope.ranges.values()):
-        raise ValueError("n is a size, but no index runs to it: use the size of a range, or rename the variable")
+        raise ValueError(
+            "n is a size, but no index runs to it: use the size of a range, or rename the variable"
+        )
     bounded = variable_names(given.relation.polynomial for given in statement.given)
     for name in _SIZE_LIKE:
         if statement.shapes.get(name) == () and name not in bounded:
@@ -211,10 +256,9 @@ def _refuse_unclear_sizes(statement: IndexedStatement, scope: Scope) -> None:
 def _read(claim: Any, given: Any) -> tuple[IndexedStatement, Scope]:
     first = Reading([]).text(claim)
     if ":=" in first or _FIX.fullmatch(first) or _RANGE.fullmatch(plain_header(first)):
-        raise ValueError("the claim must be a relation: declarations and abbreviations belong in given")
+        raise ValueError(_NO_CLAIM)
     reading = Reading([claim, *several(given)])
-    scope, ((text, _), *formulas) = reading.scope, reading.formulas
-    relation = reading.claim(text)
+    scope, relation, formulas = reading.scope, reading.claim(), reading.formulas[1:]
     # Reading every formula first shows which indices the statement sums over.
     used = free(*(each.polynomial for text, _ in formulas for each in reading.relations(text)))
     summed = set().union(*(parser.summed for parser in reading.parsers))
@@ -233,7 +277,9 @@ def read_indexed(claim: Any, given: Any = None) -> tuple[IndexedStatement, Scope
     try:
         return _read(claim, given)
     except InvalidProof as error:
-        advice = ". An index that is not declared runs to n; declare one as 'k in 1..m'" * ("shapes" in str(error))
+        advice = ". An index that is not declared runs to n; declare one as 'k in 1..m'" * (
+            "shapes" in str(error)
+        )
         raise ValueError(f"the statement is ambiguous: {error}{advice}") from None
     except RecursionError:
         raise TooLarge(f"a formula is nested deeper than the limit of {MAX_DEPTH} levels") from None

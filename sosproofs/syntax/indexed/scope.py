@@ -35,14 +35,16 @@ class Scope:
 
     @staticmethod
     def joined(scopes: Iterable[Scope]) -> Scope:
-        """Where two define one abbreviation differently, the first is kept, and the other is printed in full."""
+        """Of two abbreviations with one name the first is kept, and the other is printed in full."""
         result = Scope()
         for scope in scopes:
             for letter, size in scope.ranges.items():
                 result.declare(letter, size)
             result.letters |= scope.letters
             result.fixed |= scope.fixed
-            result.abbreviations |= {k: v for k, v in scope.abbreviations.items() if k not in result.abbreviations}
+            result.abbreviations |= {
+                k: v for k, v in scope.abbreviations.items() if k not in result.abbreviations
+            }
             result.roots |= scope.roots
             note_symbols(scope.symbols, result.symbols)
         return result

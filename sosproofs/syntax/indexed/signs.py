@@ -10,7 +10,9 @@ from sosproofs.syntax.tokens import fail_at
 
 LETTER = "[A-Za-zα-ωℓ][0-9]{0,3}"
 SMALL_LETTERS = str.maketrans("ᵢⱼₖₗₘₙ", "ijklmn")
-FOR_ALL = r"(?:\bfor\s*(?:all|every|each)\b|∀|\\forall(?![A-Za-z])|\\text\s*\{\s*for\s+(?:all|every|each)\s*\})"
+FOR_ALL = (
+    r"(?:\bfor\s*(?:all|every|each)\b|∀|\\forall(?![A-Za-z])|\\text\s*\{\s*for\s+(?:all|every|each)\s*\})"
+)
 
 _UPPER = r"\^(?:\{[^{}]*\}|\\infty|[A-Za-z0-9∞])"
 _SIGN = re.compile(
@@ -25,8 +27,18 @@ _SIGN = re.compile(
 )
 _ENTRY = re.compile(r"_\{?\s*(?:[A-Za-z]|\\ell)|\[\s*[A-Za-z]|[ᵢⱼₖₗ]")
 _QUANTIFIED = re.compile(rf"(?:{FOR_ALL}|^\s*fix\b)\s*([A-Za-z])\b")
-_ALIASES = {r"\\leq?(?:slant)?(?![A-Za-z])|≤": "<=", r"\\neq?(?![A-Za-z])|≠": "!=", r"\\lt": "<", r"\\ell": "ℓ"}
-_ALIASES |= {r"\\in(?![A-Za-z])|\bin\b": "∈", r"\\[lc]?dots|\.\.\.|…": "..", r"\s|\\[,;!]|[{}]": "", r",\.\.,": ".."}
+_ALIASES = {
+    r"\\leq?(?:slant)?(?![A-Za-z])|≤": "<=",
+    r"\\neq?(?![A-Za-z])|≠": "!=",
+    r"\\lt": "<",
+    r"\\ell": "ℓ",
+}
+_ALIASES |= {
+    r"\\in(?![A-Za-z])|\bin\b": "∈",
+    r"\\[lc]?dots|\.\.\.|…": "..",
+    r"\s|\\[,;!]|[{}]": "",
+    r",\.\.,": "..",
+}
 _HEADER = re.compile(
     rf"(?P<one>1<=)?(?P<letters>{LETTER}(?:(?:,|<|!=){LETTER})*)"
     r"(?:=(?P<start>[^.]+)|<=(?P<end>\w+)|∈\[(?P<set>\w+)\]|[=∈]1\.\.(?P<last>\w+))?"
@@ -72,7 +84,12 @@ def _sign(match: re.Match[str]) -> Sign:
             fail(f"a range starts at 1, not at {header['start'][:20]}: number the entries from 1")
         ends = {size, header["end"], header["set"], header["last"]} - {None}
         letters, joints = re.findall(LETTER, header["letters"]), set(re.findall(",|<|!=", header["letters"]))
-        if len(ends) > 1 or len(joints) > 1 or len(set(letters)) < len(letters) or ("!=" in joints and letters[2:]):
+        if (
+            len(ends) > 1
+            or len(joints) > 1
+            or len(set(letters)) < len(letters)
+            or ("!=" in joints and letters[2:])
+        ):
             fail("this range is ambiguous: sum over i,j and write each condition as a factor such as [i!=j]")
         size = ends.pop() if ends else None
     elif size:

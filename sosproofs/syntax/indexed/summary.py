@@ -33,6 +33,8 @@ def verdict(found: Any) -> list[str]:
     lines = [f"{found.status}: {data['claim']}", *[_ranges(found.general)] * bool(data["sizes"])]
     lines += [f"{word} {'; '.join(data[word])}" for word in ("given", "where") if data[word]]
     if "point" in data:
-        values = ", ".join(f"{name} = {value}" for name, value in [*data["at"].items(), *data["point"].items()])
+        values = ", ".join(
+            f"{name} = {value}" for name, value in [*data["at"].items(), *data["point"].items()]
+        )
         lines.append(f"but it fails at {abridged(values)}")
     return lines

@@ -75,4 +75,6 @@ class Writer:
             _refuse(node, "a product over an index has no fixed degree, so it cannot be expressed")
         if isinstance(node, MatrixElement):
             _refuse(node, "a matrix counts from 0, so use an IndexedBase with indices from 1")
-        _refuse(node, "a statement for all sizes is built of numbers, symbols, entries, Sum and KroneckerDelta")
+        _refuse(
+            node, "a statement for all sizes is built of numbers, symbols, entries, Sum and KroneckerDelta"
+        )

@@ -1,0 +1,119 @@
+"""Files about all sizes: the fixtures are accepted, and altered ones are not."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from sosproofs.checker.files import verify
+from sosproofs.checker.indexed.files import RULES
+from sosproofs.checker.indexed.grammar import Printer, read_statement, statement_texts
+from sosproofs.kernel.errors import InvalidProof
+from sosproofs.kernel.expression import ONE
+from sosproofs.kernel.indexed.rules import NAMES
+from sosproofs.kernel.indexed.terms import entry, named
+from sosproofs.results.files import evidence_of
+
+FIXTURES = Path(__file__).parents[2] / "fixtures"
+FILES = sorted((FIXTURES / "all-sizes").glob("*.json"))
+
+
+def load(name):
+    return json.loads((FIXTURES / "all-sizes" / f"{name}.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("name", [path.stem for path in FILES])
+def test_a_fixture_is_accepted_written_back_and_needs_each_hypothesis(name):
+    document = load(name)
+    assert verify(document).document() == document
+    for place in range(len(document["given"]) if "steps" in document else 0):
+        with pytest.raises(InvalidProof):
+            verify(document | {"given": document["given"][:place] + document["given"][place + 1 :]})
+
+
+def test_the_fixtures_use_every_rule():
+    assert (
+        {step["rule"] for path in FILES for step in load(path.stem).get("steps", [])} == NAMES == set(RULES)
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "cause"),
+    [
+        ("largest_entry", {"given": ["x[i] >= 0 for all i", "x[i] <= x[k]"]}, "not given"),
+        ("largest_entry", {"given": ["x[i] >= 0 for i"]}, "expected 'all'"),
+        ("largest_entry", {"given": ["x[i] >= 0 for all i x"]}, "expected the end"),
+        ("largest_entry", {"given": ["x[i] >= 0 for all i, i"]}, "twice"),
+        ("largest_entry", {"given": ["x[t] >= 0"]}, "an index"),
+        ("largest_entry", {"given": ["x[i >= 0"]}, "expected ']'"),
+        ("largest_entry", {"given": ["[i==k >= 0"]}, "expected ']'"),
+        ("largest_entry", {"given": ["[i<k] >= 0"]}, "== or !="),
+        ("largest_entry", {"given": ["(1/t) >= 0"]}, "a size"),
+        ("largest_entry", {"given": ["(1/n >= 0"]}, r"expected '\)'"),
+        ("largest_entry", {"given": ["sum_{i}(x[i] >= 0"]}, r"expected '\)'"),
+        ("largest_entry", {"given": ["sum_{i} x[i] >= 0"]}, r"expected '\('"),
+        ("largest_entry", {"given": ["\u0445 >= 0"]}, "look alike"),
+        ("largest_entry", {"given": [0]}, "type str"),
+        ("largest_entry", {"claim": "x[i] >= 0 for all i"}, "expected the end"),
+        ("largest_entry", {"sizes": ["n", "m"]}, "each size"),
+        ("largest_entry", {"sizes": []}, "each size"),
+        ("largest_entry", {"ranges": {"i": "n", "k": "m"}}, "two shapes"),
+        ("largest_entry", {"where": ["F := 1", "F := 2"]}, "twice"),
+        ("largest_entry", {"where": ["F := G", "G := 2"]}, "names two"),
+        ("largest_entry", {"where": ["F = 1"]}, "expected ':'"),
+        ("largest_entry", {"where": ["F := 1 1"]}, "expected the end"),
+        ("largest_entry", {"where": ["x := 1"]}, "two shapes"),
+        ("largest_entry", {"note": ""}, "not part of the format"),
+        ("largest_entry", {"format": 1}, "must be one of"),
+        ("largest_entry", {"expressions": [["size"]]}, "expression 0: .* 1 arguments"),
+        ("largest_entry", {"expressions": [["size", "n", "m"]]}, "1 arguments"),
+        ("largest_entry", {"expressions": [[]]}, "an expression is"),
+        ("largest_entry", {"expressions": [[[], 1, 2]]}, "an expression is"),
+        ("largest_entry", {"expressions": [["over", "i:n", 0]]}, "earlier expression"),
+        ("largest_entry", {"steps": [{"rule": "hypothesis", "polynomial": 0}]}, "no such rule"),
+        ("equality", {"converse": [{"rule": "sum", "premises": []}]}, "not the claim"),
+        ("dictionary", {"where": ["v[k] := sum_{i}(A[i,k]*u[i])", "U := 1"]}, "not the claim"),
+        ("counterexample", {"at": {"n": 3}}, "every entry"),
+        ("counterexample", {"at": {"n": True}}, "type int"),
+        ("counterexample", {"claim": "x[k]^2 >= 0"}, "claim holds"),
+    ],
+)
+def test_an_altered_file_is_refused(name, change, cause):
+    with pytest.raises(InvalidProof, match=cause):
+        verify(load(name) | change)
+
+
+def test_the_grammar_reads_what_it_prints():
+    texts = {
+        "sizes": ["m", "n"],
+        "ranges": {"i": "n", "j": "n", "k": "m"},
+        "where": ["v[i] := mean_{k}(A[i,k])", "F := sum_{i,j}([i!=j]*v[i]*v[j])"],
+        "claim": "(F - 1/2)^2*(1/n) <= m*sum_{i}(mean_{k}(A[i,k]))",
+        "given": ["v[j] > [i==j] for all i, j", "`sum_`*`a b`[k] == 0"],
+    }
+    assert statement_texts(read_statement(**texts)) == texts
+
+
+def test_a_label_is_printed_only_if_it_is_the_abbreviation():
+    x, y = entry("x", ["i:n"]), entry("y", ["i:n"])
+    printer = Printer([named("v", ["i:n"], x)])
+    labels = [named("v", ["i:n"], x), named("v", ["i:n"], y), named("v", [], ONE), named("w", ["i:n"], x)]
+    assert list(map(printer.term, labels)) == ["v[i]", "(y[i])", "(1)", "(x[i])"]
+
+
+def test_a_short_file_cannot_ask_for_much_work():
+    document = load("cauchy_schwarz") | {"claim": "(sum_{i}(a[i]) + b[i] + a[i] + n + t)^5000 >= 0"}
+    with pytest.raises(InvalidProof, match="passes the limit"):
+        evidence_of(document, length=500)
+
+
+@pytest.mark.parametrize("folder", ["all-sizes", "format2"])
+def test_the_command_needs_flint_alone_and_loads_this_code_for_these_files_alone(folder):
+    script = "import sys; from sosproofs.cli import main; print(main(sys.argv[1:]), *sys.modules)"
+    command = [sys.executable, "-O", "-c", script, "check", FIXTURES / folder]
+    *verdicts, last = subprocess.run(command, capture_output=True, encoding="utf-8").stdout.splitlines()
+    code, *modules = last.split()
+    assert code == "0" and not {"sympy", "numpy"} & set(modules)
+    assert ("sosproofs.kernel.indexed" in modules) == (folder == "all-sizes") == (" in 1..n" in verdicts[0])
