@@ -16,6 +16,8 @@ from sosproofs.syntax.indexed.summary import verdict
 from sosproofs.syntax.printing import printable
 from sosproofs.syntax.symbolic import Symbols, rational
 
+ONE_SIZE_ONLY = "this needs a result of one size, not one about all sizes: use .at(n=...) of a theorem"
+
 
 class IndexedAnswer(Answer):
     """A result about the statement `general`. All that is built on statements of one size refuses it."""
@@ -26,9 +28,7 @@ class IndexedAnswer(Answer):
 
     @property
     def statement(self) -> NoReturn:  # type: ignore[override]
-        raise ValueError(
-            "this works on results of one size, but this one is about all sizes: use .at(n=...) of a theorem"
-        )
+        raise ValueError(ONE_SIZE_ONLY)
 
     @property
     def claim(self) -> Any:
@@ -61,7 +61,7 @@ class IndexedRefutation(IndexedAnswer, Refutation):
     """At these `sizes` and free `indices`, `point` meets the hypotheses and breaks the claim."""
 
     kind = "all-sizes-counterexample"
-    _in_file = ("general", "evidence", "sizes", "values", "coordinates")
+    _in_file = ("general", "evidence", "sizes", "values", "coordinates")  # type: ignore[assignment]
 
     def __init__(
         self,

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import permutations
 from operator import index as as_integer
-from typing import Any
+from typing import Any, NoReturn
 
 from flint import fmpq
 
@@ -23,9 +23,9 @@ from sosproofs.kernel.indexed.terms import Index, letter_of, range_of
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.statement import Relation
 from sosproofs.results.base import Result
-from sosproofs.results.indexed.answers import IndexedAnswer
+from sosproofs.results.indexed.answers import ONE_SIZE_ONLY, IndexedAnswer
 from sosproofs.results.indexed.replay import lifted, replayed
-from sosproofs.results.theorem import Theorem, _weight, proved
+from sosproofs.results.theorem import Theorem, _require_squares, _weight, proved
 from sosproofs.syntax.indexed.reading import Reading, statement_in
 from sosproofs.syntax.indexed.scope import Scope
 from sosproofs.syntax.reading import several
@@ -38,7 +38,7 @@ class IndexedTheorem(IndexedAnswer, Theorem):
     """
 
     kind = "all-sizes-proof"
-    _in_file = ("general", "evidence", "facts", "as_stated")
+    _in_file = ("general", "evidence", "facts")  # type: ignore[assignment]
 
     def __init__(self, general: IndexedStatement, facts: Sequence[Fact], scope: Scope | None = None) -> None:
         self._hold(IndexedProof(general, tuple(facts)), scope)
@@ -50,6 +50,10 @@ class IndexedTheorem(IndexedAnswer, Theorem):
 
     def to_document(self) -> dict[str, Any]:
         return self.evidence.document()
+
+    @property
+    def fact(self) -> NoReturn:  # type: ignore[override]
+        raise ValueError(ONE_SIZE_ONLY)
 
     @property
     def degree(self) -> int:
@@ -112,10 +116,10 @@ class IndexedTheorem(IndexedAnswer, Theorem):
         return concluded(rules.multiply(factors), parts)
 
     def __radd__(self, other: Any) -> IndexedTheorem:
-        return self + other
+        return self.__add__(other)
 
     def __rmul__(self, other: Any) -> IndexedTheorem:
-        return self * other
+        return self.__mul__(other)
 
     def __truediv__(self, other: Any) -> IndexedTheorem:
         if isinstance(other, Result) or not _weight(other):
@@ -158,13 +162,15 @@ class IndexedTheorem(IndexedAnswer, Theorem):
         )
 
     def restate(
-        self, claim: Any, opaque: Any = None, given: Any = None, *, converse: Any = None
+        self, claim: Any, opaque: Any = None, given: Any = None, *, modulo: Any = None, converse: Any = None
     ) -> IndexedTheorem:
         """The same polynomial, written as `claim`. If it is not, the error names a monomial that differs.
 
         `given` replaces the list of hypotheses. An equality needs a `converse`, the theorem of its other
         direction, unless this one is an equality. Powers of sums over an index need no `opaque`.
         """
+        if modulo is not None:
+            raise ValueError("for all sizes, add each multiple of an equality as assume(equality, times=...)")
         parts = [self, *([] if converse is None else [for_all_sizes(converse)])]
         reading = Reading([claim, *several(given)], Scope.joined(part.scope for part in parts))
         relation, formulas = reading.claim(), reading.formulas[1:]
@@ -175,6 +181,8 @@ class IndexedTheorem(IndexedAnswer, Theorem):
         chosen = offered[:1] * len(general.goals)
         for place, goal in enumerate(general.goals if offered[1:] else ()):
             chosen[place] = next((fact for fact in offered if not normal(fact.polynomial - goal)), offered[0])
+        for fact in chosen:
+            _require_squares(claim, fact)
         return IndexedTheorem(general, chosen, reading.scope)
 
     def substitute(self, images: Mapping[Any, Any] | None = None, /, **named: Any) -> IndexedTheorem:
@@ -311,6 +319,7 @@ class IndexedTheorem(IndexedAnswer, Theorem):
             fact = rules.divide_strict(relation.polynomial, self.as_stated, positive, indices, at)
         else:
             raise InvalidProof("the denominator may be zero: state it as q >= c with c > 0, or pass on_zeros")
+        _require_squares(claim, fact)
         return IndexedTheorem(statement_in(reading.scope, relation, given), [fact], reading.scope)
 
 

@@ -115,7 +115,9 @@ def test_wrong_steps_are_refused():
         -1 * cauchy_schwarz()
 
 
-@pytest.mark.parametrize("use", [sos.to_latex, sos.to_lean, lambda theorem: theorem.outline()])
+@pytest.mark.parametrize(
+    "use", [sos.to_latex, sos.to_lean, lambda theorem: theorem.outline(), sos.Theorem.terms]
+)
 def test_what_needs_one_size_says_so(use):
     with pytest.raises(ValueError, match="about all sizes"):
         use(cauchy_schwarz())
