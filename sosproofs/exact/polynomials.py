@@ -1,5 +1,6 @@
 """FLINT polynomials, as the search passes them between exact and floating-point code."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
@@ -17,6 +18,9 @@ from sosproofs.kernel.expression import Expr, combination, power_product, variab
 Polynomial = fmpq_mpoly
 Monomial = tuple[int, ...]
 Point = tuple[fmpq, ...]
+
+MANY_VARIABLES = 30
+_FACTOR = re.compile(r"([a-z]\w*)(?:\^([0-9]+))?")
 
 
 def floats(numbers: Iterable[fmpq]) -> NDArray[np.float64]:
@@ -48,8 +52,22 @@ def leading_monomial(polynomial: Polynomial) -> Monomial:
     return tuple(map(int, polynomial.monomial(0)))
 
 
+def monomials_of(polynomial: Polynomial) -> list[Monomial]:
+    ring = polynomial.context()
+    if ring.nvars() < MANY_VARIABLES or len(polynomial) < MANY_VARIABLES:
+        return [tuple(map(int, monomial)) for monomial in polynomial.monoms()]
+    # FLINT makes an object for every exponent, zero or not, while its text has only the factors.
+    places, monomials = {name: index for index, name in enumerate(ring.names())}, []
+    for term in str(polynomial).split()[::2]:
+        exponents = [0] * len(places)
+        for name, power in _FACTOR.findall(term):
+            exponents[places[name]] = int(power or 1)
+        monomials.append(tuple(exponents))
+    return monomials
+
+
 def coefficients(polynomial: Polynomial) -> dict[Monomial, fmpq]:
-    return dict(zip([tuple(map(int, monomial)) for monomial in polynomial.monoms()], polynomial.coeffs()))
+    return dict(zip(monomials_of(polynomial), polynomial.coeffs(), strict=True))
 
 
 def tuples(monomials: Monomials) -> list[Monomial]:
@@ -69,7 +87,7 @@ def normalised(polynomial: Polynomial) -> Polynomial:
 def float_terms(polynomial: Polynomial) -> Terms:
     shape = (len(polynomial), polynomial.context().nvars())
     spend(TURN * shape[0] * shape[1])
-    exponents = np.fromiter(map(int, chain.from_iterable(polynomial.monoms())), np.int16, shape[0] * shape[1])
+    exponents = np.fromiter(chain.from_iterable(monomials_of(polynomial)), np.int16, shape[0] * shape[1])
     return Terms(exponents.reshape(shape), floats(polynomial.coeffs()))
 
 

@@ -34,6 +34,12 @@ def decimal_below(value: fmpq, step: fmpq) -> fmpq:
     return (value / unit).floor() * unit
 
 
+def nearest_decimal(value: fmpq, step: fmpq) -> fmpq:
+    """The value, rounded to a power of ten no finer than `step`."""
+    unit = fmpq(10) ** math.ceil(decades(step))
+    return (value / unit + fmpq(1, 2)).floor() * unit
+
+
 def lower_candidates(value: fmpq, error: fmpq) -> Iterator[fmpq]:
     """Constants to try to certify: simple fractions near the value, and short decimals below it."""
     # The solver sometimes does worse than its estimate, so a very simple fraction may lie further off.

@@ -5,6 +5,7 @@ which leaves a cone of Gram matrices, and their values are read back from an exa
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,19 +14,36 @@ from flint import fmpq, fmpq_mpoly_ctx
 from scipy import sparse
 
 from sosproofs.exact.numbers import approximate, exact
-from sosproofs.exact.polynomials import Monomial, Polynomial, add_up, coefficients, magnitude, quadratic_form
-from sosproofs.relaxation.cone import CANCELLATION, Block, Cone, Role
+from sosproofs.exact.polynomials import (
+    Monomial,
+    Polynomial,
+    add_up,
+    coefficients,
+    floats,
+    magnitude,
+    monomials_of,
+    quadratic_form,
+)
+from sosproofs.exact.recognition import decimal_below
+from sosproofs.kernel.errors import TooLarge
+from sosproofs.relaxation.cone import CANCELLATION, Block, Cone, Gram, Interior, Role
 from sosproofs.relaxation.derivation import Term, terms_of
-from sosproofs.relaxation.quotient import Quotient
+from sosproofs.relaxation.quotient import Labelled, Quotient
 from sosproofs.relaxation.rounding.facial_reduction import FacialReduction
 from sosproofs.relaxation.rounding.margin import MAX_DENSE_WORK, TOLERANCE
 from sosproofs.relaxation.rounding.pivots import independent_conditions, leading_columns, unit_columns
+from sosproofs.relaxation.rounding.projection import projected, round_grams
+from sosproofs.relaxation.rounding.unknowns import Values, short_values
 from sosproofs.relaxation.structure.symmetry import Group
 from sosproofs.sdp import Deadline, Program, solve
 from sosproofs.sdp.program import Array, Status
 
 # Relative to the known parts. On a singular program the solver falls well short of its tolerance.
 SOLVER_ERROR = 3e-7
+# On a regular program it does so much better that its own solution can be rounded this many times closer.
+CLOSER = 30
+# Also relative to the known parts: the size of a Gram matrix past which the solver's digits are used up.
+RUNAWAY = 1e7
 # A row that no block supplies binds the unknowns alone, so it is preferred as a pivot by this factor.
 PIVOT_PREFERENCE = 1e4
 
@@ -90,7 +108,7 @@ class Moments:
     values: Array
 
     def __call__(self, polynomial: Polynomial) -> float:
-        terms = coefficients(self.cone.quotient.normal_form(polynomial))
+        terms = self.cone.quotient.terms(polynomial)
         return sum(approximate(terms[m]) * y for m, y in zip(self.cone.standard, self.values) if m in terms)
 
 
@@ -99,6 +117,8 @@ class Optimum:
     """The greatest objective, to about `error`.
 
     The solver found `(value − offset)/unit`, which may be a simple fraction where the value is not.
+    `grams` has its matrix for each of the model's blocks. If it `ran_away`, it stopped without converging,
+    at matrices so large that the objective may be unbounded.
     """
 
     value: fmpq
@@ -106,6 +126,13 @@ class Optimum:
     offset: fmpq
     unit: fmpq
     moments: list[Moments]
+    grams: list[Array]
+    ran_away: bool
+
+    @property
+    def close_goal(self) -> fmpq:
+        """A decimal just below the value, which `Model.rounded` reaches if the program is regular."""
+        return decimal_below(self.value - self.error / CLOSER, self.error / CLOSER)
 
 
 @dataclass(frozen=True)
@@ -138,6 +165,12 @@ def _scales(polynomials: Sequence[Affine]) -> list[fmpq]:
     return [magnitude(p.known) if p.known else largest_term(p) for p in polynomials]
 
 
+def _symmetric(gram: Gram) -> Array:
+    lower = np.zeros((len(gram), len(gram)))
+    lower[np.tril_indices(len(gram))] = floats(entry for row in gram for entry in row)
+    return lower + np.tril(lower, -1).T
+
+
 class Model:
     """Some constraints, and the weights on the unknowns of an `objective` to maximise.
 
@@ -147,7 +180,10 @@ class Model:
     def __init__(
         self, constraints: Sequence[Constraint], objective: Mapping[Hashable, fmpq], deadline: Deadline
     ) -> None:
-        self.constraints, self.deadline = constraints, deadline
+        self.constraints, self.objective, self.deadline = constraints, objective, deadline
+        # The objective and the Gram matrices at the most definite solution, once that has been found.
+        self._centre: tuple[fmpq, list[Array]] | None = None
+        self._last_cones: tuple[list[Block], list[Cone]] | None = None
         self.blocks = [replace(b, sector=k) for k, own in enumerate(constraints) for b in own.blocks]
         weights = Affine(_VECTORS.constant(0), {u: _OBJECTIVE_ROW * w for u, w in objective.items()})
         polynomials = [own.polynomial.map(own.quotient.normal_form) for own in constraints]
@@ -162,19 +198,23 @@ class Model:
                 self._columns[unknown] = self.vector(k, part) + self._columns.get(unknown, 0)
 
     def _cones(self, blocks: Sequence[Block]) -> list[Cone]:
+        squares = [block for block in blocks if block.role is Role.SQUARES]
+        if self._last_cones and list(map(id, self._last_cones[0])) == list(map(id, squares)):
+            return self._last_cones[1]
         owned: list[list[Block]] = [[] for _ in self.constraints]
-        for block in blocks:
-            owned[block.sector] += [block] * (block.role is Role.SQUARES)
+        for block in squares:
+            owned[block.sector].append(block)
         cones = []
         for own, constraint in zip(owned, self.constraints):
             self.deadline.check()
             cones.append(Cone.of(own, constraint.quotient, Role.SQUARES))
+        self._last_cones = squares, cones
         return cones
 
     def _numbered(self, polynomials: Sequence[Affine]) -> dict[Row, int]:
         """Elimination takes the last rows as pivots, so those that keep it well conditioned go last."""
         supplied = {(k, m) for k, cone in enumerate(self._cones(self.blocks)) for m in cone.standard}
-        known = {(k, m) for k, polynomial in enumerate(polynomials) for m in coefficients(polynomial.known)}
+        known = {(k, m) for k, polynomial in enumerate(polynomials) for m in monomials_of(polynomial.known)}
         columns: dict[Hashable, dict[Row, fmpq]] = {}
         for k, polynomial in enumerate(polynomials):
             for unknown, part in polynomial.parts.items():
@@ -196,7 +236,7 @@ class Model:
 
     def vector(self, constraint: int, polynomial: Polynomial) -> Polynomial:
         """The polynomial's coefficients, in that constraint's rows."""
-        terms = coefficients(self.constraints[constraint].quotient.normal_form(polynomial))
+        terms = self.constraints[constraint].quotient.terms(polynomial)
         return _VECTORS.from_dict({(self._rows[constraint, m],): x for m, x in terms.items()})
 
     def _eliminating(self, *free: Polynomial) -> Quotient:
@@ -227,28 +267,84 @@ class Model:
         claim = Block.of(Role.DENOMINATOR, (), -quotient.normal_form(known), np.zeros((1, 1), dtype=np.int16))
         return self.cone([claim, *self.blocks], quotient)
 
-    def solve(self, goal: fmpq | None = None, share: float = 1.0) -> Certificate | None:
-        """An exact solution with the objective at `goal`, if one is found in this share of the time."""
-        deadline = self.deadline.share(share)
+    def _at_goal(self, goal: fmpq | None) -> tuple[Polynomial, Quotient]:
+        """The known parts, and the quotient by the unknowns. With no goal the objective is free."""
         quotient = self._eliminating(_OBJECTIVE_ROW) if goal is None else self._with_objective
-        known = self._known - _OBJECTIVE_ROW * (goal or 0) / self._objective_scale
-        if (interior := FacialReduction(deadline, thorough=True).run(self._posed(known, quotient))) is None:
-            return None
-        (claim, *squares), (mass, *terms) = interior.blocks, terms_of(interior)
-        unit = 1 / mass.gram[0][0] / mass.basis[0].leading_coefficient() ** 2
+        return self._known - _OBJECTIVE_ROW * (goal or 0) / self._objective_scale, quotient
+
+    def _shortened(
+        self, values: Values, interior: Interior, factor: fmpq, is_free: bool
+    ) -> tuple[Values, list[Gram]] | None:
+        """With `factor` times the interior's matrices in the identity. `is_free` lets the objective move."""
+        blocks = interior.blocks[1:]
+        entries = [(k, i, j) for k, b in enumerate(blocks) for i in range(b.order) for j in range(b.order)]
+        lower = [number for number, (_, i, j) in enumerate(entries) if i >= j]
+        matrix = sparse.block_diag([cone.matrix for cone in self._cones(blocks)], format="csr")
+        effects: list[Labelled] = [(None, _OBJECTIVE_ROW)] * is_free
+        for pivot in leading_columns(unit_columns(matrix[lower])[0].T, self.deadline):
+            k, i, j = entries[lower[pivot]]
+            form = blocks[k].basis[i] * blocks[k].basis[j] * (1 + (i != j))
+            effects.append(((k, i, j), interior.cone.image(blocks[k], form) * factor))
+        supplied = Quotient(_VECTORS, effects, Group({(0,): ()}), self.deadline)
+        return short_values(values, self._columns, interior.grams[1:], supplied, self.deadline)
+
+    def _certificate(self, interior: Interior, known: Polynomial, goal: fmpq | None) -> Certificate | None:
+        (claim, *squares), ((mass,),) = interior.blocks, interior.grams[0]
+        unit = 1 / mass / claim.basis[0].leading_coefficient() ** 2
         images = (
             interior.cone.image(block, quadratic_form(block.basis, gram))
             for block, gram in zip(squares, interior.grams[1:])
         )
-        weights = quotient.span.express(add_up(_VECTORS, images) * (claim.unit * unit) - known)
+        factor = claim.unit * unit
+        weights: Mapping[Hashable, fmpq] | None
+        if goal is not None and len(self._columns) == 1 and all(self.objective.values()):
+            weights = {unknown: goal / weight for unknown, weight in self.objective.items()}
+        else:
+            weights = interior.cone.quotient.span.express(add_up(_VECTORS, images) * factor - known)
         if weights is None:
             return None
-        if goal is None:
-            self.blocks = [block for block in interior.cone.blocks if block.role is Role.SQUARES]
+        values = {unknown: weights.get(unknown, fmpq(0)) for unknown in self._columns}
+        if goal is None and interior.blocks is interior.cone.blocks:
+            reached = sum((weight * values[unknown] for unknown, weight in self.objective.items()), fmpq(0))
+            self._centre = reached, [_symmetric(gram) * approximate(factor) for gram in interior.grams[1:]]
+        if len(values) > (goal is not None):
+            with suppress(TooLarge):
+                if shorter := self._shortened(values, interior, factor, goal is None):
+                    values, interior = shorter[0], replace(interior, grams=[[[mass]], *shorter[1]])
         owned: list[list[Term]] = [[] for _ in self.constraints]
-        for term in terms:
+        for term in terms_of(interior)[1:]:
             owned[term.sector].append(term.scaled(unit * self._scales[term.sector]))
-        return Certificate({unknown: weights.get(unknown, fmpq(0)) for unknown in self._columns}, owned)
+        return Certificate(values, owned)
+
+    def solve(self, goal: fmpq | None = None, share: float = 1.0) -> Certificate | None:
+        """An exact solution with the objective at `goal`, if one is found in this share of the time."""
+        known, quotient = self._at_goal(goal)
+        reduction = FacialReduction(self.deadline.share(share), thorough=True)
+        if (interior := reduction.run(self._posed(known, quotient))) is None:
+            return None
+        if goal is None:
+            self._centre = None
+            self.blocks = [block for block in interior.cone.blocks if block.role is Role.SQUARES]
+        return self._certificate(interior, known, goal)
+
+    def rounded(self, optimum: Optimum, goal: fmpq) -> Certificate | None:
+        """An exact solution at a goal just below the optimum, from the optimum's own Gram matrices.
+
+        The room below the optimum makes them definite: on the way to the centre if that is known, and
+        otherwise in the direction of least change. No further program is solved.
+        """
+        if goal >= optimum.value:
+            return None
+        grams = optimum.grams
+        if self._centre and self._centre[0] < goal:
+            share = approximate((optimum.value - goal) / (optimum.value - self._centre[0]))
+            grams = [gram + share * (centre - gram) for gram, centre in zip(grams, self._centre[1])]
+        known, quotient = self._at_goal(goal)
+        cone = self._posed(known, quotient)
+        start = [np.ones((1, 1)), *(gram / approximate(cone.blocks[0].unit) for gram in grams)]
+        if (exactly := round_grams(cone, projected(cone, start), self.deadline)) is None:
+            return None
+        return self._certificate(Interior(cone.blocks, exactly, cone), known, goal)
 
     def optimum(self) -> Optimum | None:
         """The optimum in floating point, from the moment side. None if there seems to be no solution."""
@@ -296,4 +392,9 @@ class Model:
         unit = cone.blocks[0].unit * exact(length) * scale
         error = exact(SOLVER_ERROR * (1 + abs(value))) * unit
         largest = max(map(abs, known.coeffs()), default=fmpq(1))
-        return Optimum(offset * scale + exact(value) * unit, error, offset * scale, largest * scale, moments)
+        grams = [dual * approximate(cone.blocks[0].unit) for dual in solution.duals[:-1]]
+        ran_away = (
+            solution.status is not Status.SOLVED and max(abs(dual).max() for dual in solution.duals) > RUNAWAY
+        )
+        found = offset * scale + exact(value) * unit
+        return Optimum(found, error, offset * scale, largest * scale, moments, grams, ran_away)

@@ -155,6 +155,8 @@ class Problem:
 
     def moved(self, origin: Point, units: Point) -> "Problem":
         """The same problem in variables z, where `y = origin + units·z`."""
+        if not any(origin) and all(unit == 1 for unit in units):
+            return self
         images = [shift + unit * z for shift, unit, z in zip(origin, units, self.ring.gens())]
 
         def move(side: Side) -> Side:

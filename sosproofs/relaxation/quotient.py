@@ -12,7 +12,14 @@ from flint import fmpq
 from scipy import sparse
 
 from sosproofs.exact.numbers import approximate
-from sosproofs.exact.polynomials import Monomial, Polynomial, add_up, coefficients, leading_monomial
+from sosproofs.exact.polynomials import (
+    Monomial,
+    Polynomial,
+    add_up,
+    coefficients,
+    leading_monomial,
+    monomials_of,
+)
 from sosproofs.relaxation.structure.symmetry import Group
 from sosproofs.sdp import Deadline
 
@@ -81,6 +88,8 @@ class Quotient:
         return not self.relations and len(self.group) == 1
 
     def _representative(self, monomial: Monomial) -> Monomial:
+        if len(self.group) == 1:
+            return monomial
         if monomial not in self._representatives:
             orbit = self.group.orbit(monomial)
             self._representatives.update(dict.fromkeys(orbit, max(orbit)))
@@ -98,14 +107,21 @@ class Quotient:
     def _rewritten(self, polynomial: Polynomial) -> Polynomial:
         if not self._forms:
             return polynomial
-        terms = coefficients(polynomial)
-        parts = [
-            self._forms[monomial] * terms.pop(monomial) for monomial in list(terms) if monomial in self._forms
-        ]
-        return add_up(self.ring, [self.ring.from_dict(terms), *parts])
+        reducible = {m: value for m, value in coefficients(polynomial).items() if m in self._forms}
+        parts = (self._forms[monomial] * value for monomial, value in reducible.items())
+        return add_up(self.ring, [polynomial - self.ring.from_dict(reducible), *parts])
 
     def normal_form(self, polynomial: Polynomial) -> Polynomial:
         return self._rewritten(self._merged(polynomial))
+
+    def terms(self, polynomial: Polynomial) -> dict[Monomial, fmpq]:
+        """The normal form's coefficients. In many variables, making it as a polynomial costs far more."""
+        terms = coefficients(self._merged(polynomial))
+        for lead in terms.keys() & self._forms.keys():
+            weight = terms.pop(lead)
+            for monomial, value in coefficients(self._forms[lead]).items():
+                terms[monomial] = terms.get(monomial, 0) + weight * value
+        return {monomial: value for monomial, value in terms.items() if value}
 
     def coordinates(self, monomials: Sequence[Monomial]) -> tuple[list[Monomial], Any]:
         """The standard monomials, and the sparse matrix whose rows write the given monomials in them."""
@@ -115,9 +131,12 @@ class Quotient:
         pointers, columns = [0], []
         values: list[float] = []
         for monomial in map(self._representative, monomials):
-            form = coefficients(self._forms[monomial]) if monomial in self._forms else {monomial: fmpq(1)}
-            columns += [standard.setdefault(term, len(standard)) for term in form]
-            values += map(approximate, form.values())
+            if (form := self._forms.get(monomial)) is None:
+                columns.append(standard.setdefault(monomial, len(standard)))
+                values.append(1.0)
+            else:
+                columns += [standard.setdefault(term, len(standard)) for term in monomials_of(form)]
+                values += map(approximate, form.coeffs())
             pointers.append(len(columns))
         shape = (len(monomials), len(standard))
         return list(standard), sparse.csr_matrix((np.array(values, dtype=float), columns, pointers), shape)

@@ -17,6 +17,7 @@ from sosproofs.render.formulas import (
     sizes,
     too_long,
 )
+from sosproofs.render.optima import findings
 from sosproofs.render.prose import Block, Narrator, Sentence, contents
 from sosproofs.render.sentences import narrator_for
 from sosproofs.render.typesetting import Typesetter
@@ -24,6 +25,7 @@ from sosproofs.render.verbatim import Verbatim
 from sosproofs.results.base import Answer, Result
 from sosproofs.results.certificate.squares import multiplied_out
 from sosproofs.results.certificate.tidying import monomial
+from sosproofs.results.optima import Found
 from sosproofs.results.pseudo_expectation import NoProof
 from sosproofs.results.sentences import SentenceAnswer
 from sosproofs.results.theorem import Theorem
@@ -175,6 +177,10 @@ def _moments(result: NoProof) -> Iterator[Block]:
 
 
 def _blocks(result: Result) -> Iterator[Block]:
+    if isinstance(result, Found):
+        yield from findings(result, None)
+        yield from (block for theorem in result.theorems for block in _blocks(theorem))
+        return
     if not isinstance(result, Answer):
         yield from (Sentence([line]) for line in repr(result).splitlines())
         return

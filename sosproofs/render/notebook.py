@@ -7,10 +7,11 @@ from textwrap import wrap
 from sosproofs.kernel.expression import Expr
 from sosproofs.kernel.statement import Relation
 from sosproofs.render.formulas import CLOSE, OPEN, Formula, is_sign, length
-from sosproofs.render.prose import WIDTH, Block, Equation, Sentence, on_its_own
-from sosproofs.render.sentences import narrator_for
+from sosproofs.render.optima import account
+from sosproofs.render.prose import Block, Equation, Sentence, on_its_own
 from sosproofs.render.typesetting import Typesetter
 from sosproofs.results.base import Answer, Result
+from sosproofs.results.optima import Found
 
 # A notebook does not break formulas, so rows are cut at about this many characters of plain text.
 ROW = 100
@@ -67,10 +68,9 @@ def _rows(block: Block, typesetter: Typesetter) -> Iterator[str]:
 
 def displayed(result: Result) -> str | None:
     """The result as displayed LaTeX, or None if it is not about one statement."""
-    if not isinstance(result, Answer):
+    if not isinstance(result, Answer | Found):
         return None
-    narrator = narrator_for(result, WIDTH)
-    return _aligned([*narrator.heading(result), *narrator.evidence(result)])
+    return _aligned(account(result))
 
 
 def displayed_formula(value: Expr | Relation) -> str:

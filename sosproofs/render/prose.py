@@ -9,12 +9,14 @@ from flint import fmpq
 
 from sosproofs.checker.derivations import RULES, steps_of
 from sosproofs.kernel import formulas as logic
+from sosproofs.kernel import sentence as logic_sentence
 from sosproofs.kernel.expression import ONE, ZERO, Expr, constant, evaluate, variable
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.statement import Relation
 from sosproofs.kernel.witnesses import expectation
 from sosproofs.render import formulas
 from sosproofs.render.formulas import DOTS, EQUALS, MINUS, NEGATIVE, PLUS, TIMES, Formula, Token, Writer
+from sosproofs.render.matrices import matrix_of
 from sosproofs.render.outline import local_terms, nearest, numbered_steps
 from sosproofs.results.base import Answer, Refutation, Undecided
 from sosproofs.results.certificate import squares
@@ -150,9 +152,23 @@ class Narrator:
     def heading(self, result: Answer) -> list[Block]:
         """The status and the statement."""
         status = f"no proof of degree {result.degree}" if isinstance(result, NoProof) else result.status
-        return self.statement(
-            {status: [result.statement.claim], "given": result.statement.given}, result.names
+        lists = {status: [result.statement.claim], "given": result.statement.given}
+        return [
+            *self.statement(lists, result.names),
+            *self.matrix(logic_sentence.Sentence.of(result.statement)),
+        ]
+
+    def matrix(self, sentence: logic_sentence.Sentence) -> list[Block]:
+        """What a claim that `psd` made says of its matrix."""
+        if (found := matrix_of(sentence)) is None:
+            return []
+        vector, rows = found
+        coordinates, *written = (_commas(list(map(self.write.polynomial, row))) for row in (vector, *rows))
+        said: Words = ["the claim, for all ", *coordinates, ", is that this matrix is positive semidefinite:"]
+        shown = (
+            ["..."] if row is None else ["[", *written[row], "]"] for row in self._shown(len(rows), ITEMS)
         )
+        return [Sentence(said, "matrix:"), *(Sentence(row, is_indented=True) for row in shown)]
 
     def statement(self, lists: Mapping[str, Sequence[logic.Formula]], names: Sequence[str]) -> list[Block]:
         stated = {label: list(map(self._stated, parts)) for label, parts in lists.items() if parts}

@@ -76,7 +76,7 @@ class SentenceNarrator(ArgumentNarrator):
         narrator = Narrator(Writer(self.write.width, (), sentence.terms, self._deep))
         lists = {result.status: [sentence.claim], "given": sentence.given, "assuming": sentence.assuming}
         blocks = narrator.statement(lists, result.names)
-        return [*blocks, *narrator.legend(blocks)]
+        return [*blocks, *narrator.legend(blocks), *narrator.matrix(sentence)]
 
     def evidence(self, result: Answer) -> list[Block]:
         if isinstance(result, SentenceRefutation):

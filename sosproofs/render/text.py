@@ -6,10 +6,12 @@ from sosproofs.checker.grammar import spelled
 from sosproofs.kernel.expression import Expr
 from sosproofs.kernel.statement import Relation
 from sosproofs.render.formulas import Formula, Token
+from sosproofs.render.optima import account
 from sosproofs.render.prose import STEPS, WIDTH, Block, Equation, on_its_own
 from sosproofs.render.sentences import narrator_for
 from sosproofs.render.verbatim import Verbatim
 from sosproofs.results.base import Answer, Result
+from sosproofs.results.optima import Found
 from sosproofs.results.theorem import Theorem
 from sosproofs.syntax.printing import printable
 
@@ -54,10 +56,9 @@ def _page(blocks: Iterable[Block]) -> str:
 
 def describe(result: Result) -> str:
     """The verdict, the statement and the evidence, abridged where they are long."""
-    if not isinstance(result, Answer):
+    if not isinstance(result, Answer | Found):
         return result.status if type(result).__repr__ is Result.__repr__ else repr(result)
-    narrator = narrator_for(result, WIDTH)
-    return _page([*narrator.heading(result), *narrator.evidence(result)])
+    return _page(account(result))
 
 
 def outline(theorem: Theorem, steps: int = STEPS) -> str:

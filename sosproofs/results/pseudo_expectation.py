@@ -5,14 +5,16 @@ from __future__ import annotations
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from itertools import islice
+from itertools import islice, product
 from math import comb, isfinite, prod
 from operator import add
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 import sympy
 from flint import fmpq
+from numpy.typing import NDArray
 
 from sosproofs.checker.files import Separation
 from sosproofs.checker.grammar import polynomial_text, relation_text
@@ -34,7 +36,7 @@ from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.numbers import as_stored, is_float, read_number, with_floats_as_stored
 from sosproofs.syntax.printing import printable
 from sosproofs.syntax.reading import read_given, read_polynomial, several
-from sosproofs.syntax.symbolic import Symbols, rational
+from sosproofs.syntax.symbolic import Symbols, rational, symbol_for
 
 # A numerical solver meets its constraints to about this fraction of the moments' size.
 TOLERANCE = 1e-6
@@ -79,7 +81,11 @@ class PseudoExpectation:
     moments give exact answers; floats give numerical ones. `satisfies` tells whether it is valid.
     """
 
+    # The user's own symbols, by name.
+    _symbols: Mapping[str, Any] = MappingProxyType({})
+
     def __init__(self, names: Sequence[Any], moments: Mapping[Exponents, Any], degree: int) -> None:
+        self._symbols = {name.name: name for name in several(names) if isinstance(name, sympy.Symbol)}
         self.names = tuple(str(getattr(name, "name", name)) for name in several(names))
         if len(set(self.names)) != len(self.names):
             raise ValueError("a variable is listed twice")
@@ -124,7 +130,7 @@ class PseudoExpectation:
 
     @property
     def variables(self) -> tuple[Any, ...]:
-        return tuple(sympy.Symbol(name) for name in self.names)
+        return tuple(symbol_for(name, self._symbols) for name in self.names)
 
     def __repr__(self) -> str:
         kind = "exact" if self.exact else "numerical"
@@ -187,6 +193,42 @@ class PseudoExpectation:
             rows = [[self(a * b) for b in elements] for a in elements]
         return sympy.Matrix(rows) if self.exact else np.array(rows)
 
+    def _low_moments(self, degree: int, wanted: str) -> NDArray[np.float64]:
+        """The moments of degree 1 as a vector, or of degree 2 as a matrix."""
+        if self.degree < degree:
+            raise ValueError(
+                f"a {wanted} needs degree {degree}, but the pseudo-expectation has {self.degree}"
+            )
+        count = len(self.names)
+        _afford(count**degree)
+        axes = np.eye(count, dtype=int)
+        keys = (np.sum(rows, axis=0).tolist() for rows in product(axes, repeat=degree))
+        return np.array([float(self.moments.get(tuple(key), 0)) for key in keys]).reshape([count] * degree)
+
+    def mean(self) -> NDArray[np.float64]:
+        """Ẽx in floating point, in the order of `variables`."""
+        return self._low_moments(1, "mean")
+
+    def covariance(self) -> NDArray[np.float64]:
+        """`Ẽ[xxᵀ] − Ẽx·Ẽxᵀ` in floating point, in the order of `variables`."""
+        second, mean = self._low_moments(2, "covariance"), self.mean()
+        return second - np.outer(mean, mean)
+
+    def sample_gaussian(self, count: int, random_state: Any = None) -> NDArray[np.float64]:
+        """`count` rows from the Gaussian with this mean and covariance.
+
+        `random_state` is a seed, a NumPy generator, or None for fresh draws.
+        """
+        if isinstance(count, bool) or not isinstance(count, numbers.Integral) or count < 0:
+            raise ValueError(f"count must be a nonnegative integer, not {count!r}")
+        mean, (variances, axes) = self.mean(), np.linalg.eigh(self.covariance())
+        if variances.min(initial=0) < -TOLERANCE * (1 + mean @ mean + variances.max(initial=0)):
+            raise ValueError("the covariance is not positive semidefinite, so no Gaussian has these moments")
+        is_generator = isinstance(random_state, np.random.RandomState)
+        random = random_state if is_generator else np.random.default_rng(random_state)
+        draws: NDArray[np.float64] = random.standard_normal((int(count), len(mean)))
+        return mean + (draws * np.sqrt(variances.clip(0))) @ axes.T
+
     def _size(self, terms: Terms, *shifts: Exponents) -> float:
         """The scale against which a numerical error in `_shifted` is judged."""
         shift = tuple(map(sum, zip((0,) * len(self.names), *shifts)))
@@ -224,7 +266,7 @@ class PseudoExpectation:
             )
         equalities = (relation.polynomial for relation in given if relation.is_equality)
         return all(self._nearly_vanishes(equality, tolerance) for equality in equalities) and all(
-            self._nearly_positive(product, tolerance) for product, _ in multipliers
+            self._nearly_positive(multiplier, tolerance) for multiplier, _ in multipliers
         )
 
     def violation(self, given: Any = None, tolerance: float = TOLERANCE) -> str | None:
@@ -292,7 +334,8 @@ class PseudoExpectation:
         if mass <= (0 if self.exact else tolerance * self._size(terms)):
             raise ValueError(f"the weight's pseudo-expectation must be clearly positive, not {mass}")
         _afford(len(basis) * len(terms))
-        return PseudoExpectation(self.names, {key: self._shifted(terms, key) / mass for key in basis}, degree)
+        moments = {key: self._shifted(terms, key) / mass for key in basis}
+        return PseudoExpectation(self.variables, moments, degree)
 
 
 def _degree(terms: Terms) -> int:

@@ -164,16 +164,21 @@ class SentenceUndecided(SentenceAnswer, Undecided):
         self.reason = reason
 
 
+def contradiction(claim: Formula, fact: Fact) -> Fact:
+    """A contradiction, from one already or from a fact that derives the claim's polynomial."""
+    if case_rules.is_contradiction(fact) or not isinstance(claim, Relation):
+        return fact
+    stated = fact if fact.polynomial is claim.polynomial else rules.ring(fact, claim.polynomial)
+    return case_rules.divide(constant(-1), rules.hypothesis(-claim.polynomial), stated)
+
+
 def theorem(statement: Statement | Sentence, fact: Fact, symbols: Symbols | None = None) -> Theorem:
     """The theorem that a contradiction proves, or a fact that derives the claim's polynomial."""
     sentence = Sentence.of(statement)
     if sentence.plain and all(step.rule in RULES for step in steps_of(fact)):
         with suppress(InvalidProof):
             return Theorem(sentence.plain, fact, symbols)
-    claim = sentence.claim
-    if not case_rules.is_contradiction(fact) and isinstance(claim, Relation):
-        stated = fact if fact.polynomial is claim.polynomial else rules.ring(fact, claim.polynomial)
-        fact = case_rules.divide(constant(-1), rules.hypothesis(-claim.polynomial), stated)
+    fact = contradiction(sentence.claim, fact)
     used = {*variable_names(polynomials_of(fact.hypotheses)), *(term.name for term in sentence.terms)}
     return SentenceTheorem(replace(sentence, definitions=needed(sentence.definitions, used)), fact, symbols)
 

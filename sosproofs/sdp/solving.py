@@ -1,16 +1,27 @@
 """Choosing a solver, and giving it a program that it can digest."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
 from sosproofs.kernel.errors import TooLarge
+from sosproofs.sdp.duality import Dual
 from sosproofs.sdp.program import Deadline, Program, Solution, Status
 from sosproofs.sdp.rank import split_columns
 
 # An interior-point step factors a dense matrix with a row for each variable; past this, SCS is faster.
 MAX_INTERIOR_VARIABLES = 2_000
+# When CVXOPT is asked for by name. That matrix then takes 800 MB.
+MAX_CVXOPT_VARIABLES = 10_000
+# The dual is solved instead of a program of at least this size, if it is this many times smaller.
+MIN_DUALISED_VARIABLES = 1_000
+DUAL_SAVING = 4
+# A dual is sparse, and its Newton steps lose their accuracy soon after this.
+DUAL_TOLERANCE = 1e-7
 MAX_VARIABLES = 1_000_000
 MAX_BLOCK_ENTRIES = 5_000_000
 # CVXOPT divides by zero when asked for much more than this.
@@ -19,6 +30,20 @@ ROUGH_TOLERANCE = 1e-4
 ROUGH_ITERATIONS = 300
 RANK_TOLERANCE = 1e-10
 CONSISTENCY_TOLERANCE = 1e-8
+
+_chosen: ContextVar[str | None] = ContextVar("solver", default=None)
+
+
+@contextmanager
+def solving_with(solver: object) -> Iterator[None]:
+    """Within the block, "cvxopt" sends every program through PICOS and CVXOPT. None lets us choose."""
+    if solver is not None and not (isinstance(solver, str) and solver.lower() == "cvxopt"):
+        raise ValueError(f'solver must be None or "cvxopt", not {solver!r}')
+    token = _chosen.set(solver and "cvxopt")
+    try:
+        yield
+    finally:
+        _chosen.reset(token)
 
 
 def require_room(variables: int, block_entries: int) -> None:
@@ -46,6 +71,29 @@ def _independent_equations(program: Program) -> Program | None:
     return replace(program, equations=rows[kept], values=values[kept])
 
 
+def _smaller_dual(program: Program) -> Dual | None:
+    variables = len(program.objective)
+    entries = sum(order * (order + 1) // 2 for order in program.orders)
+    if variables < max(MIN_DUALISED_VARIABLES, DUAL_SAVING * (entries - variables)):
+        return None
+    dual = Dual(program)
+    return dual if 0 < dual.variables <= min(variables / DUAL_SAVING, MAX_INTERIOR_VARIABLES) else None
+
+
+def _method(solver: str | None, variables: int) -> Callable[[Program, Deadline, float, int | None], Solution]:
+    if solver == "scs" or (solver is None and variables > MAX_INTERIOR_VARIABLES):
+        from sosproofs.sdp.scs_solver import solve_with_scs
+
+        return solve_with_scs
+    if variables > MAX_CVXOPT_VARIABLES:
+        raise TooLarge(
+            f"an SDP with {variables:,} variables passes CVXOPT's limit of {MAX_CVXOPT_VARIABLES:,}"
+        )
+    from sosproofs.sdp.cvxopt_solver import solve_with_cvxopt
+
+    return solve_with_cvxopt
+
+
 def solve(
     program: Program,
     deadline: Deadline | None = None,
@@ -70,11 +118,13 @@ def solve(
     prepared = replace(
         prepared, objective=program.objective / scale, ridge=program.ridge / scale, offset=offset
     )
-    if solver == "scs" or program.ridge or (solver is None and variables > MAX_INTERIOR_VARIABLES):
-        from sosproofs.sdp.scs_solver import solve_with_scs as method
+    solver = "scs" if program.ridge else solver or _chosen.get()
+    if solver != "scs" and (dual := _smaller_dual(prepared)) is not None:
+        solution = dual.recovered(
+            solve(dual.program, deadline, max(tolerance, DUAL_TOLERANCE), solver, iterations)
+        )
     else:
-        from sosproofs.sdp.cvxopt_solver import solve_with_cvxopt as method
-    solution = method(prepared, deadline, tolerance, iterations)
+        solution = _method(solver, variables)(prepared, deadline, tolerance, iterations)
     if not all(np.isfinite(part).all() for part in (solution.variables, *solution.duals)):
         return Solution.empty(Status.FAILED)
     return replace(solution, duals=[scale * dual for dual in solution.duals])
@@ -82,5 +132,7 @@ def solve(
 
 def solve_roughly(program: Program, deadline: Deadline) -> Solution | None:
     """A rough solution, if SCS reaches one in a few steps, as it does on well-conditioned programs."""
+    if _chosen.get() is not None:
+        return None
     solution = solve(program, deadline, ROUGH_TOLERANCE, "scs", ROUGH_ITERATIONS)
     return solution if solution.status is Status.SOLVED else None

@@ -1,8 +1,8 @@
-"""`lower_bound`: the best constant below an objective that can be certified."""
+"""`lower_bound` and `upper_bound`: the best constant beside an objective that can be certified."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -14,19 +14,23 @@ from sosproofs.exact.numbers import approximate, exact
 from sosproofs.exact.polynomials import Point, magnitude, numerics
 from sosproofs.exact.recognition import decimal_below, lower_candidates, recognised
 from sosproofs.kernel.errors import InvalidProof, TooLarge
-from sosproofs.kernel.expression import ZERO, Expr, constant
+from sosproofs.kernel.expression import Expr, constant
 from sosproofs.kernel.sentence import Sentence
 from sosproofs.kernel.statement import Relation, Statement
-from sosproofs.relaxation.model import Optimum
-from sosproofs.relaxation.problem import Problem
+from sosproofs.relaxation.derivation import Deriver, restated
+from sosproofs.relaxation.model import CLOSER
+from sosproofs.relaxation.moments import user_moments
+from sosproofs.relaxation.problem import Problem, Side
 from sosproofs.relaxation.scaling import balanced, centred
-from sosproofs.relaxation.structure.levels import fixed_degree, schedule
+from sosproofs.relaxation.structure.levels import fixed_degree, schedule, widest
 from sosproofs.results.base import Refutation, Undecided
+from sosproofs.results.optima import Bound
+from sosproofs.results.pseudo_expectation import PseudoExpectation
 from sosproofs.results.sentences import refutation
 from sosproofs.results.theorem import Theorem
-from sosproofs.sdp import Deadline, OutOfTime
+from sosproofs.sdp import Deadline, OutOfTime, solving_with
 from sosproofs.sdp.threads import one_thread
-from sosproofs.search.estimation import DESCENT_ERROR, STARTS, Estimate
+from sosproofs.search.estimation import DESCENT_ERROR, LOOSE, STARTS, Estimate, Relaxed
 from sosproofs.search.formulas.driver import decide_sentence
 from sosproofs.search.points.descents import SAME_POINT
 from sosproofs.search.points.rational import simple_neighbours
@@ -34,7 +38,6 @@ from sosproofs.search.points.terms import TermMinima
 from sosproofs.search.prove import DEFAULT_TIMEOUT, decide, read_degree, read_timeout
 from sosproofs.search.questions import reading_within
 from sosproofs.search.strategy import CONTRADICTION
-from sosproofs.syntax.printing import number_text, printable
 from sosproofs.syntax.reading import read_objective, require_plain
 from sosproofs.syntax.symbolic import Symbols, rational
 
@@ -42,56 +45,53 @@ MAX_LEVELS = 6
 MAX_CANDIDATES = 12
 # No one stage may use more of the time that is left, so that a weaker bound can still be certified.
 TIME_SHARE = 0.35
-# Against the size of the terms: a bound this far below the least value seen is not the minimum.
-LOOSE = fmpq(1, 10**4)
 MAX_POINT_DIGITS = 5
-UNBOUNDED = "The {} seems unbounded below; if it is not, bound the variables."
+# The least that has a mean and a covariance.
+MIN_MOMENT_DEGREE = 2
 OUT_OF_TIME = "The time ran out. Raise timeout."
 
 
-@dataclass(frozen=True, repr=False)
-class Bound:
-    """`theorem` shows that the polynomial is at least `value`. If none was certified, both are None.
+@dataclass(frozen=True)
+class _Objective:
+    """What the user wrote. The search bounds it from below, or its negative if the bound `is_upper`."""
 
-    `minimizers` are points where the least value seen is taken: rational where the bound is attained
-    exactly, and otherwise in floating point. With contradictory hypotheses the value is ∞.
-    """
-
-    value: Any = None
-    theorem: Theorem | None = None
-    minimizers: list[dict[Any, Any]] = field(default_factory=list)
-    reason: str = ""
+    written: Expr
+    is_upper: bool
 
     @property
-    def status(self) -> str:
-        return "undecided" if self.theorem is None else "proved"
+    def minimised(self) -> Expr:
+        return -self.written if self.is_upper else self.written
 
     @property
-    def attained(self) -> bool:
-        """Whether a rational minimiser shows that `value` is exactly the minimum."""
-        return any(all(x.is_Rational for x in point.values()) for point in self.minimizers)
+    def unbounded(self) -> str:
+        side = "above" if self.is_upper else "below"
+        return f"The objective seems unbounded {side}; if it is not, bound the variables."
 
-    def __bool__(self) -> bool:
-        return self.theorem is not None
+    def at_least(self, value: fmpq, is_strict: bool = False) -> Relation:
+        """That the minimised function is at least this, said of the written one."""
+        operator, side = ("<", -value) if self.is_upper else (">", value)
+        return Relation(self.written, operator + "=" * (not is_strict), constant(side))
 
-    def __repr__(self) -> str:
-        if self.theorem is None:
-            return printable(f"Undecided: no lower bound was certified. {self.reason}")
-        where = "attained at" if self.attained else "least value seen at"
-        shown = (", ".join(f"{x}: {number_text(at)}" for x, at in p.items()) for p in self.minimizers[:4])
-        points = f", {where} {{{'}, {'.join(shown)}}}" if self.minimizers else ""
-        value = number_text(self.value) if self.value.is_Rational else "∞"
-        return printable(
-            "\n".join(filter(None, [f"Lower bound {value}{points}", self.reason, repr(self.theorem)]))
-        )
+    def undecided(self, reason: str) -> Bound:
+        return Bound(reason=reason, is_upper=self.is_upper)
+
+    def bound(self, theorem: Theorem, value: fmpq, points: list[dict[str, Any]], least: fmpq | None) -> Bound:
+        """`least` is the least value seen, and `points` are where."""
+        sign = -1 if self.is_upper else 1
+        if theorem.vacuous:
+            return Bound(sign * sympy.oo, theorem, is_upper=self.is_upper)
+        named = [{x: point[name] for name, x in zip(theorem.names, theorem.variables)} for point in points]
+        bound = Bound(rational(sign * value), theorem, named, is_upper=self.is_upper)
+        gap = None if least is None else 0.0 if bound.attained else max(0.0, approximate(least - value))
+        return replace(bound, gap=gap)
 
 
 def _shifted(problem: Problem) -> tuple[Problem, fmpq]:
     """The problem `polynomial − offset ≥ 0`, with a constant term of typical size, as a bound will add."""
-    expression, given = problem.claim.expression, problem.statement.given
+    claim = problem.claim
 
     def less(offset: fmpq) -> Problem:
-        return Problem.of(Statement(Relation(expression, ">=", constant(offset)), given), problem.names)
+        return replace(problem, claim=Side.of(claim.expression - offset, problem.f * claim.scale - offset))
 
     def at_origin(other: Problem) -> fmpq:
         return other.f(*[fmpq(0)] * len(other.names)) * other.claim.scale
@@ -104,31 +104,46 @@ def _shifted(problem: Problem) -> tuple[Problem, fmpq]:
     return less(offset).moved(frame.origin, frame.units), offset
 
 
-def _bound(theorem: Theorem, value: fmpq, estimate: Estimate) -> Bound:
-    if theorem.vacuous:
-        return Bound(sympy.oo, theorem)
-    points, attained = estimate.minimisers(value)
-    convert = rational if attained else lambda x: sympy.Float(approximate(x))
-    named = [estimate.problem.user_point(point) for point in points]
-    minimizers = [
-        {symbol: convert(point[name]) for symbol, name in zip(theorem.variables, theorem.names)}
-        for point in named
-    ]
-    return Bound(rational(value), theorem, minimizers)
+def _mixture(bound: Bound, degree: int) -> PseudoExpectation | None:
+    """The average over the minimisers, which is optimal in every degree where the bound is the minimum."""
+    with suppress(TooLarge):
+        for variables in map(list, bound.minimizers[:1]):
+            rows = [list(map(float, point.values())) for point in bound.minimizers]
+            return PseudoExpectation.from_points(variables, rows, degree, [1.0] * len(rows))
+    return None
 
 
 class _Bounding:
     """The search for a bound, which keeps the best one certified so far. Its steps raise `OutOfTime`."""
 
-    def __init__(self, problem: Problem, symbols: Symbols, limit: int | None, deadline: Deadline) -> None:
-        self.expression, self.given = problem.claim.expression, problem.statement.given
+    def __init__(
+        self, objective: _Objective, problem: Problem, symbols: Symbols, limit: int | None, deadline: Deadline
+    ) -> None:
+        self.objective, self.given = objective, problem.statement.given
         self.symbols, self.limit, self.deadline = symbols, limit, deadline
         self.estimate = Estimate(*_shifted(problem), deadline)
-        self.relaxations: list[tuple[Optimum, int]] = []
+        self.relaxations: list[Relaxed] = []
         self.is_cut_short = False
         self.tried: set[tuple[fmpq, int | None]] = set()
         self.best: tuple[Theorem, fmpq] | None = None
-        self.reason = UNBOUNDED.format("polynomial")
+        self.reason = objective.unbounded
+
+    def _round(self, relaxed: Relaxed) -> bool:
+        """Certify the relaxation's bound with its own solution, which works where it is regular."""
+        model, optimum = relaxed.model, relaxed.optimum
+        model.deadline = self.deadline.share(TIME_SHARE)
+        for goal in (optimum.close_goal, decimal_below(optimum.value - optimum.error, optimum.error)):
+            with suppress(OutOfTime, TooLarge, InvalidProof), numerics():
+                if (certificate := model.rounded(optimum, goal)) is not None:
+                    statement = Statement(self.objective.at_least(goal), self.given)
+                    deriver = Deriver(self.estimate.problem, model.constraints[0].quotient.span)
+                    fact = deriver.total(certificate.terms[0], self.estimate.polynomial - goal)
+                    self.best = (
+                        Theorem(statement, restated(fact, statement.claim.polynomial), self.symbols),
+                        goal,
+                    )
+                    return True
+        return False
 
     def _decide(self, claim: Relation, limit: int | None, share: float) -> Theorem | None:
         self.deadline.check()
@@ -155,7 +170,7 @@ class _Bounding:
                 return
             self.tried.add((values[0], limit))
             share = 1 if len(values) == 1 and (self.best or not self.relaxations) else TIME_SHARE
-            if theorem := self._decide(Relation(self.expression, ">=", constant(values[0])), limit, share):
+            if theorem := self._decide(self.objective.at_least(values[0]), limit, share):
                 self.best = theorem, values[0]
                 return
 
@@ -166,7 +181,7 @@ class _Bounding:
         for level in schedule(problem, False)[:MAX_LEVELS] if limit is None else fixed_degree(problem, limit):
             estimate.deadline = self.deadline.share(TIME_SHARE)
             if (found := estimate.relax(level)) is not None:
-                self.relaxations.append((found, level.degree))
+                self.relaxations.append(found)
             if estimate.is_tight:
                 return
 
@@ -190,23 +205,84 @@ class _Bounding:
             self.best = absurd, fmpq(0)
             return
         best_first = partial(estimate.candidates, self.limit is not None)
+        strongest = max(self.relaxations, key=lambda relaxed: relaxed.optimum.value, default=None)
+        if self.limit is not None and strongest and not estimate.is_tight and self._round(strongest):
+            # The solver is then known to be accurate, so only a fraction this near can be the optimum.
+            value, near = strongest.optimum.value, strongest.optimum.error / CLOSER
+            self._certify(lambda: [x for x in best_first() if abs(x - value) <= near], self.limit)
+            return
         self._certify(best_first, self.limit, MAX_CANDIDATES if estimate.is_tight else 1)
         if self.best is None:
             # A relaxation's own bound is weaker, but its proof takes no longer than the relaxation did.
-            for found, degree in self.relaxations[::-1]:
-                self._certify(partial(lower_candidates, found.value, found.error), degree)
+            for relaxed in self.relaxations[::-1]:
+                optimum = relaxed.optimum
+                if self.best is None:
+                    self._round(relaxed)
+                self._certify(partial(lower_candidates, optimum.value, optimum.error), relaxed.level.degree)
             self._certify(best_first, self.limit)
+
+    def _whole(self, degree: int) -> Relaxed | None:
+        """The relaxation with all the moments of this degree and all their conditions."""
+        problem = self.estimate.problem
+        level = widest(problem, degree)
+        # Only without hypotheses does a level leave monomials out.
+        solved = (found for found in self.relaxations if found.level == level and (problem.g or problem.e))
+        with suppress(OutOfTime, TooLarge), numerics():
+            return next(solved, None) or self.estimate.solve(replace(level, complete=True))
+        return None
+
+    @one_thread()
+    def pseudo_expectation(
+        self, bound: Bound, timeout: float | None, solver: Any
+    ) -> PseudoExpectation | None:
+        estimate, problem, value = self.estimate, self.estimate.problem, self.best[1] if self.best else 0
+        if bound.theorem is None or not bound.theorem.names:
+            return None
+        degrees = [found.level.degree for found in self.relaxations] or [d + d % 2 for d in problem.degrees]
+        degree = max(MIN_MOMENT_DEGREE, *degrees) if self.limit is None else self.limit
+        estimate.deadline = read_timeout(timeout)
+        with solving_with(solver):
+            relaxed = self._whole(degree)
+        falls_short = relaxed is None or relaxed.optimum.value + relaxed.optimum.error < value
+        if falls_short and (least := estimate.least) and least.value - value <= least.size * LOOSE:
+            return _mixture(bound, degree)
+        if relaxed is not None:
+            with suppress(TooLarge):
+                moments = user_moments(relaxed.optimum.moments[0], problem, degree)
+                return PseudoExpectation(bound.theorem.variables, moments, degree)
+        return None
+
+    def bound(self) -> Bound:
+        try:
+            with self.deadline.enforced():
+                self.run()
+        except OutOfTime:
+            self.reason, self.is_cut_short = OUT_OF_TIME, True
+        if self.best is None:
+            return self.objective.undecided(self.reason)
+        (theorem, value), problem, least = self.best, self.estimate.problem, self.estimate.least
+        points, attained = self.estimate.minimisers(value)
+        convert = rational if attained else lambda x: sympy.Float(approximate(x))
+        named = [{name: convert(x) for name, x in problem.user_point(point).items()} for point in points]
+        bound = self.objective.bound(theorem, value, named, least.value if least else None)
+        if self.is_cut_short and least is not None and value < least.value - least.size * LOOSE:
+            return replace(
+                bound, reason="The search was cut short, so a longer timeout may give a better bound."
+            )
+        return bound
 
 
 class _TermBounding:
     """The search for a bound in the whole language: descents propose constants, and `prove` decides them."""
 
-    def __init__(self, objective: Expr, sentence: Sentence, symbols: Symbols, deadline: Deadline) -> None:
+    def __init__(
+        self, objective: _Objective, sentence: Sentence, symbols: Symbols, deadline: Deadline
+    ) -> None:
         self.objective, self.sentence, self.symbols, self.deadline = objective, sentence, symbols, deadline
-        self.minima = TermMinima(objective, sentence)
+        self.minima = TermMinima(objective.minimised, sentence)
 
-    def _claiming(self, operator: str, value: fmpq) -> Sentence:
-        return replace(self.sentence, claim=Relation(self.objective, operator, constant(value)))
+    def _claiming(self, value: fmpq, is_strict: bool = False) -> Sentence:
+        return replace(self.sentence, claim=self.objective.at_least(value, is_strict))
 
     def _candidates(self) -> list[fmpq]:
         """Best first. A descent towards an infimum stops well short of it, so rough fractions count too."""
@@ -221,7 +297,7 @@ class _TermBounding:
 
     def _attains(self, value: fmpq, point: dict[str, fmpq]) -> bool:
         with suppress(InvalidProof, TooLarge):
-            return refutation(self._claiming(">", value), point).status == "refuted"
+            return refutation(self._claiming(value, is_strict=True), point).status == "refuted"
         return False
 
     def _minimisers(self, value: fmpq) -> list[dict[str, Any]]:
@@ -241,23 +317,23 @@ class _TermBounding:
         return [dict(zip(names, row)) for row in rows]
 
     def _proved(self, theorem: Theorem, value: fmpq) -> Bound:
-        if theorem.vacuous:
-            return Bound(sympy.oo, theorem)
-        symbols = dict(zip(theorem.names, theorem.variables))
-        points = [{symbols[name]: x for name, x in point.items()} for point in self._minimisers(value)]
-        return Bound(rational(value), theorem, points)
+        least = exact(self.minima.places[0].value) if self.minima.places else None
+        bound = self.objective.bound(theorem, value, self._minimisers(value), least)
+        if bound.gap is None or bound.gap > approximate((1 + abs(value)) * LOOSE):
+            return bound
+        return replace(bound, relaxation=partial(_mixture, bound, MIN_MOMENT_DEGREE))
 
     def bound(self) -> Bound:
         with suppress(OutOfTime), numerics():
             self.minima.descend_at_random(STARTS, self.deadline.share(TIME_SHARE))
-        reason, tried = UNBOUNDED.format("objective"), set[fmpq]()
+        reason, tried = self.objective.unbounded, set[fmpq]()
         for _ in range(MAX_CANDIDATES):
             values = [x for x in self._candidates() if x not in tried]
             if not values or self.deadline.remaining <= 0:
                 break
             tried.add(values[0])
             allowance = self.deadline.share(1 if len(values) == 1 else 1 / 2)
-            answer = decide_sentence(self._claiming(">=", values[0]), self.symbols, allowance)
+            answer = decide_sentence(self._claiming(values[0]), self.symbols, allowance)
             if isinstance(answer, Theorem):
                 return self._proved(answer, values[0])
             if isinstance(answer, Undecided):
@@ -266,43 +342,57 @@ class _TermBounding:
                 with suppress(OutOfTime), numerics():
                     point = dict(zip(answer.names, map(float, answer.point.values())))
                     self.minima.descend_from(point, self.deadline.share(TIME_SHARE))
-        return Bound(reason=reason if self.deadline.remaining > 0 else OUT_OF_TIME)
+        return self.objective.undecided(reason if self.deadline.remaining > 0 else OUT_OF_TIME)
 
 
 @one_thread()
+def _bound(written: Any, given: Any, degree: Any, timeout: Any, solver: Any, is_upper: bool) -> Bound:
+    deadline, limit = read_timeout(timeout), read_degree(degree)
+    symbols: Symbols = {}
+    with solving_with(solver):
+        try:
+            with reading_within(timeout):
+                expression, sentence = read_objective(written, given, symbols)
+            objective = _Objective(expression, is_upper)
+            if sentence.plain is None and limit is None:
+                return _TermBounding(objective, sentence, symbols, deadline).bound()
+            hypotheses = require_plain(sentence, "a bound of a fixed degree").given
+            with deadline.enforced():
+                problem = Problem.of(Statement(objective.at_least(fmpq(0)), hypotheses))
+                if problem.excess:
+                    return objective.undecided(f"The SDP is too large: {problem.excess}.")
+                search = _Bounding(objective, problem, symbols, limit, deadline)
+        except TimeoutError:
+            return Bound(reason=OUT_OF_TIME, is_upper=is_upper)
+        bound = search.bound()
+    if bound and bound.value.is_finite:
+        return replace(bound, relaxation=partial(search.pseudo_expectation, bound, timeout, solver))
+    return bound
+
+
 def lower_bound(
-    polynomial: Any, given: Any = (), degree: int | None = None, timeout: float | None = DEFAULT_TIMEOUT
+    polynomial: Any,
+    given: Any = (),
+    degree: int | None = None,
+    timeout: float | None = DEFAULT_TIMEOUT,
+    solver: str | None = None,
 ) -> Bound:
     """A rational `value` with a `theorem` that `polynomial >= value` wherever `given` holds.
 
     Without `degree`, the objective and the hypotheses may use the whole language of `prove`.
     The value is the exact minimum when that is a simple rational and a certificate is found, and
-    otherwise a short decimal below it. `degree` and `timeout` are as for `prove`. If the time runs out,
-    or a relaxation is too large, the result is the best bound certified until then.
+    otherwise a short decimal below it. `degree`, `timeout` and `solver` are as for `prove`. If the time
+    runs out, or a relaxation is too large, the result is the best bound certified until then.
     """
-    deadline, limit = read_timeout(timeout), read_degree(degree)
-    symbols: Symbols = {}
-    try:
-        with reading_within(timeout):
-            expression, sentence = read_objective(polynomial, given, symbols)
-        if sentence.plain is None and limit is None:
-            return _TermBounding(expression, sentence, symbols, deadline).bound()
-        hypotheses = require_plain(sentence, "a bound of a fixed degree").given
-        with deadline.enforced():
-            problem = Problem.of(Statement(Relation(expression, ">=", ZERO), hypotheses))
-            if problem.excess:
-                return Bound(reason=f"The SDP is too large: {problem.excess}.")
-            search = _Bounding(problem, symbols, limit, deadline)
-    except TimeoutError:
-        return Bound(reason=OUT_OF_TIME)
-    try:
-        with deadline.enforced():
-            search.run()
-    except OutOfTime:
-        search.reason, search.is_cut_short = OUT_OF_TIME, True
-    if search.best is None:
-        return Bound(reason=search.reason)
-    bound, least = _bound(*search.best, search.estimate), search.estimate.least
-    if search.is_cut_short and least is not None and search.best[1] < least.value - least.size * LOOSE:
-        return replace(bound, reason="The search was cut short, so a longer timeout may give a better bound.")
-    return bound
+    return _bound(polynomial, given, degree, timeout, solver, is_upper=False)
+
+
+def upper_bound(
+    polynomial: Any,
+    given: Any = (),
+    degree: int | None = None,
+    timeout: float | None = DEFAULT_TIMEOUT,
+    solver: str | None = None,
+) -> Bound:
+    """The mirror of `lower_bound`: its `theorem` is `polynomial <= value`."""
+    return _bound(polynomial, given, degree, timeout, solver, is_upper=True)

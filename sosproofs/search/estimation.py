@@ -8,9 +8,9 @@ import numpy as np
 from flint import fmpq
 
 from sosproofs.exact.numbers import approximate, exact
-from sosproofs.exact.polynomials import Point, floats, magnitude, numerics
+from sosproofs.exact.polynomials import Point, Polynomial, floats, magnitude, numerics
 from sosproofs.exact.recognition import lower_candidates, recognised
-from sosproofs.relaxation.cone import Role
+from sosproofs.relaxation.cone import Cone, Role
 from sosproofs.relaxation.model import Affine, Constraint, Model, Optimum, Unbounded
 from sosproofs.relaxation.problem import Problem
 from sosproofs.relaxation.structure.blocks import build_blocks
@@ -24,16 +24,23 @@ from sosproofs.search.points.descents import (
     SAME_ZERO,
     Descents,
 )
+from sosproofs.search.points.discrete import DiscreteSearch
 from sosproofs.search.points.local import FEASIBILITY
 from sosproofs.search.points.newton import DAMPED_ROUNDS, Lagrange
 from sosproofs.search.points.rational import simple_neighbours
+from sosproofs.search.points.starts import likely_points
 
 STARTS = 12
+# Where variables take only a few values, this many draws are rounded to them, and the best are improved.
+ROUNDINGS = 200
+IMPROVED_ROUNDINGS = 3
 # A descent that stops this far out, at no stationary point, ran away.
 RUNAWAY = 1e8
 # Errors in a minimum's value, relative to the size of the terms: once polished, and as a descent leaves it.
 POLISHED_ERROR = fmpq(1, 10**40)
 DESCENT_ERROR = fmpq(1, 10**10)
+# Against the size of the terms: a bound this far below the least value seen is not the minimum.
+LOOSE = fmpq(1, 10**4)
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,15 @@ class Minimum:
     precision: fmpq
 
 
+@dataclass(frozen=True)
+class Relaxed:
+    """A level's model, whose one unknown is the bound, and its optimum."""
+
+    level: Level
+    model: Model
+    optimum: Optimum
+
+
 class Estimate(Descents):
     """The minimum, numerically: from below by relaxations, and from above by descents that they start."""
 
@@ -55,6 +71,7 @@ class Estimate(Descents):
         self.offset = offset
         self.minima: list[Minimum] = []
         self.relaxed: Optimum | None = None
+        self.discrete = DiscreteSearch(self.local)
         self._degenerate = 0
 
     @property
@@ -69,6 +86,27 @@ class Estimate(Descents):
     def descend_from(self, point: Mapping[str, fmpq]) -> None:
         with numerics():
             self.descend([floats(self.problem.working_point(point))])
+
+    def _round(self, draws: Array) -> None:
+        """Where every variable is discrete, exchanges take the place of descents."""
+        ranked = self.discrete.ranked(np.unique(self.discrete.nearest(draws), axis=0))
+        if self.discrete.is_complete:
+            self.record(self.discrete.improved(point, self.deadline) for point in ranked[:IMPROVED_ROUNDINGS])
+        else:
+            self.descend(ranked[:IMPROVED_ROUNDINGS])
+
+    def descend_at_random(self, count: int) -> None:
+        if self.discrete.is_complete:
+            draws = self.discrete.nearest(self.local.random_starts(count, self.random))
+            self.record(self.discrete.ranked(draws)[:1])
+        else:
+            super().descend_at_random(count)
+
+    def descend_near(self, cone: Cone, moments: Array, count: int) -> None:
+        if self.discrete.domains:
+            self._round(likely_points(cone, moments, self.problem.variables, ROUNDINGS, self.random))
+        if not self.discrete.is_complete:
+            super().descend_near(cone, moments, count)
 
     def examine(self, place: Array, value: float, size: float) -> None:
         point, converged = tuple(map(exact, place)), False
@@ -94,24 +132,32 @@ class Estimate(Descents):
                 Minimum(self._value(self.problem.f(*point)), point, exact(1 + size) * unit, precision)
             )
 
-    def relax(self, level: Level) -> Optimum | None:
-        """The bound of this level, if it has one. Descents then start from its pseudo-expectation."""
+    @property
+    def polynomial(self) -> Polynomial:
+        """What is to be bounded, in the working variables."""
+        return self.problem.f * self.problem.claim.scale + self.offset
+
+    def solve(self, level: Level) -> Relaxed | None:
+        """The relaxation of this level, if it has a bound."""
         problem = self.problem
         blocks, quotient = build_blocks(problem, level, Group.trivial(problem), self.deadline)
         squares = [block for block in blocks if block.role is Role.SQUARES]
-        surplus = Affine(problem.f * problem.claim.scale + self.offset, {"bound": problem.ring.constant(-1)})
-        try:
-            found = Model(
-                [Constraint(surplus, squares, quotient)], {"bound": fmpq(1)}, self.deadline
-            ).optimum()
-        except Unbounded:
+        surplus = Affine(self.polynomial, {"bound": problem.ring.constant(-1)})
+        model = Model([Constraint(surplus, squares, quotient)], {"bound": fmpq(1)}, self.deadline)
+        with suppress(Unbounded):
+            if (optimum := model.optimum()) is not None:
+                return Relaxed(level, model, optimum)
+        return None
+
+    def relax(self, level: Level) -> Relaxed | None:
+        """The same, after which descents start from its pseudo-expectation."""
+        if (found := self.solve(level)) is None:
             return None
-        if found is None:
-            return None
-        if self.relaxed is None or found.value > self.relaxed.value:
-            self.relaxed = found
+        if self.relaxed is None or found.optimum.value > self.relaxed.value:
+            self.relaxed = found.optimum
         with suppress(OutOfTime):
-            self.descend_near(found.moments[0].cone, found.moments[0].values, STARTS)
+            (moments,) = found.optimum.moments
+            self.descend_near(moments.cone, moments.values, STARTS)
         return found
 
     @property
@@ -139,11 +185,12 @@ class Estimate(Descents):
         problem = self.problem
         attaining: dict[Point, None] = {}
         nearby: list[Point] = []
+        is_close = least.value - bound <= least.size * LOOSE
         for minimum in self.minima:
             # Of the points at which descents stalled, only the lowest is known to be near a minimiser.
             if minimum is not least and abs(minimum.value - least.value) > minimum.size * POLISHED_ERROR:
                 continue
-            for point in simple_neighbours(minimum.point):
+            for point in dict.fromkeys(simple_neighbours(minimum.point)) if is_close else ():
                 named = problem.user_point(point)
                 if self._value(problem.f(*point)) == bound and all(
                     r.holds_at(named) for r in problem.statement.given

@@ -12,12 +12,14 @@ from flint import fmpq
 from sosproofs.exact.numbers import exact
 from sosproofs.exact.polynomials import Monomial, Point, Polynomial, add_up, coefficients, degree
 from sosproofs.exact.recognition import decimal_below, recognised
+from sosproofs.kernel.case_rules import divide
 from sosproofs.kernel.errors import InvalidProof
-from sosproofs.kernel.expression import ZERO
-from sosproofs.kernel.rules import Fact
+from sosproofs.kernel.expression import ZERO, constant
+from sosproofs.kernel.rules import Fact, multiply, square
+from sosproofs.kernel.sentence import Sentence
 from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.relaxation.cone import Role
-from sosproofs.relaxation.derivation import Deriver, Term
+from sosproofs.relaxation.derivation import Deriver, Term, restated
 from sosproofs.relaxation.model import Affine, Certificate, Constraint, Model, Moments, Optimum
 from sosproofs.relaxation.problem import Problem, Side
 from sosproofs.relaxation.quotient import Quotient
@@ -25,6 +27,7 @@ from sosproofs.relaxation.scaling import balanced, centred
 from sosproofs.relaxation.structure.blocks import build_blocks
 from sosproofs.relaxation.structure.levels import widest
 from sosproofs.relaxation.structure.symmetry import Group, SignClasses
+from sosproofs.results.sentences import SentenceTheorem
 from sosproofs.results.theorem import Theorem
 from sosproofs.sdp import Deadline
 from sosproofs.search.denominators import conclude
@@ -33,6 +36,7 @@ from sosproofs.search.points.descents import MAX_POLISHED_VARIABLES
 from sosproofs.search.points.minima import Minima, Refuted
 from sosproofs.search.strategy import MAX_NESTED_LEVELS, Search
 from sosproofs.search.templates import Template, filled, linear_parts
+from sosproofs.syntax.symbolic import Symbols
 
 # Optimal moments are known to the solver's tolerance at a corner, and otherwise to about its square root.
 MOMENT_ERRORS = (fmpq(1, 10**7), fmpq(1, 10**3))
@@ -168,6 +172,21 @@ def quick_proof(
     return None
 
 
+def _equation(deriver: Deriver, symbols: Symbols) -> Theorem:
+    """That the claim's sides are equal, where their difference is made of multiples of the equalities."""
+    statement, claim = deriver.problem.statement, deriver.problem.claim
+    difference = claim.expression
+    signs = [
+        restated(deriver.total([], claim.polynomial * sign, claim.scale), difference * sign)
+        for sign in (1, -1)
+    ]
+    # The difference's square is at most 0, which is absurd unless the difference is 0.
+    absurd = divide(constant(-1), multiply(signs), square(difference))
+    return SentenceTheorem(
+        Sentence(replace(statement.claim, operator="=="), statement.given), absurd, symbols
+    )
+
+
 class Formulation:
     """The model in degree `limit`, or else `extra` above each claim's own wherever that can help.
 
@@ -186,6 +205,8 @@ class Formulation:
         self.template, self.claims, self.deadline, self.degree = template, claims, deadline, 0
         self.denominators = [c.norm ** (extra // 2 * (divides and c.may_need_denominator)) for c in claims]
         constraints = [self._constraint(c, q, extra, limit) for c, q in zip(claims, self.denominators)]
+        for index in template.equations:
+            constraints[index] = replace(constraints[index], polynomial=claims[index].polynomial, blocks=[])
         problem, unknowns = claims[0].problem, template.unknowns
         nothing = Quotient(problem.ring, [], Group.trivial(problem), deadline)
         constraints += [
@@ -245,11 +266,14 @@ class Formulation:
             self.deadline.check()
             statement, frame = filled(written, values), self.claims[k].problem
             problem = Problem.of(statement, frame.names).moved(frame.origin, frame.units)
+            deriver = Deriver(problem, self.model.constraints[k].quotient.span)
+            if k in template.equations:
+                theorems.append(_equation(deriver, template.symbols))
+                continue
             terms = [term.scaled(1 / problem.claim.scale) for term in certificate.terms[k]]
             for monomial, weight in coefficients(self.denominators[k]).items():
                 root = problem.ring.term(exp_vec=tuple(power // 2 for power in monomial))
                 terms.append(Term(Role.DENOMINATOR, (), [root], [[weight]]))
-            deriver = Deriver(problem, self.model.constraints[k].quotient.span)
             prover = partial(quick_proof, names=frame.names, limit=None, deadline=self.deadline)
             try:
                 if (fact := conclude(deriver, terms, 0, self._points(problem), prover)) is None:

@@ -15,7 +15,7 @@ from sosproofs.results.base import Answer, Refutation, Undecided
 from sosproofs.results.pseudo_expectation import NoProof, PseudoExpectation
 from sosproofs.results.sentences import refutation
 from sosproofs.results.theorem import Theorem
-from sosproofs.sdp import Deadline, OutOfTime
+from sosproofs.sdp import Deadline, OutOfTime, solving_with
 from sosproofs.sdp.threads import one_thread
 from sosproofs.search.formulas.conjunctions import MAX_BISECTED_VARIABLES
 from sosproofs.search.formulas.driver import FormulaSearch, decide_sentence
@@ -183,7 +183,11 @@ def _decide_any(sentence: Sentence, symbols: Symbols, limit: int | None, deadlin
 
 @one_thread()
 def prove(
-    claim: Any, given: Any = (), degree: int | None = None, timeout: float | None = DEFAULT_TIMEOUT
+    claim: Any,
+    given: Any = (),
+    degree: int | None = None,
+    timeout: float | None = DEFAULT_TIMEOUT,
+    solver: str | None = None,
 ) -> Any:
     """Decide whether `claim` holds at every real point that satisfies the hypotheses in `given`.
 
@@ -193,14 +197,16 @@ def prove(
 
     Without `degree`, the degree rises and denominators are tried until `timeout` seconds have passed.
     With `degree=D`, the question is only whether a denominator-free proof of degree D exists.
+    With `solver="cvxopt"`, every semidefinite program goes through PICOS and CVXOPT.
     """
     deadline, limit = read_timeout(timeout), read_degree(degree)
     given = several(given)
-    if is_indexed([claim, *given]):
-        from sosproofs.search.all_sizes.driver import decide_all_sizes
+    with solving_with(solver):
+        if is_indexed([claim, *given]):
+            from sosproofs.search.all_sizes.driver import decide_all_sizes
 
-        return decide_all_sizes(claim, given, limit, deadline)
-    return ask(claim, given, timeout, partial(_decide_any, limit=limit, deadline=deadline))
+            return decide_all_sizes(claim, given, limit, deadline)
+        return ask(claim, given, timeout, partial(_decide_any, limit=limit, deadline=deadline))
 
 
 @one_thread()

@@ -8,12 +8,13 @@ Only a float leaves room for choice, and the caller names the rule for it:
 """
 
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from decimal import Context, Decimal
 from fractions import Fraction
 from math import log10
 from typing import Any
 
+import numpy as np
 import sympy
 from flint import fmpq
 
@@ -61,7 +62,7 @@ def _short_decimal(value: Any) -> fmpq:
     example = f", such as Rational({simple.numerator}, {simple.denominator})" * is_likely
     raise ValueError(
         f"the float {abridged(str(shown), 60)} looks rounded, so it may not be what you mean: write the "
-        f"exact number as an integer or a Rational{example}"
+        f"exact number as an integer or a Rational{example}. For computed floats, use sosproofs.rationalize"
     )
 
 
@@ -119,3 +120,43 @@ def with_floats_as_stored(expression: Any) -> Any:
         return expression.xreplace(
             {number: sympy.Rational(number) for number in expression.atoms(sympy.Float)}
         )
+
+
+def rationalize(value: Any, digits: int | None = None) -> Any:
+    """The value with a SymPy rational for each float: its exact binary value, or that rounded to `digits`.
+
+    The digits are significant ones. The value is a number, a SymPy expression, relation or matrix, or a
+    list, tuple or dictionary of these. A NumPy array becomes a SymPy matrix, or an array past two axes.
+    """
+    if digits is not None and (
+        type(digits) is bool or not isinstance(digits, numbers.Integral) or digits < 1
+    ):
+        raise ValueError(f"digits must be None or a positive integer, not {digits!r}")
+
+    def number(x: Any) -> Any:
+        stored = read_number(x, as_stored)
+        top, bottom = int(stored.p), int(stored.q)
+        if digits is not None and is_float(x):
+            top, bottom = Context(prec=int(digits)).divide(top, bottom).as_integer_ratio()
+        return sympy.Rational(top, bottom)
+
+    def replaced(x: Any) -> Any:
+        if isinstance(x, sympy.Rel):
+            # SymPy might decide the new relation, and leave a boolean.
+            return type(x)(*map(replaced, x.args), evaluate=False)
+        if isinstance(x, sympy.Poly):
+            return sympy.Poly(replaced(x.as_expr()), *x.gens)
+        if isinstance(x, sympy.Basic | sympy.MatrixBase):
+            return x.xreplace({own: number(own) for own in x.atoms(sympy.Float)})
+        if isinstance(x, Mapping):
+            return {key: replaced(item) for key, item in x.items()}
+        if isinstance(x, list | tuple):
+            return (tuple if isinstance(x, tuple) else list)(map(replaced, x))
+        if isinstance(x, numbers.Number):
+            return number(x)
+        if hasattr(x, "__array__"):
+            entries = replaced((array := np.asarray(x)).tolist())
+            return (sympy.Matrix if array.ndim < 3 else sympy.Array)(entries) if array.ndim else entries
+        raise ValueError(f"expected numbers, arrays or SymPy objects, not {abridged(repr(x), 60)}")
+
+    return replaced(value)

@@ -18,6 +18,7 @@ from sosproofs.syntax.ambiguity import refuse_ambiguous, refuse_lookalikes, refu
 from sosproofs.syntax.annotated import AnnotatedRelation, as_graph
 from sosproofs.syntax.cycles import cycle_of, is_cyclic
 from sosproofs.syntax.latex import spelled_letters
+from sosproofs.syntax.matrices import Semidefinite
 from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.parser import ParseError, parse_formula, parse_polynomial, plain_relations
 from sosproofs.syntax.symbolic import Symbols, note_symbols
@@ -111,6 +112,8 @@ def _formula(value: Any, symbols: Symbols, context: Context | None = None) -> Fo
     """Without a context, its terms must be polynomials."""
     _refuse_boolean(value)
     spend(0)
+    if isinstance(value, Semidefinite):
+        raise ValueError("psd(M) can be a claim for prove or synthesize, but not a hypothesis or a step")
     if isinstance(value, AnnotatedRelation):
         note_symbols(value.symbols, symbols)
         return Relation(value.left, value.operator, value.right)
@@ -267,6 +270,9 @@ def _sentence(read: Callable[[Context], Formula], given: Any, symbols: Symbols) 
 
 def read_sentence(claim: Any, given: Any, symbols: Symbols) -> Sentence:
     """A claim and hypotheses in the whole language. Each part of a hypothesis's `and` is one of `given`."""
+    if isinstance(claim, Semidefinite):
+        given = several(given)
+        claim = claim.relation(read_sentence(claim.placeholder, given, {}).names)
     return _sentence(lambda context: _formula(claim, symbols, context), given, symbols)
 
 

@@ -122,3 +122,22 @@ def test_a_witness_can_be_called_on_a_claim_above_its_degree(tmp_path):
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_gaussian_samples_share_the_mean_and_a_singular_covariance():
+    points = np.array([[0, 1, 1], [2, 3, 5], [4, -1, 3]])
+    E = sos.PseudoExpectation.from_points(["x", "y", "z"], points, degree=2)
+    assert E.mean() == pytest.approx(points.mean(axis=0))
+    assert E.covariance() == pytest.approx(np.cov(points.T, bias=True))
+    samples = E.sample_gaussian(20_000, random_state=0)
+    assert samples.mean(axis=0) == pytest.approx(E.mean(), abs=0.1)
+    assert np.cov(samples.T) == pytest.approx(E.covariance(), abs=0.15)
+    assert samples @ [1, 1, -1] == pytest.approx(0, abs=1e-6)
+    assert np.array_equal(E.sample_gaussian(3, random_state=0), samples[:3])
+
+
+def test_no_gaussian_without_a_covariance():
+    with pytest.raises(ValueError, match="needs degree 2"):
+        sos.PseudoExpectation(["x"], {(0,): 1}, 1).sample_gaussian(1)
+    with pytest.raises(ValueError, match="not positive semidefinite"):
+        sos.PseudoExpectation(["x"], {(0,): 1, (2,): -1}, 2).sample_gaussian(1)

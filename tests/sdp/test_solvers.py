@@ -12,6 +12,7 @@ from sosproofs.relaxation.localizing import relax
 from sosproofs.sdp import Deadline, OutOfTime, Program, Status, solve
 from sosproofs.sdp import cvxopt_solver as interior
 from sosproofs.sdp import scs_solver as splitting
+from sosproofs.sdp.duality import Dual
 from sosproofs.sdp.solving import require_room
 
 SOLVERS = ["cvxopt", "scs"]
@@ -140,3 +141,25 @@ def test_a_relaxation_gives_the_localising_matrices_of_a_point():
     weight = 5 - 0.5 * 0.7 * 4
     expected = np.concatenate([np.outer(b, b).ravel(), weight * np.outer(b[:2], b[:2]).ravel()])
     assert relaxation.linear @ moments == pytest.approx(expected)
+
+
+def test_a_dual_gives_back_the_programs_own_solution():
+    """Correlation matrices that are shifted by a last variable, which has no entry to itself."""
+    order, (i, j) = 4, np.triu_indices(4, 1)
+    linear = np.zeros((order, order, len(i) + 1))
+    linear[i, j, range(len(i))] = linear[j, i, range(len(i))] = 2
+    linear[0, 1, -1] = linear[1, 0, -1] = linear[0, 1, 1] = linear[1, 0, 1] = 1
+    linear[2, 2, -1] = linear[2, 2, 2] = -1
+    program = Program(
+        symmetric(len(i) + 1, 0)[0],
+        [order],
+        linear.reshape(order**2, -1),
+        np.eye(order).ravel(),
+        np.ones((1, len(i) + 1)),
+        np.array([0.25]),
+    )
+    dual, direct = Dual(program), solve(program)
+    recovered = dual.recovered(solve(dual.program))
+    assert len(dual.others) and direct.status is Status.SOLVED
+    assert recovered.variables == pytest.approx(direct.variables, abs=1e-3)
+    assert recovered.duals[0] == pytest.approx(direct.duals[0], abs=1e-3)

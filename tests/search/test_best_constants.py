@@ -159,7 +159,7 @@ def test_finding_none_is_a_plain_answer(claim, options, word):
         ({"claims": ["x^2 + a"], "minimize": "a^2"}, r"linearly.*\ba\b"),
         ({"claims": ["x^2 + a"], "minimize": "x"}, "only unknowns"),
         ({"claims": ["x^2 + a"], "minimize": "a", "maximize": "a"}, "not both"),
-        ({"claims": ["x^2 + a"], "given": ["x <= a"]}, "hypothesis"),
+        ({"claims": ["x^2 > a"]}, "strict"),
         ({"claims": ["x^2 + 1"]}, "appears in no claim"),
         ({"claims": []}, "one or more claims"),
     ],

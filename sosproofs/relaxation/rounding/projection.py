@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from flint import fmpq, fmpq_mat
 from scipy import linalg, sparse
+from scipy.sparse.linalg import lsqr
 
 from sosproofs.exact.numbers import exact
 from sosproofs.exact.polynomials import Polynomial, add_up, coefficients, quadratic_form
@@ -22,6 +23,8 @@ from sosproofs.sdp.program import Array, split_blocks
 PRECISIONS = (0, 1, 2, 3, 4, 6, 8, 11, 14, 18, 23, 30, 38, 46, 54)
 # With the diagonal near one, a least eigenvalue above this is believed; one within it is tested exactly.
 DOUBTFUL = 1e-11
+# The share of an error that a projection may leave. The repair takes the rest.
+PROJECTED = 1e-8
 MAX_COUPLED_CONDITIONS = 1_200
 # From rounding to the kernel's verdict, much of which cannot be interrupted.
 SECONDS_PER_EXACT_ENTRY = 2e-5
@@ -108,13 +111,21 @@ class _Repair:
         return None if left else grams
 
 
-def _is_psd(grams: Sequence[Gram]) -> bool:
+def is_psd(grams: Sequence[Gram]) -> bool:
     try:
         for gram in grams:
             require_psd(gram)
     except (InvalidProof, TooLarge):
         return False
     return True
+
+
+def projected(cone: Cone, grams: Sequence[Array]) -> list[Array]:
+    """The nearest matrices that meet the cone's conditions, with the first block, of order one, kept."""
+    flat = np.concatenate([gram.ravel() for gram in grams])
+    matrix, factors = unit_columns(cone.matrix[1:])
+    flat[1:] -= lsqr(matrix.T, factors * (cone.matrix.T @ flat), atol=PROJECTED, btol=PROJECTED)[0]
+    return split_blocks(flat, cone.orders)
 
 
 def round_grams(cone: Cone, grams: Sequence[Array], deadline: Deadline) -> list[Gram] | None:
@@ -142,5 +153,5 @@ def round_grams(cone: Cone, grams: Sequence[Array], deadline: Deadline) -> list[
                 break
         if least > DOUBTFUL or (bits == PRECISIONS[-1] and least > -DOUBTFUL):
             result = repair.exactly(rounded)
-            return result if result is not None and (least > DOUBTFUL or _is_psd(result)) else None
+            return result if result is not None and (least > DOUBTFUL or is_psd(result)) else None
     return None

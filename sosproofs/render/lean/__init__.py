@@ -23,6 +23,7 @@ from sosproofs.render.lean.statement import NAMESPACE, Notation
 from sosproofs.render.lean.terms import Proof, Terms
 from sosproofs.render.verbatim import Verbatim
 from sosproofs.results.base import Refutation, Result
+from sosproofs.results.optima import theorem_of
 from sosproofs.results.pseudo_expectation import NoProof
 from sosproofs.results.sentences import SentenceRefutation, SentenceTheorem
 from sosproofs.results.theorem import Theorem
@@ -100,6 +101,7 @@ def _counterexample(refutation: Refutation, name: str) -> Export:
 
 def _export(result: Result, suffix: str) -> tuple[str, Export]:
     claim, counterexample = f"claim{suffix}", f"counterexample{suffix}"
+    result = theorem_of(result)
     if isinstance(result, SentenceTheorem):
         return claim, sentence_theorem(result, claim)
     if isinstance(result, Theorem):

@@ -9,7 +9,7 @@ from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import Expr, power_product
 from sosproofs.kernel.rules import Fact
-from sosproofs.render.plots.canvas import require_polynomial
+from sosproofs.render.plots.canvas import drawable
 from sosproofs.render.prose import EXCUSES
 from sosproofs.results.certificate import squares
 from sosproofs.results.certificate.squares import Gram, Nonnegative, Square, Term, Vanishing
@@ -31,9 +31,8 @@ class Block(NamedTuple):
 
 def undivided(theorem: Theorem) -> Fact:
     """The step that is a sum of squares times hypotheses: the claim, times its denominator if it has one."""
-    if not isinstance(theorem, Theorem):
+    if not isinstance(theorem := drawable(theorem), Theorem):
         raise ValueError("only a proved theorem has squares to draw")
-    require_polynomial(theorem)
     fact = theorem.fact
     while fact.rule == "ring" or fact.rule in EXCUSES:
         fact = next(

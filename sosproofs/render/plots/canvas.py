@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from sosproofs.kernel.expression import Expr
 from sosproofs.render.formulas import TIMES, Formula, Token, Writer
+from sosproofs.results.optima import Found, theorem_of
 from sosproofs.results.sentences import SentenceAnswer
 
 if TYPE_CHECKING:
@@ -22,12 +23,17 @@ _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _MARKS = {" >= ": " ≥ ", " <= ": " ≤ ", " == ": " = ", " - ": " − ", "-": "−", "...": "…", "*": "·"}
 
 
-def require_polynomial(result: object) -> None:
+def drawable(result: Any) -> Any:
+    """The result, or the theorem of a bound or a synthesis, if it is of a kind that pictures show."""
+    if isinstance(result, Found) and len(result.theorems) > 1:
+        raise ValueError("a picture shows one claim: pass one of the synthesis's theorems")
+    result = theorem_of(result)
     if isinstance(result, SentenceAnswer):
         raise ValueError(
             "this cannot be drawn: pictures are of polynomial claims with >= or <=, proved directly or "
             "refuted at a rational point. Print the result to read it"
         )
+    return result
 
 
 def new_figure(width: float, height: float) -> Figure:

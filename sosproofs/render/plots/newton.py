@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.expression import ONE, Expr
 from sosproofs.render.plots.blocks import gram_blocks, undivided
-from sosproofs.render.plots.canvas import BLUE, ORANGE, VERBATIM, label, new_figure
+from sosproofs.render.plots.canvas import BLUE, ORANGE, VERBATIM, drawable, label, new_figure
 from sosproofs.results.certificate.tidying import monomial
 from sosproofs.results.theorem import Theorem
 from sosproofs.syntax.notation import ordered_names
@@ -72,7 +72,7 @@ def plot_newton_polytope(theorem: Theorem, variables: Sequence[Any] | None = Non
         axis.set_ticks(range(0, highest + 1, 1 + highest // 16))
     axes.set(xlim=(-0.5, reach[0] + 0.7), ylim=(-0.5, reach[1] + 0.7), aspect="equal", axisbelow=True)
     axes.grid(alpha=0.3)
-    title = "Newton polytope" + " of denominator × claim" * theorem.uses_denominator
+    title = "Newton polytope" + " of denominator × claim" * drawable(theorem).uses_denominator
     axes.set_title(title + f", projected from {len(names)} variables" * (len(names) > 2))
     figure.legend(loc="outside lower center", ncols=4, frameon=False)
     return figure

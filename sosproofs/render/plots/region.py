@@ -16,12 +16,12 @@ from sosproofs.render.plots.canvas import (
     RED,
     VERBATIM,
     caption,
+    drawable,
     label,
     new_figure,
-    require_polynomial,
 )
 from sosproofs.render.plots.plane import Array, Surface, Window
-from sosproofs.results.base import Answer, Refutation
+from sosproofs.results.base import Answer, Refutation, Result
 from sosproofs.results.certificate.tidying import spliced
 
 if TYPE_CHECKING:
@@ -79,12 +79,12 @@ def _title(result: Answer) -> str:
     return "\n".join(textwrap.fill(line, TITLE_WIDTH) for line in lines)
 
 
-def plot_claim(result: Answer, window: Window | None = None) -> Figure:
+def plot_claim(result: Result, window: Window | None = None) -> Figure:
     """The claim's larger side less its smaller, with the feasible set, the zeros and any counterexample.
 
     `window` is `((x_min, x_max), (y_min, y_max))`. The zeros are found numerically.
     """
-    require_polynomial(result)
+    result = drawable(result)
     if not isinstance(result, Answer) or len(result.names) != 2:
         raise ValueError("only a result about a statement in exactly two variables can be drawn")
     names, polynomial = result.names, result.statement.claim.polynomial

@@ -34,8 +34,10 @@ class Descents(ABC):
         """Look closely at a new minimum, where the claim has this value and its terms this size."""
 
     def descend(self, starts: Iterable[Array]) -> None:
-        for start in starts:
-            place = self.local.local_minimum(start, self.deadline)
+        self.record(self.local.local_minimum(start, self.deadline) for start in starts)
+
+    def record(self, places: Iterable[Array]) -> None:
+        for place in places:
             (value,), (size,), (breach,) = self.local.evaluate(place[None, :])
             is_new = not any(np.abs(place - known).max() < SAME_POINT for known in self.places)
             if is_new and breach <= FEASIBILITY:

@@ -7,7 +7,8 @@ from math import prod
 import numpy as np
 from flint import fmpq
 
-from sosproofs.exact.polynomials import Monomial, Point, degree, floats, rational_roots
+from sosproofs.exact.monomials import Monomials
+from sosproofs.exact.polynomials import Point, degree, floats, rational_roots, tuples
 from sosproofs.relaxation.cone import Cone
 from sosproofs.sdp.program import Array
 from sosproofs.search.points.local import ROUNDOFF, LocalProblem
@@ -98,17 +99,17 @@ def likely_points(
     """
     ring = cone.quotient.ring
     size = ring.nvars()
-    axes = np.eye(size, dtype=int)
-    factors = [np.zeros(size, dtype=int), *axes[list(variables)]]
+    axes = np.eye(size, dtype=np.int16)
+    factors = np.vstack([np.zeros(size, dtype=np.int16), axes[list(variables)]])
+    i, j = np.tril_indices(len(factors))
     known = dict(zip(cone.standard, moments))
     lowest = min(map(sum, cone.standard), default=0)
 
-    def matrix(weight: Array) -> Array:
-        monomials: list[Monomial] = [tuple((weight + a + b).tolist()) for a in factors for b in factors]
-        standard, reduction = cone.quotient.coordinates(monomials)
-        return np.asarray(reduction @ np.array([known.get(m, 0.0) for m in standard])).reshape(
-            len(factors), -1
-        )
+    def matrix(weight: Monomials) -> Array:
+        standard, reduction = cone.quotient.coordinates(tuples(weight + factors[i] + factors[j]))
+        table = np.empty((len(factors), len(factors)))
+        table[i, j] = table[j, i] = reduction @ np.array([known.get(m, 0.0) for m in standard])
+        return table
 
     is_homogeneous = lowest >= 2 and all(sum(monomial) == lowest for monomial in cone.standard)
     second = matrix(axes[random.choice(variables)] * (lowest - 2) * is_homogeneous)

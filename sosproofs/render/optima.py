@@ -1,0 +1,71 @@
+"""What is said about a bound or a synthesis, before the account of each of its theorems."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from flint import fmpq
+
+from sosproofs.kernel.expression import variable
+from sosproofs.render.formulas import EQUALS, Writer, ends
+from sosproofs.render.prose import ITEMS, WIDTH, Block, Sentence, Words
+from sosproofs.render.sentences import narrator_for
+from sosproofs.results.base import Answer
+from sosproofs.results.optima import Bound, Found, Synthesis
+
+MAX_POINTS = 4
+
+
+def _number(value: Any, write: Writer) -> Words:
+    if not value.is_Rational:
+        return [f"{float(value):.8g}".replace("inf", "infinity")]
+    return [write.number(fmpq(value.p, value.q))]
+
+
+def _assignments(values: Mapping[Any, Any], write: Writer, limit: int) -> Words:
+    words: Words = []
+    for item in ends(list(values.items()), limit):
+        if item is None:
+            words += [", ", "..."]
+            continue
+        (number,) = _number(item[1], write)
+        name = [*write.polynomial(variable(str(getattr(item[0], "name", item[0])))), EQUALS]
+        words += [", ", name, number] if isinstance(number, str) else [", ", name + number]
+    return words[1:]
+
+
+def _bound(bound: Bound, write: Writer) -> Iterator[Sentence]:
+    yield Sentence(_number(bound.value, write), "upper bound:" if bound.is_upper else "lower bound:")
+    label = "attained at:" if bound.attained else "best point seen:"
+    for point in filter(None, bound.minimizers[:MAX_POINTS]):
+        yield Sentence(_assignments(point, write, len(point) if write.width is None else ITEMS), label)
+    if bound.gap is not None and not bound.attained:
+        yield Sentence([f"{bound.gap:.3g}, to the best value seen"], "gap:")
+
+
+def _synthesis(synthesis: Synthesis, write: Writer) -> Iterator[Sentence]:
+    yield Sentence(_assignments(synthesis.values, write, len(synthesis.values)), "found:")
+    if synthesis.gap:
+        yield Sentence([f"about {synthesis.gap:.1g} at most, to the relaxation's optimum"], "gap:")
+
+
+def findings(result: Found, width: int | None) -> Iterator[Block]:
+    if not result:
+        yield Sentence(["no bound was certified. " * isinstance(result, Bound) + result.reason], "undecided:")
+        return
+    if isinstance(result, Bound):
+        yield from _bound(result, Writer(width))
+    elif isinstance(result, Synthesis):
+        yield from _synthesis(result, Writer(width))
+    if result.reason:
+        yield Sentence([result.reason], "note:")
+
+
+def account(result: Answer | Found) -> list[Block]:
+    """The verdict, the statement and the evidence, abridged where they are long."""
+    if isinstance(result, Found):
+        return [
+            *findings(result, WIDTH),
+            *(block for theorem in result.theorems for block in account(theorem)),
+        ]
+    narrator = narrator_for(result, WIDTH)
+    return [*narrator.heading(result), *narrator.evidence(result)]
