@@ -36,20 +36,15 @@ def longest_number(function):
     return max(len(str(max(abs(c.p), c.q))) for c in sympy.Poly(function, x, y).coeffs())
 
 
-def alternated(V, level, field):
-    """Find a multiplier for the present V, then a quartic V for that multiplier, and so on."""
-    small, norm = Rational(1, 10**4) * (x**2 + y**2), x**2 + y**2
-    V = V / level * Rational(99, 100)
-    V = sos.rationalize(sympy.N(V) * Rational(103, 100), DIGITS)
+def alternated(V, field):
+    """Find a multiplier for the region V <= 1, then a quartic V with a larger region, and so on."""
+    small = (x**2 + y**2) / 10**4
     for _ in range(ROUNDS):
         s, unknowns = sos.template([x, y], degrees=(2, 4))
-        found = sos.synthesize([s >= 0, rate(V, field) + s * (1 - V) <= -small], unknowns)
-        s = s.subs(found.values)
+        s = s.subs(sos.synthesize([s >= 0, rate(V, field) + s * (1 - V) <= -small], unknowns).values)
         W, unknowns = sos.template([x, y], degrees=(2, 4))
-        claims = [small <= W, rate(W, field) + s * (1 - W) <= -small, (1 - t >= W, [V <= 1])]
-        best = sos.synthesize(claims, [t, *unknowns], maximize=t, degree=8)
-        V = W.subs(best.values)
-    del norm
+        claims = [small <= W, rate(W, field) + s * (1 - W) <= -small, (t >= W, [V <= 1])]
+        V = W.subs(sos.synthesize(claims, [t, *unknowns], minimize=t, degree=8).values)
     return V
 
 
@@ -60,7 +55,7 @@ def attraction(mu):
     V = sympy.expand((sympy.Matrix([[x, y]]) * P * sympy.Matrix([x, y]))[0])
     found, seconds = timed(sos.synthesize, [(rate(V, field) <= 0, [rho >= V])], [rho], maximize=rho)
     level = found.values[rho]
-    quartic, more = timed(alternated, V, level, field)
+    quartic, more = timed(alternated, sos.rationalize(V * (1.01 / float(level)), DIGITS), field)
     assert sos.check(found) and sos.check(sos.prove(rate(quartic, field) <= 0, given=quartic <= 1))
     return mu, f"{float(level):.5f}", seconds, area(V, level), area(quartic, 1), longest_number(quartic), more
 

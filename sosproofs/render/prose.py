@@ -165,9 +165,9 @@ class Narrator:
         vector, rows = found
         coordinates, *written = (_commas(list(map(self.write.polynomial, row))) for row in (vector, *rows))
         said: Words = ["the claim, for all ", *coordinates, ", is that this matrix is positive semidefinite:"]
-        shown = (
+        shown: list[Words] = [
             ["..."] if row is None else ["[", *written[row], "]"] for row in self._shown(len(rows), ITEMS)
-        )
+        ]
         return [Sentence(said, "matrix:"), *(Sentence(row, is_indented=True) for row in shown)]
 
     def statement(self, lists: Mapping[str, Sequence[logic.Formula]], names: Sequence[str]) -> list[Block]:

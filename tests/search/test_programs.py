@@ -71,7 +71,6 @@ def test_a_restricted_form_is_not_called_a_matrix():
         (lambda: sos.synthesize(sos.psd([[a * b]]), [a, b]), r"linearly.*a\*b"),
         (lambda: sos.synthesize([(x <= 1, [x <= a, x >= b])], [a, b]), "only one unknown.*a and b"),
         (lambda: sos.synthesize([(x <= b, [x <= a])], [a, b], maximize=a - b), "objective may hold no other"),
-        (lambda: sos.synthesize([(x <= 1, [x <= a**2])], [a], maximize=a), r"linearly.*a\^2"),
     ],
 )
 def test_bad_programs_name_their_cause(call, message):
@@ -104,6 +103,7 @@ def test_the_level_of_van_der_pol():
     ("claim", "given", "options", "value"),
     [
         ("x^2 <= 4", "x^2 <= 3r", {"maximize": r}, Rational(4, 3)),
+        ("x <= 3", "x^2 <= r^2", {"maximize": r}, 3),
         ("x^2 >= 4", "x >= r", {"minimize": r}, 2),
         ("x <= -500", "x <= r", {"maximize": r}, -500),
         ("x <= 1/10^7", "x <= r", {"maximize": r}, Rational(1, 10**7)),

@@ -101,7 +101,6 @@ def _counterexample(refutation: Refutation, name: str) -> Export:
 
 def _export(result: Result, suffix: str) -> tuple[str, Export]:
     claim, counterexample = f"claim{suffix}", f"counterexample{suffix}"
-    result = theorem_of(result)
     if isinstance(result, SentenceTheorem):
         return claim, sentence_theorem(result, claim)
     if isinstance(result, Theorem):
@@ -136,11 +135,12 @@ def to_lean(results: Result | Iterable[Result]) -> str:
     A small polynomial proof takes at most 40 lines. Several results share one longer file, as `claim_1`,
     `claim_2` and so on. What cannot be exported raises `ValueError`, with the reason.
     """
+    results = theorem_of(results)
     is_plain = isinstance(results, Theorem) and not isinstance(results, SentenceTheorem)
     if is_plain and (short := short_file(cast(Theorem, results))):
         return Verbatim(short)
     if isinstance(results, Iterable) and not isinstance(results, str):
-        exports = dict(_export(result, f"_{number}") for number, result in enumerate(results, 1))
+        exports = dict(_export(theorem_of(result), f"_{number}") for number, result in enumerate(results, 1))
     else:
         exports = dict([_export(results, "")])
     if not exports:
