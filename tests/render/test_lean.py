@@ -20,7 +20,7 @@ STANDARD_AXIOMS = {"propext", "Classical.choice", "Quot.sound"}
 def run_lean(source, folder):
     """Lean's verdict, and the axioms behind each exported theorem. A failed proof rests on `sorryAx`."""
     (folder / "Export.lean").write_text(source, encoding="utf-8")
-    command = ["lean", "--threads=1", "--memory=3000", "Export.lean"]
+    command = ["lean", "--threads=1", "--memory=3000", "-DElab.async=false", "Export.lean"]
     run = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", timeout=200)
     found = re.findall(r"'([\w.]+)' depends on axioms: \[(.*?)\]", run.stdout, re.DOTALL)
     return run, {name: set(re.split(r",\s*", axioms)) for name, axioms in found}
