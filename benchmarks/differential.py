@@ -8,6 +8,7 @@ import harness  # isort: skip
 
 import json
 import random
+import time
 from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
@@ -109,7 +110,7 @@ def main():
     parser.add_argument("--verbose", action="store_true", help="list the claims that only z3 decides")
     arguments = parser.parse_args()
     print(f"seed {arguments.seed}")
-    tally, slowest = Counter(), 0.0
+    tally, slowest, start = Counter(), 0.0, time.process_time()
     for seed in range(arguments.seed, arguments.seed + arguments.count):
         ours, theirs, claim, seconds = compare(arguments.kind, seed, arguments.timeout)
         tally[ours, theirs] += 1
@@ -121,6 +122,7 @@ def main():
     )
     disagreements = sum(tally[pair] for pair in DISAGREEMENTS)
     print(f"disagreements: {disagreements}; slowest: {slowest:.2f} s")
+    print(f"CPU seconds a claim, with z3 and checking: {(time.process_time() - start) / arguments.count:.3f}")
     raise SystemExit(bool(disagreements))
 
 

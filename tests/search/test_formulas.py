@@ -72,14 +72,14 @@ def test_the_only_counterexample_is_found(claim, given, value):
 )
 @pytest.mark.parametrize("first_turn", [120, 0])
 def test_only_conditions_that_do_not_follow_are_assumed(claim, given, assumed, first_turn, monkeypatch):
-    monkeypatch.setattr(conditions, "FIRST_SECONDS", first_turn)
+    monkeypatch.setattr(conditions, "first_seconds", lambda _: first_turn)
     assert list(map(str, proved(claim, given).assuming)) == assumed
 
 
 @pytest.mark.parametrize(("claim", "given"), [("sqrt(-1 - x^2) >= 5", ()), ("1/x^2 >= 0", "x^3 == 0")])
 @pytest.mark.parametrize("first_turn", [120, 0])
 def test_a_claim_that_is_defined_nowhere_is_refused(claim, given, first_turn, monkeypatch):
-    monkeypatch.setattr(conditions, "FIRST_SECONDS", first_turn)
+    monkeypatch.setattr(conditions, "first_seconds", lambda _: first_turn)
     with pytest.raises(ValueError, match="defined nowhere"):
         sos.prove(claim, given, timeout=120)
 

@@ -235,6 +235,11 @@ def contradiction(terms: Sequence[Term]) -> Fact:
     return divide(ABSURD, rest, denominator)
 
 
+def refutation(terms: Sequence[Term], known: Collection[Atom]) -> Fact:
+    """The same, with the terms' factors traced back to known atoms."""
+    return justified(contradiction(terms), factors_of(terms), known)
+
+
 def square(base: Polynomial) -> Atom:
     return Atom(base**2, ">=", prove=lambda: rules.square(expression_of(base)))
 

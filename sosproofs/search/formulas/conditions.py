@@ -14,7 +14,7 @@ from sosproofs.kernel.rules import Fact, Hypothesis
 from sosproofs.kernel.sentence import Sentence
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.search.formulas.goal import Solver
-from sosproofs.search.formulas.tasks import FIRST_SECONDS, Turn
+from sosproofs.search.formulas.tasks import Turn, first_seconds
 from sosproofs.syntax.notation import abridged
 
 # The claim is the question, so the conditions get only this share of the time, before it and again after it.
@@ -42,10 +42,10 @@ class Domain:
         usable: list[Formula] = []
         for condition in sentence.conditions:
             self._failures[condition] = self._with_hypotheses(usable, conjuncts(condition, False))
-            if not self._show(condition, Turn(FIRST_SECONDS, allowance)) or _relation(condition):
+            if not self._show(condition, Turn(first_seconds(allowance), allowance)) or _relation(condition):
                 usable.append(condition)
         self._everywhere = self._with_hypotheses(usable, ())
-        self._conclude(Turn(FIRST_SECONDS, allowance))
+        self._conclude(Turn(first_seconds(allowance), allowance))
 
     def _allowance(self) -> Deadline:
         return Deadline(min(MAX_SECONDS, SHARE * self.solver.deadline.remaining))

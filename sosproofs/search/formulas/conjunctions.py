@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import permutations
 
 from sosproofs.exact.polynomials import Polynomial, degree
+from sosproofs.kernel.budget import TURN, spend
 from sosproofs.kernel.case_rules import sign_cases
 from sosproofs.kernel.rules import Fact
 from sosproofs.sdp import Deadline
-from sosproofs.search.formulas.atoms import ABSURD, Atom, clash, justified
+from sosproofs.search.formulas.atoms import ABSURD, Atom, Term, clash, justified, refutation
 from sosproofs.search.formulas.bisection import by_bisection
 from sosproofs.search.formulas.intervals import SIDES, Box, propagated
-from sosproofs.search.formulas.linear import by_linear_program
+from sosproofs.search.formulas.linear import MAX_PAIRED_ATOMS, by_linear_program
 from sosproofs.search.formulas.models import by_descent
 from sosproofs.search.formulas.samples import Sample, lifted
 from sosproofs.search.formulas.simplification import (
@@ -23,7 +25,7 @@ from sosproofs.search.formulas.simplification import (
     simplified,
     solved,
 )
-from sosproofs.search.formulas.squares import by_squares, in_ball
+from sosproofs.search.formulas.squares import by_squares, in_ball, is_small
 from sosproofs.search.formulas.tasks import Task, race
 
 QUICK_DESCENTS = 2
@@ -70,6 +72,24 @@ def _unsigned_factor(conjunction: Conjunction) -> Polynomial | None:
 
 def _unequal(conjunction: Conjunction) -> Polynomial | None:
     return next((atom.polynomial for atom in conjunction.atoms if atom.relation == "!="), None)
+
+
+def _by_remainder(conjunction: Conjunction, box: Box) -> Fact | None:
+    """One atom is q·g + r for another atom g, where neither q nor r is positive on the box."""
+    inequalities = [a for a in conjunction.atoms if a.relation in (">", ">=") and len(a.polynomial) > 1]
+    for atom, divisor in permutations(inequalities if len(inequalities) <= MAX_PAIRED_ATOMS else (), 2):
+        if divisor.degree < atom.degree and divisor.variables <= atom.variables:
+            spend(TURN * len(atom.polynomial) * len(divisor.polynomial))
+            quotient, rest = divmod(atom.polynomial, divisor.polynomial)
+            if (
+                quotient
+                and (multiples := box.negative_terms(quotient))
+                and (others := box.negative_terms(rest))
+            ):
+                terms = [Term(1, (atom,)), *(term.times(1, divisor) for term in multiples), *others]
+                if any(term.is_strict for term in terms):
+                    return refutation(terms, conjunction.atoms)
+    return None
 
 
 def _impossible_lines(conjunction: Conjunction) -> Iterator[Conjunction]:
@@ -122,7 +142,9 @@ class Ladder:
                 if isinstance(outcome := (yield from self._on_line(line)), Fact):
                     return outcome
             yield 0
-            if fact := by_linear_program(simpler, self.deadline, products=True):
+            if fact := by_linear_program(simpler, self.deadline, products=True) or _by_remainder(
+                simpler, box
+            ):
                 return fact
             found = yield from by_descent(simpler, box, range(QUICK_DESCENTS))
             return found if found is not None else (yield from then(simpler, box))
@@ -133,11 +155,9 @@ class Ladder:
         return (yield from _traced(simplified(conjunction), conjunction, stage))
 
     def _open_ended(self, conjunction: Conjunction, box: Box) -> list[Task]:
-        return [
-            by_squares(conjunction, self.deadline),
-            self._bisecting(conjunction, box),
-            by_descent(conjunction, box, range(QUICK_DESCENTS, DESCENTS)),
-        ]
+        squares, bisection = by_squares(conjunction, self.deadline), self._bisecting(conjunction, box)
+        provers = [squares, bisection] if all(map(is_small, conjunction.atoms)) else [bisection, squares]
+        return [*provers, by_descent(conjunction, box, range(QUICK_DESCENTS, DESCENTS))]
 
     def _elimination(self, conjunction: Conjunction, depth: int) -> Task | None:
         """Split on a factor, or on a coefficient so as to remove a variable that is linear."""
@@ -174,7 +194,11 @@ class Ladder:
         elimination = self._elimination(conjunction, depth)
         if elimination is not None and depth:
             return elimination
-        return race([*[elimination] * bool(elimination), *self._open_ended(conjunction, box)])  # type: ignore[list-item]
+        return race(filter(None, [elimination, *self._open_ended(conjunction, box)]))
+
+    def try_quickly(self, conjunction: Conjunction) -> Task:
+        """By the quick steps alone."""
+        return self._quickly(lambda *_: race([]), conjunction)
 
     def decide(self, conjunction: Conjunction) -> Task:
         return self._quickly(partial(self._further, 0), conjunction)

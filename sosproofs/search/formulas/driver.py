@@ -10,7 +10,7 @@ from itertools import combinations
 import sosproofs.sdp.cvxopt_solver  # noqa: F401
 from sosproofs.exact.towers import completed
 from sosproofs.kernel.errors import InvalidProof, TooLarge
-from sosproofs.kernel.formulas import conjuncts
+from sosproofs.kernel.formulas import Disjunction, conjuncts
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.sentence import Sentence, congruence
 from sosproofs.results.base import Answer
@@ -19,7 +19,7 @@ from sosproofs.results.theorem import Theorem
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.search.formulas.conditions import Domain
 from sosproofs.search.formulas.goal import Goal, Solver
-from sosproofs.search.formulas.tasks import Outcome, Running, race, resumed, retried
+from sosproofs.search.formulas.tasks import Outcome, Running, first_seconds, race, resumed, retried
 from sosproofs.syntax.symbolic import Symbols
 
 Stage = Callable[[Goal, Deadline], Outcome]
@@ -44,8 +44,10 @@ def by_terms(goal: Goal, allowance: Deadline) -> Outcome:
     return None if goal.sentence.script else resumed(goal.lowering, allowance, goal.solver.deadline)
 
 
-# In the order in which they start. One that runs out of time is called again with more.
-STAGES: tuple[Stage, ...] = (by_terms, by_cases)
+def stages(sentence: Sentence) -> list[Stage]:
+    """In the order in which they start. Lowering gives the plainer proofs, but cannot use a disjunction."""
+    stated = (assumed for formula in (*sentence.given, *sentence.assuming) for assumed in conjuncts(formula))
+    return [by_cases, by_terms] if any(isinstance(a, Disjunction) for a in stated) else [by_terms, by_cases]
 
 
 class FormulaSearch:
@@ -75,12 +77,13 @@ class FormulaSearch:
 
     @cached_property
     def _running(self) -> Running:
-        goal = self._goal
+        goal, deadline = self._goal, self.solver.deadline
 
         def checked(stage: Stage, allowance: Deadline) -> Outcome:
             return self._accept(stage(goal, allowance))
 
-        return Running(race(retried(partial(checked, stage), self.solver.deadline) for stage in STAGES))
+        attempts = (partial(checked, stage) for stage in stages(goal.sentence))
+        return Running(race((retried(attempt, deadline) for attempt in attempts), first_seconds(deadline)))
 
     def answer(self, allowance: Deadline) -> Answer | None:
         """A theorem or a refutation, if one is found in time."""

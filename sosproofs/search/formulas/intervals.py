@@ -12,10 +12,9 @@ from sosproofs.kernel.rules import Fact
 from sosproofs.search.formulas.atoms import (
     Atom,
     Term,
-    contradiction,
     factors_of,
     implied,
-    justified,
+    refutation,
     sign,
     square,
 )
@@ -93,10 +92,6 @@ def _root_above(value: fmpq, index: int) -> fmpq:
         unit = fmpq(2) ** ((size.p.bit_length() - size.q.bit_length()) // index - PRECISION_BITS)
         root = ((size / unit**index).floor().root(index) + int(value > 0)) * unit
     return root * sign(value)
-
-
-def _refutation(terms: Sequence[Term], atoms: Sequence[Atom]) -> Fact:
-    return justified(contradiction(terms), factors_of(terms), atoms)
 
 
 class Box:
@@ -216,7 +211,7 @@ class Box:
     def _refute_beyond(self, atom: Atom, direction: int, index: int, side: int, opposite: Atom) -> Fact:
         value = opposite.polynomial.subs({index: 0}).leading_coefficient()
         terms = self._with(index, -side, Bound(value, opposite))._against(atom, direction) or []
-        return _refutation(terms, self._premises(atom))
+        return refutation(terms, self._premises(atom))
 
     def _premises(self, atom: Atom) -> tuple[Atom, ...]:
         return atom, *(bound.atom for (index, _), bound in self.bounds.items() if index in atom.variables)
@@ -276,7 +271,7 @@ def _swept(ring: Any, atoms: Sequence[Atom], tolerance: fmpq | None) -> Box | Ca
         for atom in shortest_first:
             for direction in directions.get(atom.relation, (1,)):
                 if terms := box._against(atom, direction):
-                    return partial(_refutation, terms, atoms)
+                    return partial(refutation, terms, atoms)
                 if len(atom.polynomial) <= MAX_NARROWING_TERMS:
                     box = box.narrowed(atom, direction, tolerance)
         if box is before:

@@ -12,7 +12,13 @@ from sosproofs.exact.polynomials import Monomial, coefficients, magnitude
 from sosproofs.kernel.expression import nodes, power_product
 from sosproofs.kernel.rules import Fact
 from sosproofs.sdp import Deadline
-from sosproofs.search.formulas.atoms import Atom, Term, contradiction, expanded, factors_of, justified, square
+from sosproofs.search.formulas.atoms import (
+    Atom,
+    Term,
+    expanded,
+    refutation,
+    square,
+)
 from sosproofs.search.formulas.simplification import Conjunction
 
 MAX_PAIRED_ATOMS = 60
@@ -123,4 +129,4 @@ def by_linear_program(conjunction: Conjunction, deadline: Deadline, products: bo
     if any(weight < 0 and not terms[j].vanishes for j, weight in zip(support, weights)):
         return None
     used = [terms[j].times(weight) for j, weight in zip(support, weights) if weight]
-    return justified(contradiction(used), factors_of(used), conjunction.atoms)
+    return refutation(used, conjunction.atoms)

@@ -15,6 +15,7 @@ from sosproofs.exact.polynomials import (
     magnitude,
     normalised,
     numerics,
+    variables_of,
 )
 from sosproofs.kernel.expression import ZERO, Expr
 from sosproofs.kernel.rules import Fact
@@ -46,6 +47,8 @@ MAX_VARIABLES = 30
 MAX_CLAIMS = 2
 MAX_BALLS = 4
 DIRECTIONS = 500
+# Up to this degree times number of variables, one identity reads better than cases and is as quick to find.
+MAX_IDENTITY_SIZE = 12
 
 
 class PolynomialSearch(Deadline):
@@ -77,6 +80,10 @@ class PolynomialSearch(Deadline):
             return self.search.run(self._levels(pause))
         except Refuted as found:
             return dict(found.point)
+
+
+def is_small(atom: Atom) -> bool:
+    return atom.degree * len(atom.variables) <= MAX_IDENTITY_SIZE
 
 
 def statement_of(claim: Expr, atoms: Sequence[Atom]) -> Statement:
@@ -137,10 +144,11 @@ def _together(conjunction: Conjunction, strict: Sequence[Atom], deadline: Deadli
 
 
 def _seems_compact(polynomial: Polynomial) -> bool:
-    """Whether the terms of highest degree are negative in many directions."""
+    """Whether the terms of highest degree are negative along the axes, and in many other directions."""
     top = {monomial: c for monomial, c in polynomial.terms() if sum(monomial) == degree(polynomial)}
     system = System([float_terms(normalised(polynomial.context().from_dict(top)))])
-    directions = np.random.default_rng(0).normal(size=(DIRECTIONS, system.variables))
+    axes = np.eye(system.variables)[sorted(variables_of(polynomial))]
+    directions = np.vstack([axes, np.random.default_rng(0).normal(size=(DIRECTIONS, system.variables))])
     return bool(system.table(directions)[0].max() < 0)
 
 

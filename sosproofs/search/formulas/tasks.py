@@ -60,11 +60,16 @@ class Running:
         self.spent += time.process_time() - start
 
 
-def race(tasks: Iterable[Task]) -> Task:
+def first_seconds(deadline: Deadline) -> float:
+    """The length of a first turn, which leaves time for others however short the limit is."""
+    return min(FIRST_SECONDS, deadline.remaining / GROWTH)
+
+
+def race(tasks: Iterable[Task], head_start: float = FIRST_SECONDS) -> Task:
     """The first outcome of any of the tasks, which get equal shares of the time. Earlier ones start first."""
     running = list(map(Running, tasks))
     while running:
-        behind = min(running, key=lambda other: other.due * (max(other.spent, other.request) > FIRST_SECONDS))
+        behind = min(running, key=lambda other: other.due * (max(other.spent, other.request) > head_start))
         yield behind.request
         behind.step()
         if behind.outcome is not None:
@@ -75,7 +80,7 @@ def race(tasks: Iterable[Task]) -> Task:
 
 def retried(attempt: Callable[[Deadline], Outcome], deadline: Deadline) -> Task:
     """A search that cannot pause, as a task: each time it runs out of time, it starts again with more."""
-    seconds = FIRST_SECONDS
+    seconds = first_seconds(deadline)
     while True:
         yield min(seconds, deadline.remaining / GROWTH)
         is_last = seconds >= deadline.remaining

@@ -2,6 +2,9 @@
 
 from sosproofs.kernel.rules import Fact
 from sosproofs.search.formulas.atoms import Atom, clash
+from sosproofs.search.formulas.conjunctions import Ladder
+from sosproofs.search.formulas.simplification import Conjunction
+from sosproofs.search.formulas.squares import is_small
 from sosproofs.search.terms.goals import Goal, Proving, first
 from sosproofs.search.terms.homogeneous import by_homogenising, by_ratios, by_residues
 from sosproofs.search.terms.orderings import Orderings
@@ -14,8 +17,6 @@ from sosproofs.search.terms.relaxations import (
     nonnegative,
 )
 
-# Up to this degree times number of variables, one identity reads better than cases and is as quick to find.
-MAX_IDENTITY_SIZE = 12
 MAX_OPEN_CELLS = 6
 
 
@@ -52,13 +53,13 @@ def _on_orthant(goal: Goal) -> Proving:
     if fact := evidently(goal):
         return fact
     goal, is_quick = essential(goal), goal.context.quickly is None
-    is_small = goal.denial.degree * len(goal.denial.variables) <= MAX_IDENTITY_SIZE
-    if is_small and not is_quick and (fact := by_few_squares(goal, 1)):
+    if is_small(goal.denial) and not is_quick and (fact := by_few_squares(goal, 1)):
         return fact
     if (orderings := _orderings(goal)) and orderings.is_settled():
         return against_denial(goal, orderings.fact())
     if is_quick:
-        return by_few_squares(goal)
+        outcome = yield from Ladder(goal.context.deadline).try_quickly(Conjunction(goal.ring, goal.known))
+        return by_few_squares(goal) if outcome is None else outcome if isinstance(outcome, Fact) else None
     is_whole_orthant = len(goal.known) == 1 + len(goal.signs.orthant.coordinates)
     cells = _by_cells(goal, orderings) if orderings and is_whole_orthant else None
     return (yield from first([by_squares(goal), cells]))
