@@ -54,6 +54,10 @@ def products(conjunction):
     return by_linear_program(conjunction, NEVER, products=True)
 
 
+def remainder(conjunction):
+    return conjunctions._by_remainder(conjunction, intervals(conjunction))
+
+
 def bisection(conjunction):
     return finished(by_bisection(conjunction, intervals(conjunction), NEVER))
 
@@ -81,6 +85,7 @@ def ladder(conjunction):
         (products, ["a > 0", "b < 0", "a*b >= 0"]),
         (products, ["x >= y", "z >= w", "x*z + y*w < x*w + y*z"]),
         (bisection, ["0 <= x <= 1", "0 <= y <= 1", "x*(1 - x)*y*(1 - y) >= 0.063"]),
+        (remainder, ["x >= 0", "y > 0", "x^3 - 3x + 1 > 0", "(x^3 - 3x + 1)*(y^5 + 2y) + x*y <= 0"]),
         (bisection, ["x^4 - x + 1 <= 0"]),
         (bisection, ["x^2 <= 2", "x^3 - 3x >= 2.01"]),
         (squares, ["x^2 + y^2 + z^2 < x*y + y*z + z*x"]),
@@ -92,7 +97,7 @@ def test_a_stage_refutes(stage, given):
     assert decided(stage, *given).status == "proved"
 
 
-@pytest.mark.parametrize("stage", [intervals, linear, products, bisection, squares])
+@pytest.mark.parametrize("stage", [intervals, linear, products, remainder, bisection, squares])
 def test_no_stage_refutes_relations_that_hold_at_one_point(stage):
     answer = decided(stage, "0 <= x <= 1", "0 <= y <= 1", "x*y >= 1", "(x - y)^2 <= 0")
     assert answer is None or answer.status == "refuted"
@@ -116,6 +121,13 @@ def test_an_atom_that_confines_its_variables_gives_bisection_a_box(monkeypatch):
     monkeypatch.setattr(conjunctions.Ladder, "_open_ended", lambda self, *state: [self._bisecting(*state)])
     answer = decided(ladder, "x^2 + y^2 <= 1 + x*y", "x^3*y + x - y^3 >= 3")
     assert '"bernstein"' in str(answer.to_document()).replace("'", '"')
+
+
+def test_no_ball_is_sought_for_an_atom_that_holds_far_along_an_axis(monkeypatch):
+    monkeypatch.setattr(conjunctions.Ladder, "_open_ended", lambda self, *state: [self._bisecting(*state)])
+    monkeypatch.setattr("sosproofs.search.formulas.squares.PolynomialSearch", None)
+    given = "0 <= x <= 1", "y >= 0", "(x*y)^2*(1 - x)^2 + x^4 - x + 1/2 + x*y <= 0"
+    assert decided(ladder, *given).status == "proved"
 
 
 def test_intervals_use_short_bounds_where_those_do():
@@ -160,6 +172,19 @@ def test_a_task_that_never_ends_does_not_hold_up_the_next(monkeypatch):
             yield 0
 
     assert finished(race([endless(), retried(lambda _: {"x": fmpq(1)}, NEVER)])) == {"x": 1}
+
+
+def test_the_first_task_gets_its_lead(monkeypatch):
+    steps = []
+    monkeypatch.setattr(time, "process_time", lambda: len(steps))
+
+    def counted(name):
+        while len(steps) < 100:
+            steps.append(name)
+            yield 0
+
+    finished(race([counted("first"), counted("second")], lead=4))
+    assert steps.count("first") == 80
 
 
 def test_waiting_for_the_processor_uses_no_turn_but_the_deadline_holds(monkeypatch):

@@ -67,6 +67,7 @@ def test_the_only_counterexample_is_found(claim, given, value):
         ("sqrt(x)/(1 + x) <= 1/2", (), ["x >= 0"]),
         ("1/(x^2 - x + 1) <= 4/3", (), []),
         ("sqrt((x + y)^2 + 4) >= 2", (), []),
+        ("1/(b^3 + c^3 + 1) <= 1", ["a, b, c > 0", "a*b*c == 1"], []),
         ("sqrt(a^2 - b^2) <= a", "a >= b >= 0", []),
     ],
 )
@@ -93,7 +94,7 @@ def test_cases_that_explode_stop_at_the_limit_on_memory(monkeypatch):
     monkeypatch.setattr(boolean, "MAX_KEPT_HYPOTHESES", 500)
     holes = [" or ".join(f"x{i} == {k}" for k in range(11)) for i in range(12)]
     apart = [f"x{i} != x{j}" for i, j in combinations(range(12), 2)]
-    result = sos.prove("x0 > 100", [*holes, *apart], timeout=600)
+    result = sos.prove("x0 > 100", [*holes, *apart], timeout=None)
     assert result.status == "undecided" and "number of cases" in result.reason
 
 

@@ -117,15 +117,19 @@ class BooleanSearch:
 
     def _keep(self, fact: Fact) -> Fact:
         self.kept += len(fact.hypotheses) + 10
-        if self.kept > MAX_KEPT_HYPOTHESES:
-            raise TooLarge("there are too many cases")
+        self._require_room()
         return fact
+
+    def _require_room(self) -> None:
+        if self.kept + len(self.unfinished) * len(self.assumed) > MAX_KEPT_HYPOTHESES:
+            raise TooLarge("there are too many cases")
 
     def _leaf(self, seconds: float) -> Task:
         """Go on with the conjunction in force, until it has had so much time."""
         key = frozenset(self.assumed)
         running = self.unfinished.get(key) or Running(self.ladder.decide(self._conjunction()))
         self.unfinished[key] = running
+        self._require_room()
         while not running.is_done and running.due <= seconds:
             yield running.request
             running.step()

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from sosproofs.checker.formula_grammar import Printer
 from sosproofs.kernel.case_rules import sign_cases
-from sosproofs.kernel.definitions import needed
+from sosproofs.kernel.definitions import DEFINED_NAME, needed
 from sosproofs.kernel.expression import variable_names
 from sosproofs.kernel.formulas import Assumption, Disjunction, Formula, Nonzero, conjuncts, polynomials_of
 from sosproofs.kernel.rules import Fact, Hypothesis
@@ -28,6 +28,12 @@ def _relation(condition: Formula) -> Hypothesis | Nonzero | None:
     return held[0] if len(held) == 1 and not isinstance(held[0], Disjunction) else None
 
 
+def _is_plain_inequality(assumed: Assumption) -> bool:
+    if isinstance(assumed, Disjunction) or (isinstance(assumed, Hypothesis) and assumed.is_equality):
+        return False
+    return not any(map(DEFINED_NAME.fullmatch, variable_names([assumed.polynomial])))
+
+
 class Domain:
     """Each condition gets a short turn before the claim, and more time once the claim is proved.
 
@@ -39,23 +45,24 @@ class Domain:
         self._failures: dict[Formula, list[Assumption]] = {}
         self._shown: dict[Formula, Fact] = {}
         allowance = self._allowance()
-        usable: list[Formula] = []
+        known = [assumed for formula in sentence.given for assumed in conjuncts(formula)]
         for condition in sentence.conditions:
-            self._failures[condition] = self._with_hypotheses(usable, conjuncts(condition, False))
-            if not self._show(condition, Turn(first_seconds(allowance), allowance)) or _relation(condition):
-                usable.append(condition)
-        self._everywhere = self._with_hypotheses(usable, ())
+            # Most follow from the plain inequalities, whose signs an equality would only obscure.
+            for hypotheses in (filter(_is_plain_inequality, known), known):
+                self._failures[condition] = self._with_terms([*hypotheses, *conjuncts(condition, False)])
+                if self._show(condition, Turn(first_seconds(allowance), allowance)):
+                    break
+            if condition not in self._shown or _relation(condition):
+                known += conjuncts(condition)
+        self._everywhere = self._with_terms(known)
         self._conclude(Turn(first_seconds(allowance), allowance))
 
     def _allowance(self) -> Deadline:
         return Deadline(min(MAX_SECONDS, SHARE * self.solver.deadline.remaining))
 
-    def _with_hypotheses(
-        self, conditions: Sequence[Formula], extra: Sequence[Assumption]
-    ) -> list[Assumption]:
-        known = [assumed for formula in (*self.sentence.given, *conditions) for assumed in conjuncts(formula)]
-        terms = needed(self.sentence.definitions, variable_names(polynomials_of([*known, *extra])))
-        return [*known, *(assumed for term in terms for assumed in conjuncts(term.formula)), *extra]
+    def _with_terms(self, assumptions: Sequence[Assumption]) -> list[Assumption]:
+        terms = needed(self.sentence.definitions, variable_names(polynomials_of(assumptions)))
+        return [*assumptions, *(assumed for term in terms for assumed in conjuncts(term.formula))]
 
     def _refutation(self, assumptions: Sequence[Assumption], allowance: Deadline) -> Fact | None:
         with suppress(OutOfTime):

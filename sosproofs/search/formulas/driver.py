@@ -24,6 +24,9 @@ from sosproofs.syntax.symbolic import Symbols
 
 Stage = Callable[[Goal, Deadline], Outcome]
 
+# The other stage has one share of the time. It seldom wins once its first turn is over.
+LIKELIER_SHARES = 4
+
 
 def by_cases(goal: Goal, allowance: Deadline) -> Outcome:
     """The general stages. That n/0 depends on n alone is added only when a point needs it."""
@@ -45,9 +48,14 @@ def by_terms(goal: Goal, allowance: Deadline) -> Outcome:
 
 
 def stages(sentence: Sentence) -> list[Stage]:
-    """In the order in which they start. Lowering gives the plainer proofs, but cannot use a disjunction."""
+    """The likelier one first. That is lowering, which also gives the plainer proofs.
+
+    But it cannot use a disjunction, and a plain inequality comes here after sums of squares have stalled.
+    """
     stated = (assumed for formula in (*sentence.given, *sentence.assuming) for assumed in conjuncts(formula))
-    return [by_cases, by_terms] if any(isinstance(a, Disjunction) for a in stated) else [by_terms, by_cases]
+    if sentence.plain or any(isinstance(assumed, Disjunction) for assumed in stated):
+        return [by_cases, by_terms]
+    return [by_terms, by_cases]
 
 
 class FormulaSearch:
@@ -82,8 +90,8 @@ class FormulaSearch:
         def checked(stage: Stage, allowance: Deadline) -> Outcome:
             return self._accept(stage(goal, allowance))
 
-        attempts = (partial(checked, stage) for stage in stages(goal.sentence))
-        return Running(race((retried(attempt, deadline) for attempt in attempts), first_seconds(deadline)))
+        tasks = (retried(partial(checked, stage), deadline) for stage in stages(goal.sentence))
+        return Running(race(tasks, first_seconds(deadline), LIKELIER_SHARES))
 
     def answer(self, allowance: Deadline) -> Answer | None:
         """A theorem or a refutation, if one is found in time."""
@@ -103,7 +111,7 @@ def decide_sentence(sentence: Sentence, symbols: Symbols, deadline: Deadline) ->
     start = deadline.remaining
     if (answer := search.answer(deadline)) is not None:
         return answer
-    if deadline.remaining <= start / 2:
+    if deadline.remaining < start / 2:
         reason = "The time ran out, or would have in the next step. Raise timeout."
     else:
         reason = "No method is left to try, within the limits on size and on the number of cases."

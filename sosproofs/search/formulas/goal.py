@@ -1,16 +1,12 @@
 """What a stage is given: the assumptions to refute, and searches to hand its subproblems to."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from sosproofs.kernel.definitions import Terms
-from sosproofs.kernel.expression import Expr
 from sosproofs.kernel.formulas import Assumption, conjuncts
 from sosproofs.kernel.sentence import Sentence
-from sosproofs.kernel.statement import Statement
 from sosproofs.sdp import Deadline
-from sosproofs.search.formulas.atoms import Atom
 from sosproofs.search.formulas.boolean import solve
-from sosproofs.search.formulas.squares import PolynomialSearch, statement_of
 from sosproofs.search.formulas.tasks import Outcome, Running, resumed
 from sosproofs.search.terms.stages import by_lowering
 
@@ -21,19 +17,12 @@ class Solver:
     def __init__(self, deadline: Deadline) -> None:
         self.deadline = deadline
         self._formulas: dict[tuple[Assumption, ...], Running] = {}
-        self._polynomials: dict[Statement, PolynomialSearch] = {}
 
     def refute(self, assumptions: Iterable[Assumption], allowance: Deadline) -> Outcome:
         """A refutation of the assumptions, or a point that meets them, by the general stages."""
         if (key := tuple(assumptions)) not in self._formulas:
             self._formulas[key] = Running(solve(key, self.deadline))
         return resumed(self._formulas[key], allowance, self.deadline)
-
-    def prove(self, claim: Expr, atoms: Sequence[Atom], allowance: Deadline) -> Outcome:
-        """`claim ≥ 0` from the atoms by sums of squares, or a point against it. `!=` atoms are left out."""
-        if (statement := statement_of(claim, atoms)) not in self._polynomials:
-            self._polynomials[statement] = PolynomialSearch(statement)
-        return self._polynomials[statement](allowance)
 
 
 class Goal:

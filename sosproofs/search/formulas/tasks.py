@@ -65,11 +65,19 @@ def first_seconds(deadline: Deadline) -> float:
     return min(FIRST_SECONDS, deadline.remaining / GROWTH)
 
 
-def race(tasks: Iterable[Task], head_start: float = FIRST_SECONDS) -> Task:
-    """The first outcome of any of the tasks, which get equal shares of the time. Earlier ones start first."""
+def race(tasks: Iterable[Task], head_start: float = FIRST_SECONDS, lead: int = 1) -> Task:
+    """The first outcome of any of the tasks. In order, each gets a head start, and then they share the time.
+
+    The first task has `lead` shares, and each other has one.
+    """
     running = list(map(Running, tasks))
+    shares = dict(zip(running, [lead]))
+
+    def used(task: Running) -> float:
+        return task.due / shares.get(task, 1) if max(task.spent, task.request) > head_start else 0
+
     while running:
-        behind = min(running, key=lambda other: other.due * (max(other.spent, other.request) > head_start))
+        behind = min(running, key=used)
         yield behind.request
         behind.step()
         if behind.outcome is not None:
