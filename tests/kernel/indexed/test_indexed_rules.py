@@ -276,3 +276,64 @@ def test_a_counterexample_is_explicit_arrays():
             require_counterexample(statement, *wrong)
     with pytest.raises(TooLarge):
         require_counterexample(statement, {"n": 10**30}, values, point)
+
+
+def test_every_assumption_must_be_given():
+    both = add([hypothesis(x(i), [i], [j]), hypothesis(y(i), [i], [j])])
+    with refused("not given"):
+        proves(both, x(j) + y(j), given(x(k), ">=", k))
+
+
+def test_substitution_keeps_every_quantifier_and_counts_degrees():
+    fact = rules.substitute(hypothesis(x(i) * y(j), [i, j], [k, k]), [x(k)], [y(k) ** 3])
+    assert assumed(fact) == {Universal(y(i) ** 3 * y(j), ">=", (i, j)): (1, 6)}
+
+
+def test_a_lemma_no_dearer_than_its_hypothesis_leaves_the_degree():
+    premise = multiply([hypothesis(t**3 - t**3), hypothesis(y(k))])
+    fact = rules.discharge(premise, rules.identity(add([]), t**3 - t**3))
+    assert fact.degree == 4 and assumed(fact) == {Universal(y(k), ">="): (1, 4)}
+
+
+@pytest.mark.parametrize("other", ["j:m", "j:r"])
+def test_each_index_letter_has_one_range(other):
+    with refused("runs to"):
+        IndexedStatement(Relation(x(i) + x(j) + y(other), ">=", ZERO))
+
+
+def test_an_abbreviation_with_its_parameters_is_accepted():
+    label = named("v", [i], x(i))
+    assert IndexedStatement(Relation(label, ">=", ZERO), (), (label,)).free == [i]
+
+
+def test_a_lemma_brings_all_its_assumptions_and_their_uses():
+    lemma = multiply([hypothesis(t), hypothesis(t), hypothesis(y(k))])
+    premise = add([multiply([hypothesis(lemma.polynomial), hypothesis(t)]), hypothesis(x(k))])
+    assert assumed(rules.discharge(premise, lemma)) == {
+        Universal(t, ">="): (3, 4),
+        Universal(y(k), ">="): (1, 4),
+        Universal(x(k), ">="): (1, 1),
+    }
+
+
+def test_degrees_after_substituting_splitting_and_dividing():
+    assert rules.substitute(square(t), [t], [y(k) ** 3]).degree == 6
+    assert rules.split(t, hypothesis(t), add([hypothesis(t), square(t - t)])).degree == 2
+    strict = rules.divide_strict(t, hypothesis(x(k) * t), x(k))
+    assert assumed(strict)[Universal(x(k), ">")] == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("terms", "abbreviations", "cause"),
+    [
+        ([x("k:m"), x(i)], (), "two shapes"),
+        ([y("j:m"), x(j)], (), "runs to"),
+        ([entry("x_1", [i]), variable("x_1_2")], (), "looks like an entry"),
+        ([t, t], (named("F", [], t), named("G", [], x(i))), "one parameter"),
+        ([t, t], (size("m") ** 2,), "one parameter"),
+    ],
+)
+def test_a_fault_is_found_wherever_it_stands(terms, abbreviations, cause):
+    for left, right in terms, terms[::-1]:
+        with refused(cause):
+            IndexedStatement(Relation(left, ">=", right), (), abbreviations)

@@ -173,6 +173,7 @@ def test_a_failed_identity_names_a_monomial():
 
 def test_free_indices():
     assert free(over([i], a(i, k)) * bracket(j, "==", h)) == {k, j, h}
+    assert free(entry(i, [i])) == {i}
 
 
 @pytest.mark.parametrize(
