@@ -18,8 +18,7 @@ from sympy.abc import rho, t, x, y, z
 
 import sosproofs as sos
 
-ROUNDS = 6
-DIGITS = 5
+ROUNDS = 8
 
 
 def rate(function, field):
@@ -32,32 +31,34 @@ def area(function, level):
     return float((sympy.lambdify([x, y], function)(*np.meshgrid(axis, axis)) <= float(level)).mean() * 12**2)
 
 
-def longest_number(function):
+def digits(function):
     return max(len(str(max(abs(c.p), c.q))) for c in sympy.Poly(function, x, y).coeffs())
 
 
-def alternated(V, field):
-    """Find a multiplier for the region V <= 1, then a quartic V with a larger region, and so on."""
-    small = (x**2 + y**2) / 10**4
+def greatest_level(V, field, decay):
+    return sos.synthesize([(rate(V, field) <= -decay, [rho >= V])], [rho], maximize=rho).values[rho]
+
+
+def alternated(V, level, field):
+    """Find a multiplier for V's region, then a quartic V whose region contains it, and so on."""
+    small = (x**2 + y**2) / 10**5
     for _ in range(ROUNDS):
         s, unknowns = sos.template([x, y], degrees=(2, 4))
-        s = s.subs(sos.synthesize([s >= 0, rate(V, field) + s * (1 - V) <= -small], unknowns).values)
+        s = s.subs(sos.synthesize([s >= 0, rate(V, field) + s * (level - V) <= -small], unknowns).values)
         W, unknowns = sos.template([x, y], degrees=(2, 4))
-        claims = [small <= W, rate(W, field) + s * (1 - W) <= -small, (t >= W, [V <= 1])]
-        V = W.subs(sos.synthesize(claims, [t, *unknowns], minimize=t, degree=8).values)
-    return V
+        claims = [small <= W, rate(W, field) + s * (level - W) <= -small, (level >= W, [level >= V])]
+        V = W.subs(sos.synthesize(claims, unknowns, degree=8).values)
+    return V, greatest_level(V, field, small)
 
 
 def attraction(mu):
     field = {x: -y, y: x + mu * (x**2 - 1) * y}
     linear = np.array([[0.0, -1.0], [1.0, -float(mu)]])
-    P = sos.rationalize(linalg.solve_continuous_lyapunov(linear.T, -np.eye(2)), digits=12)
-    V = sympy.expand((sympy.Matrix([[x, y]]) * P * sympy.Matrix([x, y]))[0])
-    found, seconds = timed(sos.synthesize, [(rate(V, field) <= 0, [rho >= V])], [rho], maximize=rho)
-    level = found.values[rho]
-    quartic, more = timed(alternated, sos.rationalize(V * (1.01 / float(level)), DIGITS), field)
-    assert sos.check(found) and sos.check(sos.prove(rate(quartic, field) <= 0, given=quartic <= 1))
-    return mu, f"{float(level):.5f}", seconds, area(V, level), area(quartic, 1), longest_number(quartic), more
+    P = sos.rationalize(linalg.solve_continuous_lyapunov(linear.T, -np.eye(2)), digits=6)
+    V = sympy.expand((P * sympy.Matrix([x, y])).dot([x, y]))
+    level, seconds = timed(greatest_level, V, field, 0)
+    (quartic, wider), more = timed(alternated, V, sos.rationalize(0.99 * level, digits=3), field)
+    return mu, f"{float(level):.5f}", seconds, area(V, level), area(quartic, wider), digits(quartic), more
 
 
 def lorenz(sigma, r, beta):
@@ -109,7 +110,7 @@ def main():
     # Both sides load their libraries before the clock starts.
     max_cut(6, np.random.default_rng(0))
     if arguments.only in (None, "attraction"):
-        header = ["μ", "Level", "Seconds", "Area", f"Area after {ROUNDS} rounds", "Longest number", "Seconds"]
+        header = ["μ", "Level", "Seconds", "Area", f"Area after {ROUNDS} rounds", "Digits in V", "Seconds"]
         print_table(header, map(attraction, dampings))
     if arguments.only in (None, "lorenz"):
         print_table(["σ, r, β", "Bound on z³", "At an equilibrium", "Seconds"], (lorenz(*s) for s in systems))

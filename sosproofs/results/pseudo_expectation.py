@@ -35,7 +35,7 @@ from sosproofs.results.theorem import proved
 from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.numbers import as_stored, is_float, read_number, with_floats_as_stored
 from sosproofs.syntax.printing import printable
-from sosproofs.syntax.reading import read_given, read_polynomial, several
+from sosproofs.syntax.reading import elements, read_given, read_polynomial, several
 from sosproofs.syntax.symbolic import Symbols, rational, symbol_for
 
 # A numerical solver meets its constraints to about this fraction of the moments' size.
@@ -85,8 +85,8 @@ class PseudoExpectation:
     _symbols: Mapping[str, Any] = MappingProxyType({})
 
     def __init__(self, names: Sequence[Any], moments: Mapping[Exponents, Any], degree: int) -> None:
-        self._symbols = {name.name: name for name in several(names) if isinstance(name, sympy.Symbol)}
-        self.names = tuple(str(getattr(name, "name", name)) for name in several(names))
+        self._symbols = {name.name: name for name in elements(names) if isinstance(name, sympy.Symbol)}
+        self.names = tuple(str(getattr(name, "name", name)) for name in elements(names))
         if len(set(self.names)) != len(self.names):
             raise ValueError("a variable is listed twice")
         for key in moments:
@@ -102,7 +102,7 @@ class PseudoExpectation:
         cls, names: Sequence[Any], points: Iterable[Iterable[Any]], degree: int, weights: Any = None
     ) -> PseudoExpectation:
         """The true expectation over the points, with weights that are scaled to sum to 1."""
-        count, degree = len(several(names)), _require_degree(degree)
+        count, degree = len(elements(names)), _require_degree(degree)
         rows = [several(point) for point in (points.tolist() if hasattr(points, "tolist") else points)]
         if not rows or any(len(row) != count for row in rows):
             raise ValueError(f"points must be one or more rows of {count} coordinates")
@@ -189,8 +189,8 @@ class PseudoExpectation:
             rows = self._localized(self._terms(ONE), self._basis(self.degree // 2))
             rows = [[self._shown(entry) for entry in row] for row in rows]
         else:
-            elements = [self._read(element) for element in several(basis)]
-            rows = [[self(a * b) for b in elements] for a in elements]
+            read = [self._read(element) for element in elements(basis)]
+            rows = [[self(a * b) for b in read] for a in read]
         return sympy.Matrix(rows) if self.exact else np.array(rows)
 
     def _low_moments(self, degree: int, wanted: str) -> NDArray[np.float64]:

@@ -18,6 +18,7 @@ from sosproofs.relaxation.model import Affine
 from sosproofs.syntax.matrices import Semidefinite
 from sosproofs.syntax.notation import abridged, ordered_names
 from sosproofs.syntax.reading import (
+    elements,
     read_polynomial,
     read_polynomials,
     read_relations,
@@ -158,7 +159,7 @@ def linear_parts(expression: Expr, unknowns: Sequence[str], names: Sequence[str]
 
 
 def _names(listed: Any, symbols: Symbols, what: str) -> list[str]:
-    items = listed.replace(",", " ").split() if isinstance(listed, str) else several(listed)
+    items = listed.replace(",", " ").split() if isinstance(listed, str) else elements(listed)
     read = [read_variable(item, symbols) for item in items]
     if not read or any(node.kind != "variable" for node in read):
         raise ValueError(f"{what} must list one or more names or SymPy symbols")

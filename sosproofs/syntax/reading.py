@@ -196,6 +196,11 @@ def several(values: Any) -> list[Any]:
     return [values] if alone else list(values)
 
 
+def elements(values: Any) -> list[Any]:
+    """The same for variables or polynomials, which may also come as the entries of a SymPy matrix."""
+    return list(values) if isinstance(values, sympy.MatrixBase) else several(values)
+
+
 def sign_hypotheses(symbols: Symbols) -> list[Relation]:
     """What the symbols' assumptions say, as hypotheses. Any assumption that says more is refused."""
     hypotheses = []

@@ -17,7 +17,7 @@ def rate(function):
 
 
 def test_a_template_has_each_monomial_once():
-    V, unknowns = sos.template([x, y], degrees=(2, 3))
+    V, unknowns = sos.template(Matrix([x, y]), degrees=(2, 3))
     assert [V.coeff(u) for u in unknowns] == [x**2, x * y, y**2, x**3, x**2 * y, x * y**2, y**3]
     assert not set(unknowns) & set(sos.template([x, y], degrees=(2, 3))[1])
     assert str(sos.template("x", (0, 1), name="p")[0]) == "p_0 + p_1*x"
