@@ -1,12 +1,28 @@
-"""Bisection for the greatest number that passes a test, which may only be asked at short decimals."""
+"""Bisection on the one unknown that stands in hypotheses, at values that are short decimals."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
 
 from flint import fmpq
 
-from sosproofs.exact.numbers import decades
+from sosproofs.exact.numbers import approximate, decades
 from sosproofs.exact.recognition import nearest_decimal, recognised
+from sosproofs.kernel.expression import ZERO, Expr, variable_names
+from sosproofs.results.optima import Synthesis
+from sosproofs.sdp import Deadline
+from sosproofs.search.formulation import (
+    FAR_FROM_OPTIMAL,
+    MIN_PROGRESS,
+    TIME_SHARE,
+    any_solution,
+    claims_of,
+    levels_of,
+    quick_proof,
+)
+from sosproofs.search.strategy import CONTRADICTION
+from sosproofs.search.templates import Template, filled, linear_parts
 
 # The bracket is narrowed to this share of its ends.
 RESOLUTION = fmpq(1, 10**5)
@@ -67,3 +83,85 @@ class Bracket:
                     self._ask(test, fraction)
                 return
             self._ask(test, _between(low, high))
+
+
+class Bisecting:
+    """The search where one unknown stands in hypotheses. `sign` times it is to be as great as can be."""
+
+    def __init__(self, template: Template, limit: int | None, deadline: Deadline) -> None:
+        self.template, self.limit, self.deadline = template, limit, deadline
+        (self.unknown,) = template.in_hypotheses
+        self.best, self.bracket, self.degree, self.is_vacuous = Synthesis(), Bracket(), 0, False
+        weight = self._line(template.objective or ZERO)[1]
+        self.sign, self.weight = -1 if weight < 0 else 1, abs(weight)
+        self.own = [c for c in template.conditions if variable_names([c.polynomial]) == {self.unknown}]
+        lines = [self._line(condition.polynomial) for condition in self.own]
+        ends = sorted(-self.sign * height / slope for height, slope in lines if slope)
+        self.hints = [*ends[::-1], *((low + high) / 2 for low, high in pairwise(ends))]
+
+    def _line(self, expression: Expr) -> tuple[fmpq, fmpq]:
+        line = linear_parts(expression, [self.unknown], self.template.variables)
+        return sum(line.known.coeffs(), fmpq(0)), sum(line.parts[self.unknown].coeffs(), fmpq(0))
+
+    def _passes(self, extra: int, divides: bool, number: fmpq) -> bool:
+        value = self.sign * number
+        if not all(condition.holds_at({self.unknown: value}) for condition in self.own):
+            return False
+        others = [condition for condition in self.template.conditions if condition not in self.own]
+        fixed = replace(self.template, conditions=others).fixing(self.unknown, value)
+        self.degree, values, theorems = any_solution(fixed, extra, divides, self.limit, self.deadline)
+        if theorems:
+            self.best = Synthesis({self.unknown: value, **values}, theorems)
+        return bool(theorems)
+
+    def _is_empty(self, number: fmpq) -> bool:
+        """Whether the hypotheses that hold the unknown contradict each other at this value."""
+        for written in self.template.statements:
+            if self.unknown in variable_names(written.polynomials[1:]):
+                absurd = replace(filled(written, {self.unknown: self.sign * number}), claim=CONTRADICTION)
+                if quick_proof(absurd, (), self.limit, self.deadline.share(TIME_SHARE)) is not None:
+                    return True
+        return False
+
+    def _improves(self, test: Callable[[fmpq], bool]) -> bool:
+        """Go on with the next level's test, and say whether it found a better value."""
+        if not self.weight:
+            return self.bracket.start(lambda number: test(number) and not self._is_empty(number), self.hints)
+        if self.bracket.low is None:
+            is_open = self.bracket.start(test, self.hints)
+        else:
+            is_open = self.bracket.restart(test, MIN_PROGRESS)
+        if is_open:
+            self.bracket.narrow(test, self.hints)
+        return is_open
+
+    def run(self) -> None:
+        bracket, claims = self.bracket, claims_of(self.template.fixing(self.unknown, fmpq(1)), self.deadline)
+        for extra, kinds in levels_of(claims, self.limit):
+            has_gained = False
+            for divides in kinds:
+                if self._improves(partial(self._passes, extra, divides)) and bracket.low is not None:
+                    self.is_vacuous, has_gained = self._is_empty(bracket.low), True
+                    if bracket.high is None:
+                        return
+            if bracket.low is not None and not (has_gained or self.is_vacuous):
+                return
+
+    def result(self, obstacle: str) -> Synthesis:
+        low, high, name = self.bracket.low, self.bracket.high, self.unknown
+        if low is None:
+            cause = f"no value that was tried gives every claim a proof of degree up to {self.degree}"
+        elif self.is_vacuous:
+            cause = "at the best value with a proof, the hypotheses contradict each other"
+        elif self.weight and high is None and low >= FARTHEST:
+            value = approximate(self.sign * low)
+            cause = f"the claims still hold at {name} = {value:.0e}, so the objective seems unbounded"
+        elif high is None:
+            return replace(self.best, reason=f"{FAR_FROM_OPTIMAL} {obstacle}".strip() if self.weight else "")
+        else:
+            remark = f"Bisection on {name} has no bracket beyond 0: even the least step from there failed."
+            gap = approximate((high - low) * self.weight)
+            return replace(self.best, gap=gap, reason=obstacle or ("" if low else remark))
+        advice = f"If a range for it is known, state that in given, such as 1 <= {name} <= 2."
+        failure = f"Bisection on {name} has no bracket: {cause}. {advice}"
+        return Synthesis(reason=f"none found. {obstacle or failure}")

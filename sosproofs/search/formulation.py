@@ -10,7 +10,7 @@ import numpy as np
 from flint import fmpq
 
 from sosproofs.exact.numbers import exact
-from sosproofs.exact.polynomials import Monomial, Point, Polynomial, add_up, coefficients, degree
+from sosproofs.exact.polynomials import Monomial, Point, Polynomial, add_up, coefficients, degree, numerics
 from sosproofs.exact.recognition import decimal_below, recognised
 from sosproofs.kernel.case_rules import divide
 from sosproofs.kernel.errors import InvalidProof
@@ -38,6 +38,12 @@ from sosproofs.search.strategy import MAX_NESTED_LEVELS, Search
 from sosproofs.search.templates import Template, filled, linear_parts
 from sosproofs.syntax.symbolic import Symbols
 
+MAX_EXTRA_DEGREE = 6
+# The degree rises for as long as each step improves the objective by this share.
+MIN_PROGRESS = fmpq(1, 1000)
+# No one goal may use more of the time that is left, so that a weaker one can still be certified.
+TIME_SHARE = 0.5
+FAR_FROM_OPTIMAL = "The values may be far from optimal."
 # Optimal moments are known to the solver's tolerance at a corner, and otherwise to about its square root.
 MOMENT_ERRORS = (fmpq(1, 10**7), fmpq(1, 10**3))
 # The origin moves to a mean that is this share of the root mean square.
@@ -283,3 +289,24 @@ class Formulation:
                 # Floating point misjudged a Gram matrix, and the kernel caught it.
                 return None
         return theorems
+
+
+def levels_of(claims: list[Claim], limit: int | None) -> Iterator[tuple[int, list[bool]]]:
+    """Each extra degree, and whether it goes into the multipliers, into a denominator, or each in turn."""
+    yield 0, [False]
+    kinds = [False] * any(claim.problem.statement.given for claim in claims)
+    kinds += [True] * any(claim.may_need_denominator for claim in claims)
+    yield from ((extra, kinds) for extra in range(2, MAX_EXTRA_DEGREE + 1, 2) if limit is None)
+
+
+def any_solution(
+    template: Template, extra: int, divides: bool, limit: int | None, deadline: Deadline
+) -> tuple[int, dict[str, fmpq], list[Theorem]]:
+    """The level's degree, and any values with their theorems. Both are empty if none are found."""
+    degree = 0
+    with numerics():
+        system = Formulation(template, claims_of(template, deadline), extra, divides, limit, deadline)
+        degree, certificate = system.degree, system.model.solve()
+        if certificate is not None and (theorems := system.theorems(certificate)) is not None:
+            return degree, system.values(certificate), theorems
+    return degree, {}, []

@@ -1,10 +1,8 @@
 """`synthesize`: values for unknown coefficients under which several claims all have proofs."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
-from itertools import pairwise, starmap
+from itertools import starmap
 from typing import Any
 
 from flint import fmpq
@@ -13,37 +11,40 @@ from sosproofs.exact.numbers import approximate
 from sosproofs.exact.polynomials import numerics
 from sosproofs.exact.recognition import lower_candidates, recognised
 from sosproofs.kernel.errors import TooLarge
-from sosproofs.kernel.expression import ZERO, Expr, combination, constant, evaluate, variable, variable_names
+from sosproofs.kernel.expression import combination, constant, evaluate, variable
 from sosproofs.relaxation.model import Certificate, Optimum, Unbounded
 from sosproofs.results.optima import Synthesis
 from sosproofs.results.theorem import Theorem
 from sosproofs.sdp import Deadline, OutOfTime, solving_with
 from sosproofs.sdp.threads import one_thread
-from sosproofs.search.brackets import FARTHEST, Bracket
-from sosproofs.search.formulation import Claim, Formulation, claims_of, quick_proof
+from sosproofs.search.brackets import Bisecting
+from sosproofs.search.formulation import (
+    FAR_FROM_OPTIMAL,
+    MIN_PROGRESS,
+    TIME_SHARE,
+    Claim,
+    Formulation,
+    any_solution,
+    claims_of,
+    levels_of,
+    quick_proof,
+)
 from sosproofs.search.prove import DEFAULT_TIMEOUT, read_degree, read_timeout
 from sosproofs.search.questions import reading_within
-from sosproofs.search.strategy import CONTRADICTION
-from sosproofs.search.templates import Template, filled, linear_parts, read_template
+from sosproofs.search.templates import Template, filled, read_template
 from sosproofs.syntax.symbolic import rational, symbol_for
 
-MAX_EXTRA_DEGREE = 6
 MAX_RESCALINGS = 3
 # In units of the solver's error, the gain for which a longer proof is worth having.
 MIN_GAIN = 10
 # Digits beyond this share of the objective are not pursued.
 RESOLUTION = fmpq(1, 10**6)
-# The degree rises for as long as each step improves the objective by this share.
-MIN_PROGRESS = fmpq(1, 1000)
 # On a regular program the solver does this much better than its estimate.
 SHARPENING = 300
 # A fraction with a longer denominator, once in the user's terms, was a coincidence.
 MAX_DENOMINATOR = 10**6
-# No one goal may use more of the time that is left, so that a weaker one can still be certified.
-TIME_SHARE = 0.5
 # An objective that can reach all these multiples of the solver's optimum is taken to be unbounded.
 BEYOND = (10, 10**4)
-FAR_FROM_OPTIMAL = "The values may be far from optimal."
 OUT_OF_TIME = "The time ran out; raise timeout."
 
 
@@ -61,32 +62,6 @@ class _Values(dict[Any, Any]):
 
     def get(self, key: Any, default: Any = None) -> Any:
         return super().get(self._key(key), default)
-
-
-def _found(template: Template, values: dict[str, fmpq], theorems: list[Theorem]) -> Synthesis:
-    named = {symbol_for(name, template.symbols): rational(values[name]) for name in template.unknowns}
-    return Synthesis(_Values(named), theorems)
-
-
-def _levels(claims: list[Claim], limit: int | None) -> Iterator[tuple[int, list[bool]]]:
-    """Each extra degree, and whether it goes into the multipliers, into a denominator, or each in turn."""
-    yield 0, [False]
-    kinds = [False] * any(claim.problem.statement.given for claim in claims)
-    kinds += [True] * any(claim.may_need_denominator for claim in claims)
-    yield from ((extra, kinds) for extra in range(2, MAX_EXTRA_DEGREE + 1, 2) if limit is None)
-
-
-def _solution(
-    template: Template, extra: int, divides: bool, limit: int | None, deadline: Deadline
-) -> tuple[int, dict[str, fmpq], list[Theorem]]:
-    """The level's degree, and any values with their theorems. Both are empty if none are found."""
-    degree = 0
-    with numerics():
-        system = Formulation(template, claims_of(template, deadline), extra, divides, limit, deadline)
-        degree, certificate = system.degree, system.model.solve()
-        if certificate is not None and (theorems := system.theorems(certificate)) is not None:
-            return degree, system.values(certificate), theorems
-    return degree, {}, []
 
 
 class _Synthesising:
@@ -109,7 +84,7 @@ class _Synthesising:
 
     def _keep(self, values: dict[str, fmpq], theorems: list[Theorem] | None) -> bool:
         if theorems is not None:
-            self.best = _found(self.template, values, theorems)
+            self.best = Synthesis(values, theorems)
         return theorems is not None
 
     def _accept(self, system: Formulation, certificate: Certificate | None) -> bool:
@@ -177,10 +152,10 @@ class _Synthesising:
             for factor in BEYOND:
                 image = (constant(factor * (1 + int(abs(value).ceil()))) - rest) * (1 / weights[pivot])
                 fixed = self.template.fixing(pivot, image)
-                _, values, theorems = _solution(fixed, extra, divides, self.limit, self.deadline)
+                _, values, theorems = any_solution(fixed, extra, divides, self.limit, self.deadline)
                 if not theorems:
                     return
-                self.best = _found(self.template, {pivot: evaluate(image, values), **values}, theorems)
+                self.best = Synthesis({pivot: evaluate(image, values), **values}, theorems)
                 self.reached, self.is_surpassed = None, True
             raise Unbounded
 
@@ -215,7 +190,7 @@ class _Synthesising:
 
     def run(self) -> None:
         self.claims = claims_of(self.template, self.deadline)
-        for extra, kinds in _levels(self.claims, self.limit):
+        for extra, kinds in levels_of(self.claims, self.limit):
             before = self.reached
             for divides in kinds:
                 with numerics():
@@ -236,83 +211,6 @@ class _Synthesising:
         if self.reached is None or self.ceiling is None:
             return replace(self.best, reason=f"{FAR_FROM_OPTIMAL} {obstacle}".strip())
         return replace(self.best, gap=max(0.0, approximate(self.ceiling - self.reached)))
-
-
-class _Bisecting:
-    """The search where one unknown stands in hypotheses. `sign` times it is to be as great as can be."""
-
-    def __init__(self, template: Template, limit: int | None, deadline: Deadline) -> None:
-        self.template, self.limit, self.deadline = template, limit, deadline
-        (self.unknown,) = template.in_hypotheses
-        self.best, self.bracket, self.degree, self.is_vacuous = Synthesis(), Bracket(), 0, False
-        weight = self._line(template.objective or ZERO)[1]
-        self.sign, self.weight = -1 if weight < 0 else 1, abs(weight)
-        self.own = [c for c in template.conditions if variable_names([c.polynomial]) == {self.unknown}]
-        lines = [self._line(condition.polynomial) for condition in self.own]
-        ends = sorted(-self.sign * height / slope for height, slope in lines if slope)
-        self.hints = [*ends[::-1], *((low + high) / 2 for low, high in pairwise(ends))]
-
-    def _line(self, expression: Expr) -> tuple[fmpq, fmpq]:
-        line = linear_parts(expression, [self.unknown], self.template.variables)
-        return sum(line.known.coeffs(), fmpq(0)), sum(line.parts[self.unknown].coeffs(), fmpq(0))
-
-    def _passes(self, extra: int, divides: bool, number: fmpq) -> bool:
-        value = self.sign * number
-        if not all(condition.holds_at({self.unknown: value}) for condition in self.own):
-            return False
-        others = [condition for condition in self.template.conditions if condition not in self.own]
-        fixed = replace(self.template, conditions=others).fixing(self.unknown, value)
-        self.degree, values, theorems = _solution(fixed, extra, divides, self.limit, self.deadline)
-        if theorems:
-            self.best = _found(self.template, {self.unknown: value, **values}, theorems)
-        return bool(theorems)
-
-    def _holds_vacuously(self) -> bool:
-        """Whether the hypotheses that hold the unknown contradict each other at its best value."""
-        values = {self.unknown: self.sign * (self.bracket.low or fmpq(0))}
-        for written in self.template.statements:
-            if self.unknown in variable_names(written.polynomials[1:]):
-                absurd = replace(filled(written, values), claim=CONTRADICTION)
-                if quick_proof(absurd, (), self.limit, self.deadline.share(TIME_SHARE)) is not None:
-                    return True
-        return False
-
-    def run(self) -> None:
-        bracket, claims = self.bracket, claims_of(self.template.fixing(self.unknown, fmpq(1)), self.deadline)
-        for extra, kinds in _levels(claims, self.limit):
-            has_gained = False
-            for test in (partial(self._passes, extra, divides) for divides in kinds):
-                if bracket.low is None or self.is_vacuous:
-                    bracket.low = bracket.high = None
-                    is_open = bracket.start(test, self.hints)
-                else:
-                    is_open = bracket.restart(test, MIN_PROGRESS)
-                if is_open:
-                    if self.weight:
-                        bracket.narrow(test, self.hints)
-                    self.is_vacuous, has_gained = self._holds_vacuously(), True
-                    if bracket.high is None and not self.is_vacuous:
-                        return
-            if bracket.low is not None and not has_gained:
-                return
-
-    def result(self, obstacle: str) -> Synthesis:
-        low, high, name = self.bracket.low, self.bracket.high, self.unknown
-        if low is None or self.is_vacuous:
-            but = ", but for those at which the hypotheses contradict each other" * self.is_vacuous
-            cause = f"no value that was tried gives every claim a proof of degree up to {self.degree}{but}"
-            advice = f"If one is known to, state a range about it in given, such as 1 <= {name} <= 2."
-        elif self.weight and high is None and low >= FARTHEST:
-            cause = f"the claims still hold at {name} = {approximate(self.sign * low):.0e}"
-            advice = f"The objective seems unbounded; if it is not, state a range for {name} in given."
-        elif self.weight and high is None:
-            return replace(self.best, reason=f"{FAR_FROM_OPTIMAL} {obstacle}".strip())
-        else:
-            gap = None if high is None else approximate((high - low) * self.weight)
-            return replace(self.best, gap=gap, reason=obstacle)
-        return Synthesis(
-            reason="none found. " + (obstacle or f"Bisection on {name} has no bracket: {cause}. {advice}")
-        )
 
 
 def _is_coarse(optimum: Optimum) -> bool:
@@ -354,14 +252,18 @@ def synthesize(
                 template = read_template(claims, unknowns, given, minimize, maximize)
         except TimeoutError:
             return Synthesis(reason=f"none found. {OUT_OF_TIME}")
-        search = (_Bisecting if template.in_hypotheses else _Synthesising)(template, limit, deadline)
+        search = (Bisecting if template.in_hypotheses else _Synthesising)(template, limit, deadline)
+        obstacle = ""
         try:
             with deadline.enforced():
                 search.run()
         except Unbounded:
             return Synthesis(reason="none found. The objective seems unbounded.")
         except OutOfTime:
-            return search.result(OUT_OF_TIME)
+            obstacle = OUT_OF_TIME
         except TooLarge as error:
-            return search.result(f"The SDP is too large: {error}.")
-    return search.result("")
+            obstacle = f"The SDP is too large: {error}."
+    found = search.result(obstacle)
+    names = template.unknowns if found else []
+    values = {symbol_for(name, template.symbols): rational(found.values[name]) for name in names}
+    return replace(found, values=_Values(values))

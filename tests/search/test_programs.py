@@ -133,6 +133,15 @@ def test_a_bisection_with_no_bracket_says_why(claim, given, cause):
     assert not found and "no bracket" in found.reason and cause in found.reason
 
 
+def test_a_region_that_is_a_single_point_is_remarked_on():
+    found = sos.synthesize([(x**2 <= 0, [x**2 <= r])], [r], maximize=r)
+    assert found.values == {r: 0} and "no bracket beyond 0" in found.reason
+
+
+def test_with_no_objective_an_empty_region_is_passed_over():
+    assert 5 <= sos.synthesize([(x <= 20, [x**2 + 5 <= r])], [r]).values[r] <= 405
+
+
 def test_an_optimum_with_several_unknowns_is_within_its_gap():
     found = sos.synthesize("a*x^2 + 2x*y + b*y^2 >= 0", [a, b], minimize=a + 2 * b)
     assert 0 < (a + 2 * b).subs(found.values) - sympy.sqrt(8) <= min(found.gap, 1e-6)
