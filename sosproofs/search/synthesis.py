@@ -130,17 +130,16 @@ class _Synthesising:
         simple, is_coarse = _simple_goals(optimum), _is_coarse(optimum)
         ceilings = list(system.ceilings(optimum)) if is_coarse or not simple else []
         simple.update(goal for goal in starmap(recognised, ceilings) if goal is not None)
+        before = self.reached
         self._approach(system, optimum, simple)
         if self.reached is None:
             return False
         slack = 0 if simple else MIN_GAIN * RESOLUTION * abs(optimum.value)
         self.is_optimal = any(value - self.reached <= max(error, slack) for value, error in ceilings)
-        is_exact = self.reached in simple and not is_coarse
-        if (
-            ceiling := min(value + error for value, error in [(optimum.value, optimum.error), *ceilings])
-        ) >= self.reached:
+        ceiling = min(value + error for value, error in [(optimum.value, optimum.error), *ceilings])
+        if self.reached != before or (ceiling >= self.reached and not optimum.ran_away):
             self.ceiling = None if optimum.ran_away and not self.is_optimal else ceiling
-        return self.is_optimal or is_exact
+        return self.is_optimal or (self.reached in simple and not is_coarse)
 
     def _look_beyond(self, system: Formulation, value: fmpq, extra: int, divides: bool) -> None:
         """Ask for far more than a doubtful optimum. Put in for an unknown, such a goal sets the scale too."""
