@@ -50,9 +50,9 @@ def summary(found: Any) -> dict[str, Any]:
 
 def headline(found: Any) -> str:
     if hasattr(found, "general"):
-        from sosproofs.syntax.indexed.summary import verdict as clauses
+        from sosproofs.render.indexed.statements import headline as indexed_headline
 
-        return ", ".join(clauses(found))
+        return indexed_headline(found)
     data = summary(found)
     if "assumption" in data:
         return f"recovery: {data['claim']}, assuming {data['assumption']}"

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from flint import fmpq
 
 from sosproofs.checker.formula_grammar import Printer, inequation
-from sosproofs.checker.grammar import CHILD, part_words
+from sosproofs.checker.grammar import CHILD, part_words, spelled
 from sosproofs.kernel import formulas as logic
 from sosproofs.kernel.definitions import Definition
 from sosproofs.kernel.errors import TooLarge
@@ -29,9 +29,12 @@ T = TypeVar("T")
 
 
 class Token(NamedTuple):
-    """A "term" is a quotient, root, abs, min or max. Its `layout` in LaTeX takes its arguments."""
+    """A "term" is a quotient, root, abs, min or max. Its `layout` in LaTeX takes its arguments.
 
-    kind: Literal["number", "name", "abbreviation", "step", "power", "mark", "term"]
+    So does that of a "sum", which is a Σ with its indices. A "quoted" name is set apart, however plain it is.
+    """
+
+    kind: Literal["number", "name", "abbreviation", "step", "power", "mark", "term", "sum", "quoted"]
     text: str
     layout: str = ""
     arguments: tuple[list["Token"], ...] = ()
@@ -73,6 +76,16 @@ def too_long() -> TooLarge:
 def is_sign(token: Token) -> bool:
     """Whether the token stands between two terms, or between the sides of a relation."""
     return token.kind == "mark" and token.text.startswith(" ")
+
+
+def _spelling(token: Token) -> str:
+    if token.kind == "name":
+        return spelled(token.text)
+    return {"power": "^{}", "step": "[{}]", "quoted": "`{}`"}.get(token.kind, "{}").format(token.text)
+
+
+def plain(formula: Formula) -> str:
+    return "".join(map(_spelling, formula))
 
 
 def length(formula: Formula) -> int:

@@ -25,6 +25,7 @@ from sosproofs.render.verbatim import Verbatim
 from sosproofs.results.base import Answer, Result
 from sosproofs.results.certificate.squares import multiplied_out
 from sosproofs.results.certificate.tidying import monomial
+from sosproofs.results.indexed.answers import IndexedAnswer
 from sosproofs.results.optima import Found
 from sosproofs.results.pseudo_expectation import NoProof
 from sosproofs.results.sentences import SentenceAnswer
@@ -186,7 +187,7 @@ def _blocks(result: Result) -> Iterator[Block]:
         return
     narrator = narrator_for(result, None)
     yield from narrator.heading(result)
-    is_plain = not isinstance(result, SentenceAnswer)
+    is_plain = not isinstance(result, SentenceAnswer | IndexedAnswer)
     yield from _derivation(result) if isinstance(result, Theorem) and is_plain else narrator.evidence(result)
     if isinstance(result, NoProof):
         yield from _moments(result)

@@ -173,11 +173,15 @@ class Narrator:
     def statement(self, lists: Mapping[str, Sequence[logic.Formula]], names: Sequence[str]) -> list[Block]:
         stated = {label: list(map(self._stated, parts)) for label, parts in lists.items() if parts}
         blocks: list[Block] = [Sentence(_commas(parts), f"{label}:") for label, parts in stated.items()]
+        return blocks + self.notes(stated, names)
+
+    def notes(self, stated: Mapping[str, Sequence[Formula]], names: Sequence[str]) -> list[Block]:
+        """What could mislead in a statement that is shown as these formulas."""
         notes = [f"{lookalike_notice(*pair)}, but differ." for pair in lookalikes(names)]
         tokens = (token for parts in stated.values() for formula in parts for token in formula)
         if any("..." in token.text for token in tokens if token.kind not in ("name", "term")):
             notes.append("the statement is abridged; .claim and .given hold all of it.")
-        return blocks + [Sentence([note], "note:") for note in notes]
+        return [Sentence([note], "note:") for note in notes]
 
     def _stated(self, relation: logic.Formula) -> Formula:
         whole = self.write.within(relation, STATEMENT_WIDTH) if self.is_abridged else None

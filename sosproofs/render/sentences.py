@@ -13,6 +13,7 @@ from sosproofs.kernel.expression import (
 from sosproofs.render import formulas
 from sosproofs.render.arguments.wording import ArgumentNarrator, fresh_name
 from sosproofs.render.formulas import Writer
+from sosproofs.render.indexed.narrator import IndexedNarrator
 from sosproofs.render.points import counterexample
 from sosproofs.render.prose import (
     STEPS,
@@ -23,6 +24,7 @@ from sosproofs.render.prose import (
     Sentence,
 )
 from sosproofs.results.base import Answer
+from sosproofs.results.indexed.answers import IndexedAnswer
 from sosproofs.results.sentences import SentenceAnswer, SentenceRefutation, SentenceTheorem
 from sosproofs.results.theorem import Theorem
 
@@ -107,4 +109,6 @@ class SentenceNarrator(ArgumentNarrator):
 
 
 def narrator_for(result: Answer, width: int | None) -> Narrator:
+    if isinstance(result, IndexedAnswer):
+        return IndexedNarrator(width, result)
     return SentenceNarrator(width, result) if isinstance(result, SentenceAnswer) else Narrator(Writer(width))

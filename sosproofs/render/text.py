@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from sosproofs.checker.grammar import spelled
 from sosproofs.kernel.expression import Expr
 from sosproofs.kernel.statement import Relation
-from sosproofs.render.formulas import Formula, Token
+from sosproofs.render.formulas import plain
 from sosproofs.render.optima import account
 from sosproofs.render.prose import STEPS, WIDTH, Block, Equation, on_its_own
 from sosproofs.render.sentences import narrator_for
@@ -17,16 +16,6 @@ from sosproofs.syntax.printing import printable
 
 LINE = 100
 INDENT = "    "
-
-
-def _spelling(token: Token) -> str:
-    if token.kind == "name":
-        return spelled(token.text)
-    return {"power": "^{}", "step": "[{}]"}.get(token.kind, "{}").format(token.text)
-
-
-def plain(formula: Formula) -> str:
-    return "".join(map(_spelling, formula))
 
 
 def formula_text(value: Expr | Relation) -> str:

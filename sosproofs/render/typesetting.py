@@ -146,7 +146,9 @@ class Typesetter:
                 return f"^{{{token.text}}}"
             case "step":
                 return f"[{token.text}]"
-            case "term":
+            case "quoted":
+                return self._quoted(token.text)
+            case "term" | "sum":
                 return token.layout % tuple(map(self.formula, token.arguments))
             case "abbreviation":
                 return rf"\mathcal{{E}}_{{{token.text}}}"
@@ -162,6 +164,14 @@ class Typesetter:
             if token.kind == "term" and (formula[place - 1], formula[place + 1]) == (OPEN, CLOSE):
                 pieces[place - 1], pieces[place + 1] = "", ""
                 pieces[place] = rf"\left({pieces[place]}\right)"
+        opened: list[int] = []
+        for place, token in enumerate(formula):
+            if token is OPEN:
+                opened.append(place)
+            elif token is CLOSE and opened:
+                start = opened.pop()
+                if any(inner.kind == "sum" for inner in formula[start:place]):
+                    pieces[start], pieces[place] = r"\Bigl(", r"\Bigr)"
         return pieces
 
     def formula(self, formula: Formula) -> str:

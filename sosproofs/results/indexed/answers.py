@@ -12,8 +12,6 @@ from sosproofs.kernel.indexed.instances import Instance, Values
 from sosproofs.kernel.indexed.statement import IndexedStatement
 from sosproofs.kernel.indexed.terms import letter_of
 from sosproofs.results.base import Answer, Refutation, Undecided
-from sosproofs.syntax.indexed.summary import verdict
-from sosproofs.syntax.printing import printable
 from sosproofs.syntax.symbolic import Symbols, rational
 
 ONE_SIZE_ONLY = "this needs a result of one size, not one about all sizes: use .at(n=...) of a theorem"
@@ -43,18 +41,6 @@ class IndexedAnswer(Answer):
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(sorted(self.general.shapes))
-
-    def _lines(self) -> list[str]:
-        return verdict(self)
-
-    def __repr__(self) -> str:
-        return printable("\n    ".join(self._lines()))
-
-    def _repr_latex_(self) -> None:
-        return None
-
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        return {"text/plain": repr(self)}
 
 
 class IndexedRefutation(IndexedAnswer, Refutation):
@@ -100,6 +86,3 @@ class IndexedUndecided(IndexedAnswer, Undecided):
     def __init__(self, general: IndexedStatement, reason: str, symbols: Symbols | None = None) -> None:
         super().__init__(general, symbols)
         self.reason = reason
-
-    def _lines(self) -> list[str]:
-        return [*super()._lines(), self.reason]

@@ -64,16 +64,6 @@ def test_an_instance_must_meet_the_hypotheses_on_sizes():
         two_entries().at(n=1)
 
 
-def test_the_verdict_shows_every_range_and_abbreviation():
-    assert str(dictionary()).splitlines() == [
-        "proved: sum_{k}(v[k]^2) <= sigma*U",
-        "    for all m, n, r >= 1, with k in 1..m; i, j in 1..n; t in 1..r",
-        "    given sum_{k}(A[i,k]*A[j,k]) + sum_{t}(B[i,t]*B[j,t]) == sigma*[i==j] for all i, j",
-        "    where v[k] := sum_{i}(A[i,k]*u[i]); U := sum_{i}(u[i]^2)",
-    ]
-    assert "k fixed" in str(largest_entry())
-
-
 def test_a_label_whose_body_has_changed_is_printed_in_full():
     changed = dictionary().substitute({"u_i": "2*z_i"})
     assert "U" not in changed.claim and "z[i]" in changed.claim and sos.check(changed)
@@ -115,9 +105,7 @@ def test_wrong_steps_are_refused():
         -1 * cauchy_schwarz()
 
 
-@pytest.mark.parametrize(
-    "use", [sos.to_latex, sos.to_lean, lambda theorem: theorem.outline(), sos.Theorem.terms]
-)
+@pytest.mark.parametrize("use", [sos.to_lean, sos.Theorem.terms])
 def test_what_needs_one_size_says_so(use):
     with pytest.raises(ValueError, match="about all sizes"):
         use(cauchy_schwarz())

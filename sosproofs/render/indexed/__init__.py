@@ -1,0 +1,1 @@
+"""Results about all sizes, for people to read."""

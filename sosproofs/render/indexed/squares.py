@@ -1,0 +1,145 @@
+"""Steps for all sizes as sums of terms that are plainly nonnegative: squares times hypotheses, summed."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+
+from flint import fmpq
+
+from sosproofs.checker.indexed.grammar import applied
+from sosproofs.exact.numbers import content
+from sosproofs.kernel.errors import TooLarge
+from sosproofs.kernel.expression import Expr, combination, fold, power_product, unscaled
+from sosproofs.kernel.indexed import terms
+from sosproofs.kernel.indexed.normal import normal
+from sosproofs.kernel.indexed.terms import BINDERS, range_of
+from sosproofs.kernel.rules import Fact
+from sosproofs.render.indexed.writer import factors_of, is_small
+from sosproofs.results.certificate.squares import Gram, gram_squares, weights_of
+from sosproofs.results.certificate.tidying import spliced
+
+Terms = list[tuple[fmpq, Expr]]
+Known = Mapping[Fact, Terms]
+
+
+def whole(term: Expr) -> Expr:
+    """The term under a label, so that a product does not merge it with its other factors."""
+    return terms.named("whole", (), spliced(term))
+
+
+def _primitive(term: Expr) -> tuple[fmpq, Expr]:
+    """The pair (c, p) with `term = c·p`, where p has coprime integer weights and begins with a plus."""
+    if term.kind == "product":
+        parts = [(*_primitive(factor), exponent) for factor, exponent in factors_of(term)]
+        scale = fmpq(1)
+        for weight, _, exponent in parts:
+            scale *= weight**exponent
+        return scale, power_product((factor, exponent) for _, factor, exponent in parts)
+    if term.kind != "sum" or not term.children:
+        return fmpq(1), term
+    scale = content(term.numbers) * (1 if term.numbers[0] > 0 else -1)
+    return scale, combination((weight / scale, child) for weight, child in zip(term.numbers, term.children))
+
+
+def _common_brackets(term: Expr) -> Expr:
+    """The term, with the brackets that all its summands share drawn out."""
+    if term.kind != "sum" or not term.children:
+        return term
+    parts = [dict(factors_of(child)) for child in term.children]
+    shared = [f for f in parts[0] if f.kind == "bracket" and all(f in part for part in parts)]
+    rest = (power_product(pair for pair in part.items() if pair[0] not in shared) for part in parts)
+    return power_product([*((bracket, 1) for bracket in shared), (combination(zip(term.numbers, rest)), 1)])
+
+
+class Expansion:
+    """Writes steps in place. Inside a square or a multiplier, a sum goes by its abbreviation."""
+
+    def __init__(self, abbreviations: Sequence[Expr]) -> None:
+        self._abbreviations = [term for term in abbreviations if len(term.numbers) < 2 and is_small(term)]
+
+    def _abbreviation(self, node: Expr) -> Expr:
+        indices = list(terms.free(node))
+        for term in self._abbreviations:
+            if term.degree == node.degree and [*map(range_of, term.numbers)] == [*map(range_of, indices)]:
+                with suppress(TooLarge):
+                    if is_small(node) and not normal((candidate := applied(term, indices)) - node):
+                        return candidate
+        return node
+
+    def _abbreviated(self, node: Expr, parts: list[Expr]) -> Expr:
+        if node.kind == "sum":
+            return combination(zip(node.numbers, parts))
+        if node.kind == "product":
+            return power_product(zip(parts, node.numbers))
+        return (
+            self._abbreviation(terms.over([node.name], parts[0], node.kind)) if node.kind in BINDERS else node
+        )
+
+    def _tidied(self, term: Expr) -> tuple[fmpq, Expr]:
+        return _primitive(_common_brackets(fold([term], self._abbreviated)[0]))
+
+    def _square(self, base: Expr, weight: fmpq) -> tuple[fmpq, Expr]:
+        scale, base = self._tidied(base)
+        powers = ((factor, 1 if factor.kind == "bracket" else 2 * k) for factor, k in factors_of(base))
+        return weight * scale**2, power_product(powers)
+
+    def square(self, fact: Fact, _: Known) -> Terms:
+        return [self._square(fact.arguments["base"], fmpq(1))]
+
+    def gram(self, fact: Fact, _: Known) -> Terms:
+        gram = Gram(**fact.arguments)
+        return [
+            self._square(combination((entry, gram.basis[i]) for i, entry in column.items()), weight)
+            for weight, column in gram_squares(gram)
+        ]
+
+    def hypothesis(self, fact: Fact, _: Known) -> Terms:
+        return [(fmpq(1), whole(fact.polynomial))]
+
+    def equality(self, fact: Fact, _: Known) -> Terms:
+        given = fact.arguments
+        vanishing = terms.rename(given["polynomial"], dict(zip(given["indices"], given["at"])))
+        scale, multiplier = self._tidied(given["multiplier"])
+        return [(scale, multiplier * whole(vanishing))]
+
+    def sum(self, fact: Fact, known: Known) -> Terms:
+        pairs = zip(weights_of(fact), fact.premises)
+        return [
+            (scale * weight, term) for scale, premise in pairs if scale for weight, term in known[premise]
+        ]
+
+    def product(self, fact: Fact, known: Known) -> Terms:
+        """The longest factor is multiplied out, and the others stay whole."""
+        parts = [known[premise] for premise in fact.premises] or [[(fmpq(1), power_product([]))]]
+        longest = max(range(len(parts)), key=lambda place: len(parts[place]))
+        before, after = (
+            [(combination(p), 1) for p in side] for side in (parts[:longest], parts[longest + 1 :])
+        )
+        return [(weight, power_product([*before, (term, 1), *after])) for weight, term in parts[longest]]
+
+    def identity(self, fact: Fact, known: Known) -> Terms:
+        return known[fact.arguments["premise"]]
+
+    def sum_over(self, fact: Fact, known: Known) -> Terms:
+        parts = ((weight, *unscaled(term)) for weight, term in known[fact.arguments["premise"]])
+        return [
+            (weight * scale, terms.over(fact.arguments["indices"], term)) for weight, scale, term in parts
+        ]
+
+    def substitution(self, fact: Fact, known: Known) -> Terms:
+        given = fact.arguments
+        change = dict(zip(given["arrays"], given["images"])), given["indices"], given["sizes"]
+        return [(weight, terms.substitute(term, *change)) for weight, term in known[given["premise"]]]
+
+
+# For each rule that can be written in place: a step's terms, from those of its premises.
+EXPANSIONS: dict[str, Callable[[Expansion, Fact, Known], Terms]] = {
+    "square": Expansion.square,
+    "gram": Expansion.gram,
+    "hypothesis-at": Expansion.hypothesis,
+    "equality-at": Expansion.equality,
+    "sum": Expansion.sum,
+    "product": Expansion.product,
+    "identity": Expansion.identity,
+    "sum-over": Expansion.sum_over,
+    "substitute-arrays": Expansion.substitution,
+}
