@@ -234,6 +234,9 @@ class _Reader(Operations):
                 )
                 sorts = {key: _sort(value) for key, value in _pairs(parameters, "(name sort)").items()}
                 self.define(name, sorts, _sort(sort), body)
+            case "define-const":
+                _, name, sort, body = form.shaped(4, "(define-const name sort term)")
+                self.define(name, {}, _sort(sort), body)
             case "assert":
                 self.given.append(self.value(form.shaped(2, "(assert term)")[1], "Bool", _scope({}, ())))
             case _:

@@ -16,6 +16,7 @@ NO_LOGIC = "only prove and the bounds read or, not, -> and !=; here the relation
 PLUS_MINUS = "write the two cases, as in x == 1 or x == -1"
 SUMS = "a sum or product sign is not read; write out the terms, or write a cyclic sum as cyc(f, a, b, c)"
 WHOLE_RELATIONS = "write each relation in full, as in x == 1 or x == 2"
+LIST_OR_RELATIONS = "this may be one list or two relations: write a, b > 0 and a, b < 1, or 0 < a and b < 1"
 _CONDITIONAL = "write a condition as p -> q, or if it governs the whole claim, pass it as given"
 # A text with one of these is not a list of relations that all hold, so it must not be split into one.
 _LOGIC = {
@@ -35,6 +36,7 @@ _HINTS = {
     **dict.fromkeys("∑∏", SUMS),
     **dict.fromkeys("±∓", PLUS_MINUS),
     **dict.fromkeys(["|(", ")|"], "bars come in pairs, as in |x|; for alternatives, write or"),
+    "mathbb": r"of the sets of numbers, only the reals are read, as in x \in \mathbb{R}",
     "&": "write and",
     "=<": "write <= for 'at most'",
     "∞": "it is not a finite number",
@@ -43,9 +45,7 @@ _HINTS = {
 
 def on_command(name: str) -> str:
     """What to do about a LaTeX command that is not read."""
-    sign = {"sum": "∑", "prod": "∏", "pm": "±", "mp": "∓", "infty": "∞", "Leftrightarrow": "⇔"}.get(
-        name, name
-    )
+    sign = {"sum": "∑", "prod": "∏", "pm": "±", "mp": "∓", "Leftrightarrow": "⇔"}.get(name, name)
     return _HINTS.get(sign, f"write it as plain text, where {FUNCTIONS}")
 
 
@@ -72,7 +72,7 @@ def _on_comma(tokens: Tokens, index: int) -> str:
         index > 1 and kinds[index - 2] in OPERATORS and kinds[index - 1] == kinds[index + 1] == "name"
     )
     if is_between and kinds[following] in (*OPERATORS, "end") and kinds[index - 3 : index - 2] == ["number"]:
-        return "this may be one list or two relations: write a, b > 0 and a, b < 1, or 0 < a and b < 1"
+        return LIST_OR_RELATIONS
     return on_separating(tokens)
 
 

@@ -19,6 +19,7 @@ _SPELLINGS = {
         "*": "cdot times ast", "/": "div", "{": "{ lbrace", "}": "} rbrace", "[": "lbrack", "]": "rbrack",
         "∧": "land wedge", "∨": "lor vee", "¬": "neg lnot",
         "→": "to implies rightarrow Rightarrow Longrightarrow",
+        "∈": "in", "∞": "infty",
         "|": "vert", "abs(": "lvert", ")": "rvert", "min": "min", "max": "max", "ℓ": "ell",
         "ϵ": "epsilon", "ϑ": "vartheta", "ϕ": "phi", "ϱ": "varrho", "\n": "\\", "  ": "quad qquad",
         " ": ", ; : ( ) [ ] displaystyle textstyle nonumber notag", "": "!",
@@ -30,6 +31,7 @@ _CYCLIC = rf"(?:{_UPRIGHT}\{{cyc(?:lic|l)?\}}|(?:\\rm\s+)?cyc(?:lic|l)?\b)"
 _PIECE = re.compile(
     rf"""(?P<cyclic>\\(?:sum|prod)\s*(?:\\(?:no)?limits)?_(?:\{{\s*{_CYCLIC}\s*\}}|{_CYCLIC}))
     |(?P<root>\\sqrt(?![A-Za-z])\s*(?:\[\s*(?P<index>[1-9][0-9]{{0,3}})\s*\])?)
+    |(?P<reals>\\in\s*\\(?:mathbb\s*(?:\{{\s*R\s*\}}|R)|R(?![A-Za-z])))|(?P<unequal>\\not\s*=)
     |(?P<fraction>\\[dtc]?frac(?![A-Za-z]))
     |(?P<opening>\\(?:left|[bB]igg?l)\s*(?:\||\\l?vert))|(?P<closing>\\(?:right|[bB]igg?r)\s*(?:\||\\r?vert))
     |(?P<size>\\(?:left|right|[bB]igg?[lr]?)(?![A-Za-z.])\s*)
@@ -40,8 +42,9 @@ _PIECE = re.compile(
     |`[^`]+`|\\[A-Za-z]+|\\?.""",
     re.X | re.S,
 )
+_FIXED_PIECES = {"opening": "abs(", "closing": ")", "size": "", "layout": " ", "reals": "∈ℝ", "unequal": "!="}
 # What Python makes of \frac, \alpha, \beta, \times and the like in a string that is not raw.
-_ESCAPED = re.compile("[\a\b]|\frac|\t(imes|heta|frac|ext)|\r(ight|ho)|\neq |\var[a-z]{3}")
+_ESCAPED = re.compile("[\a\b]|\frac|\t(imes|heta|frac|ext)|\r(ight|ho)|\neq |\not=|\var[a-z]{3}")
 _MIXED_NUMBER = re.compile(r"(?<![\w.^_])[0-9]+\s*\\[dtc]?frac\s*(\{[0-9]+\}|[0-9])\s*(\{[0-9]+\}|[0-9])")
 _ENDS_IN_NAME = re.compile(r"[^\W\d][^\W_]*\Z|_[0-9]+\Z")
 
@@ -111,7 +114,7 @@ class _Translation:
         if piece["word"]:
             return piece["word"]
         if piece.lastgroup:
-            return {"opening": "abs(", "closing": ")", "size": "", "layout": " "}[piece.lastgroup]
+            return _FIXED_PIECES[piece.lastgroup]
         if word == "{":
             self.groups.append(("}", []))
         elif word == "}" and self.groups:

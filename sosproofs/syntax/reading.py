@@ -26,6 +26,7 @@ from sosproofs.syntax.terms import Context, TermParser
 
 _CONNECTIVES = {sympy.And: "and", sympy.Or: "or", sympy.Not: "not", sympy.Implies: "->"}
 _SIGNS = {"zero": "==", "positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<="}
+_ASSUMPTIONS = _SIGNS | {"nonzero": "!="}
 # Most specific first, since SymPy reports all that an assumption implies.
 _TELLING = (
     "prime",
@@ -108,7 +109,7 @@ def _polynomial(value: Any, symbols: Symbols, context: Context | None = None) ->
     return graph
 
 
-def _formula(value: Any, symbols: Symbols, context: Context | None = None) -> Formula:
+def _formula(value: Any, symbols: Symbols, context: Context | None = None, is_given: bool = False) -> Formula:
     """Without a context, its terms must be polynomials."""
     _refuse_boolean(value)
     spend(0)
@@ -120,7 +121,7 @@ def _formula(value: Any, symbols: Symbols, context: Context | None = None) -> Fo
     if isinstance(value, Relation | Connective):
         return value
     if isinstance(value, str):
-        return parse_formula(value, context)
+        return parse_formula(value, context, is_given)
     if isinstance(value, sympy.Rel):
         left, right = (_polynomial(side, symbols, context) for side in value.args)
         return compare(left, value.rel_op, right)
@@ -132,8 +133,8 @@ def _formula(value: Any, symbols: Symbols, context: Context | None = None) -> Fo
     return Relation(_polynomial(value, symbols, context), ">=", ZERO)
 
 
-def _relations(value: Any, symbols: Symbols) -> list[Relation]:
-    return plain_relations([_formula(value, symbols)])
+def _relations(value: Any, symbols: Symbols, is_given: bool = False) -> list[Relation]:
+    return plain_relations([_formula(value, symbols, is_given=is_given)])
 
 
 def read_polynomials(values: list[Any], symbols: Symbols, known: Set[str] = frozenset()) -> list[Expr]:
@@ -201,13 +202,13 @@ def elements(values: Any) -> list[Any]:
     return list(values) if isinstance(values, sympy.MatrixBase) else several(values)
 
 
-def sign_hypotheses(symbols: Symbols) -> list[Relation]:
+def _assumed(symbols: Symbols, operators: Mapping[str, str]) -> list[Formula]:
     """What the symbols' assumptions say, as hypotheses. Any assumption that says more is refused."""
     hypotheses = []
     for name, symbol in sorted(symbols.items()):
         spend(0)
         facts = symbol.assumptions0
-        sign = next((sign for sign in _SIGNS if facts.get(sign)), None)
+        sign = next((sign for sign in operators if facts.get(sign)), None)
         understood = sympy.Symbol(name, **{sign or "real": True}).assumptions0
         extra = {key: value for key, value in facts.items() if understood.get(key) != value}
         if facts.get("complex") and not facts.get("real"):
@@ -221,15 +222,20 @@ def sign_hypotheses(symbols: Symbols) -> list[Relation]:
                 "all real values, which is another claim"
             )
         if sign:
-            hypotheses.append(Relation(variable(name), _SIGNS[sign], ZERO))
+            hypotheses.append(compare(variable(name), operators[sign], ZERO))
     return hypotheses
+
+
+def sign_hypotheses(symbols: Symbols) -> list[Relation]:
+    """The same, for a place that has no `!=`."""
+    return plain_relations(_assumed(symbols, _SIGNS))
 
 
 def _read_given(
     given: Any, symbols: Symbols, known: Set[str], claim: Any, claimed: list[Relation]
 ) -> tuple[Relation, ...]:
     items = several(given)
-    stated = [relation for item in items for relation in _relations(item, symbols)]
+    stated = [relation for item in items for relation in _relations(item, symbols, is_given=True)]
     _refuse_ambiguous(_texts([claim, *items]), variable_names(sides([*claimed, *stated])), symbols, known)
     return tuple(dict.fromkeys([*stated, *sign_hypotheses(symbols)]))
 
@@ -250,16 +256,16 @@ def _sentence(read: Callable[[Context], Formula], given: Any, symbols: Symbols) 
 
     def attempt(context: Context) -> Sentence:
         claimed = read(context)
-        stated = members(_formula(item, symbols, context) for item in items)
-        return Sentence(
-            claimed, tuple(dict.fromkeys([*stated, *sign_hypotheses(symbols)])), context.terms.definitions
-        )
+        stated = members(_formula(item, symbols, context, is_given=True) for item in items)
+        hypotheses = dict.fromkeys([*stated, *_assumed(symbols, _ASSUMPTIONS)])
+        return Sentence(claimed, tuple(hypotheses), context.terms.definitions)
 
     try:
         sentence = attempt(first := Context(cycle=None))
         _refuse_ambiguous(first.texts, sentence.names, symbols, frozenset())
         if any(text.in_cyclic for text in first.texts):
-            sentence = _with_short_sums(attempt, sentence.names, first.texts)
+            names = sentence.names.union(*(text.declared for text in first.texts))
+            sentence = _with_short_sums(attempt, names, first.texts)
     except RecursionError:
         raise TooLarge(f"a formula is nested deeper than the limit of {MAX_FORMULA_DEPTH} levels") from None
     if any(term.guards for term in set(sentence.definitions).difference(sentence.terms)):

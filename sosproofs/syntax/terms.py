@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 from flint import fmpq
 
@@ -31,9 +30,10 @@ _FUNCTIONS = {
 }
 _RADICALS = {"√": 2, "∛": 3, "∜": 4}
 _CYCLIC_SIGNS = (latex.CYCLIC_SUM, latex.CYCLIC_PRODUCT)
-_SIDE_ENDS = (*RELATIONS, *CONNECTIVES, ",", "end")
+_SIDE_ENDS = (*RELATIONS, "∈", *CONNECTIVES, ",", "end")
 _UNCLEAR_END = "it is not clear where this sign ends: write cyc(f + g) or cyc(f) + g"
 _NESTED_BARS = "these bars may be nested or side by side: write abs(a*abs(b)*c), or abs(a)*b*abs(c)"
+_NORM = "double bars may be a vector's norm: write it out, as in sqrt(x1^2 + x2^2), or write |x| for a number"
 
 
 def _factor_words(word: str) -> list[str]:
@@ -74,6 +74,8 @@ class TermParser(PolynomialParser):
         self.sign: int | None = None
         # The places of the factors in each name of LaTeX that is read as a product.
         self.run_together: list[range] = []
+        # The variables that are said to be real, which no relation need hold.
+        self.declared: set[str] = set()
         if context:
             context.texts.append(self)
         if self.text != self.source:
@@ -103,34 +105,51 @@ class TermParser(PolynomialParser):
     def classify(self) -> None:
         """A function's name is a variable unless a bracket follows."""
         special = {word for word in set(self.words) if word.lower() in (*_FUNCTIONS, *CONNECTIVES)}
-        special |= {*_RADICALS, *_CYCLIC_SIGNS}.intersection(self.words)
+        special |= {*_RADICALS, *_CYCLIC_SIGNS, "in"}.intersection(self.words)
         for index, word in enumerate(self.words if special else ()):
             if word not in special:
                 continue
-            if word.lower() in CONNECTIVES:
+            if word == "in":
+                if self.gaps[index] and self.kinds[index - 1] in (*OPERAND_ENDS, "|"):
+                    self.kinds[index] = "∈" if self.kinds[index + 1] in OPERAND_STARTS else "name"
+            elif word.lower() in CONNECTIVES:
                 self.kinds[index] = word.lower()
             elif self.kinds[index] != "name" or self.kinds[index + 1] in ("(", "{"):
                 self.kinds[index] = "prefix"
 
     def pair_bars(self) -> None:
-        """Within one bracket, bars open and close in turn. They are refused where they could nest instead."""
-        is_open, after, outer = False, "", []
-        for index, (before, kind) in enumerate(pairwise(["", *self.kinds])):
+        """A bar after an operand closes the latest one in its bracket, if there is one. Any other opens.
+
+        That is refused where the bars that closed could have opened instead, to close at such a bar.
+        """
+        # The places of the open bars, and the kinds of word that followed those which closed last.
+        unclosed, after, outer, partner = list[int](), set[str](), [], {}
+        for index, kind in enumerate(self.kinds):
             if kind in CLOSERS:
-                outer.append((is_open, after))
-                is_open, after = False, ""
+                outer.append((unclosed, after))
+                unclosed, after = [], set()
             elif kind in CLOSERS.values() and outer:
-                is_open, after = outer.pop()
+                unclosed, after = outer.pop()
             elif kind in _SIDE_ENDS:
-                after = ""
+                if len(unclosed) > 1:
+                    self.refuse_bars(unclosed[1])
+                after = set()
             elif kind == "|":
-                following = self.kinds[index + 1]
-                may_nest = after in OPERAND_STARTS or (after == "-" and following in ("+", "-"))
-                if before not in OPERAND_ENDS if is_open else may_nest and before in OPERAND_ENDS:
-                    has_relation = any(earlier in RELATIONS for earlier in self.kinds[:index])
-                    self.fail(_NESTED_BARS + "; for alternatives, write or" * has_relation, index)
-                self.kinds[index], after = (")|", following) if is_open else ("|(", "")
-                is_open = not is_open
+                follows_operand, following = self.kinds[index - 1] in OPERAND_ENDS, self.kinds[index + 1]
+                if unclosed and follows_operand:
+                    self.kinds[index], partner[index] = ")|", unclosed.pop()
+                    after.add(following)
+                    if partner.get(index - 1) == partner[index] + 1:
+                        self.fail(_NORM, partner[index])
+                    continue
+                if follows_operand and (after & OPERAND_STARTS or ("-" in after and following in ("+", "-"))):
+                    self.refuse_bars(index)
+                self.kinds[index], after = "|(", after if unclosed else set()
+                unclosed.append(index)
+
+    def refuse_bars(self, index: int) -> NoReturn:
+        has_relation = any(earlier in RELATIONS for earlier in self.kinds[:index])
+        self.fail(_NESTED_BARS + "; for alternatives, write or" * has_relation, index)
 
     def made(self, first: int, make: Callable[[Terms], Expr]) -> Expr:
         """The term that has been read from the word `first` on."""

@@ -80,8 +80,8 @@ class Script:
                 self.constants[parts[0]] = constant(parts[0], parts[-1])
             elif command == "define-fun" and parts[1]:
                 self.functions[parts[0]] = [name for name, _ in parts[1]], parts[3]
-            elif command == "define-fun":
-                self.constants[parts[0]] = self.value(parts[3], {})
+            elif command in ("define-fun", "define-const"):
+                self.constants[parts[0]] = self.value(parts[-1], {})
             elif command == "assert":
                 assertion = self.value(parts[0], {})
                 self.given.append(assertion)

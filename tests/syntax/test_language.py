@@ -275,7 +275,7 @@ def test_sympy_sums_entries_and_real_roots():
         "root's index": ["x³√y"],
         "a root or a quotient": ["x^1/3", "x^-1/2"],
         "inverse function": ["h^-1(x + 1)", "h^{-1}(x)", "h⁻¹(x)"],
-        "nested or side by side": ["||x| - |y||", "|a|b|c|", "|x - 2|y||", "|2|-x|+1|", "x > 1 || x < 0"],
+        "nested or side by side": ["||a|b| + 2|c|", "|a|b|c|", "|x - 2|y||", "|2|-x|+1|", "x > 1 || x < 0"],
         "one list or two relations": ["0 < a, b < 1", "0 <= a, b, c <= 1"],
         "separately": ["a, b > 0, c > 1"],
         "in full": [

@@ -281,7 +281,7 @@ def test_a_short_float_of_any_width_is_as_typed(kind):
         "x >= 1 if y >= 0",
         "x >= 1 implies y >= 0",
         "x and y <= 1",
-        "x in [0, 1]",
+        "x in {0, 1}",
         "x integer",
         "max(x, y) >= 1",
     ],
