@@ -4,8 +4,11 @@ from typing import Any
 
 from sosproofs.checker.formula_grammar import Printer
 from sosproofs.checker.grammar import polynomial_text
-from sosproofs.kernel.expression import variable_names
-from sosproofs.kernel.towers import Point, Root
+from sosproofs.kernel.expression import variable, variable_names
+from sosproofs.kernel.formulas import positive
+from sosproofs.kernel.sentence import Sentence
+from sosproofs.kernel.towers import Point, Root, Tower
+from sosproofs.results.subjects import chosen_quotients, digest, open_conditions
 
 _SATISFIABILITY = {"proved": "unsatisfiable", "refuted": "satisfiable", "undecided": "not decided"}
 
@@ -25,18 +28,32 @@ def _coordinates(point: Point) -> dict[str, str]:
     return {name: _coordinate(value) for name, value in point.items() if name in shown}
 
 
+def _model(sentence: Sentence, point: Point) -> dict[str, Any]:
+    if not sentence.script:
+        return {"point": _coordinates(point)}
+    signs = {name: positive(variable(name)) for name in sentence.script.booleans if name in point}
+    shown = Tower(point).shown([a for group in signs.values() for a in group]) if signs else set()
+    truths = {name: "true" if shown.issuperset(group) else "false" for name, group in signs.items()}
+    chosen = chosen_quotients(sentence, point)
+    return {
+        "point": _coordinates(point) | truths,
+        "division_by_zero": {polynomial_text(n): _coordinate(point[name]) for n, name in chosen.items()},
+    }
+
+
 def sentence_summary(found: Any) -> dict[str, Any]:
     sentence = found.sentence
     data: dict[str, Any] = {"status": found.status}
     if sentence.script:
-        data["smtlib"] = _SATISFIABILITY[found.status]
+        script = sentence.script
+        data |= {"smtlib": _SATISFIABILITY[found.status], "script": script.text, "sha256": digest(script)}
     else:
         text = Printer(sentence.terms).formula
         assuming = list(map(text, sentence.assuming))
         given = [*map(text, sentence.given), *assuming]
         data |= {"claim": text(sentence.claim), "given": given, "assuming": assuming}
+        if found.status == "proved" and not getattr(found, "is_domain_known", False):
+            data["domain_not_shown"] = list(map(text, open_conditions(sentence)))
     if found.status == "proved":
         return data | {"degree": found.fact.degree, "uses_denominator": True, "vacuous": found.vacuous}
-    return data | (
-        {"point": _coordinates(found.tower)} if found.status == "refuted" else {"reason": found.reason}
-    )
+    return data | (_model(sentence, found.tower) if found.status == "refuted" else {"reason": found.reason})

@@ -59,11 +59,17 @@ def headline(found: Any) -> str:
     verdict = f"no proof of degree {data['degree']}" if found.status == "no-proof" else found.status
     verdict += " vacuously (the hypotheses contradict each other)" * data.get("vacuous", False)
     if "smtlib" in data:
-        return f"{verdict}: the SMT-LIB script is {data['smtlib']}"
+        from sosproofs.results.subjects import quoted_script
+
+        return f"{verdict}: the SMT-LIB script is {data['smtlib']}: {quoted_script(found.sentence.script)}"
     assumed = data.get("assuming", [])
     lists = {"given": data["given"][: len(data["given"]) - len(assumed)], "assuming": assumed}
     given = "".join(f", {word} {', '.join(texts)}" for word, texts in lists.items() if texts)
     names = found.sentence.names if "assuming" in data else variable_names(found.statement.polynomials)
     pairs = lookalikes(names)
     notes = "".join(f" ({lookalike_notice(*pair)}, but differ)" for pair in pairs)
+    if data.get("domain_not_shown"):
+        from sosproofs.results.subjects import UNDEFINED_TERMS
+
+        notes += f" ({UNDEFINED_TERMS})"
     return f"{verdict}: {data['claim']}{given}{notes}"

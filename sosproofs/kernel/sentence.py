@@ -149,7 +149,8 @@ def _conditions(formulas: list[Formula], terms: tuple[Definition, ...]) -> tuple
             if len(group) < len(union):
                 decisive = negated(part) if value == needs_all else part
                 options.append(connect("and", [*(c for c in group if c not in common), decisive]))
-        return (*(c for c in union if c in common), *([connect("or", options)] if rest else []))
+        either = [connect("or", _distinct(options))] if rest else []
+        return _distinct([*(c for c in union if c in common), *either])
 
     for term in terms:
         guards[term.name] = _distinct([*of_expressions(term.arguments), *term.guards])

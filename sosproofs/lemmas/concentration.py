@@ -41,7 +41,7 @@ def _direct(
     slope, toll = fmpq(q, p) * rho ** (q - p), fmpq(q - p, p) * rho**q
     B = slope * theta - toll * sigma
     tangent = am_gm(p, q - p).substitute(y=rho)
-    tangents = sum(sign * tangent.substitute(x=sign.graph) for sign in generic.signs)
+    tangents = sum(sign * tangent.substitute(x=sign.bare_graph) for sign in generic.signs)
     frame = _on_sphere(generic, sigma)
     theorem = (toll * frame + tangents / p).restate(at_least(F(k), (F(d) - theta) * slope + B))
     return theorem, {"rho": rho, "slope": slope, "bound": B / len(generic.z)}

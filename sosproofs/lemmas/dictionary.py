@@ -50,10 +50,10 @@ class Dictionary(ABC):
 
     def F(self, k: int) -> Expr:
         """`F_k = Σ ⟨a_i,u⟩^k`, for even k."""
-        return power_sum([term.graph for term in self.squares], k // 2)
+        return power_sum([term.bare_graph for term in self.squares], k // 2)
 
     def bounded_by(self, sigma: fmpq) -> Relation:
-        return at_most(self.F(2), self.norm.graph * sigma)
+        return at_most(self.F(2), self.norm.bare_graph * sigma)
 
     @abstractmethod
     def condition(self, sigma: Any) -> tuple[fmpq, Theorem]:
@@ -64,7 +64,9 @@ class Dictionary(ABC):
 
     def image(self, polynomial: Expr, generic: Squares) -> Expr:
         """A polynomial in the generic squares z_i and U, for this dictionary."""
-        return substitute([polynomial], {name: term.graph for name, term in self._images(generic).items()})[0]
+        return substitute(
+            [polynomial], {name: term.bare_graph for name, term in self._images(generic).items()}
+        )[0]
 
     def put_in(self, theorem: Theorem, generic: Squares) -> Theorem:
         """A theorem in the generic squares z_i and U, for this dictionary."""
@@ -142,9 +144,9 @@ class KnownDictionary(Dictionary):
             return theorem.restate(self.bounded_by(sigma))
         terms = [form**2 * weight for weight, form in zip(weights, self.forms)]
         rounded = total(total(terms[i : i + FORMS_PER_GROUP]) for i in range(0, self.m, FORMS_PER_GROUP))
-        theorem = theorem.restate(at_most(rounded, self.norm.graph * sigma))
+        theorem = theorem.restate(at_most(rounded, self.norm.bare_graph * sigma))
         theorem = sum((extra * square(form) for extra, form in zip(slack, self.forms) if extra), theorem)
-        return theorem.restate(self.bounded_by(sigma), opaque=[*self.forms, self.norm.graph])
+        return theorem.restate(self.bounded_by(sigma), opaque=[*self.forms, self.norm.bare_graph])
 
     def decide(self, sigma: fmpq) -> Theorem | list[int]:
         """The theorem `F_2 <= σ‖u‖²`, or else a vector that breaks it."""

@@ -61,7 +61,9 @@ def _weighted_am_gm(alpha: Sequence[int], signs: Sequence[Theorem]) -> Theorem:
     theorem = 0 * TRIVIAL
     for j in range(1, len(used)):
         step = am_gm(prefixes[j - 1], used[j][0])
-        pairs = (weight * step.substitute(x=sign.graph, y=used[j][1].graph) for weight, sign in used[:j])
+        pairs = (
+            weight * step.substitute(x=sign.bare_graph, y=used[j][1].bare_graph) for weight, sign in used[:j]
+        )
         later = prod((sign**exponent for exponent, sign in used[j + 1 :]), start=TRIVIAL)
         theorem += sum(pairs, 0 * TRIVIAL) * later / (prefixes[j - 1] * prefixes[j])
     return theorem

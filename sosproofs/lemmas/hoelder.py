@@ -53,10 +53,10 @@ def holder_in(generic: Squares, d: int, s: int) -> Theorem:
         # S_1^a·S_1^b ≼ S_0^(a−1)·S_a·S_1^b ≼ S_0^(j−2)·S_a·S_b ≼ S_0^(j−1)·S_j, where b is a or 1.
         factor = S_1**b + S_0 ** (a - 1) * S_a if a == b else S_1
         chain = first * factor + S_0 ** (j - 2) * _chebyshev(generic, e * a, e * b)
-        claim = at_most(S_1.graph**j, S_0.graph ** (j - 1) * S_j.graph)
-        return chain.restate(claim, opaque=[S_0.graph, S_1.graph, S_a.graph, S_j.graph])
+        claim = at_most(S_1.bare_graph**j, S_0.bare_graph ** (j - 1) * S_j.bare_graph)
+        return chain.restate(claim, opaque=[S_0.bare_graph, S_1.bare_graph, S_a.bare_graph, S_j.bare_graph])
 
-    F_2, F_d, F_k, S_s = generic.F(2), generic.F(d), generic.F((d - 2) * s), S(s).graph
+    F_2, F_d, F_k, S_s = generic.F(2), generic.F(d), generic.F((d - 2) * s), S(s).bare_graph
     signs = generic.signs
     others = [
         add_up(signs[:i] + signs[i + 1 :]) * sign ** (e * s) for i, sign in enumerate(signs) if signs[1:]

@@ -50,7 +50,7 @@ def power_sum(terms: Sequence[Expr], exponent: int) -> Expr:
 def add_up(theorems: Sequence[Theorem]) -> Theorem:
     """The theorems' sum, which later sums keep whole so that it can be held opaque."""
     result = sum(theorems[1:], theorems[0])
-    return result.restate(at_least(result.graph))
+    return result.restate(at_least(result.bare_graph))
 
 
 class Squares:

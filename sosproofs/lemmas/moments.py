@@ -70,7 +70,7 @@ def moment_bounds(
 
     P, F_d = lower.statement.claim.right, dictionary.F(d)
     upper = refined + c * phi * add_up([square**h for square in dictionary.squares]) + (tau - sharp) * U**h
-    upper = upper.restate(at_most(P, F_d + U.graph**h * tau), opaque=[P, F_d, U.graph])
+    upper = upper.restate(at_most(P, F_d + U.bare_graph**h * tau), opaque=[P, F_d, U.bare_graph])
 
     shared: dict[str, fmpq] = {"sigma": sigma, "phi": phi}
     bounds = Bounds(*(Lemma(half, dictionary.variables, **shared, tau=tau) for half in (lower, upper)))

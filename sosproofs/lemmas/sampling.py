@@ -82,7 +82,7 @@ def _error_bounds(dictionary: KnownDictionary, P: Expr, samples: Any, d: int, sc
     empirical = combination(
         (observed[gamma] * multinomial(gamma), monomial(gamma)) for gamma in sorted(observed, reverse=True)
     )
-    margin = dictionary.norm.graph**h * eta
+    margin = dictionary.norm.bare_graph**h * eta
     halves = []
     for sign, claim in ((1, at_most(P - margin, empirical)), (-1, at_most(empirical, P + margin))):
         matrix = [[sign * entry for entry in row] for row in errors]
@@ -127,7 +127,7 @@ def empirical_bounds(
     tau = constants["tau"] = constants["tau"] + constants["eta"]
 
     empirical, F_d, norm = above.statement.claim.left, dictionary.F(d), dictionary.norm ** (d // 2)
-    opaque, margin = [empirical, P, F_d, dictionary.norm.graph], norm.graph * tau
+    opaque, margin = [empirical, P, F_d, dictionary.norm.bare_graph], norm.bare_graph * tau
     halves = (
         (lower + below + upper.tau * norm).restate(at_most(F_d - margin, empirical), opaque),
         (upper + above).restate(at_most(empirical, F_d + margin), opaque),

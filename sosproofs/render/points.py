@@ -10,9 +10,10 @@ from sosproofs.exact.towers import Approximation, approximated
 from sosproofs.kernel.definitions import Terms
 from sosproofs.kernel.expression import ONE, combination, constant, evaluate, variable, variable_names
 from sosproofs.kernel.statement import Relation
-from sosproofs.render.formulas import DOTS, EQUALS, NEGATIVE, Formula, Token, Writer, ends
+from sosproofs.render.formulas import DOTS, EQUALS, NEGATIVE, Formula, Token, Writer, bracketed, ends
 from sosproofs.render.prose import ITEMS, Block, Sentence, Words
 from sosproofs.results.sentences import SentenceRefutation
+from sosproofs.results.subjects import chosen_quotients
 
 DIGITS = 7
 # A minimal polynomial takes resultants, so it is looked for only if its degree cannot pass this.
@@ -24,7 +25,7 @@ def _decimal(value: fmpq) -> Formula:
     return [NEGATIVE] * (value < 0) + [Token("number", f"{digits:f}")]
 
 
-def _minimal_polynomial(name: str, near: Approximation) -> list[int]:
+def minimal_coefficients(name: str, near: Approximation) -> list[int]:
     """The coefficients from the constant up, or none if they are out of reach."""
     equations = list(near.equations.values())[: list(near.equations).index(name) + 1]
     if prod(equation.degree for equation in equations) <= MAX_DEGREE:
@@ -45,21 +46,22 @@ def _surd(coefficients: list[int], value: fmpq, width: int | None) -> Formula:
     return Writer(width, (), terms.definitions).polynomial(exact)
 
 
-def _coordinate(name: str, near: Approximation, write: Writer, is_boolean: bool) -> Words:
-    left, value = [Token("name", name), EQUALS], near.values.get(name, fmpq(0))
+def _coordinate(name: str, label: Formula, near: Approximation, write: Writer, is_boolean: bool) -> Words:
+    left, value = [*label, EQUALS], near.values.get(name, fmpq(0))
     if is_boolean:
         return [[*left, Token("mark", "true" if value > 0 else "false")]]
     if name not in near.equations:
         return [[*left, *write.number(value)]]
-    match coefficients := _minimal_polynomial(name, near):
+    match coefficients := minimal_coefficients(name, near):
         case []:
             return [[*left, *_decimal(value)], f" to {DIGITS} digits"]
         case [last, first]:
             return [[*left, *write.number(fmpq(-last, first))]]
         case [_, _, _]:
             return [[*left, *_surd(coefficients, value, write.width)]]
-    polynomial = combination((c, variable(name) ** k) for k, c in reversed(list(enumerate(coefficients))))
-    return [left[:1], " is the root of ", write.polynomial(polynomial), " near ", _decimal(value)]
+    unknown = variable(name if label == [Token("name", name)] else "t")
+    polynomial = combination((c, unknown**k) for k, c in reversed(list(enumerate(coefficients))))
+    return [label, " is the root of ", write.polynomial(polynomial), " near ", _decimal(value)]
 
 
 def counterexample(result: SentenceRefutation, write: Writer) -> list[Block]:
@@ -67,8 +69,17 @@ def counterexample(result: SentenceRefutation, write: Writer) -> list[Block]:
     booleans = sentence.script.booleans if sentence.script else ()
     words: Words = []
     for name in ends(names, len(names) if write.width is None else 4 * ITEMS):
-        words += [", ", *([[DOTS]] if name is None else _coordinate(name, near, write, name in booleans))]
-    blocks: list[Block] = [Sentence(words[1:], "at:")] if names else []
+        if name is None:
+            words += [", ", [DOTS]]
+        else:
+            words += [", ", *_coordinate(name, [Token("name", name)], near, write, name in booleans)]
+    unlettered = Writer(write.width, (), sentence.terms)
+    for numerator, name in chosen_quotients(sentence, result.tower).items():
+        above = unlettered.polynomial(numerator)
+        is_bare = len(above) == 1 and "/" not in above[0].text
+        label = [*(above if is_bare else bracketed(above)), Token("mark", "/"), Token("number", "0")]
+        words += [", ", *_coordinate(name, label, near, write, False)]
+    blocks: list[Block] = [Sentence(words[1:], "at:")] if words else []
     if sentence.script:
         return blocks
     holding = "the hypotheses hold, but " if sentence.given else ""

@@ -10,6 +10,7 @@ from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import (
     variable_names,
 )
+from sosproofs.kernel.formulas import polynomials_of
 from sosproofs.render import formulas
 from sosproofs.render.arguments.wording import ArgumentNarrator, fresh_name
 from sosproofs.render.formulas import Writer
@@ -26,6 +27,7 @@ from sosproofs.render.prose import (
 from sosproofs.results.base import Answer
 from sosproofs.results.indexed.answers import IndexedAnswer
 from sosproofs.results.sentences import SentenceAnswer, SentenceRefutation, SentenceTheorem
+from sosproofs.results.subjects import UNDEFINED_TERMS, open_conditions, quoted_script
 from sosproofs.results.theorem import Theorem
 
 # An abridged argument has at most this many sentences and equations.
@@ -74,11 +76,16 @@ class SentenceNarrator(ArgumentNarrator):
     def heading(self, result: Answer) -> list[Block]:
         sentence = self.sentence
         if sentence.script:
-            return [Sentence([f"the SMT-LIB script {_SCRIPTS[result.status]}"], f"{result.status}:")]
+            verdict = Sentence([f"the SMT-LIB script {_SCRIPTS[result.status]}"], f"{result.status}:")
+            return [verdict, Sentence([quoted_script(sentence.script)], "script:")]
         narrator = Narrator(Writer(self.write.width, (), sentence.terms, self._deep))
         lists = {result.status: [sentence.claim], "given": sentence.given, "assuming": sentence.assuming}
         blocks = narrator.statement(lists, result.names)
-        return [*blocks, *narrator.legend(blocks), *narrator.matrix(sentence)]
+        is_open = (
+            isinstance(result, SentenceTheorem) and not result.is_domain_known and open_conditions(sentence)
+        )
+        notes = [Sentence([f"{UNDEFINED_TERMS}."], "note:")] if is_open else []
+        return [*blocks, *narrator.legend(blocks), *narrator.matrix(sentence), *notes]
 
     def evidence(self, result: Answer) -> list[Block]:
         if isinstance(result, SentenceRefutation):
@@ -101,7 +108,8 @@ class SentenceNarrator(ArgumentNarrator):
     def summary(self, theorem: Theorem) -> list[Block]:
         size = len(steps_of(theorem.fact))
         blocks: list[Block] = [Sentence([f"checked in {size:,} step{'s' * (size > 1)}"], "proof:")]
-        if self.sentence.script and self.sentence.script.booleans:
+        booleans = self.sentence.script.booleans if self.sentence.script else ()
+        if booleans and not variable_names(polynomials_of(theorem.fact.hypotheses)).isdisjoint(booleans):
             blocks.append(
                 Sentence(["a Boolean is written as a number, which is positive if it is true."], "note:")
             )

@@ -12,7 +12,7 @@ from sosproofs.render.verbatim import Verbatim
 from sosproofs.results.base import Answer, Result
 from sosproofs.results.optima import Found
 from sosproofs.results.theorem import Theorem
-from sosproofs.syntax.printing import printable
+from sosproofs.syntax.notation import printable
 
 LINE = 100
 INDENT = "    "

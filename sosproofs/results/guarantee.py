@@ -17,8 +17,8 @@ from sosproofs.kernel.caps import Forms, SignedAssumption, lower_triangle
 from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.psd import require_psd
 from sosproofs.results.base import Certified, Result
+from sosproofs.syntax.notation import printable
 from sosproofs.syntax.numbers import as_stored, read_number
-from sosproofs.syntax.printing import printable
 from sosproofs.syntax.symbolic import rational
 
 _STRENGTHS = {"cumulant": "the fourth cumulant of its code", "moment": "the variance of its code's square"}

@@ -32,9 +32,8 @@ from sosproofs.kernel.witnesses import (
 from sosproofs.results.base import Answer, Certified, Result
 from sosproofs.results.building import evident
 from sosproofs.results.theorem import proved
-from sosproofs.syntax.notation import abridged
+from sosproofs.syntax.notation import abridged, printable
 from sosproofs.syntax.numbers import as_stored, is_float, read_number, with_floats_as_stored
-from sosproofs.syntax.printing import printable
 from sosproofs.syntax.reading import elements, read_given, read_polynomial, several
 from sosproofs.syntax.symbolic import Symbols, rational, symbol_for
 
@@ -306,7 +305,7 @@ class PseudoExpectation:
             )
         if fault := self.violation(theorem.statement.given, tolerance):
             raise ValueError(f"the theorem does not apply to this functional: {fault}")
-        return self(theorem.graph)
+        return self(theorem.bare_graph)
 
     def reweigh(self, weight: Any, tolerance: float = TOLERANCE) -> PseudoExpectation:
         """`f ↦ Ẽ[w·f]/Ẽw`, whose degree is lower by that of w. It satisfies whatever Ẽ does.
@@ -329,7 +328,7 @@ class PseudoExpectation:
             raise ValueError(
                 f"the weight has degree {theorem.degree}, but the pseudo-expectation has degree {self.degree}"
             )
-        terms, degree = self._terms(theorem.graph), self.degree - theorem.degree
+        terms, degree = self._terms(theorem.bare_graph), self.degree - theorem.degree
         mass, basis = self._shifted(terms), self._basis(degree)
         if mass <= (0 if self.exact else tolerance * self._size(terms)):
             raise ValueError(f"the weight's pseudo-expectation must be clearly positive, not {mass}")

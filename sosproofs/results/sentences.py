@@ -24,10 +24,11 @@ from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.kernel.towers import Point, Root
 from sosproofs.results.base import Answer, Certified, Refutation, Undecided
 from sosproofs.results.formula_documents import counterexample_document, encode_cases, proof_document
+from sosproofs.results.subjects import chosen_quotients
 from sosproofs.results.sympy_formulas import expression_to_sympy, formulas_to_sympy, point_to_sympy
 from sosproofs.results.theorem import Theorem, both_directions
 from sosproofs.syntax.notation import ordered_names
-from sosproofs.syntax.symbolic import Symbols
+from sosproofs.syntax.symbolic import Symbols, to_sympy
 
 
 class SentenceAnswer(Answer):
@@ -82,6 +83,8 @@ class SentenceTheorem(SentenceAnswer, Theorem):
     """The claim holds wherever `given` does: `fact` derives a contradiction from its negation."""
 
     _in_file = ("sentence", "claim", "polynomial", "fact", "as_stated")
+    # Whether the domain conditions that are not assumed have been proved. A file holds no such proofs.
+    is_domain_known = False
 
     def __init__(self, sentence: Sentence, fact: Fact, symbols: Symbols | None = None) -> None:
         self._hold(Contradiction(sentence, fact), symbols)
@@ -148,6 +151,14 @@ class SentenceRefutation(SentenceAnswer, Refutation):
             symbol: sympy.S(bool(value > 0)) if name in booleans else value
             for name, symbol, value in zip(self.names, self.variables, values)
         }
+
+    @property
+    def division_by_zero(self) -> dict[Any, Any]:
+        """The value that a script's model gives n/0, for each number n that is divided by zero there."""
+        chosen = chosen_quotients(self.sentence, self.tower)
+        names = list({*variable_names(chosen), *chosen.values()})
+        values = dict(zip(names, point_to_sympy(self.tower, names)))
+        return {to_sympy(numerator, values): values[name] for numerator, name in chosen.items()}
 
     @property
     def value(self) -> Any:

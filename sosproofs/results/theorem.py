@@ -20,6 +20,7 @@ from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.statement import Relation, Statement, match
 from sosproofs.results.base import Answer, Certified, Result
 from sosproofs.results.certificate.data import Certificate, GramMatrix, Term
+from sosproofs.results.shown import shown
 from sosproofs.results.steps import division, equalities, ideals, products
 from sosproofs.results.steps.hypotheses import (
     QUOTED_LENGTH,
@@ -81,13 +82,18 @@ class Theorem(Answer, Certified):
 
     @property
     def graph(self) -> Expr:
-        """`polynomial` as the kernel holds it, which is what `sosproofs.polynomial` makes."""
+        """`polynomial` as it is written, in the form that `sosproofs.polynomial` makes."""
+        return shown(self.bare_graph, {name: x for name, x in self.symbols.items() if name in self.names})
+
+    @property
+    def bare_graph(self) -> Expr:
+        """The same as the kernel holds it, without its symbols."""
         return self.statement.claim.polynomial
 
     @cached_property
     def as_stated(self) -> Fact:
         """The fact whose polynomial is written exactly as the claim's, for later steps to build on."""
-        return rewritten(self.fact, self.graph)
+        return rewritten(self.fact, self.bare_graph)
 
     def _certificate(self) -> Certificate:
         return Certificate(self.fact, self.statement.given, self.symbols)
@@ -204,7 +210,9 @@ class Theorem(Answer, Certified):
         symbols = dict(self.symbols)
         targets = {self._name_of(key): image for key, image in [*(images or {}).items(), *named.items()]}
         proofs = [proved(image) for image in targets.values() if isinstance(image, Result)]
-        values = [proved(image).graph if isinstance(image, Result) else image for image in targets.values()]
+        values = [
+            proved(image).bare_graph if isinstance(image, Result) else image for image in targets.values()
+        ]
         polynomials = dict(zip(targets, read_polynomials(values, symbols, self._names_for(values))))
         relations = [self.statement.claim, *self.statement.given]
         sides = expression.substitute([side for r in relations for side in (r.left, r.right)], polynomials)
@@ -218,7 +226,7 @@ class Theorem(Answer, Certified):
             if rest is ONE and value >= 0:
                 proofs.append(value * TRIVIAL)
         needed = set(assumed)
-        useful = [proof for proof in proofs if proof.graph in needed]
+        useful = [proof for proof in proofs if proof.bare_graph in needed]
         if proofs:
             result.symbols.update(symbols_of([result, *proofs]))
         return result.using(*useful) if useful else result
@@ -264,17 +272,20 @@ class Theorem(Answer, Certified):
         An equality takes two, one for each direction, or the result of `prove` for the equality itself.
         """
         proofs = [part for item in lemmas for lemma in several(item) for part in proved(lemma).inequalities()]
-        by_graph = {proof.graph: proof for proof in reversed(proofs)}
+        by_graph = {proof.bare_graph: proof for proof in reversed(proofs)}
         signs, zeros = self._assumed(is_equality=False), self._assumed(is_equality=True)
-        shown = match([*signs, *zeros, *(-zero for zero in zeros)], list(by_graph))
-        covered, settled = shown.keys() & signs, [zero for zero in zeros if zero in shown and -zero in shown]
+        matched = match([*signs, *zeros, *(-zero for zero in zeros)], list(by_graph))
+        covered, settled = (
+            matched.keys() & signs,
+            [zero for zero in zeros if zero in matched and -zero in matched],
+        )
         wanted = [*covered, *settled, *(-zero for zero in settled)]
         for proof in proofs:
-            if not match([proof.graph], wanted):
+            if not match([proof.bare_graph], wanted):
                 self._refuse_lemma(proof)
 
         def proof_of(polynomial: Expr) -> Fact:
-            return rewritten(by_graph[shown[polynomial]].as_stated, polynomial)
+            return rewritten(by_graph[matched[polynomial]].as_stated, polynomial)
 
         fact = self.as_stated
         used = [assumed.polynomial for assumed in fact.polynomial_hypotheses if not assumed.is_equality]
@@ -295,7 +306,7 @@ class Theorem(Answer, Certified):
 
     def _refuse_lemma(self, lemma: Theorem) -> NoReturn:
         claim = quoted(lemma.statement.claim)
-        if match([lemma.graph, -lemma.graph], self._assumed(is_equality=True)):
+        if match([lemma.bare_graph, -lemma.bare_graph], self._assumed(is_equality=True)):
             raise InvalidProof(
                 f"{claim} is an inequality, and cannot discharge an equality alone: pass its opposite too"
             )

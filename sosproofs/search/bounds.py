@@ -26,13 +26,14 @@ from sosproofs.relaxation.structure.levels import fixed_degree, schedule, widest
 from sosproofs.results.base import Refutation, Undecided
 from sosproofs.results.optima import Bound
 from sosproofs.results.pseudo_expectation import PseudoExpectation
-from sosproofs.results.sentences import refutation
+from sosproofs.results.sentences import SentenceTheorem, refutation
 from sosproofs.results.theorem import Theorem
 from sosproofs.sdp import Deadline, OutOfTime, solving_with
 from sosproofs.sdp.threads import one_thread
 from sosproofs.search.estimation import DESCENT_ERROR, LOOSE, STARTS, Estimate, Relaxed
 from sosproofs.search.formulas.driver import decide_sentence
 from sosproofs.search.points.descents import SAME_POINT
+from sosproofs.search.points.exclusion import is_excluded
 from sosproofs.search.points.rational import simple_neighbours
 from sosproofs.search.points.terms import TermMinima
 from sosproofs.search.prove import DEFAULT_TIMEOUT, decide, read_degree, read_timeout
@@ -49,6 +50,12 @@ MAX_POINT_DIGITS = 5
 # The least that has a mean and a covariance.
 MIN_MOMENT_DEGREE = 2
 OUT_OF_TIME = "The time ran out. Raise timeout."
+
+
+def _is_admitted(sentence: Sentence, point: dict[str, Any]) -> bool:
+    """A rational point has been checked exactly."""
+    is_checked = all(x.is_Rational for x in point.values())
+    return is_checked or not is_excluded(sentence, {name: float(x) for name, x in point.items()})
 
 
 @dataclass(frozen=True)
@@ -80,6 +87,11 @@ class _Objective:
         sign = -1 if self.is_upper else 1
         if theorem.vacuous:
             return Bound(sign * sympy.oo, theorem, is_upper=self.is_upper)
+        sentence = (
+            theorem.sentence if isinstance(theorem, SentenceTheorem) else Sentence.of(theorem.statement)
+        )
+        if points and not (points := [point for point in points if _is_admitted(sentence, point)]):
+            least = None
         named = [{x: point[name] for name, x in zip(theorem.names, theorem.variables)} for point in points]
         bound = Bound(rational(sign * value), theorem, named, is_upper=self.is_upper)
         gap = None if least is None else 0.0 if bound.attained else max(0.0, approximate(least - value))

@@ -1,9 +1,16 @@
-"""Names in their natural order, and long text abridged."""
+"""Text for a reader: names in their natural order, long text abridged, and what `print` can encode."""
 
 import re
+import sys
+import unicodedata
 from collections.abc import Iterable
 
 from sosproofs.kernel.expression import Expr, variable_names
+
+_SPELLINGS = {
+    "≥": ">=", "≤": "<=", "≼": "<=", "≈": "~", "−": "-", "·": "*", "∞": "oo",
+    "ᵀ": "^T", "ᵢ": "_i", "ⱼ": "_j", "²": "^2", "⁴": "^4", "¼": "(1/4)",
+}  # fmt: skip
 
 
 def ordered_names(roots: Iterable[Expr]) -> list[str]:
@@ -19,3 +26,18 @@ def ordered_names(roots: Iterable[Expr]) -> list[str]:
 def abridged(text: str, length: int = 400) -> str:
     """The text, with its middle left out if it is long."""
     return text if len(text) <= length else f"{text[: 2 * length // 3]} ... {text[-length // 3 :]}"
+
+
+def _in_ascii(character: str) -> str:
+    match unicodedata.name(character, "").lower().split():
+        case ["greek", size, "letter", name]:
+            # The backslash tells α from a variable that is called alpha.
+            return "\\" + (name.capitalize() if size == "capital" else name)
+    return _SPELLINGS.get(character) or character.encode("ascii", "backslashreplace").decode()
+
+
+def printable(text: str) -> str:
+    """The text, with ASCII for each character that standard output cannot encode."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    lacking = (character for character in set(text) if not character.encode(encoding, "ignore"))
+    return text.translate({ord(character): _in_ascii(character) for character in lacking})

@@ -209,7 +209,7 @@ def conditions(formula, defined):
         options += [joined("and", [*(c for c in group if c not in common), decisive])] * (
             set(group) != set(union)
         )
-    return common if common == union else (*common, joined("or", options))
+    return common if common == union else distinct((*common, joined("or", distinct(options))))
 
 
 def guards(name, defined):

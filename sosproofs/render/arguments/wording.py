@@ -19,7 +19,7 @@ from sosproofs.kernel.expression import (
     substitute,
     variable,
 )
-from sosproofs.kernel.formulas import conjuncts, polynomials_of, positive
+from sosproofs.kernel.formulas import conjuncts, nonzero, polynomials_of, positive
 from sosproofs.kernel.rules import Fact, Hypothesis
 from sosproofs.kernel.statement import Relation
 from sosproofs.render import formulas
@@ -54,6 +54,7 @@ from sosproofs.results.certificate.tidying import (
     as_formulas,
     balanced,
     collected,
+    failure,
     negative,
     shortened,
     spliced,
@@ -72,11 +73,19 @@ def fresh_name(stem: str, taken: set[str]) -> str:
 
 
 class _Goal(NamedTuple):
-    """What is left to show: that the negative of `denial`, written as `text`, is `operator` zero."""
+    """What is left to show: that the negative of `denial`, written as `text`, is `operator` zero.
+
+    If a weak goal fails, the `factors` of its denial are nonzero too.
+    """
 
     denial: Expr
     operator: str
     text: Formula
+    factors: frozenset[Expr]
+
+    def is_denied_by(self, uses: frozenset[Expr]) -> bool:
+        """Whether a step that uses these polynomials may hold only where the goal fails."""
+        return self.denial in uses or not self.factors.isdisjoint(uses)
 
 
 class ArgumentNarrator(Narrator):
@@ -96,12 +105,14 @@ class ArgumentNarrator(Narrator):
         if isinstance(claim, Relation) and not claim.is_equality:
             goal = self._goal(-claim.polynomial, ">" if claim.is_strict else ">=")
         elif not self.sentence.script and not theorem.vacuous:
-            denials = list(map(self.write.relation, as_formulas(conjuncts(claim, False))))
-            yield Sentence(["Suppose that the claim fails: ", *self._series(denials), "."])
+            denials = list(map(self.write.relation, failure(claim)))
+            yield Sentence(["Suppose that the claim fails: ", *(self._series(denials) or ["true"]), "."])
         yield from self._argument(parts, goal, "")
 
     def _goal(self, denial: Expr, operator: str) -> _Goal:
-        return _Goal(denial, operator, self._letters.get(denial) or self.write.polynomial(negative(denial)))
+        text = self._letters.get(denial) or self.write.polynomial(negative(denial))
+        factors = set(nonzero(denial) if operator == ">=" else ()).difference(self.sentence.premises)
+        return _Goal(denial, operator, text, frozenset(factor.polynomial for factor in factors))
 
     def _announced(
         self, words: Words, goal: _Goal, after: Sequence[str | Formula] = ()
@@ -133,8 +144,8 @@ class ArgumentNarrator(Narrator):
                 yield from blocks
                 continue
             pending.popleft()
-            is_needed = goal and any(goal.denial in later.uses for later in pending)
-            if goal and (is_needed if not isinstance(part, Lemma) else goal.denial in part.uses):
+            is_needed = goal and any(goal.is_denied_by(later.uses) for later in pending)
+            if goal and (is_needed if not isinstance(part, Lemma) else goal.is_denied_by(part.uses)):
                 yield self._supposed(goal)
                 goal = None
             if isinstance(part, Identity):
@@ -176,7 +187,7 @@ class ArgumentNarrator(Narrator):
         new = goal
         while parts and isinstance(lemma := parts[0], Lemma) and lemma.identity and lemma.operator != "==":
             solution = lemma.identity.solved(-lemma.polynomial)
-            if solution is None or any(new.denial in later.uses for later in islice(parts, 1, None)):
+            if solution is None or any(new.is_denied_by(later.uses) for later in islice(parts, 1, None)):
                 break
             if (operations := self._operations(solution, new)) is None:
                 break
@@ -240,14 +251,14 @@ class ArgumentNarrator(Narrator):
     def _conclusion(
         self, identity: Identity, goal: _Goal | None, refuted: Lemma | None, case: str
     ) -> Iterator[Block]:
-        if goal and (solution := identity.solved(goal.denial)):
+        if goal and (solution := _direct(identity, goal)):
             yield from self._solution(solution, goal, case)
             return
-        if goal and goal.denial in identity.uses:
+        if goal and goal.is_denied_by(identity.uses):
             yield self._supposed(goal)
-        if refuted and (solution := identity.solved(refuted.polynomial)):
+        opposite = refuted and self._goal(refuted.polynomial, ">=" if refuted.operator == ">" else ">")
+        if opposite and (solution := identity.solved(opposite.denial)):
             yield Sentence(["That is impossible, because"])
-            opposite = self._goal(refuted.polynomial, ">=" if refuted.operator == ">" else ">")
             yield from self._solution(solution, opposite, case)
         else:
             yield Sentence(["That is impossible, as this sum would be positive:"])
@@ -255,10 +266,8 @@ class ArgumentNarrator(Narrator):
 
     def _lemma(self, lemma: Lemma, case: str) -> Iterator[Block]:
         relation = balanced(lemma.polynomial, lemma.operator)
-        stated, solution = (
-            self.write.relation(relation),
-            lemma.identity and lemma.identity.solved(-lemma.polynomial),
-        )
+        stated, goal = self.write.relation(relation), self._goal(-lemma.polynomial, lemma.operator)
+        solution = lemma.identity and _direct(lemma.identity, goal)
         if lemma.identity is None:
             yield Sentence(["A routine check gives ", stated, "."])
         elif solution is None:
@@ -267,8 +276,10 @@ class ArgumentNarrator(Narrator):
         elif self.is_abridged and _is_bound(lemma, solution):
             yield Sentence(["Multiplying bounds gives ", stated, "."])
         else:
-            yield Sentence(["We have ", stated, ":"])
-            yield from self._solution(solution, self._goal(-lemma.polynomial, lemma.operator), case)
+            reasons = list(self._solution(solution, goal, case))
+            is_repeated = reasons == [Sentence([stated, "."], is_indented=True)]
+            yield Sentence(["We have ", stated, "." if is_repeated else ":"])
+            yield from [] if is_repeated else reasons
 
     def _cases(self, cases: Cases, goal: _Goal | None, outer: str) -> Iterator[Block]:
         if goal and goal.denial in cases.uses and formulas.length(goal.text) > LETTERED_CLAIM:
@@ -297,7 +308,7 @@ class ArgumentNarrator(Narrator):
                 inner = self._reader.parts(premise, replace(scope, images=images, inlined={}))
                 yield from self._argument(inner, goal, case)
             return
-        if goal and goal.denial in scope.uses(fact):
+        if goal and goal.is_denied_by(scope.uses(fact)):
             yield self._supposed(goal)
         if scope.images:
             yield Sentence(["Put ", *self._assigned(dict(scope.images)), "."])
@@ -326,7 +337,7 @@ class ArgumentNarrator(Narrator):
         hypotheses = [assumed.polynomial for assumed in premise.polynomial_hypotheses]
         moved = dict(zip(substitute(hypotheses, images), hypotheses))
         denial = moved.get(goal.denial) if goal else None
-        if goal and denial is None and goal.denial in instance.uses:
+        if goal and denial is None and goal.is_denied_by(instance.uses):
             yield self._supposed(goal)
         known = {*(positive(denial) if denial else ())}
         known |= {
@@ -358,6 +369,13 @@ def _signed(formula: Formula, operator: str) -> Formula:
 
 def _summands(formula: Formula) -> list[str]:
     return sorted("".join(token.text for token in formula).split(" + "))
+
+
+def _direct(identity: Identity, goal: _Goal) -> Solution | None:
+    """The identity as a proof of the goal, unless a sum in it may be positive only where the goal fails."""
+    solution = identity.solved(goal.denial)
+    is_strict = solution and solution.multiplier.factors and solution.total.strict
+    return None if is_strict and not goal.factors.isdisjoint(identity.uses) else solution
 
 
 def _is_rescaling(fact: Fact) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from flint import fmpq
 
+from sosproofs.exact.towers import Approximation, approximated
 from sosproofs.kernel.definitions import Definition
 from sosproofs.kernel.expression import evaluate
 from sosproofs.kernel.formulas import (
@@ -20,7 +21,6 @@ from sosproofs.kernel.formulas import (
 )
 from sosproofs.kernel.sentence import Sentence
 from sosproofs.kernel.statement import Relation
-from sosproofs.kernel.towers import Root
 from sosproofs.render.lean.assumptions import Held, chosen, proposition, together
 from sosproofs.render.lean.derivation import Derivation, converted, falsehood, known_sign
 from sosproofs.render.lean.exports import Export, concluded, conclusion, refusal, stated
@@ -28,6 +28,7 @@ from sosproofs.render.lean.formulas import difference, equivalence, evaluated, l
 from sosproofs.render.lean.identities import CHECK
 from sosproofs.render.lean.statement import NAMESPACE, Notation
 from sosproofs.render.lean.terms import Proof, Term, Terms
+from sosproofs.render.points import minimal_coefficients
 from sosproofs.results.sentences import SentenceAnswer, SentenceRefutation, SentenceTheorem
 
 _PRELUDE = {"division", "cases"}
@@ -173,12 +174,20 @@ _TRUTHS = {
 }
 
 
+def _rational(name: str, near: Approximation) -> fmpq:
+    """A file may give a rational coordinate as the root of a polynomial."""
+    if name in near.rationals:
+        return near.values[name]
+    if len(coefficients := minimal_coefficients(name, near)) != 2:
+        raise refusal("the counterexample needs an irrational number, which an ordered field may lack")
+    return fmpq(-coefficients[0], coefficients[1])
+
+
 def sentence_counterexample(refutation: SentenceRefutation, name: str) -> Export:
     sentence, notation = refutation.sentence, _notation(refutation)
     terms = notation.terms
-    point = {key: value for key, value in refutation.tower.items() if not isinstance(value, Root)}
-    if not terms.indices.keys() <= point.keys():
-        raise refusal("the counterexample needs an irrational number, which an ordered field may lack")
+    near = approximated(refutation.tower)
+    point = {key: _rational(key, near) for key in terms.indices}
     valuation = _Valuation(terms, point)
     quotients = {term.name: term for term in sentence.terms if term.kind == "quotient"}
     binders, lines = [], []

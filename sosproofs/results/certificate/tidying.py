@@ -8,8 +8,18 @@ from sosproofs.exact.numbers import content
 from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ONE, ZERO, Expr, combination, nodes, power_product, variable
-from sosproofs.kernel.formulas import Assumption, Disjunction, Formula, compare, connect, nonzero
+from sosproofs.kernel.formulas import (
+    Assumption,
+    Disjunction,
+    Formula,
+    compare,
+    connect,
+    nonzero,
+    signed_parts,
+)
 from sosproofs.kernel.rules import Hypothesis
+from sosproofs.kernel.sentence import negated
+from sosproofs.kernel.statement import Relation
 from sosproofs.syntax.notation import ordered_names
 
 # A longer sum keeps its brackets, since it is likely to mean something.
@@ -104,6 +114,17 @@ def as_formulas(assumptions: Collection[Assumption]) -> list[Formula]:
         elif assumed not in implied:
             formulas.append(balanced(assumed.polynomial, "!="))
     return formulas
+
+
+def failure(formula: Formula, fails: bool = True) -> list[Formula]:
+    """What holds where the formula fails, or else where it does not, with each relation as it is written."""
+    if isinstance(formula, Relation):
+        return [negated(formula) if fails else formula]
+    needs_all, parts = signed_parts(formula)
+    groups = [failure(part, value == fails) for part, value in parts]
+    if needs_all != fails:
+        return [member for group in groups for member in group]
+    return groups[0] if len(groups) == 1 else [connect("or", [connect("and", group) for group in groups])]
 
 
 def primitive(expr: Expr) -> tuple[fmpq, Expr]:

@@ -14,7 +14,7 @@ from sosproofs.kernel.formulas import Disjunction, conjuncts
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.sentence import Sentence, congruence
 from sosproofs.results.base import Answer
-from sosproofs.results.sentences import refutation, theorem, undecided
+from sosproofs.results.sentences import SentenceTheorem, refutation, theorem, undecided
 from sosproofs.results.theorem import Theorem
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.search.formulas.conditions import Domain
@@ -79,6 +79,8 @@ class FormulaSearch:
             if isinstance(outcome, Fact):
                 sentence = replace(self.domain.sentence, definitions=self._goal.terms.definitions)
                 self._answer = theorem(sentence, self.domain.discharged(outcome), self.symbols)
+                if isinstance(self._answer, SentenceTheorem):
+                    self._answer.is_domain_known = True
             elif outcome is not None:
                 self._answer = refutation(self.sentence, outcome, self.symbols)
         return outcome
