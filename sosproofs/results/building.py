@@ -10,13 +10,11 @@ from flint import fmpq
 from sosproofs.checker.grammar import polynomial_text
 from sosproofs.exact.matrices import gram_fact
 from sosproofs.kernel import rules
-from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.expression import ONE, ZERO, Expr, unscaled, variable_names
-from sosproofs.kernel.statement import Relation, Statement, match
+from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.results.shown import Comparison, shown
-from sosproofs.results.steps.hypotheses import QUOTED_LENGTH, distinct, quoted
-from sosproofs.results.steps.rewriting import rewritten
-from sosproofs.results.theorem import TRIVIAL, Theorem, concluded, proved, symbols_of
+from sosproofs.results.steps.hypotheses import QUOTED_LENGTH
+from sosproofs.results.theorem import TRIVIAL, Theorem, concluded, proved
 from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.reading import (
     read_given,
@@ -156,12 +154,6 @@ def evident(value: Any, given: Any = None) -> Theorem:
     return Theorem(Statement(Relation(root, ">=", ZERO), hypotheses), nonnegative(root).as_stated, symbols)
 
 
-def _ends(theorem: Theorem, operator: str) -> tuple[Expr, Expr]:
-    """The claim's sides, in the order in which the operator would stand between them."""
-    claim = theorem.statement.claim
-    return (claim.left, claim.right) if claim.operator == operator else (claim.right, claim.left)
-
-
 def chain(*theorems: Any) -> Theorem:
     """From `a <= b`, `b <= c`, ..., `y <= z`, the theorem `a <= z`; and likewise with `>=`.
 
@@ -170,24 +162,4 @@ def chain(*theorems: Any) -> Theorem:
     links = [proved(link) for item in theorems for link in several(item)]
     if not links:
         raise ValueError("a chain needs at least one theorem")
-    written = links[0].statement.claim.operator
-    breaks = {}
-    for operator in (written, "<=" if written == ">=" else ">="):
-        ends = [_ends(link, operator) for link in links]
-        gaps = (i for i in range(1, len(links)) if not match([ends[i][0]], [ends[i - 1][1]]))
-        if (gap := next(gaps, None)) is None:
-            break
-        breaks[operator] = gap
-    else:
-        gap = max(breaks.values())
-        before, after = (quoted(link.statement.claim) for link in links[gap - 1 : gap + 1])
-        raise InvalidProof(f"link {gap + 1} of the chain, {after}, does not go on from link {gap}, {before}")
-    sides = [ends[0][0], *(end for _, end in ends)]
-    facts = [
-        rewritten(link.as_stated, Relation(start, operator, end).polynomial, [end])
-        for link, start, end in zip(links, sides, sides[1:])
-    ]
-    claim = Relation(sides[0], operator, sides[-1])
-    given = distinct(relation for link in links for relation in link.statement.given)
-    fact = rewritten(rules.add(facts), claim.polynomial, sides)
-    return Theorem(Statement(claim, given), fact, symbols_of(links))
+    return links[0]._beside(links[1:])._then(links[1:])

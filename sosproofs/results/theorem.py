@@ -22,6 +22,7 @@ from sosproofs.results.base import Answer, Certified, Result
 from sosproofs.results.certificate.data import Certificate, GramMatrix, Term
 from sosproofs.results.shown import shown
 from sosproofs.results.steps import division, equalities, ideals, products
+from sosproofs.results.steps.chains import chain_sides
 from sosproofs.results.steps.hypotheses import (
     QUOTED_LENGTH,
     distinct,
@@ -134,13 +135,26 @@ class Theorem(Answer, Certified):
             state = state | {"fact": Proof(state["statement"], replay_derivation(**state["fact"])).fact}
         super().__setstate__(state)
 
+    def _lift(self, theorem: Theorem) -> Theorem:
+        """Another theorem, in the form in which it combines with this one."""
+        return theorem
+
+    def _beside(self, others: Iterable[Any]) -> Theorem:
+        """This theorem, as one for all sizes if any of the others is."""
+        lifts = (other._lift(self) for other in others if isinstance(other, Theorem))
+        return next((lifted for lifted in lifts if lifted is not self), self)
+
     def __add__(self, other: Any) -> Theorem:
+        if (lifted := self._beside([other])) is not self:
+            return lifted.__add__(other)
         if isinstance(other, Result):
             return _Sum([(self, 1), (proved(other), 1)])
         weight = _weight(other)
         return _Sum([(self, 1), (TRIVIAL, weight)]) if weight else self
 
     def __mul__(self, other: Any) -> Theorem:
+        if (lifted := self._beside([other])) is not self:
+            return lifted.__mul__(other)
         if isinstance(other, Result):
             return _Product([(self, 1), (proved(other), 1)])
         return _Sum([(self, _weight(other))])
@@ -207,6 +221,8 @@ class Theorem(Answer, Certified):
         A theorem `p >= 0` as the image of w puts in p and discharges the hypothesis `w >= 0`.
         Hypotheses that become true inequalities between numbers, or identities, are discharged too.
         """
+        if (lifted := self._beside([*(images or {}).values(), *named.values()])) is not self:
+            return lifted.substitute(images, **named)
         symbols = dict(self.symbols)
         targets = {self._name_of(key): image for key, image in [*(images or {}).items(), *named.items()]}
         proofs = [proved(image) for image in targets.values() if isinstance(image, Result)]
@@ -271,7 +287,10 @@ class Theorem(Answer, Certified):
 
         An equality takes two, one for each direction, or the result of `prove` for the equality itself.
         """
-        proofs = [part for item in lemmas for lemma in several(item) for part in proved(lemma).inequalities()]
+        listed = [lemma for item in lemmas for lemma in several(item)]
+        if (lifted := self._beside(listed)) is not self:
+            return lifted.using(*listed)
+        proofs = [part for lemma in listed for part in proved(lemma).inequalities()]
         by_graph = {proof.bare_graph: proof for proof in reversed(proofs)}
         signs, zeros = self._assumed(is_equality=False), self._assumed(is_equality=True)
         matched = match([*signs, *zeros, *(-zero for zero in zeros)], list(by_graph))
@@ -299,6 +318,20 @@ class Theorem(Answer, Certified):
         ]
         given = distinct([*kept, *(relation for proof in proofs for relation in proof.statement.given)])
         return Theorem(Statement(self.statement.claim, given), fact, symbols_of([self, *proofs]))
+
+    def _then(self, others: Sequence[Theorem]) -> Theorem:
+        """The chain that starts with this theorem."""
+        links = [self, *others]
+        claims = [link.statement.claim for link in links]
+        operator, sides = chain_sides(claims, lambda a, b: bool(match([a], [b])), quoted)
+        facts = [
+            rewritten(link.as_stated, Relation(start, operator, end).polynomial, [end])
+            for link, start, end in zip(links, sides, sides[1:])
+        ]
+        claim = Relation(sides[0], operator, sides[-1])
+        given = distinct(relation for link in links for relation in link.statement.given)
+        fact = rewritten(rules.add(facts), claim.polynomial, sides)
+        return Theorem(Statement(claim, given), fact, symbols_of(links))
 
     def inequalities(self) -> list[Theorem]:
         """The theorem as inequalities that later steps can use: itself, or both directions of an equality."""

@@ -1,22 +1,63 @@
 """The first steps of a proof for all sizes by hand. `IndexedTheorem` has the ways to go on from them."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
+from sosproofs.checker.indexed.grammar import Printer
 from sosproofs.kernel.expression import ONE, Expr, variable
-from sosproofs.kernel.indexed import rules
+from sosproofs.kernel.indexed import rules, terms
+from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.statement import Relation
 from sosproofs.results import building
-from sosproofs.results.indexed.theorem import IndexedTheorem, concluded, for_all_sizes
+from sosproofs.results.indexed.theorem import IndexedTheorem, _written, concluded, for_all_sizes
+from sosproofs.results.steps.hypotheses import QUOTED_LENGTH
 from sosproofs.syntax.indexed.reading import Reading, statement_in
 from sosproofs.syntax.indexed.scope import Scope
+from sosproofs.syntax.notation import abridged
+
+
+def _evident(term: Expr, scope: Scope) -> Fact:
+    def power(base: Expr, exponent: int) -> Fact:
+        half, odd = divmod(exponent, 2)
+        factors = [*([rules.square(base**half)] if half else []), *([nonnegative(base)] if odd else [])]
+        return rules.multiply(factors) if factors[1:] else factors[0]
+
+    def derived(node: Expr) -> Fact:
+        if node.kind == "product":
+            factors = [*map(power, node.children, node.numbers)]
+            return factors[0] if len(factors) == 1 else rules.multiply(factors)
+        if node.kind == "sum" and min(node.numbers, default=0) >= 0:
+            return rules.add([*map(nonnegative, node.children)], node.numbers)
+        if node.kind == "named":
+            return nonnegative(node.children[0])
+        if node.kind in terms.BINDERS:
+            total = rules.sum_over(nonnegative(node.children[0]), [node.name])
+            share = terms.reciprocal(terms.range_of(node.name))
+            return total if node.kind == "over" else rules.multiply([nonnegative(share), total])
+        if node.kind == "bracket":
+            return rules.square(node)
+        if node.kind in ("size", "reciprocal"):
+            return rules.sum_over(rules.square(ONE if node.kind == "size" else node), [f"i:{node.name}"])
+        text = abridged(Printer(scope.abbreviations.values()).term(node), QUOTED_LENGTH)
+        raise ValueError(f"{text} is not evidently nonnegative: use prove, or assume it")
+
+    @cache
+    def nonnegative(node: Expr) -> Fact:
+        return _written(derived(node), node)
+
+    return nonnegative(term)
 
 
 class AllSizes:
-    """Steps in which `x_i` is an entry, under declarations such as "k in 1..m" and "U := sum(u_i^2)"."""
+    """Steps in which `x_i` is an entry, under declarations such as "k in 1..m" and "U := sum(u_i^2)".
+
+    A theorem for all sizes in place of a declaration brings its own ranges and abbreviations.
+    """
 
     def __init__(self, *declarations: Any) -> None:
-        reading = Reading(declarations)
+        known = Scope.joined(each.scope for each in declarations if isinstance(each, IndexedTheorem))
+        reading = Reading([each for each in declarations if not isinstance(each, IndexedTheorem)], known)
         if reading.formulas:
             raise ValueError(
                 f"{reading.formulas[0][0]!r} is no range, fix or abbreviation: assume a hypothesis"
@@ -34,6 +75,11 @@ class AllSizes:
         """`base^2 >= 0`, for all values of its free indices."""
         reading = Reading([base], self.scope)
         return concluded(rules.square(reading.only_term()), scope=reading.scope)
+
+    def evident(self, value: Any) -> IndexedTheorem:
+        """`value >= 0`, where it is written with sums, means, products, even powers, sizes and brackets."""
+        reading = Reading([value], self.scope)
+        return concluded(_evident(reading.only_term(), reading.scope), scope=reading.scope)
 
     def gram(self, basis: Iterable[Any], matrix: Any) -> IndexedTheorem:
         """`bᵀQb >= 0` for the terms b, and a symmetric positive semidefinite rational matrix Q."""

@@ -12,16 +12,17 @@ from functools import reduce
 
 from sosproofs.checker.derivations import RULES
 from sosproofs.kernel import case_rules, rules
-from sosproofs.kernel.expression import ZERO, Expr, constant, evaluate, variable
+from sosproofs.kernel.expression import ZERO, Expr, constant, evaluate, nodes, variable
 from sosproofs.kernel.indexed import rules as indexed
 from sosproofs.kernel.indexed.instances import Instance, Values
 from sosproofs.kernel.indexed.statement import IndexedStatement
-from sosproofs.kernel.indexed.terms import Array, Index, array_of, moved
+from sosproofs.kernel.indexed.terms import BINDERS, Array, Index, array_of, moved
 from sosproofs.kernel.psd import Triangle
 from sosproofs.kernel.rules import Fact, Hypothesis
 from sosproofs.kernel.sentence import Sentence
 from sosproofs.kernel.statement import Statement, match
 from sosproofs.results.sentences import theorem
+from sosproofs.results.steps.rewriting import rewritten
 from sosproofs.results.theorem import Theorem
 
 
@@ -110,7 +111,14 @@ class _Replay:
         return rules.add([]) if written is ZERO else rules.equality(written, self.write(multiplier, values))
 
     def identity(self, values: Values, premise: Fact, polynomial: Expr) -> Fact:
-        return _ring(self.fact(premise, values), self.write(polynomial, values))
+        return self.restated(premise, polynomial, values)
+
+    def restated(self, fact: Fact, term: Expr, values: Values) -> Fact:
+        """The sums are first held as variables, so that their powers are expanded only if they must be."""
+        sums = [node for node in nodes([fact.polynomial, term]) if node.kind in BINDERS]
+        closed = [self.write(node, values) for node in sums if not self.instance.free(node)]
+        opaque = [total for total in closed if len(total.children) > 1 and total.kind == "sum"]
+        return rewritten(self.fact(fact, values), self.write(term, values), opaque)
 
     def sum_over(self, values: Values, premise: Fact, indices: Sequence[Index]) -> Fact:
         return rules.add([self.fact(premise, each) for each in self.instance.assignments(indices, values)])
@@ -195,7 +203,7 @@ def replayed(
         if not relation.polynomial.degree and not relation.holds_at({}):
             raise ValueError("a hypothesis fails at these sizes and indices, whatever the arrays are")
     replay = _Replay(instance, _Spellings([relation.polynomial for relation in given]))
-    fact, *converse = (replay.fact(each, values) for each in facts)
+    fact, *converse = (replay.restated(each, goal, values) for each, goal in zip(facts, statement.goals))
     if not converse:
         return theorem(Statement(claim, given), fact)
     contradiction = case_rules.divide(constant(-1), converse[0], _ring(fact, claim.polynomial))

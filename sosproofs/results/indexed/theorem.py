@@ -12,6 +12,7 @@ from flint import fmpq
 
 from sosproofs.checker.derivations import steps_of
 from sosproofs.checker.indexed.files import IndexedProof
+from sosproofs.checker.indexed.grammar import Printer
 from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.expression import ONE, ZERO, Expr, unscaled
 from sosproofs.kernel.indexed import rules, terms
@@ -24,8 +25,10 @@ from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.statement import Relation
 from sosproofs.results.base import Result
 from sosproofs.results.indexed.answers import ONE_SIZE_ONLY, IndexedAnswer
+from sosproofs.results.indexed.ideals import multiples
 from sosproofs.results.indexed.replay import lifted, replayed
-from sosproofs.results.theorem import Theorem, _require_squares, _weight, proved
+from sosproofs.results.steps.chains import chain_sides
+from sosproofs.results.theorem import TRIVIAL, Theorem, _require_squares, _weight, proved
 from sosproofs.syntax.indexed.reading import Reading, statement_in
 from sosproofs.syntax.indexed.scope import Scope
 from sosproofs.syntax.reading import several
@@ -95,6 +98,9 @@ class IndexedTheorem(IndexedAnswer, Theorem):
         result.symbols.update({name: self.symbols[name] for name in result.names if name in self.symbols})
         return result
 
+    def _lift(self, theorem: Theorem) -> IndexedTheorem:
+        return theorem if isinstance(theorem, IndexedTheorem) else for_all_sizes(theorem, self.scope)
+
     def __add__(self, other: Any) -> IndexedTheorem:
         if not isinstance(other, Result):
             weight = _weight(other)
@@ -116,10 +122,10 @@ class IndexedTheorem(IndexedAnswer, Theorem):
         return concluded(rules.multiply(factors), parts)
 
     def __radd__(self, other: Any) -> IndexedTheorem:
-        return self.__add__(other)
+        return self._lift(other) + self if isinstance(other, Theorem) else self + other
 
     def __rmul__(self, other: Any) -> IndexedTheorem:
-        return self.__mul__(other)
+        return self._lift(other) * self if isinstance(other, Theorem) else self * other
 
     def __truediv__(self, other: Any) -> IndexedTheorem:
         if isinstance(other, Result) or not _weight(other):
@@ -168,22 +174,35 @@ class IndexedTheorem(IndexedAnswer, Theorem):
 
         `given` replaces the list of hypotheses. An equality needs a `converse`, the theorem of its other
         direction, unless this one is an equality. Powers of sums over an index need no `opaque`.
+        The two may differ by sums of multiples of the equalities in `modulo`, which become hypotheses.
         """
-        if modulo is not None:
-            raise ValueError("for all sizes, add each multiple of an equality as assume(equality, times=...)")
         parts = [self, *([] if converse is None else [for_all_sizes(converse)])]
         reading = Reading([claim, *several(given)], Scope.joined(part.scope for part in parts))
         relation, formulas = reading.claim(), reading.formulas[1:]
         stated = [each for formula in formulas for each in reading.hypotheses(*formula)]
         reading.finish()
-        general = statement_in(reading.scope, relation, _given(parts) if given is None else stated)
+        hypotheses = _given(parts) if given is None else stated
+        zeros, scope = _equalities(several(modulo), hypotheses, reading.scope)
+        general = statement_in(scope, relation, [*hypotheses, *zeros])
         offered = [fact for part in parts for fact in part.facts]
-        chosen = offered[:1] * len(general.goals)
-        for place, goal in enumerate(general.goals if offered[1:] else ()):
-            chosen[place] = next((fact for fact in offered if not normal(fact.polynomial - goal)), offered[0])
+        chosen = [_fitted(offered, goal, zeros, scope) for goal in general.goals]
         for fact in chosen:
             _require_squares(claim, fact)
-        return IndexedTheorem(general, chosen, reading.scope)
+        return IndexedTheorem(general, chosen, scope)
+
+    def _then(self, others: Sequence[Theorem]) -> IndexedTheorem:
+        links = [self, *map(for_all_sizes, others)]
+        scope = Scope.joined(link.scope for link in links)
+        operator, sides = chain_sides(
+            [link.general.claim for link in links],
+            lambda a, b: a is b or not normal(a - b),
+            Printer(scope.abbreviations.values()).relation,
+        )
+        general = statement_in(scope, Relation(sides[0], operator, sides[-1]), _given(links))
+        # An equality's first fact is its direction >=, and its last is <=.
+        places = {">=": [0], "<=": [-1], "==": [0, -1]}[operator]
+        facts = [rules.add([link.facts[place] for link in links]) for place in places]
+        return IndexedTheorem(general, facts, scope)
 
     def substitute(self, images: Mapping[Any, Any] | None = None, /, **named: Any) -> IndexedTheorem:
         """Replace arrays, variables and free indices at once, in the claim and the hypotheses.
@@ -209,9 +228,12 @@ class IndexedTheorem(IndexedAnswer, Theorem):
                 reading = Reading([value], scope)
                 table[pattern], scope = reading.only_term(), reading.scope
         result = self.instantiated(table, indices, {}, scope)
-        for lemma in lemmas.values():
+        numbers = (unscaled(each.relation.polynomial) for each in result.general.given)
+        evident = [for_all_sizes(value * TRIVIAL) for value, rest in numbers if rest is ONE and value > 0]
+        for lemma in [*lemmas.values(), *evident]:
             result = result._using(lemma) or result
-        return result
+        # An image's free index was fixed only while the hypothesis on its sign stood.
+        return IndexedTheorem(result.general, result.facts, scope)
 
     def with_ranges(self, **sizes: str) -> IndexedTheorem:
         """The theorem with other names for its sizes or indices: `with_ranges(n="m", i="k", j="l")`."""
@@ -327,6 +349,32 @@ def _written(fact: Fact, polynomial: Expr) -> Fact:
     return fact if fact.polynomial is polynomial else rules.identity(fact, polynomial)
 
 
+def _equalities(values: Sequence[Any], known: Sequence[Given], scope: Scope) -> tuple[list[Given], Scope]:
+    """The equalities of `modulo`, each as it is already written if it is among the known hypotheses."""
+    reading = Reading(values, scope)
+    stated = [each for formula in reading.formulas for each in reading.hypotheses(*formula)]
+    reading.finish()
+    if not all(each.relation.is_equality for each in stated):
+        raise ValueError("modulo takes equalities, such as w_i^2 == w_i")
+    written = {meaning(each.assumed): each for each in known if stated and each.relation.is_equality}
+    return [written.get(meaning(each.assumed), each) for each in stated], reading.scope
+
+
+def _fitted(offered: Sequence[Fact], goal: Expr, zeros: Sequence[Given], scope: Scope) -> Fact:
+    """The fact whose polynomial is the goal, up to the zeros. If none is, the kernel will name a monomial."""
+    if not offered[1:] and not zeros:
+        return offered[0]
+    for fact in offered:
+        if (found := multiples(normal(goal - fact.polynomial), zeros, scope)) is not None:
+            return rules.add([fact, *found]) if found else fact
+    if zeros:
+        raise InvalidProof(
+            "no multiples of the equalities were found that turn the theorem into the claim: if there are "
+            "some, add each as assume(equality, times=...)"
+        )
+    return offered[0]
+
+
 def _operands(fact: Fact, rule: str) -> list[Fact]:
     """So that `a + b + c + ...` is one step, and no deep nest."""
     return fact.premises if fact.rule == rule and not fact.arguments.get("weights") else [fact]
@@ -355,7 +403,7 @@ def concluded(fact: Fact, parts: Sequence[IndexedTheorem] = (), scope: Scope | N
     )
 
 
-def for_all_sizes(result: Any) -> IndexedTheorem:
+def for_all_sizes(result: Any, scope: Scope | None = None) -> IndexedTheorem:
     """The result, which must be a theorem. An ordinary one is about plain variables."""
     if isinstance(result, IndexedTheorem):
         return result
@@ -363,4 +411,5 @@ def for_all_sizes(result: Any) -> IndexedTheorem:
         raise ValueError(f"the step {result.claim} is not proved, but {result.status}")
     statement = proved(result).statement
     general = IndexedStatement(statement.claim, tuple(map(Given, statement.given)))
-    return IndexedTheorem(general, [lifted(steps_of(result.fact))], Scope(symbols=result.symbols))
+    joined = Scope.joined([scope or Scope(), Scope(symbols=result.symbols)])
+    return IndexedTheorem(general, [lifted(steps_of(result.fact))], joined)

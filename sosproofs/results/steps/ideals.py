@@ -1,10 +1,11 @@
 """A polynomial as a sum of multiples of equalities, in as low a degree as can be found."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations, count
 from math import comb
+from typing import Any
 
-from flint import fmpq_mat, fmpq_mpoly
+from flint import fmpq, fmpq_mat, fmpq_mpoly
 
 from sosproofs.checker.grammar import polynomial_text
 from sosproofs.exact.polynomials import coefficients, degree, leading_monomial
@@ -45,6 +46,25 @@ def _divided(target: fmpq_mpoly, divisors: Sequence[fmpq_mpoly]) -> tuple[list[f
     return quotients, rest
 
 
+def weights_for(target: Mapping[Any, fmpq], parts: Sequence[Mapping[Any, fmpq]]) -> dict[int, fmpq] | None:
+    """Weights by place that combine the earliest possible parts into the target, or None if none do."""
+    columns = [*parts, target]
+    rows = {m: row for row, m in enumerate(dict.fromkeys(m for column in columns for m in column))}
+    matrix = fmpq_mat(len(rows), len(columns))
+    for place, column in enumerate(columns):
+        for monomial, value in column.items():
+            matrix[rows[monomial], place] = value
+    echelon, rank = matrix.rref()
+    weights, pivot = {}, 0
+    for row in range(rank):
+        pivot = next(place for place in count(pivot) if echelon[row, place])
+        if pivot == len(parts):
+            return None
+        if weight := echelon[row, len(parts)]:
+            weights[pivot] = weight
+    return weights
+
+
 def _solved(target: fmpq_mpoly, divisors: Sequence[fmpq_mpoly], limit: int) -> list[fmpq_mpoly] | None:
     """Multipliers whose multiples have degree at most `limit`, by linear algebra."""
     ring = target.context()
@@ -53,20 +73,13 @@ def _solved(target: fmpq_mpoly, divisors: Sequence[fmpq_mpoly], limit: int) -> l
         for index, divisor in enumerate(divisors)
         for exponents in monomials(ring.nvars(), limit - degree(divisor))
     ]
-    columns = [*(coefficients(divisors[index] * shift) for index, shift in shifts), coefficients(target)]
-    rows = {m: row for row, m in enumerate(dict.fromkeys(m for column in columns for m in column))}
-    matrix = fmpq_mat(len(rows), len(columns))
-    for place, column in enumerate(columns):
-        for monomial, value in column.items():
-            matrix[rows[monomial], place] = value
-    echelon, rank = matrix.rref()
-    result, pivot = [0 * target] * len(divisors), 0
-    for row in range(rank):
-        pivot = next(place for place in count(pivot) if echelon[row, place])
-        if pivot == len(shifts):
-            return None
-        index, shift = shifts[pivot]
-        result[index] = result[index] + shift * echelon[row, len(shifts)]
+    parts = [coefficients(divisors[index] * shift) for index, shift in shifts]
+    if (weights := weights_for(coefficients(target), parts)) is None:
+        return None
+    result = [0 * target] * len(divisors)
+    for place, weight in weights.items():
+        index, shift = shifts[place]
+        result[index] = result[index] + shift * weight
     return result
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import sympy
 
-from sosproofs.checker.indexed.grammar import letters
+from sosproofs.checker.indexed.grammar import Printer, letters
 from sosproofs.kernel.budget import metered
 from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.expression import MAX_DEPTH, Expr, nodes, variable_names
@@ -43,10 +43,11 @@ def statement_in(scope: Scope, claim: Relation, given: Iterable[Given]) -> Index
     """The statement, with those abbreviations of the scope that it uses."""
     hypotheses = tuple(dict.fromkeys(given))
     relations = [claim, *(each.relation for each in hypotheses)]
+    printer = Printer(scope.abbreviations.values())
     used = {
         node.name
         for node in nodes(side for r in relations for side in (r.left, r.right))
-        if node.kind == "named"
+        if node.kind == "named" and printer.is_defined(node)
     }
     return IndexedStatement(
         claim, hypotheses, tuple(t for name, t in scope.abbreviations.items() if name in used)
