@@ -6,6 +6,7 @@ polynomials unexpanded, so there is no peer.
 
 import harness  # isort: skip
 
+import runpy
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -16,7 +17,7 @@ import numpy as np
 import sosproofs as sos
 from sosproofs import lemmas
 
-SECONDS, MEGABYTES, FILE_MEGABYTES = 10, 1024, 5
+SECONDS, MEGABYTES, KILOBYTES = 10, 1024, 5_000
 
 CASES = {
     "Lemma 7, 20×40, d = 6": lambda draw: lemmas.moment_bounds(draw((20, 40)), 6, 0.05),
@@ -29,6 +30,16 @@ CASES = {
     "Lemma 7, 64×128, d = 6": lambda draw: lemmas.moment_bounds(draw((64, 128)), 6, 0.05),
 }
 
+chain = runpy.run_path(str(Path(__file__).parents[1] / "proofs" / "rebuild.py"))["chain"]
+LONG_HOLDER = "All sizes: Hölder, d = 4, s = 64"
+CASES |= {
+    "All sizes: σ-dictionary to Lemma 9, d = 4, k = 8": lambda _: [chain(4, 8), chain(4, 8, "holder")],
+    "All sizes: σ-dictionary to Lemma 9, d = 6, k = 12": lambda _: [chain(6, 12), chain(6, 12, "holder")],
+    LONG_HOLDER: lambda _: [lemmas.holder(None, 4, 64)],
+}
+# Seconds and kilobytes, where they are stricter.
+TARGETS = {LONG_HOLDER: (2, 200)}
+
 
 def measure(name, seed):
     theorems, building = harness.timed(CASES[name], np.random.default_rng(seed).standard_normal)
@@ -38,17 +49,18 @@ def measure(name, seed):
         for theorem in theorems:
             building += harness.timed(theorem.save, path)[1]
             checking += harness.timed(sos.check, path)[1]
-            size += path.stat().st_size / 10**6
+            size += path.stat().st_size / 1000
     memory = harness.peak_megabytes()
-    met = building + checking <= SECONDS and memory <= MEGABYTES and size <= FILE_MEGABYTES
-    return name, round(building, 2), round(checking, 2), round(memory), round(size, 2), "yes" if met else "NO"
+    seconds, kilobytes = TARGETS.get(name, (SECONDS, KILOBYTES))
+    met = building + checking <= seconds and memory <= MEGABYTES and size <= kilobytes
+    figures = round(building, 2), round(checking, 2), round(memory), round(size)
+    return name, *figures, f"{seconds} s, 1 GB, {kilobytes:,} kB", "yes" if met else "NO"
 
 
 def main():
     seed = harness.command_line(__doc__).parse_args().seed
-    print(f"Seed {seed}. Lemma 7 counts both halves together.\n")
-    target = f"Within {SECONDS} s, 1 GB, {FILE_MEGABYTES} MB"
-    header = ["Statement", "Build and save (s)", "Check (s)", "Memory (MB)", "Files (MB)", target]
+    print(f"Seed {seed}. Lemma 7 counts both halves together, and a chain both routes.\n")
+    header = ["Statement", "Build and save (s)", "Check (s)", "Memory (MB)", "Files (kB)", "Target", "Met"]
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         harness.print_table(header, pool.map(measure, CASES, [seed] * len(CASES)))
 

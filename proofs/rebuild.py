@@ -74,7 +74,46 @@ def _lemmas_at(size: str, A: list[list[int]], d: int, k: int, sampled: list[list
     return {f"{name}-{size}": entry for name, entry in table.items()}
 
 
+def chain(d: int, k: int, route: str = "direct") -> sos.Theorem:
+    """From the σ-dictionary condition, through Lemma 7, to Lemma 9, for every n and m."""
+    lemma7 = lemmas.moment_bounds(None, d).upper.restate(f"P - tau <= F{d}", modulo="U == 1")
+    lemma9 = lemmas.correlation(None, d, k, route=route)
+    steps = sos.AllSizes(lemma7, lemma9)
+    if route == "holder":
+        theorem = lemma9.using(sos.chain(steps.assume("theta <= P - tau"), lemma7))
+    else:
+        theorem = lemma9 + steps.evident("slope", given="rho >= 0") * lemma7
+        theorem = theorem.restate(f"F{k} >= slope*(P - tau - theta) + B")
+    return theorem.using(lemmas.sigma_dictionary(None))
+
+
+def _for_all_sizes(d: int, k: int) -> Table:
+    table: Table = {
+        "lemma7-lower": ("Lemma 7, lower half", lambda: lemmas.moment_bounds(None, d).lower),
+        "lemma7-upper": ("Lemma 7, sharp τ", lambda: lemmas.moment_bounds(None, d).upper),
+        "holder": ("Hölder, s = 16", lambda: lemmas.holder(None, d, 16)),
+        "lemma9": (f"Lemma 9, k = {k}", lambda: lemmas.correlation(None, d, k)),
+        "lemma9-holder": (
+            f"Lemma 9 through Hölder, k = {k}",
+            lambda: lemmas.correlation(None, d, k, route="holder"),
+        ),
+        "chain": (f"From σ-dictionary to Lemma 9, k = {k}", lambda: chain(d, k)),
+        "chain-holder": (
+            f"From σ-dictionary to Lemma 9 through Hölder, k = {k}",
+            lambda: chain(d, k, "holder"),
+        ),
+    }
+    return {
+        f"{name}-all-d{d}": (f"{description}, d = {d}, all sizes", build)
+        for name, (description, build) in table.items()
+    }
+
+
 LEMMAS: Table = {
+    **_for_all_sizes(4, 8),
+    **_for_all_sizes(6, 12),
+    "sigma-all": ("σ-dictionary condition, all sizes", lambda: lemmas.sigma_dictionary(None)),
+    "cauchy-schwarz-all": ("Cauchy–Schwarz, all sizes", lambda: lemmas.cauchy_schwarz(None)),
     **_lemmas_at("small", SMALL, 4, 8, SMALL),
     **_lemmas_at("medium", MEDIUM, 6, 24, SAMPLED),
     "sigma-refuted": ("σ = 19/10 is too small, 2×3", lambda: lemmas.sigma_dictionary(SMALL, "19/10")),
@@ -120,8 +159,9 @@ PROOFS: Table = {**LEMMAS, **CLASSICS}
 HEADER = """# Saved certificates
 
 Check them with `sosproofs check proofs/`. Rebuild them, and this index, with `python proofs/rebuild.py`.
-A file's `"claim"` and `"given"` say exactly what it asserts, which is the statement at one size only.
-The lemmas are stated in [docs/lemmas.md](../docs/lemmas.md). Here they have φ = 1/10 and θ = 9/10.
+A file's `"claim"` and `"given"` say exactly what it asserts, with the abbreviations in `"where"`.
+The lemmas are stated in [docs/lemmas.md](../docs/lemmas.md). For all sizes their constants are symbolic, and
+otherwise φ = 1/10 and θ = 9/10.
 
 | File | Statement | Status | Degree |
 |---|---|---|---|

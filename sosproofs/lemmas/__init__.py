@@ -1,7 +1,7 @@
 """The lemmas behind sum-of-squares dictionary learning, as checked proofs built without a solver.
 
 `A` is n×m, and its columns give the directions of the unit atoms a_i. `F_k` is `Σ ⟨a_i,u⟩^k`.
-Each call proves its lemma at the parameters given, not for all parameters at once.
+Each call proves its lemma at the parameters given. `None` for a size, or for A, means every size.
 """
 
 from sosproofs.lemmas.codes import Niceness, code_moments, niceness, standard_moments

@@ -1,17 +1,22 @@
 """Lemma 9: a pseudo-distribution on the sphere with large F_d is correlated with some atom."""
 
+from functools import partial
 from math import log10
 from typing import Any
 
+import sympy
 from flint import fmpq
 
 from sosproofs.lemmas.dictionary import read_dictionary
 from sosproofs.lemmas.elementary import am_gm, power_monotonicity
-from sosproofs.lemmas.hoelder import holder_in
+from sosproofs.lemmas.every_size import IndexedLemma, notation, parameter
+from sosproofs.lemmas.hoelder import holder_for_every_size, holder_in
 from sosproofs.lemmas.lemma import Lemma, Squares
-from sosproofs.lemmas.parameters import even, positive
-from sosproofs.results.building import assume, at_least, at_most, equal
+from sosproofs.lemmas.parameters import even, positive, read_sigma
+from sosproofs.results.building import assume, at_least, at_most, chain, equal
+from sosproofs.results.indexed.building import AllSizes
 from sosproofs.results.theorem import Theorem
+from sosproofs.syntax.symbolic import rational
 
 # B is stationary at the best ρ, so rounding ρ to this many digits costs B about twice as many.
 RHO_DIGITS = 7
@@ -65,8 +70,35 @@ def _through_holder(
     return theorem, {"bound": B / len(generic.z)}
 
 
+def _for_every_dictionary(d: int, k: int, theta: Any, sigma: Any, rho: Any, route: str) -> Lemma:
+    """The same two arguments, with sums over an index."""
+    p, q, s, m = d // 2 - 1, k // 2 - 1, k // (d - 2), sympy.Symbol("m")
+    steps = notation([2, d, k])
+    frame = steps.assume(f"F2 <= {sigma}*U") + steps.assume("U == 1", times=-sigma)
+    frame = frame.restate(f"F2 <= {sigma}")
+    if route == "holder":
+        power = steps.lemma(power_monotonicity(s))
+        links = [
+            power.substitute(f=theta, g=f"F{d}"),
+            holder_for_every_size(d, s),
+            (power.substitute(f=steps.evident("F2"), g=sigma).using(frame) * steps.evident(f"F{k}")).restate(
+                f"F2^{s}*F{k} <= {sigma**s}*F{k}"
+            ),
+        ]
+        bound = (theta / sigma) ** s / m
+        return IndexedLemma(steps.lemma(chain(links)), sigma=sigma, theta=theta, bound=bound)
+    slope, toll = rational(fmpq(q, p)) * rho ** (q - p), rational(fmpq(q - p, p)) * rho**q
+    steps = AllSizes(frame, f"`slope` := {slope}", f"B := `slope`*{theta} - ({toll * sigma})")
+    sign = steps.evident(rho) if rho.is_number else steps.assume("rho >= 0")
+    tangent = steps.lemma(am_gm(p, q - p)).substitute(x=steps.square("v_k"), y=sign)
+    theorem = ((q - p) * sign**q * frame + (steps.square("v_k") * tangent).sum_over("k")) / p
+    theorem = theorem.restate(f"F{k} >= `slope`*(F{d} - {theta}) + B")
+    bound = (slope * theta - toll * sigma) / m
+    return IndexedLemma(theorem, sigma=sigma, theta=theta, rho=rho, slope=slope, bound=bound)
+
+
 def correlation(
-    A: Any, d: int, k: int, theta: Any, sigma: Any = None, *, rho: Any = None, route: str = "direct"
+    A: Any, d: int, k: int, theta: Any = None, sigma: Any = None, *, rho: Any = None, route: str = "direct"
 ) -> Lemma:
     """Lemma 9: `F_k >= slope·(F_d − θ) + B` given `‖u‖² == 1`, in degree k, where `F_k = Σ ⟨a_i,u⟩^k`.
 
@@ -76,16 +108,26 @@ def correlation(
 
     `route="holder"` follows the lecture notes: `F_k >= (θ/σ)^s` for s = k/(d−2), in degree ds, given
     `‖u‖² == 1` and the constraint `θ <= F_d`. Both routes have `.sigma`, `.theta` and `.bound`.
+
+    With None for A it holds for every n and m, given `F2 <= σU`. A θ or σ that is left out then stays
+    symbolic, and so does ρ unless both are numbers. The route through Hölder states `θ^s <= σ^s·F_k`.
     """
     d = even(d, "d")
     if route not in ROUTES:
         raise ValueError(f"route must be 'direct' or 'holder', not {route!r}")
-    k, theta = even(k, "k", d if route == "direct" else d - 2), positive(theta, "theta")
+    k = even(k, "k", d if route == "direct" else d - 2)
     if route == "holder" and k % (d - 2):
         raise ValueError(f"k must be a multiple of d − 2 = {d - 2} for the route through Hölder, not {k}")
     if route == "holder" and rho is not None:
         raise ValueError("rho belongs to the direct route only")
-    dictionary = read_dictionary(A)
+    if A is None:
+        theta = parameter(theta, "theta", partial(positive, name="theta"))
+        sigma = parameter(sigma, "sigma", read_sigma)
+        if rho is None and (theta / sigma).is_number:
+            rho = _root_below(positive(theta / sigma, "theta/sigma"), d // 2 - 1)
+        rho = parameter(rho, "rho", partial(positive, name="rho"))
+        return _for_every_dictionary(d, k, theta, sigma, rho, route)
+    theta, dictionary = positive(theta, "theta"), read_dictionary(A)
     sigma, condition = dictionary.condition(sigma)
     generic = Squares(dictionary.m)
     if route == "holder":

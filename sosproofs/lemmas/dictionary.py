@@ -21,8 +21,9 @@ from sosproofs.exact.matrices import (
 from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.expression import Expr, combination, substitute, total, variable
 from sosproofs.kernel.statement import Relation, Statement
+from sosproofs.lemmas.every_size import IndexedLemma, notation, parameter
 from sosproofs.lemmas.lemma import MAX_ATOMS, Lemma, Squares, add_up, indexed, power_sum
-from sosproofs.lemmas.parameters import exact_entry, positive, table, whole
+from sosproofs.lemmas.parameters import exact_entry, positive, read_sigma, table, whole
 from sosproofs.results.base import Refutation
 from sosproofs.results.building import assume, at_most, gram, square
 from sosproofs.results.theorem import Theorem
@@ -90,9 +91,7 @@ class UnknownDictionary(Dictionary):
     def condition(self, sigma: Any) -> tuple[fmpq, Theorem]:
         if sigma is None:
             raise ValueError("sigma must be given when the dictionary is unknown")
-        value = positive(sigma, "sigma")
-        if value < 1:
-            raise ValueError(f"sigma must be at least 1, since the atoms have length 1, not {sigma}")
+        value = read_sigma(sigma)
         return value, assume(self.bounded_by(value))
 
 
@@ -186,6 +185,16 @@ class KnownDictionary(Dictionary):
         )
 
 
+def _for_every_dictionary(sigma: Any) -> Lemma:
+    """A matrix is positive semidefinite exactly when it is CCᵀ for some real square C."""
+    steps = notation([2])
+    gram_matrix = f"sum_k(A[i,k]*A[j,k]) + sum_h(C[i,h]*C[j,h]) == {sigma}*[i==j]"
+    products = steps.assume("v_k == sum_i(A[i,k]*u_i)", times="-v_k - sum_i(A[i,k]*u_i)").sum_over("k")
+    form = steps.assume(gram_matrix, times="-u_i*u_j").sum_over("i, j")
+    theorem = products + form + steps.evident("sum_h(sum_i(C[i,h]*u_i)^2)")
+    return IndexedLemma(theorem.restate(f"F2 <= {sigma}*U"), sigma=sigma)
+
+
 def read_dictionary(A: Any) -> Dictionary:
     return A if isinstance(A, Dictionary) else KnownDictionary(A)
 
@@ -195,7 +204,11 @@ def sigma_dictionary(A: Any, sigma: Any = None) -> Lemma | Refutation:
 
     By default `.sigma` is the top eigenvalue of AAᵀ: exactly, if that is a simple fraction, and otherwise
     rounded up to seven digits. A smaller `sigma` is refuted by an integer vector.
+
+    With None for A it is `F2 <= σU` for every n and m, given `v = Aᵀu` and `AAᵀ + CCᵀ = σI` for some C.
     """
+    if A is None:
+        return _for_every_dictionary(parameter(sigma, "sigma", read_sigma))
     dictionary = read_dictionary(A)
     if sigma is None or not isinstance(dictionary, KnownDictionary):
         value, theorem = dictionary.condition(sigma)

@@ -12,6 +12,7 @@ from sosproofs.lemmas.lemma import indexed, power_sum
 from sosproofs.lemmas.parameters import whole
 from sosproofs.results.base import Result
 from sosproofs.results.building import assume, at_most, evident, square
+from sosproofs.results.indexed.building import AllSizes
 from sosproofs.results.theorem import TRIVIAL, Theorem
 from sosproofs.syntax.reading import several
 
@@ -45,8 +46,14 @@ def power_monotonicity(s: int) -> Theorem:
     return (cofactor * gap).restate(at_most(f**s, g**s))
 
 
-def cauchy_schwarz(n: int) -> Theorem:
-    """`(Σ a_i·b_i)² <= (Σ a_i²)·(Σ b_i²)` in a_1..a_n and b_1..b_n, in degree 4, by Lagrange's identity."""
+def cauchy_schwarz(n: int | None) -> Theorem:
+    """`(Σ a_i·b_i)² <= (Σ a_i²)·(Σ b_i²)` in a_1..a_n and b_1..b_n, in degree 4, by Lagrange's identity.
+
+    None means every n.
+    """
+    if n is None:
+        lagrange = AllSizes().square("a_i*b_j - a_j*b_i").sum_over("i, j") / 2
+        return lagrange.restate("sum(a_i*b_i)^2 <= sum(a_i^2)*sum(b_i^2)")
     n = whole(n, "n", 1, MAX_COORDINATES)
     a, b = indexed("a", n), indexed("b", n)
     minors = (square(a[i] * b[j] - a[j] * b[i]) for i, j in combinations(range(n), 2))

@@ -59,6 +59,12 @@ def positive(value: Any, name: str) -> fmpq:
     return number
 
 
+def read_sigma(value: Any) -> fmpq:
+    if (sigma := positive(value, "sigma")) < 1:
+        raise ValueError(f"sigma must be at least 1, since the atoms have length 1, not {_shown(value)}")
+    return sigma
+
+
 def read_phi(value: Any, zero_allowed: bool = False) -> fmpq:
     phi = scalar(value, "phi")
     if not 0 <= phi <= 1 or not (phi or zero_allowed):

@@ -10,7 +10,7 @@ def test_the_saved_lemmas_and_their_index_are_up_to_date(tmp_path):
     script["rebuild"](tmp_path, script["LEMMAS"])
     for name in script["LEMMAS"]:
         fresh, saved = (json.loads((folder / f"{name}.json").read_bytes()) for folder in (tmp_path, PROOFS))
-        assert (fresh["claim"], fresh["given"]) == (saved["claim"], saved["given"]), name
+        assert all(fresh.get(field) == saved.get(field) for field in ("claim", "given", "where")), name
     fresh, saved = ((folder / "README.md").read_bytes().splitlines() for folder in (tmp_path, PROOFS))
     assert set(fresh) <= set(saved)
     assert {path.stem for path in PROOFS.glob("*.json")} == set(script["PROOFS"])

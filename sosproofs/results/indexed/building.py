@@ -1,6 +1,6 @@
 """The first steps of a proof for all sizes by hand. `IndexedTheorem` has the ways to go on from them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
@@ -15,15 +15,21 @@ from sosproofs.results.steps.hypotheses import QUOTED_LENGTH
 from sosproofs.syntax.indexed.reading import Reading, statement_in
 from sosproofs.syntax.indexed.scope import Scope
 from sosproofs.syntax.notation import abridged
+from sosproofs.syntax.reading import several
 
 
-def _evident(term: Expr, scope: Scope) -> Fact:
+def _evident(term: Expr, assumed: Sequence[IndexedTheorem], scope: Scope) -> Fact:
+    fixed = {index for theorem in assumed for index in theorem.general.fixed}
+
     def power(base: Expr, exponent: int) -> Fact:
         half, odd = divmod(exponent, 2)
         factors = [*([rules.square(base**half)] if half else []), *([nonnegative(base)] if odd else [])]
         return rules.multiply(factors) if factors[1:] else factors[0]
 
     def derived(node: Expr) -> Fact:
+        wanted = rules.Universal(node, ">=", tuple(sorted(i for i in terms.free(node) if i not in fixed)))
+        if known := next(filter(None, (theorem._proof_of(wanted) for theorem in assumed)), None):
+            return known
         if node.kind == "product":
             factors = [*map(power, node.children, node.numbers)]
             return factors[0] if len(factors) == 1 else rules.multiply(factors)
@@ -40,7 +46,7 @@ def _evident(term: Expr, scope: Scope) -> Fact:
         if node.kind in ("size", "reciprocal"):
             return rules.sum_over(rules.square(ONE if node.kind == "size" else node), [f"i:{node.name}"])
         text = abridged(Printer(scope.abbreviations.values()).term(node), QUOTED_LENGTH)
-        raise ValueError(f"{text} is not evidently nonnegative: use prove, or assume it")
+        raise ValueError(f"{text} is not evidently nonnegative: use prove, or if it is a hypothesis, give it")
 
     @cache
     def nonnegative(node: Expr) -> Fact:
@@ -76,10 +82,11 @@ class AllSizes:
         reading = Reading([base], self.scope)
         return concluded(rules.square(reading.only_term()), scope=reading.scope)
 
-    def evident(self, value: Any) -> IndexedTheorem:
-        """`value >= 0`, where it is written with sums, means, products, even powers, sizes and brackets."""
-        reading = Reading([value], self.scope)
-        return concluded(_evident(reading.only_term(), reading.scope), scope=reading.scope)
+    def evident(self, value: Any, given: Any = None) -> IndexedTheorem:
+        """`value >= 0`, where it is written with sums, means, products, even powers, sizes and brackets,
+        and with the polynomials of the `given` inequalities."""
+        reading, assumed = Reading([value], self.scope), [*map(self.assume, several(given))]
+        return concluded(_evident(reading.only_term(), assumed, reading.scope), assumed, reading.scope)
 
     def gram(self, basis: Iterable[Any], matrix: Any) -> IndexedTheorem:
         """`bᵀQb >= 0` for the terms b, and a symmetric positive semidefinite rational matrix Q."""

@@ -74,6 +74,7 @@ def test_substituting_drops_true_numerical_hypotheses_and_stale_abbreviations():
 
 def test_evident_terms():
     assert replayed(S.evident("U^3/m + n*mean((x_i - 1)^2) + sum_{i!=j}(x_i^2*x_j^4) + 1"))
+    assert replayed(S.evident("c^3*sum_{i,j}(w_i*w_j*(1 - w_j))", given=["c >= 0", "w_i >= 0", "w_i <= 1"]))
     for term in "sum(x_i^3)", "U - 1":
         with pytest.raises(ValueError, match="not evidently nonnegative"):
             S.evident(term)
