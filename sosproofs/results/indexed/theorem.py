@@ -82,6 +82,9 @@ class IndexedTheorem(IndexedAnswer, Theorem):
         """The fact whose polynomial is written as the claim's. Of `a == b`, that is `a - b >= 0`."""
         return _written(self.facts[0], self.general.claim.polynomial)
 
+    def _as_goals(self) -> list[Fact]:
+        return [*map(_written, self.facts, self.general.goals)]
+
     def at(self, **numbers: int) -> Theorem:
         """The ordinary theorem at these sizes and values of the free indices, in variables such as x_1."""
         general = self.general
@@ -201,7 +204,7 @@ class IndexedTheorem(IndexedAnswer, Theorem):
         general = statement_in(scope, Relation(sides[0], operator, sides[-1]), _given(links))
         # An equality's first fact is its direction >=, and its last is <=.
         places = {">=": [0], "<=": [-1], "==": [0, -1]}[operator]
-        facts = [rules.add([link.facts[place] for link in links]) for place in places]
+        facts = [rules.add([link._as_goals()[place] for link in links]) for place in places]
         return IndexedTheorem(general, facts, scope)
 
     def substitute(self, images: Mapping[Any, Any] | None = None, /, **named: Any) -> IndexedTheorem:
@@ -289,7 +292,7 @@ class IndexedTheorem(IndexedAnswer, Theorem):
         if len(kept) == len(self.general.given):
             return None
         facts = []
-        for fact in self.facts:
+        for fact in self._as_goals():
             for assumed, _ in rules.uses(fact):
                 if (proof := lemma._proof_of(assumed)) is not None:
                     fact = rules.discharge(fact, proof, assumed.indices)
