@@ -99,6 +99,13 @@ def test_atoms_are_grown_where_the_moments_show_no_count():
     assert_right(planted.atoms, fit(planted.samples))
 
 
+def test_a_spare_atom_does_not_spoil_the_others():
+    atoms, samples = SOLVABLE["coloured noise"]
+    with pytest.warns(RecoveryWarning, match="show 5, not 6"):
+        model = fit(samples, 6)
+    assert matched_correlations(atoms, model.components_).min() > 0.97
+
+
 def test_a_sum_of_atoms_with_sign_codes_is_no_atom():
     planted = make_planted(6, 9, 20_000, random_state=2)
     assert_right(planted.atoms, fit(planted.samples, seed=2))

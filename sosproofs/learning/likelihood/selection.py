@@ -101,9 +101,14 @@ class Selection:
         if self._square_wins(sparse):
             return self._separation.estimate
         estimate = self._sparse_estimate(sparse, proposal)
-        # A higher likelihood is worth nothing from atoms that a refit does not find again.
-        replaceable = len(sparse) <= self.frame.dimension and self.count in (None, len(sparse))
-        return self._separation.estimate if replaceable and estimate.errors.max() > MAX_ERROR else estimate
+        if self.overcomplete or len(sparse) > self.frame.dimension:
+            return estimate
+        # A higher likelihood is worth nothing from atoms that a refit does not find again. Those
+        # that only make up a given count are not held against the model.
+        own = estimate
+        if len(estimate.atoms) != len(sparse):
+            own = sparse_estimate(sparse, self.frame, proposal, len(sparse), self.rng)
+        return self._separation.estimate if own.errors.max() > MAX_ERROR else estimate
 
     def _is_plain(self, sparse: Sparse, proposal: Proposal) -> bool:
         """Whether the better model is so plainly right that the moments could add nothing."""
