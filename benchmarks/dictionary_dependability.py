@@ -90,7 +90,8 @@ def periodicity(sources):
 
 def foetal_rows(path, seeds):
     channels = np.loadtxt(path)[:, 1:]
-    for title, model in zip(COLUMNS, (TensorDictionaryLearning(), TensorDictionaryLearning(8), FastICA(8))):
+    models = [TensorDictionaryLearning(count, verbose=False) for count in (None, 8)]
+    for title, model in zip(COLUMNS, [*models, FastICA(8)]):
         values = [periodicity(model.set_params(random_state=seed).fit_transform(channels)) for seed in seeds]
         yield title, f"{min(values):.2f} to {max(values):.2f}"
 
