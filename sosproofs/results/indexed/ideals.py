@@ -10,7 +10,9 @@ from itertools import chain, count
 from math import prod
 from typing import NamedTuple
 
-from sosproofs.kernel.expression import ONE, Expr
+from flint import fmpq
+
+from sosproofs.kernel.expression import ONE, Expr, combination
 from sosproofs.kernel.indexed import rules, terms
 from sosproofs.kernel.indexed.normal import Monomial, Polynomial, normal
 from sosproofs.kernel.indexed.statement import Given
@@ -99,9 +101,9 @@ class _Multiple(NamedTuple):
     at: tuple[Index, ...]
     summed: tuple[Index, ...]
 
-    def fact(self, weight: Expr = ONE) -> Fact:
+    def fact(self) -> Fact:
         polynomial, indices = self.equality.relation.polynomial, self.equality.indices
-        step = rules.equality(polynomial, weight * self.multiplier, indices, self.at)
+        step = rules.equality(polynomial, self.multiplier, indices, self.at)
         return rules.sum_over(step, self.summed) if self.summed else step
 
 
@@ -156,6 +158,14 @@ def _generations(
             return
 
 
+def _gathered(weighted: Sequence[tuple[fmpq, _Multiple]]) -> list[Fact]:
+    """One step for all the multiples that differ only in their multipliers."""
+    groups: dict[_Multiple, list[tuple[fmpq, Expr]]] = {}
+    for weight, multiple in weighted:
+        groups.setdefault(multiple._replace(multiplier=ONE), []).append((weight, multiple.multiplier))
+    return [shared._replace(multiplier=combination(parts)).fact() for shared, parts in groups.items()]
+
+
 def multiples(target: Polynomial, equalities: Sequence[Given], scope: Scope) -> list[Fact] | None:
     """Facts from the equalities whose polynomials add up to the target, or None if none are found."""
     if not target or not equalities:
@@ -164,5 +174,5 @@ def multiples(target: Polynomial, equalities: Sequence[Given], scope: Scope) -> 
     for degree in range(least, least + MAX_EXCESS_DEGREE + 1):
         for found in _generations(target, equalities, scope, degree):
             if (weights := weights_for(target, [polynomial for polynomial, _ in found])) is not None:
-                return [found[place][1].fact(ONE * weight) for place, weight in weights.items()]
+                return _gathered([(weight, found[place][1]) for place, weight in weights.items()])
     return None
