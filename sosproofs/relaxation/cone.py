@@ -102,6 +102,14 @@ class Block:
         )
 
 
+def composed(first: Any, second: Any) -> Any:
+    """The product of two sparse matrices, without the entries that are left by roundoff alone."""
+    matrix = first @ second
+    matrix = matrix.multiply(abs(matrix) > CANCELLATION * (abs(first) @ abs(second))).tocsr()
+    matrix.eliminate_zeros()
+    return matrix
+
+
 def _lifting(blocks: Sequence[Block]) -> Any:
     """The sparse map from matrices over the blocks' monomials to matrices over their bases."""
     starts = block_starts([block.order for block in blocks])

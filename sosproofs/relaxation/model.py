@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from flint import fmpq, fmpq_mpoly_ctx
+from flint import fmpq
 from scipy import sparse
 
 from sosproofs.exact.numbers import approximate, exact
@@ -26,9 +26,9 @@ from sosproofs.exact.polynomials import (
 )
 from sosproofs.exact.recognition import decimal_below
 from sosproofs.kernel.errors import TooLarge
-from sosproofs.relaxation.cone import CANCELLATION, Block, Cone, Gram, Interior, Role
+from sosproofs.relaxation.cone import Block, Cone, Gram, Interior, Role, composed
 from sosproofs.relaxation.derivation import Term, terms_of
-from sosproofs.relaxation.quotient import Labelled, Quotient
+from sosproofs.relaxation.quotient import VECTORS, Labelled, Quotient
 from sosproofs.relaxation.rounding.facial_reduction import FacialReduction
 from sosproofs.relaxation.rounding.margin import MAX_DENSE_WORK, TOLERANCE
 from sosproofs.relaxation.rounding.pivots import independent_conditions, leading_columns, unit_columns
@@ -47,9 +47,7 @@ RUNAWAY = 1e7
 # A row that no block supplies binds the unknowns alone, so it is preferred as a pivot by this factor.
 PIVOT_PREFERENCE = 1e4
 
-# FLINT has no sparse vectors, so a vector over the rows is stored as a polynomial: exponent k for row k.
-_VECTORS = fmpq_mpoly_ctx.get(("row", 1), "deglex")
-_OBJECTIVE_ROW = _VECTORS.constant(1)
+_OBJECTIVE_ROW = VECTORS.constant(1)
 
 # A constraint's position, and one of its monomials.
 Row = tuple[int, Monomial]
@@ -185,12 +183,12 @@ class Model:
         self._centre: tuple[fmpq, list[Array]] | None = None
         self._last_cones: tuple[list[Block], list[Cone]] | None = None
         self.blocks = [replace(b, sector=k) for k, own in enumerate(constraints) for b in own.blocks]
-        weights = Affine(_VECTORS.constant(0), {u: _OBJECTIVE_ROW * w for u, w in objective.items()})
+        weights = Affine(VECTORS.constant(0), {u: _OBJECTIVE_ROW * w for u, w in objective.items()})
         polynomials = [own.polynomial.map(own.quotient.normal_form) for own in constraints]
         *self._scales, self._objective_scale = _scales([*polynomials, weights])
         polynomials = [p.times(1 / s) for p, s in zip(polynomials, self._scales)]
         self._rows = self._numbered(polynomials)
-        self._known = add_up(_VECTORS, (self.vector(k, p.known) for k, p in enumerate(polynomials)))
+        self._known = add_up(VECTORS, (self.vector(k, p.known) for k, p in enumerate(polynomials)))
         self._columns = {unknown: part / self._objective_scale for unknown, part in weights.parts.items()}
         for k, polynomial in enumerate(polynomials):
             for unknown, part in polynomial.parts.items():
@@ -237,11 +235,11 @@ class Model:
     def vector(self, constraint: int, polynomial: Polynomial) -> Polynomial:
         """The polynomial's coefficients, in that constraint's rows."""
         terms = self.constraints[constraint].quotient.terms(polynomial)
-        return _VECTORS.from_dict({(self._rows[constraint, m],): x for m, x in terms.items()})
+        return VECTORS.from_dict({(self._rows[constraint, m],): x for m, x in terms.items()})
 
     def _eliminating(self, *free: Polynomial) -> Quotient:
         relations = [*((None, vector) for vector in free), *self._columns.items()]
-        return Quotient(_VECTORS, relations, Group({(0,): ()}), self.deadline)
+        return Quotient(VECTORS, relations, Group({(0,): ()}), self.deadline)
 
     @cached_property
     def _with_objective(self) -> Quotient:
@@ -257,9 +255,7 @@ class Model:
         standard, reduction = quotient.coordinates(rows)
         known = [sparse.csr_matrix(np.array([[approximate(x) for x in form.values()]])) for form in forms]
         own = sparse.block_diag([*known, *(cone.matrix for cone in cones)], format="csr")
-        matrix = own @ reduction
-        matrix = matrix.multiply(abs(matrix) > CANCELLATION * (abs(own) @ abs(reduction))).tocsr()
-        matrix.eliminate_zeros()
+        matrix = composed(own, reduction)
         kept = [*claims, *(block for cone in cones for block in cone.blocks)]
         return _Product(kept, quotient, Role.DENOMINATOR, standard, matrix, self)
 
@@ -285,7 +281,7 @@ class Model:
             k, i, j = entries[lower[pivot]]
             form = blocks[k].basis[i] * blocks[k].basis[j] * (1 + (i != j))
             effects.append(((k, i, j), interior.cone.image(blocks[k], form) * factor))
-        supplied = Quotient(_VECTORS, effects, Group({(0,): ()}), self.deadline)
+        supplied = Quotient(VECTORS, effects, Group({(0,): ()}), self.deadline)
         return short_values(values, self._columns, interior.grams[1:], supplied, self.deadline)
 
     def _certificate(self, interior: Interior, known: Polynomial, goal: fmpq | None) -> Certificate | None:
@@ -300,7 +296,7 @@ class Model:
         if goal is not None and len(self._columns) == 1 and all(self.objective.values()):
             weights = {unknown: goal / weight for unknown, weight in self.objective.items()}
         else:
-            weights = interior.cone.quotient.span.express(add_up(_VECTORS, images) * factor - known)
+            weights = interior.cone.quotient.span.express(add_up(VECTORS, images) * factor - known)
         if weights is None:
             return None
         values = {unknown: weights.get(unknown, fmpq(0)) for unknown in self._columns}

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpq_mpoly_ctx
 from scipy import sparse
 
 from sosproofs.exact.numbers import approximate
@@ -24,6 +24,9 @@ from sosproofs.relaxation.structure.symmetry import Group
 from sosproofs.sdp import Deadline
 
 Labelled = tuple[Hashable, Polynomial]
+
+# FLINT has no sparse vectors, so a vector over some rows is stored as a polynomial: exponent k for row k.
+VECTORS = fmpq_mpoly_ctx.get(("row", 1), "deglex")
 
 
 class Span:

@@ -24,7 +24,7 @@ from sosproofs.syntax.tokens import asks_for_squares
 
 # However short the limit, input of ordinary length is read, so that its faults are reported.
 MIN_READING_SECONDS = 0.5
-_NOT_SQUARES = (
+NOT_SQUARES = (
     "The inequality is true, but ≼ and ≽ claim a sum of squares, and the proof that was found divides or "
     "argues by cases. Pass degree to look only for sums of squares, or write <= or >=."
 )
@@ -76,7 +76,7 @@ def ask(
         return Unread(partial(read_sentence, claim, items))
     answer = decide(sentence, symbols)
     if isinstance(answer, Theorem) and answer.uses_denominator and asks_for_squares(claim):
-        return undecided(sentence, _NOT_SQUARES, symbols)
+        return undecided(sentence, NOT_SQUARES, symbols)
     if isinstance(answer, Refutation):
         texts = [item for item in [claim, *items] if isinstance(item, str)]
         point = answer.tower if isinstance(answer, SentenceRefutation) else answer.coordinates

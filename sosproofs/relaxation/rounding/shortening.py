@@ -48,7 +48,7 @@ def _length(interior: Interior) -> float:
     for block, gram in zip(interior.blocks, interior.grams):
         for weight, row in eliminate(gram):
             base = add_up(
-                interior.cone.quotient.ring, (element * entry for element, entry in zip(block.basis, row))
+                block.multiplier.context(), (element * entry for element, entry in zip(block.basis, row))
             )
             bits = sum(number.height_bits() for number in (weight, *base.coeffs()))
             total += SQUARE_COST + len(block.hypotheses) + len(base) + bits / 8

@@ -20,6 +20,23 @@ Permutation = tuple[int, ...]
 T = TypeVar("T")
 
 
+class ParitySpan:
+    """The span of some vectors modulo two, each stored as the bits of an integer."""
+
+    def __init__(self, parities: Iterable[int]) -> None:
+        self._echelon: list[int] = []
+        for parity in sorted(set(parities)):
+            if reduced := self.reduced(parity):
+                self._echelon = sorted([*self._echelon, reduced], reverse=True)
+
+    def reduced(self, parity: int) -> int:
+        """The same for two vectors whose difference lies in the span."""
+        for row in self._echelon:
+            if (reduced := parity ^ row) < parity:
+                parity = reduced
+        return parity
+
+
 class SignClasses:
     """Classes of monomials that change sign together under every sign flip that keeps the problem.
 
@@ -32,23 +49,10 @@ class SignClasses:
         for index in range(1 + len(problem.g), len(supports)):
             supports[index] = supports[index] - supports[index][0]
         packed = np.packbits(np.vstack(supports) & 1, axis=1, bitorder="little")
-        self._echelon: list[int] = []
-        for parity in sorted({int.from_bytes(row.tobytes(), "little") for row in packed}):
-            if reduced := self._reduce(parity):
-                self._echelon = sorted([*self._echelon, reduced], reverse=True)
-
-    @staticmethod
-    def _parity(monomial: Monomial) -> int:
-        return sum([1 << index for index, power in enumerate(monomial) if power & 1])
-
-    def _reduce(self, parity: int) -> int:
-        for row in self._echelon:
-            if (reduced := parity ^ row) < parity:
-                parity = reduced
-        return parity
+        self._span = ParitySpan(int.from_bytes(row.tobytes(), "little") for row in packed)
 
     def label(self, monomial: Monomial) -> int:
-        return self._reduce(self._parity(monomial))
+        return self._span.reduced(sum([1 << index for index, power in enumerate(monomial) if power & 1]))
 
 
 def act(permutation: Permutation, items: tuple[T, ...]) -> tuple[T, ...]:

@@ -1,9 +1,9 @@
 """Explicit arrays that break a statement about all sizes."""
 
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import product
+from itertools import islice, product
 from math import prod
 
 from flint import fmpq
@@ -16,6 +16,8 @@ from sosproofs.kernel.indexed.terms import BINDERS, Array, range_of
 from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.results.indexed.answers import IndexedRefutation
 from sosproofs.sdp import Deadline, OutOfTime
+from sosproofs.search.all_sizes.problem import Problem
+from sosproofs.search.all_sizes.samples import Sample
 from sosproofs.search.points.minima import Refuted
 from sosproofs.search.strategy import Search
 
@@ -25,6 +27,7 @@ LONG_SIZES = (5, 6, 7, 8, 9, 10, 11, 13, 17, 26, 51, 101, 257, 1001)
 MAX_TERMS = 20_000
 POINTS_PER_INSTANCE = 40
 SEARCH_SHARE = 0.3
+MAX_SHORTENED = 8
 
 Sizes = Mapping[str, int]
 Place = Callable[[Sequence[int]], Sequence[int]]
@@ -127,6 +130,38 @@ def among_patterns(
                 if (found := _Arrays(statement, chosen, values, pattern).sampled()) is not None:
                     return found
     return None
+
+
+def _written_out(statement: IndexedStatement, sample: Sample) -> IndexedRefutation:
+    parts = {
+        size: [k for k, length in enumerate(own) for _ in range(length)]
+        for size, own in sample.lengths.items()
+    }
+    instance = Instance(sizes := {size: len(own) for size, own in parts.items()})
+    values = {index: 1 + parts[range_of(index)].index(part) for index, part in sample.free.items()}
+    point = {
+        entry_name(name, place): sample.entries(name)[tuple(parts[s][k - 1] for s, k in zip(shape, place))]
+        for name, shape in statement.shapes.items()
+        for place in instance.places(shape)
+    }
+    return IndexedRefutation(statement, sizes, values, point)
+
+
+def among_samples(
+    problems: Iterable[Problem], samples: Sequence[Sample], deadline: Deadline
+) -> IndexedRefutation | None:
+    """The shortest of the samples that break a claim, made shorter still. No program is solved."""
+    with suppress(OutOfTime, TooLarge), deadline.share(SEARCH_SHARE).enforced():
+        for problem in problems:
+            breaking = islice((s for s in sorted(samples, key=_length) if s.breaks(problem)), MAX_SHORTENED)
+            if shortened := [sample.shortened(problem) for sample in breaking]:
+                with deadline.enforced():
+                    return _written_out(problem.statement, min(shortened, key=_length))
+    return None
+
+
+def _length(sample: Sample) -> int:
+    return sum(map(sum, sample.lengths.values()))
 
 
 def among_small_arrays(statement: IndexedStatement, deadline: Deadline) -> IndexedRefutation | None:

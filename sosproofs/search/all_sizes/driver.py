@@ -1,19 +1,35 @@
 """What `prove` tries for a statement about all sizes."""
 
-from collections.abc import Sequence
-from typing import Any
+import random
+from collections.abc import Iterator, Sequence
+from typing import Any, NoReturn
 
+from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.indexed.instances import Instance
+from sosproofs.kernel.indexed.statement import IndexedStatement
+from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.sentence import Sentence
 from sosproofs.results.base import Answer
-from sosproofs.results.indexed.answers import IndexedRefutation, IndexedUndecided
-from sosproofs.sdp import Deadline
-from sosproofs.search.all_sizes.counterexamples import among_patterns, among_small_arrays
+from sosproofs.results.indexed.answers import ONE_SIZE_ONLY, IndexedRefutation, IndexedUndecided
+from sosproofs.results.indexed.theorem import IndexedTheorem
+from sosproofs.sdp import Deadline, OutOfTime
+from sosproofs.search.all_sizes.counterexamples import among_samples, among_small_arrays
+from sosproofs.search.all_sizes.notation import Notation
+from sosproofs.search.all_sizes.samples import LONG_LENGTHS, SHORT_LENGTHS, Sample, drawn
+from sosproofs.search.all_sizes.strategy import Prover
+from sosproofs.search.questions import NOT_SQUARES, Unread, reading_within
 from sosproofs.syntax.ambiguity import refuse_varied_constants
 from sosproofs.syntax.indexed.reading import read_indexed
+from sosproofs.syntax.indexed.scope import Scope
 from sosproofs.syntax.symbolic import Symbols
+from sosproofs.syntax.tokens import asks_for_squares
 
-PATTERN_SHARE = 0.5
+SAMPLES = 200
+# Shares of the time, and their caps in seconds: until the search for a proof counts as stalled, and for the
+# turn that the search for a counterexample then gets.
+PATIENCE, MAX_PATIENCE = 0.15, 3.0
+TURN_SHARE, MAX_TURN = 0.2, 6.0
+MAX_LAST_TURN = 60.0
 
 
 def _refuse_varied_constants(items: Sequence[Any], refutation: IndexedRefutation, symbols: Symbols) -> None:
@@ -23,15 +39,76 @@ def _refuse_varied_constants(items: Sequence[Any], refutation: IndexedRefutation
     refuse_varied_constants(texts, sentence, refutation.coordinates, symbols)
 
 
+def _counterexample(statement: IndexedStatement, deadline: Deadline) -> IndexedRefutation | None:
+    return among_small_arrays(statement, deadline)
+
+
+def _steps(prover: Prover, facts: list[Fact | None]) -> Iterator[float]:
+    """Fill in the facts that are missing, until one is not found."""
+    for place, goal in enumerate(prover.statement.goals):
+        facts[place] = facts[place] or (yield from prover.search(goal))
+        if facts[place] is None:
+            return
+
+
+def _decide(
+    statement: IndexedStatement, scope: Scope, limit: int | None, deadline: Deadline
+) -> Answer | None:
+    """None if every level was tried."""
+    given, samples = tuple(each.assumed for each in statement.given), list[Sample]()
+    prover = Prover(statement, Notation(statement), given, samples, limit, deadline)
+    facts = list(map(prover.as_written, statement.goals))
+    if not all(facts):
+        generator = random.Random(0)
+        samples += [drawn(statement, SHORT_LENGTHS, generator) for _ in range(SAMPLES)]
+        longer = [drawn(statement, LONG_LENGTHS, generator) for _ in range(SAMPLES // 2)]
+        problems = (problem for goal in statement.goals for problem in prover.problems(goal))
+        if (refutation := among_samples(problems, samples + longer, deadline)) is not None:
+            return refutation
+    patience: Deadline | None = Deadline(min(MAX_PATIENCE, PATIENCE * deadline.remaining))
+    for _ in _steps(prover, facts):
+        if patience and patience.remaining < 0:
+            patience, turn = None, Deadline(min(MAX_TURN, TURN_SHARE * deadline.remaining))
+            if (refutation := _counterexample(statement, turn)) is not None:
+                return refutation
+    if all(facts):
+        return IndexedTheorem(statement, [fact for fact in facts if fact], scope)
+    return _counterexample(statement, Deadline(min(MAX_LAST_TURN, deadline.remaining)))
+
+
+def _exhausted(limit: int | None) -> str:
+    if limit is None:
+        return (
+            "Neither a proof nor a counterexample was found, and no level is left to try. Prove a simpler "
+            "lemma and build on it with AllSizes, or write the claim out at one size."
+        )
+    return (
+        f"Neither a proof of degree {limit} nor a counterexample was found. Leave out degree to allow higher "
+        "ones and denominators. To rule that degree out, write the claim out at one size."
+    )
+
+
+def _of_one_size(_: Symbols) -> NoReturn:
+    raise ValueError(ONE_SIZE_ONLY)
+
+
 def decide_all_sizes(claim: Any, given: Sequence[Any], limit: int | None, deadline: Deadline) -> Answer:
-    statement, scope = read_indexed(claim, given)
-    if limit is not None:
-        raise ValueError("a question about degree needs a statement of one size: leave out degree")
-    refutation = among_patterns(statement, deadline.share(PATTERN_SHARE))
-    if refutation is None:
-        refutation = among_small_arrays(statement, deadline)
-    if refutation is not None:
-        _refuse_varied_constants([claim, *given], refutation, scope.symbols)
-        refutation.symbols.update(scope.symbols)
-        return refutation
-    return IndexedUndecided(statement, "No counterexample was found, and no proof was sought.", scope.symbols)
+    try:
+        with reading_within(deadline.remaining):
+            statement, scope = read_indexed(claim, given)
+    except TimeoutError:
+        return Unread(_of_one_size)
+    answer, reason = None, _exhausted(limit)
+    try:
+        with deadline.enforced():
+            answer = _decide(statement, scope, limit, deadline)
+    except OutOfTime:
+        reason = "Neither a proof nor a counterexample was found before the time ran out. Raise timeout."
+    except TooLarge as error:
+        reason = f"The statement is too large to search: {error}."
+    if isinstance(answer, IndexedTheorem) and answer.uses_denominator and asks_for_squares(claim):
+        answer, reason = None, NOT_SQUARES
+    if isinstance(answer, IndexedRefutation):
+        _refuse_varied_constants([claim, *given], answer, scope.symbols)
+        answer.symbols.update(scope.symbols)
+    return IndexedUndecided(statement, reason, scope.symbols) if answer is None else answer

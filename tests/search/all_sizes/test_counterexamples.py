@@ -20,7 +20,7 @@ from sosproofs.cli import main
         ("x_k*sum(x_i) >= 0", [], {"n": 2}),
         ("sum(x_i)^2 == sum(x_i^2)", [], {"n": 2}),
         ("sum(x_i) <= n - 1", ["0 < x_i < 1", "n >= 3"], {"n": 3}),
-        ("sum_{i,k}(A[i,k])^2 <= n*sum_{i,k}(A[i,k]^2)", ["k in 1..m"], {"m": 2, "n": 2}),
+        ("sum_{i,k}(A[i,k])^2 <= n*sum_{i,k}(A[i,k]^2)", ["k in 1..m"], {"m": 2, "n": 1}),
     ],
 )
 def test_false_claims(claim, given, sizes, tmp_path):
