@@ -255,6 +255,8 @@ class Narrator:
 
     def _division(self, fact: Fact, known: dict[Fact, list[Term]]) -> Iterator[Block]:
         q, f = _denominator(fact), spliced(fact.polynomial)
+        # With the denominator 0, the step shows that an even power of f is not positive.
+        is_trivial = q is ZERO and "surplus" in fact.arguments
         multiple = [*self.write.factor(q), TIMES, *self.write.factor(f)]
         for role, premise in fact.arguments.items():
             if not isinstance(premise, Fact) or _is_division(known[premise], steps_of(premise)):
@@ -263,7 +265,8 @@ class Narrator:
                 left = multiple
             elif role == "surplus":
                 even_power = formulas.power(2 * fact.arguments["power"])
-                left = [*multiple, MINUS, *formulas.bracketed(self.write.polynomial(f)), *even_power]
+                start = [formulas.NEGATIVE] if is_trivial else [*multiple, MINUS]
+                left = [*start, *formulas.bracketed(self.write.polynomial(f)), *even_power]
             elif role in ("excess", "denominator"):
                 left = self.write.polynomial(q)
             else:
@@ -274,7 +277,10 @@ class Narrator:
             # An identity such as x^2 + y^2 = x^2 + y^2 says nothing.
             if [token for term in equation.terms for token in term][1:] != left:
                 yield equation
-        yield Sentence(["The denominator ", *self._excuse(fact), ", so ", self._nonnegative(f), "."])
+        if is_trivial:
+            yield Sentence(["An even power cannot be negative, so ", self.write.compared(f, "=", ZERO), "."])
+        else:
+            yield Sentence(["The denominator ", *self._excuse(fact), ", so ", self._nonnegative(f), "."])
 
     def _excuse(self, fact: Fact) -> Words:
         return [self.write.polynomial(_denominator(fact)), *EXCUSES[fact.rule](self, fact.arguments)]

@@ -9,10 +9,7 @@ from sosproofs.kernel.towers import Point, Root, Tower
 from sosproofs.syntax.notation import abridged
 
 SCRIPT_CHARACTERS = 2000
-UNDEFINED_TERMS = (
-    "the file does not show that every term is defined; "
-    "the claim holds whatever real number an undefined term stands for"
-)
+UNDEFINED_TERMS = "it holds wherever its terms are defined, and the file does not say where that is"
 
 
 def digest(script: Script) -> str:

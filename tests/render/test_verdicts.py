@@ -110,10 +110,15 @@ def test_a_file_that_leaves_its_domain_open_says_so(tmp_path, capsys):
     stated = sentence("sqrt(-1)^2 >= 0", assuming=[])
     fact = contradiction(stated.claim, rules.square(stated.terms[0].variable))
     theorem(stated, fact).save(path := tmp_path / "open.json")
-    assert "an undefined term" in printed(capsys, "check", path) and "undefined" in repr(sos.check(path))
+    assert "wherever" in printed(capsys, "check", path) and "wherever" in repr(sos.check(path))
     assert printed(capsys, "check", path, "--json")["files"][0]["domain_not_shown"] == ["-1 >= 0"]
     sos.prove("sqrt(x) >= 0", given="x > 0").save(path)
-    assert "undefined" not in printed(capsys, "check", path) + repr(sos.prove("sqrt(x^2 + 1) >= 0"))
+    assert "wherever" not in printed(capsys, "check", path) + repr(sos.prove("sqrt(x^2 + 1) >= 0"))
+
+
+def test_a_proof_never_speaks_of_the_denominator_zero():
+    shown = repr(sos.prove("x^3 + y^3 > 0", given="x + y > 0"))
+    assert shown.startswith("proved") and "denominator 0" not in shown and "(0)*" not in shown
 
 
 def test_a_domain_condition_has_no_repeats():
