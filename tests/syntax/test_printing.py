@@ -29,9 +29,9 @@ def printed(make, encoding, monkeypatch):
         (lambda: sos.prove("Δ >= ж"), r"\Delta >= \u0436"),
         (lambda: sos.prove("α^4 + 1 >= α", timeout=0), r"\alpha^4"),
         (lambda: sos.prove("α^3 >= 0", "α >= 0", degree=2).pseudo_expectation, r"in \alpha>"),
-        (lambda: sos.lower_bound("(α - 1)^2"), r"Lower bound 0, attained at {\alpha: 1}"),
-        (lambda: sos.lower_bound("x", ["x >= 1", "x <= 0"]), "Lower bound oo"),
-        (lambda: sos.synthesize(["x^2 + β >= 1"], ["β"], minimize="β"), r"Found \beta = 1"),
+        (lambda: sos.lower_bound("(α - 1)^2"), r"attained at: \alpha = 1"),
+        (lambda: sos.lower_bound("x", ["x >= 1", "x <= 0"]), "lower bound: infinity"),
+        (lambda: sos.synthesize(["x^2 + β >= 1"], ["β"], minimize="β"), r"found: \beta = 1"),
     ],
 )
 def test_results_print_in_any_encoding(make, expected, encoding, monkeypatch):
@@ -46,9 +46,9 @@ def test_characters_that_can_be_printed_are_kept(monkeypatch):
 @pytest.mark.parametrize(
     ("make", "start"),
     [
-        (lambda: sos.lower_bound("x", "x >= 10^5000"), "Lower bound 1000"),
-        (lambda: sos.lower_bound("(x - 10^5000)^2"), "Lower bound 0, attained at {x: 1000"),
-        (lambda: sos.synthesize(["x^2 + a >= 10^5000"], ["a"], minimize="a"), "Found a = 1000"),
+        (lambda: sos.lower_bound("x", "x >= 10^5000"), "lower bound: 1000"),
+        (lambda: sos.lower_bound("(x - 10^5000)^2"), "lower bound: 0\nattained at: x = 1000"),
+        (lambda: sos.synthesize(["x^2 + a >= 10^5000"], ["a"], minimize="a"), "found: a = 1000"),
         (lambda: sos.prove("x^2 + 10^5000 >= 0"), "proved"),
         (lambda: sos.prove("x <= 0", "x == 10^5000"), "refuted"),
     ],
