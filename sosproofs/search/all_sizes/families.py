@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import combinations_with_replacement, permutations, product
+from itertools import combinations_with_replacement, count, permutations, product
+from operator import add, le
 from typing import NamedTuple
 
 from flint import fmpq
@@ -36,6 +37,8 @@ MAX_MONOMIALS = 10_000
 MAX_PRODUCTS = 1_500
 # In a basis, a sum over the entries of matrices links at most this many indices.
 MAX_LINKED = 3
+# Bringing a sum to its normal form costs as much as handling this many monomials.
+CANONICAL_WORK = 20
 
 
 class Level(NamedTuple):
@@ -60,6 +63,22 @@ class Factor(NamedTuple):
     at: Indices = ()
 
 
+Basis = tuple[Monomial, ...]
+
+
+class _Size(NamedTuple):
+    degree: int
+    order: int
+    counts: Counts
+
+
+class _Member(NamedTuple):
+    term: Monomial
+    degree: int
+    order: int
+    counts: Counts
+
+
 class _Product(NamedTuple):
     factors: tuple[Factor, ...]
     degree: int
@@ -74,16 +93,30 @@ class Family:
 
     labels: Indices
     factors: tuple[Factor, ...]
-    basis: tuple[Monomial, ...]
+    basis: Basis
     swap: Renaming | None = None
 
 
 def _added(first: Counts, second: Counts) -> Counts:
-    return tuple([a + b for a, b in zip(first, second)])
+    return tuple(map(add, first, second))
 
 
-def _is_within(counts: Counts, bounds: Counts, times: int = 1) -> bool:
-    return all(times * count <= bound for count, bound in zip(counts, bounds))
+def _is_within(counts: Counts, bounds: Counts) -> bool:
+    return all(map(le, counts, bounds))
+
+
+def _room(level: Level, own: _Product) -> _Size:
+    """What the level leaves for a monomial whose square these factors multiply."""
+    counts = tuple([(bound - used) // 2 for bound, used in zip(level.counts, own.counts)])
+    return _Size((level.degree - own.degree) // 2, (level.order - own.order) // 2, counts)
+
+
+def _links(term: Monomial, bound: Indices) -> bool:
+    """Whether the sum of these entries over the bound indices is connected."""
+    reached = {bound[0]}
+    for _ in bound[1:]:
+        reached.update(*[set(bound) & set(atom.indices) for atom, _ in term if reached & set(atom.indices)])
+    return len(reached) == len(bound)
 
 
 def _moved(factors: tuple[Factor, ...], renaming: Renaming) -> tuple[Factor, ...]:
@@ -92,6 +125,8 @@ def _moved(factors: tuple[Factor, ...], renaming: Renaming) -> tuple[Factor, ...
 
 
 class Families:
+    """`work` counts the monomials and products that listing has handled."""
+
     def __init__(self, problem: Problem, deadline: Deadline) -> None:
         self.problem, self.deadline = problem, deadline
         self.symmetry, self.ideal = Symmetry(problem), Ideal(problem)
@@ -106,7 +141,8 @@ class Families:
         self.factor, self.multiplier = cache(self._factor), cache(self._multiplier)
         self._atoms, self._bases = cache(self._listed_atoms), cache(self._listed_bases)
         self._products, self._is_standard = cache(self._listed_products), cache(self._survives)
-        self._over = cache(self._families_over)
+        self._over, self._classes = cache(self._families_over), cache(self._sign_classes)
+        self.work = 0
 
     def _factor(self, factor: Factor, labels: Indices) -> Polynomial:
         problem = self.problem
@@ -129,51 +165,53 @@ class Families:
             for at in product(*([i for i in indices if range_of(i) == size] for size in shape))
         ]
 
-    def _products_of(self, atoms: list[Atom], level: Level) -> list[Monomial]:
-        """The monomials in these atoms whose squares are within the level."""
+    def _monomials(self, atoms: list[Atom], most: _Size) -> list[_Member]:
+        """The monomials in these atoms that are within this size."""
         counts_of = self.symmetry.counts
-        found: list[tuple[Monomial, int, int, Counts]] = [((), 0, 0, counts_of(()))]
+        by_order: list[list[_Member]] = [[] for _ in range(most.order + 1)]
+        by_order[0].append(_Member((), 0, 0, counts_of(())))
         for atom in sorted(atoms):
             self.deadline.check()
             own = ((atom, 1),)
             own_degree, own_order, own_counts = degree(own), order(own), counts_of(own)
-            for term, total, summed, counts in found[:]:
-                for power in range(1, level.degree + level.order + 1):
+            starts = [member for members in by_order[: most.order + 1 - own_order] for member in members]
+            self.work += len(starts)
+            for term, total, summed, counts in starts:
+                for power in count(1):
                     total, summed = total + own_degree, summed + own_order
-                    if 2 * total > level.degree or 2 * summed > level.order:
+                    if total > most.degree or summed > most.order:
                         break
-                    if not _is_within(counts := _added(counts, own_counts), level.counts, 2):
+                    if not _is_within(counts := _added(counts, own_counts), most.counts):
                         break
-                    found.append(((*term, (atom, power)), total, summed, counts))
-            if len(found) > MAX_MONOMIALS:
+                    by_order[summed].append(_Member((*term, (atom, power)), total, summed, counts))
+            if sum(map(len, by_order)) > MAX_MONOMIALS:
                 raise TooLarge(f"a basis passes the limit of {MAX_MONOMIALS:,} monomials")
-        return [term for term, *_ in found]
+        return [member for members in by_order for member in members]
 
-    def _listed_atoms(self, known: Indices, ranges: tuple[str, ...], level: Level) -> list[Atom]:
+    def _listed_atoms(self, known: Indices, ranges: tuple[str, ...], most: _Size) -> list[Atom]:
         """The connected sums with one bound index for each of these ranges."""
         bound = self.problem.notation.fresh(ranges, known)
         entries = [atom for atom in self._entries(known + bound) if not set(bound).isdisjoint(atom.indices)]
-        sums = dict.fromkeys(summed_over(term, bound) for term in self._products_of(entries, level))
-        atoms = [term[0][0] for term in sums if len(term) == 1 and term[0][1] == 1]
-        return [
-            atom for atom in atoms if self.symmetry.keeps(atom) and self._is_standard(((atom, 1),), known)
-        ]
+        summands = [m.term for m in self._monomials(entries, most) if _links(m.term, bound)]
+        self.work += CANONICAL_WORK * len(summands)
+        sums = dict.fromkeys(summed_over(term, bound) for term in summands)
+        return [own[0][0] for own in sums if self.symmetry.keeps(own[0][0]) and self._is_standard(own, known)]
 
     def _survives(self, term: Monomial, known: Indices) -> bool:
+        self.work += CANONICAL_WORK * len(self.problem.equalities)
         return not self.ideal.eliminates(term, known)
 
-    def _listed_bases(self, known: Indices, level: Level) -> dict[Counts, list[list[Monomial]]]:
-        """By the grade of their squares, the monomials in classes that change sign together."""
-        symmetry, atoms = self.symmetry, self._entries(known)
+    def _listed_bases(self, known: Indices, most: _Size) -> dict[Counts, list[_Member]]:
+        """The monomials, by the grade of their squares."""
+        atoms = self._entries(known)
         has_matrix = any(len(shape) > 1 for shape in self.problem.statement.shapes.values())
-        for linked in range(1, 1 + min(level.order // 2, MAX_LINKED if has_matrix else 1)):
+        for linked in range(1, 1 + min(most.order, MAX_LINKED if has_matrix else 1)):
             for ranges in combinations_with_replacement(self.sizes, linked):
-                atoms += self._atoms(known, ranges, level._replace(order=0))
-        classes: dict[Counts, dict[Counts, list[Monomial]]] = defaultdict(lambda: defaultdict(list))
-        for term in self._products_of(atoms, level):
-            counts = symmetry.counts(term)
-            classes[symmetry.grade(_added(counts, counts))][symmetry.signs(term, known)].append(term)
-        return {grade: list(own.values()) for grade, own in classes.items()}
+                atoms += self._atoms(known, ranges, most._replace(order=0))
+        graded: dict[Counts, list[_Member]] = defaultdict(list)
+        for member in self._monomials(atoms, most):
+            graded[self.symmetry.grade(_added(member.counts, member.counts))].append(member)
+        return graded
 
     def _listed_products(self, labels: Indices, level: Level) -> list[_Product]:
         """The products of different factors, one of each set that differ only by the labels' order."""
@@ -202,28 +240,35 @@ class Families:
                 if total <= level.degree and summed <= level.order and _is_within(counts, level.counts):
                     key = min(_moved((*old.factors, factor), renaming) for renaming in renamings)
                     found[key] = _Product(key, total, summed, counts, _added(old.grade, own_grade))
+                    self.work += len(renamings) * level.factors
             if len(shorter) + len(found) > MAX_PRODUCTS:
                 raise TooLarge(f"the hypotheses have more than the limit of {MAX_PRODUCTS:,} products")
         return shorter + [found[key] for key in sorted(found)]
 
+    def _sign_classes(self, known: Indices, most: _Size, grade: Counts, room: _Size) -> list[Basis]:
+        """Of the monomials listed up to `most`, those with this grade and `room`, by how they change sign."""
+        classes: dict[Counts, list[Monomial]] = defaultdict(list)
+        for term, total, summed, counts in self._bases(known, most).get(grade, ()):
+            self.work += 1
+            is_small = total <= room.degree and summed <= room.order and _is_within(counts, room.counts)
+            if is_small and self._is_standard(term, known):
+                classes[self.symmetry.signs(term, known)].append(term)
+        return list(map(tuple, classes.values()))
+
     def _families_over(self, labels: Indices, level: Level) -> list[Family]:
-        symmetry, known, families = self.symmetry, self.problem.fixed + labels, []
-        bases = self._bases(known, level._replace(factors=0))
-        for own in self._products(labels, level):
+        known, families = self.problem.fixed + labels, []
+        products = self._products(labels, level)
+        most = _room(level, products[0])
+        for own in products:
             self.deadline.check()
-            room = tuple([bound - count for bound, count in zip(level.counts, own.counts)])
+            grade = tuple([a - b for a, b in zip(self.symmetry.target, own.grade)])
+            if not (bases := self._classes(known, most, grade, _room(level, own))):
+                continue
             renamings = [r for r in _permutations(labels) if _moved(own.factors, r) == own.factors]
             seen: set[frozenset[Monomial]] = set()
-            for members in bases.get(tuple([a - b for a, b in zip(symmetry.target, own.grade)]), ()):
-                basis = tuple(
-                    term
-                    for term in members
-                    if 2 * degree(term) + own.degree <= level.degree
-                    and 2 * order(term) + own.order <= level.order
-                    and _is_within(symmetry.counts(term), room, 2)
-                    and self._is_standard(term, known)
-                )
-                if basis and frozenset(basis) not in seen:
+            for basis in bases:
+                if frozenset(basis) not in seen:
+                    self.work += len(basis) * len(renamings)
                     images = {r: frozenset([renamed(term, r) for term in basis]) for r in renamings}
                     seen.update(images.values())
                     swaps = (r for r, image in images.items() if len(r) == 2 and image == images[()])
@@ -231,8 +276,8 @@ class Families:
         return families
 
     def _labels(self, level: Level) -> Iterator[Indices]:
-        for count in range(1 + min(level.labels, level.order)):
-            for ranges in combinations_with_replacement(self.sizes, count):
+        for number in range(1 + min(level.labels, level.order)):
+            for ranges in combinations_with_replacement(self.sizes, number):
                 yield self.problem.notation.fresh(ranges)
 
     def at(self, level: Level) -> list[Family]:
@@ -256,8 +301,8 @@ class Families:
             factors.append(bounds[0] if bounds else Factor("rest", place))
         return [
             Family((), chosen, ((),))
-            for count in range(1 + level.order - max(map(order, problem.f)))
-            for chosen in combinations_with_replacement(factors, count)
+            for number in range(1 + level.order - max(map(order, problem.f)))
+            for chosen in combinations_with_replacement(factors, number)
         ]
 
 

@@ -31,6 +31,7 @@ Search = Generator[float, None, Fact | None]
 
 STEP_COST = 150
 BLOCK_COST = 10
+LISTING_COST = 0.05
 MAX_COST = 60_000
 # No one level may take more than this share of the time that is left.
 LEVEL_SHARE = 0.6
@@ -47,7 +48,7 @@ class Steps(NamedTuple):
 
 MOST_STEPS = Steps(labels=3, factors=4, order=4, degree=4)
 # Each step makes a proof longer and is less likely to be needed, so its level waits as if it cost this more.
-RELUCTANCE = Steps(labels=1.0, factors=1.1, order=1.5, degree=1.3)
+RELUCTANCE = Steps(labels=0.8, factors=1.0, order=2.2, degree=1.6)
 
 
 class Levels:
@@ -110,11 +111,13 @@ class Levels:
         """A level waits first at the cost of the one below it, and once it is listed, at its own."""
         queue: list[tuple[float, Steps, float | None]] = [(0.0, Steps(), None)]
         queued, too_large, tried = {Steps()}, list[Steps](), set[tuple[int, frozenset[Family]]]()
+        charged = 0
         while queue:
             _, steps, cost = heapq.heappop(queue)
             if any(all(a >= b for a, b in zip(steps, other)) for other in too_large):
                 continue
-            level = self._level(steps)
+            yield (self.families.work - charged) * LISTING_COST
+            level, charged = self._level(steps), self.families.work
             try:
                 denominators, squares = self.families.denominators(level), self.families.at(level)
                 if cost is None:

@@ -89,6 +89,7 @@ def cleared(polynomial: Polynomial) -> tuple[Polynomial, Monomial]:
     powers: dict[Atom, int] = {}
     for term in polynomial:
         for atom, power in term:
-            powers[atom] = max(powers.get(atom, 0), -power)
+            if power < 0:
+                powers[atom] = max(powers.get(atom, 0), -power)
     scale = monomial(powers.items())
     return normal.times(polynomial, {scale: fmpq(1)}), scale

@@ -21,7 +21,7 @@ from sosproofs.search.all_sizes.samples import Sample
 
 # A proof that does not divide says more, so its search has this much work to itself, and then this share.
 HEAD_START = 6_000
-DIRECT_SHARE = 0.5
+DIRECT_SHARE = 0.6
 # By contradiction, the goal is raised to each power that stays within this degree, and to the second.
 CONTRADICTION_DEGREE = 4
 

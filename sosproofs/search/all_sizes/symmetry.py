@@ -26,7 +26,7 @@ class Symmetry:
         self.names = sorted(shapes)
         slots = [(name, axis) for name in self.names for axis in range(len(shapes[name]))]
         self._bits = {slot: 1 << place for place, slot in enumerate(slots)}
-        self.counts = cache(self._counts)
+        self.counts, self.grade, self.signs = cache(self._counts), cache(self._grade), cache(self._signs)
         steps = [
             np.subtract(self.counts(term), self.counts(next(iter(g)))).tolist()
             for g in problem.polynomials
@@ -58,7 +58,7 @@ class Symmetry:
     def greatest_counts(self, polynomials: Iterable[Polynomial]) -> Counts:
         return tuple(map(max, zip(*(self.counts(term) for g in polynomials for term in g))))
 
-    def grade(self, counts: Sequence[int]) -> Counts:
+    def _grade(self, counts: Counts) -> Counts:
         return tuple([sum([a * b for a, b in zip(row, counts)]) for row in self._gradings])
 
     def greatest(self, weights: Sequence[int]) -> float:
@@ -84,7 +84,7 @@ class Symmetry:
         """Whether no change of sign at one value of an index alters some terms of this sum and not others."""
         return not any(self._local.reduced(self._parity(((atom, 1),), index)) for index in atom.bound)
 
-    def signs(self, term: Monomial, indices: Sequence[Index]) -> tuple[int, ...]:
+    def _signs(self, term: Monomial, indices: tuple[Index, ...]) -> tuple[int, ...]:
         """The same for two monomials that always change sign together."""
         local = [self._local.reduced(self._parity(term, index)) for index in indices]
         return self._whole.reduced(self._whole_parity(term)), *local
