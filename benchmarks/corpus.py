@@ -4,6 +4,9 @@ A corpus is a file with one JSON object a line: "id", "claim", "given", "truth" 
 perhaps "features". Or it is a folder of SMT-LIB files, with an index.jsonl that gives each one's "file",
 "family" and "status". A third of each corpus, chosen by a hash of the names, is held out from development.
 
+The peers cannot read a claim about all sizes. Its proof is also replayed at three sizes, and the verdicts
+that such a corpus records under "prototype" are listed for comparison.
+
 Each tool runs in a worker process that is replaced if it overruns. Imports are not timed, nor is
 parsing for the peers, except that of SMT-LIB. Each outcome goes to standard error as it arrives.
 """
@@ -25,15 +28,18 @@ import smt
 import z3
 
 import sosproofs as sos
+from sosproofs.kernel.indexed.terms import letter_of
 from sosproofs.kernel.statement import Relation
 from sosproofs.results.loading import check_document
 from sosproofs.results.sympy_formulas import expression_to_sympy
+from sosproofs.syntax.indexed.signs import is_indexed
 from sosproofs.syntax.reading import read_sentence
 
 GRACE_SECONDS = 1
 KILL_SECONDS = 5
 STARTUP_SECONDS = 120
 WARM_UP = {"claim": "a^4 + b^4 + c^4 >= a*b*c*(a + b + c)", "given": ["a >= 0"]}
+REPLAYS, MAX_REPLAYED_SIZE = 3, 8
 RIGHT = {"true": "proved", "false": "refuted"}
 PARTS = ("development", "held-out")
 
@@ -51,6 +57,22 @@ def load(path):
     return problems
 
 
+def replay(theorem):
+    """Have the ordinary kernel check the proof at the least sizes that its hypotheses allow."""
+    general, replayed = theorem.general, 0
+    for size in range(1, 1 + MAX_REPLAYED_SIZE):
+        indices = {letter_of(index): min(place, size) for place, index in enumerate(general.free, 1)}
+        try:
+            theorem.at(**dict.fromkeys(general.sizes, size), **indices)
+        except ValueError as error:
+            if "a hypothesis fails" not in str(error):
+                raise
+        else:
+            if (replayed := replayed + 1) == REPLAYS:
+                return
+    raise ValueError("the proof could not be replayed")
+
+
 def ours(problem, limit):
     if "script" in problem:
         result, seconds = harness.timed(sos.prove_unsat, problem["script"], timeout=limit)
@@ -58,6 +80,8 @@ def ours(problem, limit):
         result, seconds = harness.timed(sos.prove, problem["claim"], problem["given"], timeout=limit)
     if result.status != "undecided":
         check_document(json.loads(json.dumps(result.to_document())))
+    if result.status == "proved" and result.kind == "all-sizes-proof":
+        replay(result)
     return result.status, seconds
 
 
@@ -146,7 +170,7 @@ def report(problems, results):
         ),
     )
     mine = results["sosproofs"]
-    for peer in sorted(results.keys() - {"sosproofs"}):
+    for peer in sorted(results.keys() - {"sosproofs", "prototype"}):
         both = [(a, b) for (x, a), (y, b) in zip(mine.values(), results[peer].values()) if x == y == "proved"]
         if both:
             own, theirs = map(statistics.median, zip(*both))
@@ -176,8 +200,12 @@ def main():
             problems = random.Random(arguments.seed).sample(problems, min(arguments.sample, len(problems)))
         print(f"\n{path.name}" + f", seed {arguments.seed}" * (arguments.sample is not None))
         if problems:
-            tools = ["sosproofs", *arguments.peers]
-            report(problems, {tool: run(tool, problems, arguments.timeout) for tool in tools})
+            has_peers = not all(is_indexed([p.get("claim"), *p.get("given", [])]) for p in problems)
+            tools = ["sosproofs", *arguments.peers * has_peers]
+            results = {tool: run(tool, problems, arguments.timeout) for tool in tools}
+            if all("prototype" in problem for problem in problems):
+                results["prototype"] = {problem["id"]: (problem["prototype"], 0.0) for problem in problems}
+            report(problems, results)
 
 
 if __name__ == "__main__":

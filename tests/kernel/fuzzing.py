@@ -20,11 +20,10 @@ from sosproofs.checker.smtlib import read_script
 from sosproofs.exact.towers import completed
 from sosproofs.kernel.definitions import Terms
 from sosproofs.kernel.errors import InvalidProof, TooLarge
+from sosproofs.kernel.indexed.instances import Instance
 from sosproofs.kernel.indexed.normal import normal
 from sosproofs.kernel.indexed.statement import meaning
 from sosproofs.results.loading import check, check_document
-from sosproofs.sdp import Deadline
-from sosproofs.search.all_sizes.counterexamples import among_patterns
 from sosproofs.syntax.indexed.reading import read_indexed
 from sosproofs.syntax.parser import ParseError, parse_formula
 from sosproofs.syntax.reading import read_sentence
@@ -142,6 +141,15 @@ def _points(names):
         yield dict(zip(names, values))
 
 
+def _holds_when_written_out(statement):
+    for size in 1, 2:
+        instance = Instance(dict.fromkeys(statement.sizes, size))
+        for values in instance.assignments(statement.free, {}):
+            claim, given = instance.relation(statement.claim, values), instance.hypotheses(statement, values)
+            for point in _points(instance.names(statement)):
+                assert claim.holds_at(point) or not all(relation.holds_at(point) for relation in given)
+
+
 def attempt_file(data, folder):
     path = folder / "attempt.json"
     path.write_bytes(data)
@@ -156,7 +164,8 @@ def attempt_file(data, folder):
         return False
     assert check_document(result.to_document()).status == result.status
     if result.kind == "all-sizes-proof":
-        assert among_patterns(result.general, Deadline(), sizes=(1, 2)) is None
+        with suppress(TooLarge):
+            _holds_when_written_out(result.general)
     elif result.kind == "proof" and hasattr(result, "sentence"):
         for point in _points(result.names):
             with suppress(TooLarge), pytest.raises(InvalidProof):

@@ -1,6 +1,6 @@
 """The first steps of a proof for all sizes by hand. `IndexedTheorem` has the ways to go on from them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any
 
@@ -18,8 +18,8 @@ from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.reading import several
 
 
-def _evident(term: Expr, assumed: Sequence[IndexedTheorem], scope: Scope) -> Fact:
-    fixed = {index for theorem in assumed for index in theorem.general.fixed}
+def evident_fact(term: Expr, given: Callable[[Expr], Fact | None], scope: Scope) -> Fact:
+    """`term >= 0` from how it is written, where `given` derives the parts that are hypotheses."""
 
     def power(base: Expr, exponent: int) -> Fact:
         half, odd = divmod(exponent, 2)
@@ -27,8 +27,7 @@ def _evident(term: Expr, assumed: Sequence[IndexedTheorem], scope: Scope) -> Fac
         return rules.multiply(factors) if factors[1:] else factors[0]
 
     def derived(node: Expr) -> Fact:
-        wanted = rules.Universal(node, ">=", tuple(sorted(i for i in terms.free(node) if i not in fixed)))
-        if known := next(filter(None, (theorem._proof_of(wanted) for theorem in assumed)), None):
+        if known := given(node):
             return known
         if node.kind == "product":
             factors = [*map(power, node.children, node.numbers)]
@@ -53,6 +52,16 @@ def _evident(term: Expr, assumed: Sequence[IndexedTheorem], scope: Scope) -> Fac
         return _written(derived(node), node)
 
     return nonnegative(term)
+
+
+def _evident(term: Expr, assumed: Sequence[IndexedTheorem], scope: Scope) -> Fact:
+    fixed = {index for theorem in assumed for index in theorem.general.fixed}
+
+    def given(node: Expr) -> Fact | None:
+        wanted = rules.Universal(node, ">=", tuple(sorted(i for i in terms.free(node) if i not in fixed)))
+        return next(filter(None, (theorem._proof_of(wanted) for theorem in assumed)), None)
+
+    return evident_fact(term, given, scope)
 
 
 class AllSizes:

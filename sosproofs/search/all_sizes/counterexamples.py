@@ -1,6 +1,5 @@
 """Explicit arrays that break a statement about all sizes."""
 
-import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice, product
@@ -9,7 +8,7 @@ from math import prod
 from flint import fmpq
 
 from sosproofs.kernel.errors import InvalidProof, TooLarge
-from sosproofs.kernel.expression import Expr, fold, variable, variable_names
+from sosproofs.kernel.expression import Expr, fold, variable
 from sosproofs.kernel.indexed.instances import Instance, Values, entry_name
 from sosproofs.kernel.indexed.statement import IndexedStatement
 from sosproofs.kernel.indexed.terms import BINDERS, Array, range_of
@@ -23,9 +22,8 @@ from sosproofs.search.strategy import Search
 
 SMALL_SIZES = (1, 2, 3, 4)
 # Past each power of ten, since a claim with a round constant often first fails there.
-LONG_SIZES = (5, 6, 7, 8, 9, 10, 11, 13, 17, 26, 51, 101, 257, 1001)
+LONG_SIZES = (6, 11, 101, 1001)
 MAX_TERMS = 20_000
-POINTS_PER_INSTANCE = 40
 SEARCH_SHARE = 0.3
 MAX_SHORTENED = 8
 
@@ -84,21 +82,6 @@ class _Arrays:
             return IndexedRefutation(self.statement, self.sizes, self.values, full)
         return None
 
-    def sampled(self) -> IndexedRefutation | None:
-        names = sorted(variable_names(relation.polynomial for relation in (self.claim, *self.given)))
-        numbers = [
-            *map(fmpq, (0, 0, 1, 1, 1, -1, 2, -3)),
-            fmpq(1, 2),
-            fmpq(1, max(self.sizes.values(), default=1)),
-        ]
-        generator = random.Random(0)
-        points = [dict.fromkeys(names, number) for number in dict.fromkeys(numbers)]
-        points += [{name: generator.choice(numbers) for name in names} for _ in range(POINTS_PER_INSTANCE)]
-        for point in points:
-            if not self.claim.holds_at(point) and all(relation.holds_at(point) for relation in self.given):
-                return self.refutation(point)
-        return None
-
     def searched(self, deadline: Deadline) -> IndexedRefutation | None:
         claim = self.claim
         for operator in (">=", "<=") if claim.is_equality else (claim.operator,):
@@ -114,22 +97,8 @@ class _Arrays:
         return None
 
 
-def _two_valued(first: int) -> Place:
-    return lambda place: [1 if position <= first else first + 1 for position in place]
-
-
-def among_patterns(
-    statement: IndexedStatement, deadline: Deadline, sizes: Sequence[int] = SMALL_SIZES + LONG_SIZES
-) -> IndexedRefutation | None:
-    """Small arrays of simple numbers, then long ones with two values. No program is solved."""
-    with suppress(OutOfTime, TooLarge), deadline.enforced():
-        for chosen, values in _instances(statement, sizes):
-            largest = max(chosen.values(), default=1)
-            patterns = [list] if largest in SMALL_SIZES else [_two_valued(1), _two_valued(largest // 2)]
-            for pattern in patterns:
-                if (found := _Arrays(statement, chosen, values, pattern).sampled()) is not None:
-                    return found
-    return None
+def _first_apart(place: Sequence[int]) -> Sequence[int]:
+    return [min(position, 2) for position in place]
 
 
 def _written_out(statement: IndexedStatement, sample: Sample) -> IndexedRefutation:
@@ -167,8 +136,8 @@ def _length(sample: Sample) -> int:
 def among_small_arrays(statement: IndexedStatement, deadline: Deadline) -> IndexedRefutation | None:
     """The ordinary search at the smallest sizes, and then over longer arrays with all but one entry equal."""
     with suppress(OutOfTime, TooLarge):
-        for sizes, values in _instances(statement, (*SMALL_SIZES, *LONG_SIZES[2::4])):
-            pattern = list if max(sizes.values(), default=1) in SMALL_SIZES else _two_valued(1)
+        for sizes, values in _instances(statement, (*SMALL_SIZES, *LONG_SIZES)):
+            pattern = list if max(sizes.values(), default=1) in SMALL_SIZES else _first_apart
             with deadline.enforced():
                 arrays = _Arrays(statement, sizes, values, pattern)
             if (found := arrays.searched(deadline.share(SEARCH_SHARE))) is not None:

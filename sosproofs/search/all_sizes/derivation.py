@@ -42,9 +42,8 @@ class Deriver:
 
     def _sizes(self, powers: Monomial) -> list[Fact]:
         """A product of powers of sizes, as one factor or none."""
-        term = self.notation.monomial(powers)
-        fact = evident(term, (), self.notation) if powers else None
-        return [] if fact is None else [written_as(fact, term)]
+        fact = evident(self.notation.monomial(powers)) if powers else None
+        return [] if fact is None else [fact]
 
     def _factor(self, factor: Factor, known: Indices) -> list[Fact]:
         if factor.kind == "sum":

@@ -1,15 +1,17 @@
 """Terms that are nonnegative as they are written."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import product
 
-from sosproofs.kernel.expression import ONE, Expr, fold
+from sosproofs.kernel.expression import ONE, Expr
 from sosproofs.kernel.indexed import rules, terms
 from sosproofs.kernel.indexed.rules import Universal
-from sosproofs.kernel.indexed.terms import BINDERS, range_of
 from sosproofs.kernel.rules import Fact
+from sosproofs.results.indexed.building import evident_fact
 from sosproofs.search.all_sizes.monomials import alike
-from sosproofs.search.all_sizes.notation import Notation
+from sosproofs.syntax.indexed.scope import Scope
 
 
 def written_as(fact: Fact, term: Expr) -> Fact:
@@ -30,43 +32,8 @@ def _as_hypothesis(term: Expr, given: Sequence[Universal]) -> Fact | None:
     return None
 
 
-def evident(root: Expr, given: Sequence[Universal], notation: Notation) -> Fact | None:
+def evident(term: Expr, given: Sequence[Universal] = ()) -> Fact | None:
     """If the term is built from even powers, sizes, brackets and hypotheses by sums and products."""
-
-    def of_size(term: Expr) -> Fact:
-        summand = ONE if term.kind == "size" else term
-        return rules.identity(rules.sum_over(rules.square(summand), notation.fresh([term.name])), term)
-
-    def of_product(term: Expr, parts: list[Fact | None]) -> Fact | None:
-        factors = []
-        for base, power, part in zip(term.children, term.numbers, parts):
-            if power > 1:
-                factors.append(rules.square(base ** (power // 2)))
-            if power % 2:
-                if part is None:
-                    return None
-                factors.append(part)
-        return multiplied(factors)
-
-    def derived(term: Expr, parts: list[Fact | None]) -> Fact | None:
-        if term.kind in ("size", "reciprocal"):
-            return of_size(term)
-        if term.kind == "bracket":
-            return rules.square(term)
-        if term.kind == "product":
-            return of_product(term, parts)
-        facts = [part for part in parts if part is not None]
-        if term.kind == "variable" or len(facts) < len(parts):
-            return None
-        if term.kind == "sum":
-            return rules.add(facts, term.numbers) if min(term.numbers, default=0) >= 0 else None
-        if term.kind not in BINDERS:
-            return facts[0]
-        if term.name in rules.fixed(facts[0]):
-            return None
-        total = rules.sum_over(facts[0], [term.name])
-        if term.kind == "over":
-            return total
-        return rules.multiply([of_size(terms.reciprocal(range_of(term.name))), total])
-
-    return fold([root], lambda term, parts: derived(term, parts) or _as_hypothesis(term, given))[0]
+    with suppress(ValueError):
+        return evident_fact(term, partial(_as_hypothesis, given=given), Scope())
+    return None

@@ -135,8 +135,7 @@ class Families:
         self.sums = [
             (atom, fact)
             for atom in sorted(sums)
-            if not atom.indices
-            and (fact := evident(problem.notation.monomial(((atom, 1),)), problem.given, problem.notation))
+            if not atom.indices and (fact := evident(problem.notation.monomial(((atom, 1),)), problem.given))
         ]
         self.factor, self.multiplier = cache(self._factor), cache(self._multiplier)
         self._atoms, self._bases = cache(self._listed_atoms), cache(self._listed_bases)

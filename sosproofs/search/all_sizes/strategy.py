@@ -64,7 +64,7 @@ class Prover:
         return replace(self, given=(*self.given, Universal(polynomial, operator)))
 
     def as_written(self, goal: Expr) -> Fact | None:
-        fact = evident(goal, self.given, self.notation)
+        fact = evident(goal, self.given)
         return fact if fact is None or self.limit is None or fact.degree <= self.limit else None
 
     def directly(self, goal: Expr) -> Search:
