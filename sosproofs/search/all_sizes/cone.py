@@ -22,12 +22,14 @@ from sosproofs.search.all_sizes.families import Families, Family
 from sosproofs.search.all_sizes.monomials import rank, renamed, summed_distinct
 
 Exponents = polynomials.Monomial
+# Splitting a block by symmetry makes a proof longer, so it is done only where it saves time.
+MAX_WHOLE_ORDER = 5
 NO_SYMMETRY = Group({(0,): ()})
 
 
 def _halves(block: Block, family: Family) -> list[Block]:
     """The parts of a block that are even and odd under its swap of labels."""
-    if family.swap is None:
+    if family.swap is None or block.order <= MAX_WHOLE_ORDER:
         return [block]
     unit, places = np.eye(block.order, dtype=int), {term: k for k, term in enumerate(family.basis)}
     images = [places[renamed(term, family.swap)] for term in family.basis]

@@ -1,16 +1,18 @@
 """From an exact point of the cone to a derivation in the kernel."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import reduce
+from operator import and_
 
 from flint import fmpq
 
 from sosproofs.exact.matrices import gram_fact
 from sosproofs.exact.polynomials import add_up, quadratic_form
 from sosproofs.kernel.errors import InvalidProof
-from sosproofs.kernel.expression import ONE, Expr, power_product
+from sosproofs.kernel.expression import ONE, power_product
 from sosproofs.kernel.indexed import rules, terms
-from sosproofs.kernel.indexed.normal import Monomial, Polynomial, monomial, normal
+from sosproofs.kernel.indexed.normal import Monomial, Polynomial, monomial, normal, times
 from sosproofs.kernel.indexed.terms import range_of
 from sosproofs.kernel.rules import Fact
 from sosproofs.relaxation.cone import Interior
@@ -35,6 +37,13 @@ def _summed(fact: Fact, indices: Indices) -> Fact:
     return rules.sum_over(fact, indices) if indices else fact
 
 
+def _factored(polynomial: Polynomial) -> tuple[Monomial, Polynomial]:
+    """The greatest monomial that divides it, and the quotient."""
+    common = reduce(and_, (Counter(dict(term)) for term in polynomial))
+    inverse = monomial((atom, -power) for atom, power in common.items())
+    return monomial(common.items()), times(polynomial, {inverse: fmpq(1)})
+
+
 class Deriver:
     def __init__(self, summation: Summation) -> None:
         self.summation, self.source, self.problem = summation, summation.source, summation.source.problem
@@ -45,30 +54,35 @@ class Deriver:
         fact = evident(self.notation.monomial(powers)) if powers else None
         return [] if fact is None else [fact]
 
-    def _factor(self, factor: Factor, known: Indices) -> list[Fact]:
+    def _factor(self, factor: Factor, known: Indices) -> Fact:
         if factor.kind == "sum":
-            return [self.source.sums[factor.place][1]]
+            return self.source.sums[factor.place][1]
         if factor.kind == "given":
-            own = self.problem.inequalities[factor.place]
-            assumed = rules.hypothesis(own.assumed.polynomial, own.assumed.indices, factor.at)
-            return [*self._sizes(own.scale), assumed]
+            assumed = self.problem.inequalities[factor.place].assumed
+            return rules.hypothesis(assumed.polynomial, assumed.indices, factor.at)
         size = self.source.sizes[factor.place]
         excluded = [index for index in known if range_of(index) == size] or [*self.notation.fresh([size])]
         (other,) = self.notation.fresh([size], excluded)
         apart = multiplied([rules.square(terms.bracket(other, "!=", index)) for index in excluded])
         count = rules.sum_over(apart, [other])
-        return [count if excluded[1:] else rules.identity(count, terms.size(size) - 1)]
+        return count if excluded[1:] else rules.identity(count, terms.size(size) - 1)
 
-    def _term(self, term: Term) -> Weighted:
-        family = self.summation.families[term.sector]
+    def _term(self, term: Term, sizes: Monomial) -> Weighted:
+        """The term, summed over its labels, times these powers of the sizes."""
+        family, notation = self.summation.families[term.sector], self.notation
         known, weight = self.problem.fixed + family.labels, fmpq(1)
-        factors = [fact for factor in family.factors for fact in self._factor(factor, known)]
-        basis = [self.notation.polynomial(self.summation.polynomial(b), known) for b in term.basis]
+        factors = [self._factor(factor, known) for factor in family.factors]
+        for factor in family.factors:
+            sizes += self.problem.inequalities[factor.place].scale if factor.kind == "given" else ()
+        basis = list(map(self.summation.polynomial, term.basis))
         if len(basis) > 1:
-            factors.append(gram_fact(basis, term.gram))
+            factors.append(gram_fact([notation.polynomial(element, known) for element in basis], term.gram))
         else:
-            weight = term.gram[0][0]
-            factors += [rules.square(basis[0])] * (basis[0] is not ONE)
+            weight, (common, rest) = term.gram[0][0], _factored(basis[0])
+            sizes += tuple((atom, 2 * power) for atom, power in common if atom.kind == "size")
+            data = tuple((atom, power) for atom, power in common if atom.kind != "size")
+            bases = notation.monomial(data, known), notation.polynomial(rest, known)
+            factors += [rules.square(base) for base in bases if base is not ONE]
         body = multiplied(factors).polynomial
         # A summand that vanishes where two indices meet needs no bracket to keep them apart.
         apart = [
@@ -76,11 +90,12 @@ class Deriver:
             for a, b in pairs(known)
             if b in family.labels and (len(basis) > 1 or normal(terms.rename(body, {b: a})))
         ]
-        return weight, _summed(multiplied([*apart, *factors]), family.labels)
+        total = _summed(multiplied([*apart, *factors]), family.labels)
+        return weight, multiplied([*self._sizes(monomial(sizes)), total])
 
-    def _equalities(self, interior: Interior) -> list[Weighted]:
-        """The multiples of equalities that make the point's terms add up to zero."""
-        cone, unit = interior.cone, interior.blocks[0].unit
+    def _equalities(self, interior: Interior, sizes: Monomial, unit: fmpq) -> list[Weighted]:
+        """The multiples of equalities that complete the point's terms, times the sizes and the unit."""
+        cone = interior.cone
         if not cone.quotient.relations:
             return []
         forms = map(quadratic_form, (block.basis for block in interior.blocks), interior.grams)
@@ -89,7 +104,7 @@ class Deriver:
             raise InvalidProof("the certificate does not add up modulo the equalities")
         multipliers: dict[tuple[Hypothesis, Indices, Indices], Polynomial] = defaultdict(dict)
         for (equality, at, opened, shift), weight in weights.items():
-            multipliers[equality, at, opened][monomial(shift + equality.scale)] = weight
+            multipliers[equality, at, opened][monomial(shift + equality.scale + sizes)] = weight
         parts = []
         for (equality, at, opened), multiplier in multipliers.items():
             written, assumed = self.notation.polynomial(multiplier, at), equality.assumed
@@ -102,11 +117,11 @@ class Deriver:
         problem, count = self.problem, self.summation.denominators
         claim, *others = terms_of(interior)
         unit = 1 / claim.gram[0][0]
-        parts = [self._term(term) for term in others if term.sector >= count] + self._equalities(interior)
-        total = _total([(weight * unit, fact) for weight, fact in parts])
-        inverse = self._sizes(tuple((atom, -power) for atom, power in problem.scale))
-        fact = multiplied([*map(rules.square, problem.brackets), *inverse, total])
-        goal: Expr = power_product((factor, 1) for factor in [*problem.brackets, problem.goal])
-        if excess := [self._term(term.scaled(unit)) for term in others if term.sector < count]:
+        inverse = tuple((atom, -power) for atom, power in problem.scale)
+        parts = [self._term(term.scaled(unit), inverse) for term in others if term.sector >= count]
+        parts += self._equalities(interior, inverse, unit * interior.blocks[0].unit)
+        fact = multiplied([*map(rules.square, problem.brackets), _total(parts)])
+        goal = power_product((factor, 1) for factor in [*problem.brackets, problem.goal])
+        if excess := [self._term(term.scaled(unit), ()) for term in others if term.sector < count]:
             return rules.divide_floor(goal, fact, _total(excess), 1)
         return written_as(fact, goal)

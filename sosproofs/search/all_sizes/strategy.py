@@ -120,7 +120,9 @@ class Prover:
     def _by_division(self, goal: Expr) -> Search:
         distinct = {frozenset(normal(fact.polynomial).items()): fact for fact in self._denominators()}
         divided = _in_turns([(self._divided(goal, fact), 1, 0) for fact in distinct.values()])
-        return (yield from _in_turns([(self._by_contradiction(goal), 1, 0), (divided, 2, 0)]))
+        # Squaring a goal of high degree gives a proof that is hard to read.
+        delay = HEAD_START * (2 * goal.degree > CONTRADICTION_DEGREE)
+        return (yield from _in_turns([(self._by_contradiction(goal), 1, delay), (divided, 1, 0)]))
 
     def search(self, goal: Expr) -> Search:
         if self.limit is not None:
