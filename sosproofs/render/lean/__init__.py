@@ -4,18 +4,27 @@ A small proof is one identity. Otherwise the file defines polynomial terms, prov
 about them, and replays the derivation. Its last theorem is the claim, over any ordered field.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from importlib.resources import files
 from typing import cast
 
 from sosproofs.kernel.algebra import identical
-from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import evaluate
 from sosproofs.kernel.formulas import connect
 from sosproofs.kernel.rules import Hypothesis
 from sosproofs.kernel.statement import Relation
+from sosproofs.render.lean import indexed
 from sosproofs.render.lean.derivation import Derivation, converted, coordinates, sign_at
-from sosproofs.render.lean.exports import Export, concluded, conclusion, hypothesis_binders, refusal, stated
+from sosproofs.render.lean.exports import (
+    MAX_CERTIFICATE_CHARACTERS,
+    Export,
+    concluded,
+    conclusion,
+    hypothesis_binders,
+    refusal,
+    stated,
+    too_long,
+)
 from sosproofs.render.lean.formulas import difference, equivalence, evaluated
 from sosproofs.render.lean.sentences import sentence_counterexample, sentence_theorem
 from sosproofs.render.lean.short import short_file
@@ -23,13 +32,11 @@ from sosproofs.render.lean.statement import NAMESPACE, Notation
 from sosproofs.render.lean.terms import Proof, Terms
 from sosproofs.render.verbatim import Verbatim
 from sosproofs.results.base import Refutation, Result
+from sosproofs.results.indexed.answers import IndexedAnswer
 from sosproofs.results.optima import theorem_of
 from sosproofs.results.pseudo_expectation import NoProof
 from sosproofs.results.sentences import SentenceRefutation, SentenceTheorem
 from sosproofs.results.theorem import Theorem
-
-# Lean takes some minutes over a certificate of this length.
-MAX_CERTIFICATE_CHARACTERS = 1_000_000
 
 _OPENING = f"""\
 /-! Written by sosproofs, for Lean 4 without Mathlib. Check it with `lean FILE`.
@@ -101,6 +108,8 @@ def _counterexample(refutation: Refutation, name: str) -> Export:
 
 def _export(result: Result, suffix: str) -> tuple[str, Export]:
     claim, counterexample = f"claim{suffix}", f"counterexample{suffix}"
+    if isinstance(result, IndexedAnswer):
+        return claim, indexed.indexed_export(result, claim)
     if isinstance(result, SentenceTheorem):
         return claim, sentence_theorem(result, claim)
     if isinstance(result, Theorem):
@@ -120,13 +129,14 @@ def _export(result: Result, suffix: str) -> tuple[str, Export]:
     raise refusal(reason)
 
 
-def _prelude(optional: set[str]) -> list[str]:
-    parts = [
-        "identities",
-        "rules",
-        *(part for part in ("gram", "division", "continuity", "cases") if part in optional),
-    ]
-    return [(files(__name__) / "prelude" / f"{part}.lean").read_text(encoding="utf-8") for part in parts]
+def _certificates(parts: Iterable[str], exports: Mapping[str, Export]) -> Iterator[str]:
+    """These parts of the prelude, and the lemmas that rest on them."""
+    yield from ((files(__name__) / "prelude" / f"{part}.lean").read_text(encoding="utf-8") for part in parts)
+    for name, export in exports.items():
+        lemmas = "\n".join(export.lemmas)
+        if len(lemmas) > MAX_CERTIFICATE_CHARACTERS:
+            raise too_long()
+        yield f"/-! ## The certificate of `{name}` -/\n\nnamespace {name}\n{lemmas}\nend {name}\n"
 
 
 def to_lean(results: Result | Iterable[Result]) -> str:
@@ -136,7 +146,7 @@ def to_lean(results: Result | Iterable[Result]) -> str:
     `claim_2` and so on. What cannot be exported raises `ValueError`, with the reason.
     """
     results = theorem_of(results)
-    is_plain = isinstance(results, Theorem) and not isinstance(results, SentenceTheorem)
+    is_plain = isinstance(results, Theorem) and not isinstance(results, SentenceTheorem | IndexedAnswer)
     if is_plain and (short := short_file(cast(Theorem, results))):
         return Verbatim(short)
     if isinstance(results, Iterable) and not isinstance(results, str):
@@ -145,15 +155,21 @@ def to_lean(results: Result | Iterable[Result]) -> str:
         exports = dict([_export(results, "")])
     if not exports:
         raise ValueError("there is no result to export")
-    sections = [_OPENING, *_prelude({part for export in exports.values() for part in export.prelude})]
-    for name, export in exports.items():
-        lemmas = "\n".join(export.lemmas)
-        if len(lemmas) > MAX_CERTIFICATE_CHARACTERS:
-            raise TooLarge(
-                f"this cannot be exported to Lean: the certificate passes the limit of "
-                f"{MAX_CERTIFICATE_CHARACTERS:,} characters. Export a smaller instance"
-            )
-        sections.append(f"/-! ## The certificate of `{name}` -/\n\nnamespace {name}\n{lemmas}\nend {name}\n")
+    general = {name: export for name, export in exports.items() if export.prelude == set(indexed.PRELUDE)}
+    ordinary = {name: export for name, export in exports.items() if name not in general}
+    sections = [_OPENING]
+    if general:
+        sections += [
+            f"namespace {indexed.SECTION}",
+            indexed.NOTATION,
+            *_certificates(indexed.PRELUDE, general),
+        ]
+        sections.append(f"end {indexed.SECTION}\n")
+    if ordinary:
+        wanted = {part for export in ordinary.values() for part in export.prelude}
+        optional = (part for part in ("gram", "division", "continuity", "cases") if part in wanted)
+        sections += _certificates(["identities", "rules", *optional], ordinary)
     sections.append(f"end\nend {NAMESPACE}\n\n/-! ## What is claimed -/\n")
+    sections += [indexed.NOTATION] * bool(general)
     sections += [f"{export.theorem}\n\n#print axioms {name}\n" for name, export in exports.items()]
     return Verbatim("\n".join(sections))

@@ -3,8 +3,12 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.statement import Relation
 from sosproofs.render.lean.statement import NAMESPACE, Notation
+
+# Lean takes some minutes over a certificate of this length.
+MAX_CERTIFICATE_CHARACTERS = 1_000_000
 
 
 class Export(NamedTuple):
@@ -17,6 +21,13 @@ class Export(NamedTuple):
 
 def refusal(reason: str) -> ValueError:
     return ValueError(f"this cannot be exported to Lean: {reason}")
+
+
+def too_long() -> TooLarge:
+    return TooLarge(
+        f"this cannot be exported to Lean: the certificate passes the limit of "
+        f"{MAX_CERTIFICATE_CHARACTERS:,} characters. Export a smaller instance"
+    )
 
 
 def conclusion(binders: Iterable[str], claim: str, proof: str) -> str:

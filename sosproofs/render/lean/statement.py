@@ -20,7 +20,7 @@ ORDERED_FIELD = "[Field {0}] [LE {0}] [LT {0}] [LawfulOrderLT {0}] [IsLinearOrde
 # No keyword is one letter and an index. Any other name goes between guillemets, where nothing is a keyword.
 _BARE = re.compile(r"[A-Za-zα-κμ-ω](_?[0-9₀-₉]+)*")
 # Guillemets cannot hold a guillemet, and these names would hide what the proof refers to.
-_UNUSABLE = re.compile(rf".*[«»].*|_|_root_|Nat|{NAMESPACE}")
+_UNUSABLE = re.compile(rf".*[«»].*|_|_root_|Nat|Fin|{NAMESPACE}")
 _NEGATED_POWER = re.compile(r"-([(«].*|[^\s\d]\S*) \^")
 _RELATIONS = {">=": "≥", "<=": "≤", "==": "=", "!=": "≠", ">": ">", "<": "<"}
 # Each operator's pattern, its precedence, and the precedence that its operands need.
