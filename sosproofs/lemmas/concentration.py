@@ -136,4 +136,16 @@ def correlation(
         rho = _root_below(theta / sigma, d // 2 - 1) if rho is None else positive(rho, "rho")
         theorem, constants = _direct(generic, d, k, theta, sigma, rho)
     theorem = dictionary.put_in(theorem, generic).using(condition)
-    return Lemma(theorem, dictionary.variables, sigma=sigma, theta=theta, **constants)
+    lemma = Lemma(theorem, dictionary.variables, sigma=sigma, theta=theta, **constants)
+    letters = dictionary.letters()
+    letters.number("σ", sigma)
+    F, threshold, B = (
+        letters.F,
+        letters.number("θ", theta),
+        letters.number("B", constants["bound"] * dictionary.m),
+    )
+    if route == "holder":
+        return lemma.shown_as(letters, at_least(F(k), B), at_most(threshold, F(d)))
+    return lemma.shown_as(
+        letters, at_least(F(k), letters.number("c", constants["slope"]) * (F(d) - threshold) + B)
+    )

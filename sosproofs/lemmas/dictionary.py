@@ -23,6 +23,7 @@ from sosproofs.kernel.expression import Expr, combination, substitute, total, va
 from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.lemmas.every_size import IndexedLemma, notation, parameter
 from sosproofs.lemmas.lemma import MAX_ATOMS, Lemma, Squares, add_up, indexed, power_sum
+from sosproofs.lemmas.letters import Letters
 from sosproofs.lemmas.parameters import exact_entry, positive, read_sigma, table, whole
 from sosproofs.results.base import Refutation
 from sosproofs.results.building import assume, at_most, gram, square
@@ -57,6 +58,10 @@ class Dictionary(ABC):
         return at_most(self.F(2), self.norm.bare_graph * sigma)
 
     @abstractmethod
+    def letters(self) -> Letters:
+        """The letters in which its lemmas are displayed."""
+
+    @abstractmethod
     def condition(self, sigma: Any) -> tuple[fmpq, Theorem]:
         """σ, and the theorem `F_2 <= σ‖u‖²`."""
 
@@ -87,6 +92,10 @@ class UnknownDictionary(Dictionary):
 
     def __repr__(self) -> str:
         return f"UnknownDictionary({self.m})"
+
+    def letters(self) -> Letters:
+        forms = f"Σᵢ vᵢ{{}}, where the variable vᵢ stands for ⟨aᵢ,u⟩, for i up to {self.m}"
+        return Letters(forms, self.F, self.norm.bare_graph, "r², where r stands for ‖u‖")
 
     def condition(self, sigma: Any) -> tuple[fmpq, Theorem]:
         if sigma is None:
@@ -120,6 +129,10 @@ class KnownDictionary(Dictionary):
         self.forms = [combination(zip(column, u)) for column in self.columns]
         squares = [square(form) / length for form, length in zip(self.forms, self.lengths)]
         super().__init__(u, add_up([square(coordinate) for coordinate in u]), squares)
+
+    def letters(self) -> Letters:
+        forms = f"Σᵢ ⟨aᵢ,u⟩{{}}, where aᵢ is column i of A, scaled to length 1, for i up to {self.m}"
+        return Letters(forms, self.F, self.norm.bare_graph, f"‖u‖², in dimension {len(self.variables)}")
 
     def _top_eigenpair(self) -> tuple[float, Any]:
         atoms = to_floats([[fmpq(entry, max(map(abs, s))) for entry in s] for s in self.columns])
@@ -199,6 +212,12 @@ def read_dictionary(A: Any) -> Dictionary:
     return A if isinstance(A, Dictionary) else KnownDictionary(A)
 
 
+def _as_lemma(theorem: Theorem, dictionary: Dictionary, sigma: fmpq) -> Lemma:
+    letters = dictionary.letters()
+    claim = Relation(letters.F(2), "<=", letters.number("σ", sigma) * letters.U)
+    return Lemma(theorem, dictionary.variables, sigma=sigma).shown_as(letters, claim)
+
+
 def sigma_dictionary(A: Any, sigma: Any = None) -> Lemma | Refutation:
     """Definition 1: `‖Aᵀu‖² <= σ‖u‖²`, in degree 2, with the columns of A scaled to length 1.
 
@@ -212,10 +231,10 @@ def sigma_dictionary(A: Any, sigma: Any = None) -> Lemma | Refutation:
     dictionary = read_dictionary(A)
     if sigma is None or not isinstance(dictionary, KnownDictionary):
         value, theorem = dictionary.condition(sigma)
-        return Lemma(theorem, dictionary.variables, sigma=value)
+        return _as_lemma(theorem, dictionary, value)
     value = positive(sigma, "sigma")
     outcome = dictionary.decide(value)
     if isinstance(outcome, Theorem):
-        return Lemma(outcome, dictionary.variables, sigma=value)
+        return _as_lemma(outcome, dictionary, value)
     point = {coordinate.name: fmpq(entry) for coordinate, entry in zip(dictionary.variables, outcome)}
     return Refutation(Statement(dictionary.bounded_by(value)), point)

@@ -11,7 +11,7 @@ from itertools import combinations
 from sosproofs.kernel.expression import Expr, total, variable
 from sosproofs.lemmas.dictionary import UnknownDictionary
 from sosproofs.lemmas.every_size import IndexedLemma, notation
-from sosproofs.lemmas.lemma import Squares, add_up
+from sosproofs.lemmas.lemma import Lemma, Squares, add_up
 from sosproofs.lemmas.parameters import even, whole
 from sosproofs.results.building import at_least, at_most, evident
 from sosproofs.results.theorem import TRIVIAL, Theorem
@@ -108,4 +108,7 @@ def holder(m: int | None, d: int, s: int) -> Theorem:
     if m is None:
         return holder_for_every_size(d, s)
     generic = Squares(m := whole(m, "m", 1, MAX_HOLDER_ATOMS))
-    return UnknownDictionary(m).put_in(holder_in(generic, d, s), generic)
+    dictionary = UnknownDictionary(m)
+    letters = dictionary.letters()
+    claim = at_most(letters.F(d) ** s, letters.F(2) ** s * letters.F((d - 2) * s))
+    return Lemma(dictionary.put_in(holder_in(generic, d, s), generic)).shown_as(letters, claim)

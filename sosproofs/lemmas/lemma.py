@@ -6,6 +6,8 @@ from typing import Any
 from flint import fmpq
 
 from sosproofs.kernel.expression import Expr, total, variable
+from sosproofs.kernel.statement import Relation
+from sosproofs.lemmas.letters import Letters, Reading
 from sosproofs.results.building import assume, at_least
 from sosproofs.results.theorem import Theorem
 from sosproofs.syntax.symbolic import rational
@@ -29,6 +31,7 @@ class Lemma(Theorem):
     slope: Any
     bound: Any
     refined: "Lemma"
+    reading: Reading | None = None
 
     def __init__(self, theorem: Theorem, variables: Sequence[Expr] = (), /, **constants: fmpq) -> None:
         super().__init__(theorem.statement, theorem.fact, theorem.symbols)
@@ -37,6 +40,11 @@ class Lemma(Theorem):
         if variables:
             # A coordinate that no atom touches is still one of the statement's variables.
             self.names = tuple(coordinate.name for coordinate in variables)
+
+    def shown_as(self, letters: Letters, claim: Relation, *given: Relation) -> "Lemma":
+        """The lemma, displayed in these letters if they say exactly what it does."""
+        self.reading = letters.reading(self.statement, claim, *given)
+        return self
 
 
 def indexed(letter: str, count: int) -> list[Expr]:

@@ -28,9 +28,17 @@ class Bounds(NamedTuple):
     upper: Lemma
 
     def __repr__(self) -> str:
+        if self.lower.reading and self.upper.reading:
+            from sosproofs.render.text import describe_bounds
+
+            return describe_bounds(*self)
         return f".lower\n{self.lower!r}\n\n.upper\n{self.upper!r}"
 
     def _repr_latex_(self) -> str:
+        if self.lower.reading and self.upper.reading:
+            from sosproofs.render.notebook import displayed_bounds
+
+            return displayed_bounds(*self)
         halves = (
             rf"\texttt{{.{name}}} \\ {str(half._repr_latex_()).strip('$')}"
             for name, half in zip(self._fields, self)
@@ -119,4 +127,13 @@ def moment_bounds(
     shared: dict[str, fmpq] = {"sigma": sigma, "phi": phi}
     bounds = Bounds(*(Lemma(half, dictionary.variables, **shared, tau=tau) for half in (lower, upper)))
     bounds.upper.refined = Lemma(refined, dictionary.variables, **shared, tau=sharp, weight=weight)
+
+    letters = dictionary.letters()
+    P, F_d, margin = letters.P(P, d), letters.F(d), letters.number("τ", tau) * letters.U**h
+    letters.number("σ", sigma)
+    letters.number("φ", phi)
+    bounds.lower.shown_as(letters, at_most(F_d, P))
+    bounds.upper.shown_as(letters, at_most(P, F_d + margin))
+    letters.number("τ", sharp)
+    bounds.upper.refined.shown_as(letters, at_most(P, letters.number("w", weight) * F_d + margin))
     return bounds

@@ -15,6 +15,7 @@ from sosproofs.kernel.expression import Expr, combination, power_product
 from sosproofs.lemmas.codes import Exponents, forms, multinomial
 from sosproofs.lemmas.dictionary import KnownDictionary, read_dictionary
 from sosproofs.lemmas.lemma import Lemma, Squares
+from sosproofs.lemmas.letters import Letters, raised
 from sosproofs.lemmas.moment_forms import moment_form
 from sosproofs.lemmas.moments import Bounds, moment_bounds
 from sosproofs.lemmas.parameters import even, exact_matrix, positive, read_phi, scalar
@@ -89,7 +90,18 @@ def _error_bounds(dictionary: KnownDictionary, P: Expr, samples: Any, d: int, sc
         for i, weight in enumerate(weights):
             matrix[i][i] += eta / weight
         halves.append(Lemma(gram(elements, matrix).restate(claim), u, eta=eta))
-    return Bounds(*halves)
+    letters = dictionary.letters()
+    centre, margin = letters.P(P, d), letters.number("η", eta) * letters.U**h
+    return _around(Bounds(*halves), letters, centre, margin, d)
+
+
+def _around(bounds: Bounds, letters: Letters, centre: Expr, margin: Expr, d: int) -> Bounds:
+    """The bounds, displayed as those of P̂ within a margin of the centre."""
+    meaning = f"the mean of ⟨y,u⟩{raised(d)} over the samples y, times the scale"
+    empirical = letters.polynomial("P̂", bounds.upper.statement.claim.left, meaning)
+    bounds.lower.shown_as(letters, at_most(centre - margin, empirical))
+    bounds.upper.shown_as(letters, at_most(empirical, centre + margin))
+    return bounds
 
 
 def _known(A: Any) -> KnownDictionary:
@@ -132,4 +144,8 @@ def empirical_bounds(
         (lower + below + upper.tau * norm).restate(at_most(F_d - margin, empirical), opaque),
         (upper + above).restate(at_most(empirical, F_d + margin), opaque),
     )
-    return Bounds(*(Lemma(half, dictionary.variables, **constants) for half in halves))
+    bounds, letters = (
+        Bounds(*(Lemma(half, dictionary.variables, **constants) for half in halves)),
+        dictionary.letters(),
+    )
+    return _around(bounds, letters, letters.F(d), letters.number("τ", tau) * letters.U ** (d // 2), d)

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 from textwrap import wrap
+from typing import Any
 
 from sosproofs.kernel.expression import Expr
 from sosproofs.kernel.statement import Relation
 from sosproofs.render.formulas import CLOSE, OPEN, Formula, is_sign, length
+from sosproofs.render.lemmas import bounds_account
 from sosproofs.render.optima import account
 from sosproofs.render.prose import Block, Equation, Sentence, on_its_own
 from sosproofs.render.typesetting import Typesetter
@@ -71,6 +73,10 @@ def displayed(result: Result) -> str | None:
     if not isinstance(result, Answer | Found):
         return None
     return _aligned(account(result))
+
+
+def displayed_bounds(lower: Any, upper: Any) -> str:
+    return _aligned(bounds_account(lower, upper))
 
 
 def displayed_formula(value: Expr | Relation) -> str:

@@ -15,6 +15,7 @@ from sosproofs.render import formulas
 from sosproofs.render.arguments.wording import ArgumentNarrator, fresh_name
 from sosproofs.render.formulas import Writer
 from sosproofs.render.indexed.narrator import IndexedNarrator
+from sosproofs.render.lemmas import LemmaNarrator
 from sosproofs.render.points import counterexample
 from sosproofs.render.prose import (
     STEPS,
@@ -119,4 +120,6 @@ class SentenceNarrator(ArgumentNarrator):
 def narrator_for(result: Answer, width: int | None) -> Narrator:
     if isinstance(result, IndexedAnswer):
         return IndexedNarrator(width, result)
+    if reading := getattr(result, "reading", None):
+        return LemmaNarrator(width, reading)
     return SentenceNarrator(width, result) if isinstance(result, SentenceAnswer) else Narrator(Writer(width))

@@ -1,10 +1,12 @@
 """Results as plain text. A formula that is not abridged reads back through the parser."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from sosproofs.kernel.expression import Expr
 from sosproofs.kernel.statement import Relation
 from sosproofs.render.formulas import plain
+from sosproofs.render.lemmas import bounds_account
 from sosproofs.render.optima import account
 from sosproofs.render.prose import STEPS, WIDTH, Block, Equation, on_its_own
 from sosproofs.render.sentences import narrator_for
@@ -39,7 +41,7 @@ def _page(blocks: Iterable[Block]) -> str:
             lines += _equation(block)
         else:
             words = "".join(word if isinstance(word, str) else plain(word) for word in block.words)
-            lines.append(INDENT * block.is_indented + f"{block.label} {words}".lstrip())
+            lines.append(INDENT * block.is_indented + f"{block.label} {words}".strip())
     return printable("\n".join(lines))
 
 
@@ -48,6 +50,10 @@ def describe(result: Result) -> str:
     if not isinstance(result, Answer | Found):
         return result.status if type(result).__repr__ is Result.__repr__ else repr(result)
     return _page(account(result))
+
+
+def describe_bounds(lower: Any, upper: Any) -> str:
+    return _page(bounds_account(lower, upper))
 
 
 def outline(theorem: Theorem, steps: int = STEPS) -> str:

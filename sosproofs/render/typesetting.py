@@ -106,6 +106,8 @@ class Typesetter:
 
     def _conventional(self, name: str) -> str | None:
         """`x`, `x12`, `alpha_k` and `u[2]` as mathematicians write them."""
+        if re.fullmatch("[A-Za-z]\u0302", name):
+            return rf"\hat{{{name[0]}}}"
         match = _INDEXED.fullmatch(name.translate(_SUBSCRIPTS))
         if not match or doubt(name):
             return None

@@ -8,8 +8,10 @@ from collections.abc import Iterable
 from sosproofs.kernel.expression import Expr, variable_names
 
 _SPELLINGS = {
-    "≥": ">=", "≤": "<=", "≼": "<=", "≈": "~", "−": "-", "·": "*", "∞": "oo",
-    "ᵀ": "^T", "ᵢ": "_i", "ⱼ": "_j", "²": "^2", "⁴": "^4", "¼": "(1/4)",
+    "≥": ">=", "≤": "<=", "≼": "<=", "≽": ">=", "≈": "~", "−": "-", "·": "*", "∞": "oo",
+    "ᵀ": "^T", "ᵢ": "_i", "ⱼ": "_j", "¼": "(1/4)", "‖": "|", "⟨": "<", "⟩": ">", "\u0302": "hat",
+    **dict(zip("₀₁₂₃₄₅₆₇₈₉", "0123456789")),
+    **{raised: f"^{digit}" for digit, raised in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
 }  # fmt: skip
 
 

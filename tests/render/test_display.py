@@ -35,7 +35,7 @@ def test_a_huge_polynomial_is_abridged():
 
 
 def test_a_pair_of_bounds_shows_both():
-    bounds = sos.lemmas.moment_bounds(sos.lemmas.UnknownDictionary(2), 4, "1/10", sigma=1)
+    bounds = sos.lemmas.moment_bounds(None, 4, "1/10", sigma=1)
     bundle = shown(bounds)
     for half in bounds:
         assert repr(half) in bundle["text/plain"] and half._repr_latex_().strip("$") in bundle["text/latex"]

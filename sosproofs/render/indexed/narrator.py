@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, cast
 
 from flint import fmpq
 
-from sosproofs.checker.derivations import steps_of
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ONE, ZERO, Expr, combination, variable_names
 from sosproofs.kernel.indexed import rules, terms
@@ -18,10 +16,11 @@ from sosproofs.render import formulas
 from sosproofs.render.formulas import DOTS, EQUALS, MINUS, PLUS, Formula
 from sosproofs.render.indexed.counterexamples import counterexample
 from sosproofs.render.indexed.indices import size
+from sosproofs.render.indexed.outline import Outline, contradiction
 from sosproofs.render.indexed.squares import EXPANSIONS, Expansion, Terms
 from sosproofs.render.indexed.statements import clauses, for_all
 from sosproofs.render.indexed.writer import IndexedWriter
-from sosproofs.render.outline import MAX_NESTING, nearest
+from sosproofs.render.outline import nearest
 from sosproofs.render.prose import (
     STEP_ITEMS,
     STEPS,
@@ -43,40 +42,6 @@ from sosproofs.results.indexed.answers import IndexedAnswer, IndexedRefutation
 from sosproofs.results.indexed.theorem import IndexedTheorem
 from sosproofs.results.theorem import Theorem
 
-# A derivation is one identity unless writing shared steps in place would make it so many times longer.
-MAX_REPETITION = 3
-# In numbered steps these are written in place. An identity or a substitution gets a line of its own.
-_IN_PLACE = EXPANSIONS.keys() - {"identity", "substitute-arrays"}
-
-
-def _steps(conclusions: Sequence[Fact]) -> list[Fact]:
-    return list(dict.fromkeys(fact for conclusion in conclusions for fact in steps_of(conclusion)))
-
-
-def _is_one_identity(steps: Sequence[Fact]) -> bool:
-    written: dict[Fact, int] = {}
-    for fact in steps:
-        written[fact] = 1 + sum(written[premise] for premise in fact.premises)
-    return all(fact.rule in EXPANSIONS and written[fact] <= MAX_REPETITION * len(steps) for fact in steps)
-
-
-def _numbered(conclusions: Sequence[Fact], steps: Sequence[Fact]) -> list[Fact]:
-    readers = Counter(premise for fact in steps for premise in set(fact.premises))
-    numbered, depths = set(conclusions), dict[Fact, int]()
-    for fact in steps:
-        depths[fact] = 1 + max(
-            [0, *(depths[premise] for premise in fact.premises if premise not in numbered)]
-        )
-        if (
-            fact.rule not in _IN_PLACE
-            or depths[fact] > MAX_NESTING
-            or (depths[fact] > 2 and readers[fact] > 1)
-        ):
-            numbered.add(fact)
-        if fact.rule not in _IN_PLACE and fact.rule != "identity":
-            numbered.update(fact.premises)
-    return [fact for fact in steps if fact in numbered]
-
 
 def _denominator(given: Mapping[str, Any]) -> Expr:
     if "excess" in given:
@@ -97,7 +62,8 @@ class IndexedNarrator(Narrator):
     def __init__(self, width: int | None, result: IndexedAnswer) -> None:
         self.general = result.general
         self._facts = result.facts if isinstance(result, IndexedTheorem) else ()
-        self._steps = _steps(self._facts)
+        self._plan = Outline(self._facts, self.general)
+        self._steps = self._plan.steps
         taken = variable_names(fact.polynomial for fact in self._steps)
         super().__init__(IndexedWriter(width, self.general, taken))
         self._expansion = Expansion(self.general.abbreviations)
@@ -129,7 +95,7 @@ class IndexedNarrator(Narrator):
         return [*self.summary(theorem), *[Sentence(_commas(ranges), "with:")] * bool(ranges), *blocks]
 
     def _in_place(self) -> dict[Fact, Terms] | None:
-        if not _is_one_identity(self._steps):
+        if not self._plan.is_one_identity():
             return None
         known: dict[Fact, Terms] = {}
         try:
@@ -166,12 +132,14 @@ class IndexedNarrator(Narrator):
         """What steps are identical to, where a later step or the claim says so."""
         meanings = {}
         for fact in self._steps:
-            if "multiple" in fact.arguments:
+            if (absurd := contradiction(fact)) is not None:
+                meanings[absurd] = -(spliced(fact.polynomial) ** 2)
+            elif "multiple" in fact.arguments:
                 meanings[fact.arguments["multiple"]] = _denominator(fact.arguments) * spliced(fact.polynomial)
         return meanings | dict(zip(self._facts, self.general.goals))
 
     def _outline(self, limit: int) -> Iterator[Block]:
-        steps, meanings = _numbered(self._facts, self._steps), self._meanings()
+        steps, meanings = self._plan.numbered(), self._meanings()
         self._numbers = {fact: number for number, fact in enumerate(steps, 1)}
         if self.is_abridged and len(steps) > limit:
             near = {fact for last in self._facts for fact in nearest(last, self._numbers, limit)}
@@ -179,7 +147,7 @@ class IndexedNarrator(Narrator):
             yield Sentence([f"{len(steps)} of {len(self._numbers):,} steps, those nearest the conclusion:"])
         for fact in steps:
             polynomial = spliced(meanings.get(fact, fact.polynomial))
-            is_its_terms = fact not in meanings and fact.rule in _IN_PLACE
+            is_its_terms = fact not in meanings and self._plan.is_in_place(fact)
             if is_its_terms:
                 polynomial = combination(self._local_terms(fact))
             words: Words = [self.write.compared(polynomial, ">=", ZERO), *self._assumed(fact)]
@@ -189,11 +157,11 @@ class IndexedNarrator(Narrator):
 
     def _assumed(self, fact: Fact) -> Words:
         """What the step assumes beyond the statement's hypotheses."""
-        write, stated = self.write, {given.assumed for given in self.general.given}
+        write = self.write
         listed = [
             write.compared(spliced(each.polynomial), each.operator, ZERO) + for_all(each.indices, write)
             for each, _ in rules.uses(fact)
-            if each not in stated
+            if each not in self._plan.known
         ]
         shown = self._series(listed, STEP_ITEMS)
         return [", given ", *("; " if word == ", " else word for word in shown)] if shown else []
@@ -201,7 +169,7 @@ class IndexedNarrator(Narrator):
     def _local_terms(self, fact: Fact) -> Terms:
         """A step as a sum, in which numbered premises stay whole."""
         known = {}
-        for premise in fact.premises:
+        for premise in self._plan.premises(fact):
             if premise in self._numbers:
                 label = terms.named(f"step {self._numbers[premise]}", (), premise.polynomial)
                 self.write.cited[label] = self._numbers[premise]
@@ -230,6 +198,8 @@ class IndexedNarrator(Narrator):
         return _by(self._cite(fact, "premise") + " with " * bool(listed), *listed)
 
     def by_discharge(self, fact: Fact) -> Block:
+        if self._plan.is_in_place(fact):
+            return self.by_identity(fact)
         return _by(
             f"{self._cite(fact, 'premise')}, of whose hypotheses {self._cite(fact, 'lemma')} proves one"
         )
@@ -250,6 +220,10 @@ class IndexedNarrator(Narrator):
         return self._divided(fact, f"nonnegative by {sign}; where it is zero, by {zeros}")
 
     def by_signs(self, fact: Fact) -> Block:
+        if (absurd := contradiction(fact)) is not None:
+            return _by(
+                f"contradiction: if this were negative, [{self._numbers[absurd]}] would apply and fail"
+            )
         case = self._nonnegative(fact.arguments["sign"])
         return _by(
             f"{self._cite(fact, 'above')} if ", case, f", and otherwise by {self._cite(fact, 'below')}"

@@ -1,5 +1,6 @@
 """Steps for all sizes as sums of terms that are plainly nonnegative: squares times hypotheses, summed."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
@@ -11,7 +12,7 @@ from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import Expr, combination, fold, power_product, unscaled
 from sosproofs.kernel.indexed import terms
 from sosproofs.kernel.indexed.normal import normal
-from sosproofs.kernel.indexed.terms import BINDERS, range_of
+from sosproofs.kernel.indexed.terms import BINDERS, Index, range_of
 from sosproofs.kernel.rules import Fact
 from sosproofs.render.indexed.writer import factors_of, is_small
 from sosproofs.results.certificate.squares import Gram, gram_squares, weights_of
@@ -19,6 +20,8 @@ from sosproofs.results.certificate.tidying import spliced
 
 Terms = list[tuple[fmpq, Expr]]
 Known = Mapping[Fact, Terms]
+
+_SIZES = ("size", "reciprocal")
 
 
 def whole(term: Expr) -> Expr:
@@ -50,6 +53,37 @@ def _common_brackets(term: Expr) -> Expr:
     return power_product([*((bracket, 1) for bracket in shared), (combination(zip(term.numbers, rest)), 1)])
 
 
+def _sizes_first(term: Expr) -> Expr:
+    """The product with its sizes in front, cancelled against their reciprocals."""
+    scale, product = unscaled(term)
+    exponents, others = Counter[str](), []
+    for factor, exponent in factors_of(product):
+        if factor.kind in _SIZES:
+            exponents[factor.name] += exponent if factor.kind == "size" else -exponent
+        else:
+            others.append((factor, exponent))
+    sizes = (((terms.size if k > 0 else terms.reciprocal)(name), abs(k)) for name, k in exponents.items())
+    return power_product([*sizes, *others]) * scale
+
+
+def _summed(term: Expr, index: Index) -> Expr:
+    """The sum over the index, with sizes outside it. One that only counts its terms is n or n − 1."""
+    size, factors = terms.size(range_of(index)), factors_of(term)
+    inside = [factor for factor, _ in factors if index in terms.free(factor)]
+    if not inside:
+        return _sizes_first(size * term)
+    if (
+        not inside[1:]
+        and (inside[0].kind, inside[0].name) == ("bracket", "!=")
+        and len(set(inside[0].numbers)) == 2
+    ):
+        return power_product([(size - 1, 1), *(pair for pair in factors if pair[0] is not inside[0])])
+    summand = power_product(pair for pair in factors if pair[0].kind not in _SIZES)
+    return power_product(
+        [*(pair for pair in factors if pair[0].kind in _SIZES), (terms.over([index], summand), 1)]
+    )
+
+
 class Expansion:
     """Writes steps in place. Inside a square or a multiplier, a sum goes by its abbreviation."""
 
@@ -69,7 +103,7 @@ class Expansion:
         if node.kind == "sum":
             return combination(zip(node.numbers, parts))
         if node.kind == "product":
-            return power_product(zip(parts, node.numbers))
+            return _sizes_first(power_product(zip(parts, node.numbers)))
         return (
             self._abbreviation(terms.over([node.name], parts[0], node.kind)) if node.kind in BINDERS else node
         )
@@ -114,16 +148,20 @@ class Expansion:
         before, after = (
             [(combination(p), 1) for p in side] for side in (parts[:longest], parts[longest + 1 :])
         )
-        return [(weight, power_product([*before, (term, 1), *after])) for weight, term in parts[longest]]
+        return [
+            (weight, _sizes_first(power_product([*before, (term, 1), *after])))
+            for weight, term in parts[longest]
+        ]
 
     def identity(self, fact: Fact, known: Known) -> Terms:
         return known[fact.arguments["premise"]]
 
     def sum_over(self, fact: Fact, known: Known) -> Terms:
-        parts = ((weight, *unscaled(term)) for weight, term in known[fact.arguments["premise"]])
-        return [
-            (weight * scale, terms.over(fact.arguments["indices"], term)) for weight, scale, term in parts
-        ]
+        parts = known[fact.arguments["premise"]]
+        for index in reversed(fact.arguments["indices"]):
+            scaled = [(weight, *unscaled(term)) for weight, term in parts]
+            parts = [(weight * scale, _summed(term, index)) for weight, scale, term in scaled]
+        return parts
 
     def substitution(self, fact: Fact, known: Known) -> Terms:
         given = fact.arguments
@@ -140,6 +178,8 @@ EXPANSIONS: dict[str, Callable[[Expansion, Fact, Known], Terms]] = {
     "sum": Expansion.sum,
     "product": Expansion.product,
     "identity": Expansion.identity,
+    # The hypothesis stays as it is written, so this suits only a lemma that is evident.
+    "discharge": Expansion.identity,
     "sum-over": Expansion.sum_over,
     "substitute-arrays": Expansion.substitution,
 }

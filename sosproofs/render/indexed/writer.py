@@ -87,7 +87,7 @@ class IndexedWriter(Writer):
             # A plain variable called x_i must not pass for an entry.
             stem, _, ending = text.rpartition("_")
             return [Token("quoted" if stem and terms.LETTER.fullmatch(ending) else "name", text)]
-        is_short = len(indices) == 1 == len(self.letters.text(indices[0])) and "_" not in text
+        is_short = len(indices) == 1 and "'" not in self.letters.text(indices[0]) and "_" not in text
         is_short = is_short and spelled(text) == text
         return [
             composed("%s_%s" if is_short else "%s[%s]", "{%s}_{%s}", name(text), self.letters.listed(indices))

@@ -7,10 +7,13 @@ from results.indexed import proofs_by_hand as by_hand
 
 import sosproofs as sos
 from sosproofs.cli import main
+from sosproofs.kernel.expression import ONE
+from sosproofs.kernel.indexed import rules
 from sosproofs.kernel.indexed.normal import normal
 from sosproofs.render.formulas import plain
 from sosproofs.render.indexed.writer import IndexedWriter
 from sosproofs.results.indexed.answers import IndexedRefutation, IndexedUndecided
+from sosproofs.results.indexed.theorem import IndexedTheorem
 from sosproofs.syntax.indexed.reading import read_indexed
 
 S = sos.AllSizes()
@@ -67,6 +70,13 @@ def test_a_claim_is_shown_as_it_was_typed(claim):
     [
         by_hand.cauchy_schwarz,
         by_hand.largest_entry,
+        lambda: (S.square("[i!=j]*x_i") * S.square("1/n")).sum_over("i, j, k"),
+        lambda: (
+            S.assume("w_i >= 0")
+            .sum_over("i")
+            .substitute({"w_i": S.square("x_i - 1")})
+            .restate("sum(x_i^2) + n >= 2*sum(x_i)")
+        ),
         lambda: by_hand.holder(4, 3),
         lambda: (
             S.assume("w_i >= 0") * S.gram(["a_i", "1/n", "b_i"], [[2, 1, 0], [1, 2, 1], [0, 1, 3]])
@@ -103,6 +113,15 @@ def test_divisions_and_cases_are_explained():
     assert "by dividing [1] by x_i, which is positive by hypothesis" in str(by_hand.strict())
     assert "nonnegative by [2]; where it is zero, by [3]" in str(by_hand.zeros())
     assert "by [1] if x_i >= 0, and otherwise by [2]" in by_hand.cases().outline()
+
+
+def test_a_proof_by_contradiction_has_two_steps():
+    general = statement("sum(x_i) >= 0", "sum(x_i)^2 <= 0")
+    goal, square = general.claim.polynomial, general.given[0].relation.polynomial
+    below = rules.divide_zeros(rules.hypothesis(square), rules.hypothesis(-goal), rules.equality(-goal, -ONE))
+    shown = str(IndexedTheorem(general, [rules.split(goal, rules.hypothesis(goal), below)]))
+    assert shown.splitlines()[-4::2] == ["[1] -(Σ_i x_i)^2 >= 0 (degree 2)", "[2] Σ_i x_i >= 0 (degree 2)"]
+    assert "by contradiction" in shown
 
 
 def test_a_long_proof_is_abridged_in_text_and_whole_in_latex():

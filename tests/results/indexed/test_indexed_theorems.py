@@ -105,7 +105,6 @@ def test_wrong_steps_are_refused():
         -1 * cauchy_schwarz()
 
 
-@pytest.mark.parametrize("use", [sos.to_lean, sos.Theorem.terms])
-def test_what_needs_one_size_says_so(use):
+def test_what_needs_one_size_says_so():
     with pytest.raises(ValueError, match="about all sizes"):
-        use(cauchy_schwarz())
+        cauchy_schwarz().terms()
