@@ -1,6 +1,7 @@
 """Does Lean accept the proofs found for a corpus, and reject them once a coefficient is changed?
 
 The corpus has one JSON object a line, with "id", "claim" and "given". `lean` must be on PATH.
+Counterexamples to claims about all sizes have no export, and are left out.
 """
 
 import json
@@ -18,6 +19,7 @@ from typing import NamedTuple
 from harness import command_line, print_table
 
 import sosproofs as sos
+from sosproofs.results.indexed.answers import IndexedAnswer
 from sosproofs.results.sentences import SentenceAnswer
 
 SECONDS = 60
@@ -84,6 +86,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--timeout", type=float, default=10, help="seconds to search for each proof")
     parser.add_argument("--changed", type=int, default=20, help="how many accepted proofs to corrupt")
+    parser.add_argument("--sample", type=int, help="take only so many problems, at random")
     options = parser.parse_args()
     if not shutil.which("lean"):
         parser.error("lean is not on PATH")
@@ -94,17 +97,27 @@ def main() -> None:
         "Counterexamples": {},
         "Proofs in format 2": {},
         "Counterexamples in format 2": {},
+        "Proofs for all sizes, of vectors": {},
+        "Of matrices": {},
     }
-    plain, divided, refuted, wider, wider_refuted = groups.values()
+    plain, divided, refuted, wider, wider_refuted, vectors, matrices = groups.values()
     sources = {}
-    for problem in map(json.loads, options.corpus.read_text(encoding="utf-8").splitlines()):
+    generator = random.Random(options.seed)
+    problems = list(map(json.loads, options.corpus.read_text(encoding="utf-8").splitlines()))
+    if options.sample is not None:
+        problems = generator.sample(problems, min(options.sample, len(problems)))
+    for problem in problems:
         key, result = (
             problem["id"],
             sos.prove(problem["claim"], given=problem["given"], timeout=options.timeout),
         )
         if result.status not in ("proved", "refuted"):
             continue
-        if isinstance(result, SentenceAnswer):
+        if isinstance(result, IndexedAnswer):
+            if not result:
+                continue
+            runs = matrices if any(shape[1:] for shape in result.general.shapes.values()) else vectors
+        elif isinstance(result, SentenceAnswer):
             runs = wider if result else wider_refuted
         else:
             runs = refuted if not result else divided if result.uses_denominator else plain
@@ -114,10 +127,9 @@ def main() -> None:
             runs[key] = Run("refused", 0.0)
         else:
             runs[key] = run_lean(sources[key])
-    generator = random.Random(options.seed)
     accepted = [
         key
-        for key, run in (plain | wider).items()
+        for key, run in (plain | wider | vectors).items()
         if run.verdict == "accepted" and coefficients(sources[key])
     ]
     sample = generator.sample(accepted, min(options.changed, len(accepted)))

@@ -135,7 +135,7 @@ def test_long_identities_and_vanishing_denominators_replay_their_steps(make):
 
 
 def test_a_certificate_that_is_too_long_is_refused(monkeypatch):
-    monkeypatch.setattr("sosproofs.render.lean.MAX_CERTIFICATE_CHARACTERS", 1000)
+    monkeypatch.setattr("sosproofs.render.lean.exports.MAX_CERTIFICATE_CHARACTERS", 1000)
     with pytest.raises(sos.TooLarge, match="1,000 characters"):
         sos.to_lean(samples.dense())
 

@@ -16,14 +16,13 @@ from sosproofs.kernel.statement import Relation
 from sosproofs.render.lean import indexed
 from sosproofs.render.lean.derivation import Derivation, converted, coordinates, sign_at
 from sosproofs.render.lean.exports import (
-    MAX_CERTIFICATE_CHARACTERS,
     Export,
+    bound_certificate,
     concluded,
     conclusion,
     hypothesis_binders,
     refusal,
     stated,
-    too_long,
 )
 from sosproofs.render.lean.formulas import difference, equivalence, evaluated
 from sosproofs.render.lean.sentences import sentence_counterexample, sentence_theorem
@@ -134,8 +133,7 @@ def _certificates(parts: Iterable[str], exports: Mapping[str, Export]) -> Iterat
     yield from ((files(__name__) / "prelude" / f"{part}.lean").read_text(encoding="utf-8") for part in parts)
     for name, export in exports.items():
         lemmas = "\n".join(export.lemmas)
-        if len(lemmas) > MAX_CERTIFICATE_CHARACTERS:
-            raise too_long()
+        bound_certificate(len(lemmas))
         yield f"/-! ## The certificate of `{name}` -/\n\nnamespace {name}\n{lemmas}\nend {name}\n"
 
 

@@ -23,11 +23,12 @@ def refusal(reason: str) -> ValueError:
     return ValueError(f"this cannot be exported to Lean: {reason}")
 
 
-def too_long() -> TooLarge:
-    return TooLarge(
-        f"this cannot be exported to Lean: the certificate passes the limit of "
-        f"{MAX_CERTIFICATE_CHARACTERS:,} characters. Export a smaller instance"
-    )
+def bound_certificate(characters: int) -> None:
+    if characters > MAX_CERTIFICATE_CHARACTERS:
+        raise TooLarge(
+            f"this cannot be exported to Lean: the certificate passes the limit of "
+            f"{MAX_CERTIFICATE_CHARACTERS:,} characters. Export a smaller instance"
+        )
 
 
 def conclusion(binders: Iterable[str], claim: str, proof: str) -> str:

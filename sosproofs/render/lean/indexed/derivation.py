@@ -21,7 +21,7 @@ from sosproofs.kernel.indexed.statement import meaning
 from sosproofs.kernel.indexed.terms import BINDERS, Index, letter_of, range_of
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.statement import Relation
-from sosproofs.render.lean.exports import MAX_CERTIFICATE_CHARACTERS, too_long
+from sosproofs.render.lean.exports import bound_certificate
 from sosproofs.render.lean.identities import CHECK
 from sosproofs.render.lean.indexed.terms import FIRST_BOUND, IndexedTerms, Places
 from sosproofs.render.lean.terms import balanced, numeral
@@ -143,8 +143,7 @@ class Derivation:
         before = self._written
         text = STEPS[fact.rule](self, fact, context)
         self._written = before + len(text)
-        if self._written > MAX_CERTIFICATE_CHARACTERS:
-            raise too_long()
+        bound_certificate(self._written)
         return text
 
     def _assumed(self, assumed: Universal, at: Sequence[Index], context: Context) -> str | None:

@@ -7,7 +7,7 @@ from sosproofs.kernel.expression import Expr, nodes
 from sosproofs.kernel.indexed.statement import IndexedStatement
 from sosproofs.kernel.indexed.terms import Index, range_of
 from sosproofs.render.formulas import sizes
-from sosproofs.render.lean.exports import MAX_CERTIFICATE_CHARACTERS, refusal, too_long
+from sosproofs.render.lean.exports import bound_certificate, refusal
 from sosproofs.render.lean.terms import Term, Terms, numeral
 
 # Free indices are numbered from 0. A bound one is this plus the number of those bound around it.
@@ -35,8 +35,7 @@ class IndexedTerms(Terms):
             self.index(index, {})
 
     def of(self, expr: Expr) -> Term:
-        if sizes([expr])[expr] > MAX_CERTIFICATE_CHARACTERS:
-            raise too_long()
+        bound_certificate(sizes([expr])[expr])
         for node in nodes([expr], self._translated):
             if node.kind not in ("sum", "product") and node not in self._translated:
                 self._translated[node] = self.variable(f"atom {len(self.atoms)}")
