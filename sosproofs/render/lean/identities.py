@@ -18,9 +18,9 @@ TRIVIAL_WORK = 300
 CHECK = "(by decide +kernel)"
 
 
-def too_much_work() -> TooLarge:
+def too_much_work(limit: int = MAX_WORK) -> TooLarge:
     return TooLarge(
-        f"this cannot be exported to Lean: one identity needs more than {MAX_WORK:,} operations, "
+        f"this cannot be exported to Lean: one identity needs more than {limit:,} operations, "
         "and Lean's kernel would run out of memory. Export a smaller instance"
     )
 

@@ -41,7 +41,8 @@ ACCEPTED = [
 ]
 USES = """
 example (a b : Fin 3 → Rat) :
-    (List.ofFn fun i => a i * b i).sum ^ 2 ≤ (List.ofFn fun i => a i ^ 2).sum * (List.ofFn fun i => b i ^ 2).sum :=
+    (List.ofFn fun i => a i * b i).sum ^ 2
+      ≤ (List.ofFn fun i => a i ^ 2).sum * (List.ofFn fun i => b i ^ 2).sum :=
   claim_1 3 (by decide) a b
 """
 # A result, the word that opens the part of the file to alter, and the alteration.
@@ -81,7 +82,7 @@ def test_the_theorem_is_the_users_own_claim():
 
 def doubled():
     theorem = S.square("x_i").sum_over("i")
-    for _ in range(40):
+    for _ in range(20):
         theorem = (theorem * theorem.restate("0 <= sum(x_i^2)") ** 0 + theorem) / 2
         theorem = theorem.restate("sum(x_i^2) >= 0")
     return theorem
@@ -89,7 +90,12 @@ def doubled():
 
 @pytest.mark.parametrize(
     ("make", "reason"),
-    [(by_hand.dictionary, "A has 2 indices"), (refutation, "only theorems"), (doubled, "passes the limit")],
+    [
+        (by_hand.dictionary, "A has 2 indices"),
+        (refutation, "only theorems"),
+        (doubled, "passes the limit"),
+        (lambda: S.square("(x_i + y_i + z_i + 1)^8").sum_over("i"), "operations"),
+    ],
 )
 def test_what_cannot_be_exported_is_refused_with_the_reason(make, reason):
     with pytest.raises(ValueError, match=f"cannot be exported to Lean.*{reason}"):

@@ -6,27 +6,34 @@ lemma is proved again wherever it is used, and an identity is checked only where
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
+from math import inf
 from typing import NamedTuple
 
 from flint import fmpq
 
 from sosproofs.checker.derivations import steps_of
+from sosproofs.kernel.budget import metered
+from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import Expr, combination, nodes
 from sosproofs.kernel.indexed import terms as kernel
+from sosproofs.kernel.indexed.normal import normal_forms
 from sosproofs.kernel.indexed.rules import Universal
 from sosproofs.kernel.indexed.statement import meaning
 from sosproofs.kernel.indexed.terms import BINDERS, Index, letter_of, range_of
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.statement import Relation
 from sosproofs.render.lean.exports import bound_certificate
-from sosproofs.render.lean.identities import CHECK
+from sosproofs.render.lean.identities import CHECK, too_much_work
 from sosproofs.render.lean.indexed.terms import FIRST_BOUND, IndexedTerms, Places
 from sosproofs.render.lean.terms import balanced, numeral
 from sosproofs.results.certificate.squares import Gram, gram_squares, weights_of
 from sosproofs.results.indexed.theorem import IndexedTheorem
+
+# Lean takes about a minute to multiply so many pairs of monomials.
+MAX_WORK = 30_000
 
 _ZERO = "(whole 0)"
 
@@ -97,6 +104,24 @@ def _letters(facts: Sequence[Fact]) -> set[str]:
     return {letter_of(index).rstrip("'") for index in indices}
 
 
+def _work(products: Iterable[Expr]) -> float:
+    """About how many pairs of monomials Lean multiplies. It remembers a term that it has met before."""
+    parts = nodes(products)
+    try:
+        with metered(0):
+            lengths = dict(zip(parts, map(len, normal_forms(parts))))
+    except TooLarge:
+        return inf
+    work = 0
+    for node in (part for part in parts if part.kind == "product"):
+        done = 1
+        for factor, exponent in zip(node.children, node.numbers):
+            for _ in range(exponent):
+                work += done * lengths[factor]
+                done = min(done * lengths[factor], max(lengths[node], lengths[factor]))
+    return work
+
+
 def _weighed(weight: fmpq, proof: str) -> str:
     return proof if weight == 1 else f"(weigh {numeral(weight.p)} {numeral(weight.q)} {proof})"
 
@@ -113,6 +138,7 @@ class Derivation:
         self._taken = _letters(theorem.facts) | set(theorem.general.ranges)
         self._cases = count()
         self._written = 0
+        self._multiplied = {theorem.general.claim.polynomial}
 
     def conclusion(self) -> str:
         claim, context = self.theorem.general.claim, Context()
@@ -122,6 +148,8 @@ class Derivation:
             self._as(f"(sub {first} {second})", fact, context)
             for (first, second), fact in zip(goals, self.theorem.facts)
         ]
+        if _work(self._multiplied) > MAX_WORK:
+            raise too_much_work(MAX_WORK)
         return (
             f"{'to_eq' if claim.is_equality else 'to_le'} (p := p) (a := {low}) (b := {high})\n    "
             + " ".join(proofs)
@@ -183,14 +211,18 @@ class Derivation:
         proof = f"({rule} {context.point} {sides} ({' '.join([label, *values])}))"
         return proof if given.assumed.operator == assumed.operator else f"(weaken {proof})"
 
+    def _square(self, base: Expr, context: Context) -> str:
+        self._multiplied.add(context.image(base) ** 2)
+        return f"(square {self._quoted(base, context)})"
+
     def square(self, fact: Fact, context: Context) -> str:
-        return f"(square {self._quoted(fact.arguments['base'], context)})"
+        return self._square(fact.arguments["base"], context)
 
     def gram(self, fact: Fact, context: Context) -> str:
         gram, proofs = Gram(**fact.arguments), []
         for weight, column in gram_squares(gram):
             base = combination((entry, gram.basis[i]) for i, entry in column.items())
-            proofs.append(_weighed(weight, f"(square {self._quoted(base, context)})"))
+            proofs.append(_weighed(weight, self._square(base, context)))
         return _total(proofs)
 
     def sum(self, fact: Fact, context: Context) -> str:
@@ -199,6 +231,7 @@ class Derivation:
 
     def product(self, fact: Fact, context: Context) -> str:
         proofs = [self.proof(premise, context) for premise in fact.premises]
+        self._multiplied.add(context.image(fact.polynomial))
         return balanced("(times {} {})".format, proofs) if proofs else "(whole 1)"
 
     def hypothesis(self, fact: Fact, context: Context) -> str:
