@@ -26,6 +26,8 @@ _SIZES = ("size", "reciprocal")
 
 def whole(term: Expr) -> Expr:
     """The term under a label, so that a product does not merge it with its other factors."""
+    if all(exponent % 2 == 0 for _, exponent in factors_of(term)):
+        return term
     return terms.named("whole", (), spliced(term))
 
 

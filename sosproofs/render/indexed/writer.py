@@ -22,6 +22,8 @@ SMALL_SIZE = 200
 SMALL_DEGREE = 32
 
 _OVER = Token("mark", "/")
+# Typeset with round brackets, the square of a mean would look like a mean of squares.
+_OPEN_MEAN, _CLOSE_MEAN = Token("term", "(", "["), Token("term", ")", "]")
 
 
 def is_small(term: Expr) -> bool:
@@ -170,6 +172,11 @@ class IndexedWriter(Writer):
         slot = "%s" if len(under[0].text) == 1 else "{%s}"
         formula = self._spelled(body, detail, room)
         if node.kind == "mean":
-            return [composed(f"mean_{slot}", r"\operatorname{mean}_{%s}", under), *bracketed(formula)]
+            return [
+                composed(f"mean_{slot}", r"\operatorname{mean}_{%s}", under),
+                _OPEN_MEAN,
+                *formula,
+                _CLOSE_MEAN,
+            ]
         sign = composed(f"Σ_{slot} ", r"\displaystyle\sum_{%s} ", under)._replace(kind="sum")
         return [sign, *(bracketed(formula) if self.is_loose(body, node, 1) else formula)]

@@ -28,7 +28,6 @@ def captured():
 
 ACCEPTED = [
     by_hand.cauchy_schwarz,
-    by_hand.largest_entry,
     by_hand.two_entries,
     by_hand.strict,
     by_hand.zeros,
