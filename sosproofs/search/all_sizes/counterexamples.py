@@ -98,7 +98,9 @@ class _Arrays:
 
 
 def _first_apart(place: Sequence[int]) -> Sequence[int]:
-    return [min(position, 2) for position in place]
+    """One place for all that differ by a permutation of the positions after the first."""
+    met = list(dict.fromkeys([1, *place]))
+    return [1 + met.index(position) for position in place]
 
 
 def _written_out(statement: IndexedStatement, sample: Sample) -> IndexedRefutation:

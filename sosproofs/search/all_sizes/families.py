@@ -212,6 +212,16 @@ class Families:
             graded[self.symmetry.grade(_added(member.counts, member.counts))].append(member)
         return graded
 
+    def _unmirrored(self, factors: list[Factor], labels: Indices) -> list[Factor]:
+        """Without those that the equalities rewrite while they keep another order of the same indices.
+
+        Of A[i,j] >= 0 and A[j,i] >= 0 for a symmetric matrix, one is left.
+        """
+        known = self.problem.fixed + labels
+        kept = [f for f in factors if all(self._is_standard(term, known) for term in self.factor(f, labels))]
+        covered = [sorted(factor.at) for factor in kept]
+        return [factor for factor in factors if factor in kept or sorted(factor.at) not in covered]
+
     def _listed_products(self, labels: Indices, level: Level) -> list[_Product]:
         """The products of different factors, one of each set that differ only by the labels' order."""
         symmetry = self.symmetry
@@ -222,7 +232,7 @@ class Families:
         factors += [Factor("rest", place) for place in range(len(self.sizes))]
         for place, hypothesis in enumerate(self.problem.inequalities):
             choices = product(*(alike(index, known) for index in hypothesis.assumed.indices))
-            factors += [Factor("given", place, at) for at in choices]
+            factors += self._unmirrored([Factor("given", place, at) for at in choices], labels)
         distinct = {frozenset(g.items()): f for f in reversed(factors) if (g := self.factor(f, labels))}
         shorter = self._products(labels, level._replace(factors=level.factors - 1))
         renamings, found = _permutations(labels), dict[tuple[Factor, ...], _Product]()

@@ -86,7 +86,9 @@ class Ideal:
     def multiples(self, terms: Iterable[Monomial], deadline: Deadline) -> dict[Multiple, Polynomial]:
         """Those that rewrite these monomials, and whatever they are rewritten to."""
         found: dict[Multiple, Polynomial] = {}
-        pending = list(terms) if self.problem.equalities else []
+        # Two equalities with one leading monomial have a difference that the terms alone would not lead to.
+        closed = [self._instance(e, ())[1] for e in self.problem.equalities if not e.assumed.indices]
+        pending = [*terms, *filter(None, closed)] if self.problem.equalities else []
         seen = set(pending)
         while pending:
             deadline.check()

@@ -5,6 +5,7 @@ from collections.abc import Generator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from math import prod
+from operator import ge
 from typing import NamedTuple
 
 import numpy as np
@@ -26,13 +27,17 @@ from sosproofs.search.all_sizes.problem import Problem
 from sosproofs.search.all_sizes.samples import Sample
 from sosproofs.search.all_sizes.zeros import Zeros
 
-# A search yields what its next step will cost, in entries of Gram matrices, and returns its proof.
+# A search yields costs as it goes, by which searches take turns, and returns its proof.
 Search = Generator[float, None, Fact | None]
 
-STEP_COST = 150
-BLOCK_COST = 10
-LISTING_COST = 0.05
-MAX_COST = 60_000
+# Costs are counted and not timed, so that the order of the steps is the same on every machine.
+# These are for a level and for a block; for each Gram entry, and each unit of listing;
+# and for a solve, with each of its entries times its conditions.
+STEP_COST, BLOCK_COST = 150, 10
+BUILDING_COST, LISTING_COST = 0.25, 0.05
+SOLVE_COST, ENTRY_COST = 400, 0.02
+MAX_SIZE = 60_000
+MIN_WIDENED_SIZE, WIDENING = 600, 1.6
 # No one level may take more than this share of the time that is left.
 LEVEL_SHARE = 0.6
 
@@ -45,10 +50,15 @@ class Steps(NamedTuple):
     order: float = 0
     degree: float = 0
 
+    def along(self, name: str) -> "Steps":
+        return self._replace(**{name: getattr(self, name) + 1})
+
 
 MOST_STEPS = Steps(labels=3, factors=4, order=4, degree=4)
 # Each step makes a proof longer and is less likely to be needed, so its level waits as if it cost this more.
 RELUCTANCE = Steps(labels=0.8, factors=1.0, order=2.2, degree=1.6)
+# Equalities let terms of high degree cancel.
+RELUCTANCE_WITH_EQUALITIES = RELUCTANCE._replace(degree=1.15)
 
 
 class Levels:
@@ -56,7 +66,7 @@ class Levels:
         self, problem: Problem, samples: Sequence[Sample], limit: int | None, deadline: Deadline
     ) -> None:
         self.problem, self.samples, self.limit, self.deadline = problem, samples, limit, deadline
-        self.families = Families(problem, deadline)
+        self.families, self.solving_cost = Families(problem, deadline), 0.0
         symmetry, terms = self.families.symmetry, [term for g in problem.polynomials for term in g]
         counts = symmetry.greatest_counts(problem.polynomials)
         self.least = Level(1, 1, max(1, *map(order, terms)), max(map(degree, terms)), counts)
@@ -94,7 +104,10 @@ class Levels:
             return Deriver(summation).derived(Interior(cone.blocks[:1], [[[fmpq(1)]]], cone))
         if not (cone := pruned(cone)).is_promising:
             return None
-        if (interior := FacialReduction(deadline).run(self._through_zeros(cone, summation))) is None:
+        reduction = FacialReduction(deadline)
+        interior = reduction.run(self._through_zeros(cone, summation))
+        self.solving_cost += sum(SOLVE_COST + ENTRY_COST * prod(c.matrix.shape) for c, _ in reduction.margins)
+        if interior is None:
             return None
         with self.deadline.enforced():
             return Deriver(summation).derived(simplified(interior, self.deadline))
@@ -107,40 +120,59 @@ class Levels:
             return fact if fact is None or self.limit is None or fact.degree <= self.limit else None
         return None
 
+    def _priority(self, steps: Steps, size: float) -> float:
+        reluctance = RELUCTANCE_WITH_EQUALITIES if self.problem.equalities else RELUCTANCE
+        return size * prod(map(pow, reluctance, steps))
+
+    def _listed(self, steps: Steps) -> tuple[list[Family], float]:
+        """The level's squares, and the size of their program."""
+        squares = self.families.at(self._level(steps))
+        size = STEP_COST + sum(BLOCK_COST + len(family.basis) ** 2 for family in squares)
+        if size > MAX_SIZE:
+            raise TooLarge(f"a level passes the limit of {MAX_SIZE:,} Gram entries")
+        return squares, size
+
+    def _widened(self, steps: Steps) -> list[Family]:
+        """The squares of a costly level come with as many more factors as add little to its size."""
+        squares, size = self._listed(steps)
+        with suppress(TooLarge):
+            while size > MIN_WIDENED_SIZE and (steps := steps.along("factors")).factors <= MOST_STEPS.factors:
+                wider, grown = self._listed(steps)
+                if grown > WIDENING * size:
+                    break
+                squares = wider
+        return squares
+
     def search(self) -> Search:
-        """A level waits first at the cost of the one below it, and once it is listed, at its own."""
+        """A level waits first at the size of the one below it, and once it is listed, at its own."""
         queue: list[tuple[float, Steps, float | None]] = [(0.0, Steps(), None)]
-        queued, too_large, tried = {Steps()}, list[Steps](), set[tuple[int, frozenset[Family]]]()
-        charged = 0
+        queued, too_large, tried = {Steps()}, list[Steps](), list[tuple[int, frozenset[Family]]]()
+        charged = 0.0
         while queue:
-            _, steps, cost = heapq.heappop(queue)
-            if any(all(a >= b for a, b in zip(steps, other)) for other in too_large):
+            _, steps, size = heapq.heappop(queue)
+            if any(all(map(ge, steps, other)) for other in too_large):
                 continue
-            yield (self.families.work - charged) * LISTING_COST
-            level, charged = self._level(steps), self.families.work
+            spent = self.solving_cost + self.families.work * LISTING_COST
+            yield spent - charged
+            charged = spent
             try:
-                denominators, squares = self.families.denominators(level), self.families.at(level)
-                if cost is None:
-                    cost = STEP_COST + sum(BLOCK_COST + len(family.basis) ** 2 for family in squares)
-                    if cost <= MAX_COST:
-                        heapq.heappush(queue, (_priority(steps, cost), steps, cost))
+                if size is None:
+                    size = self._listed(steps)[1]
+                    heapq.heappush(queue, (self._priority(steps, size), steps, size))
                     continue
-                if (key := (len(denominators), frozenset(squares))) not in tried:
-                    tried.add(key)
-                    yield cost
+                denominators, squares = self.families.denominators(self._level(steps)), self._widened(steps)
+                own = frozenset(squares)
+                if not any(len(denominators) <= count and own <= others for count, others in tried):
+                    tried.append((len(denominators), own))
+                    yield STEP_COST + size * BUILDING_COST
                     if (fact := self._attempt(denominators, squares)) is not None:
                         return fact
             except (TooLarge, OutOfTime):
                 self.deadline.check()
                 too_large.append(steps)
                 continue
-            for axis, most in enumerate(MOST_STEPS):
-                higher = Steps(*(own + (place == axis) for place, own in enumerate(steps)))
-                if higher[axis] <= most and higher not in queued:
+            for higher in map(steps.along, Steps._fields):
+                if all(map(ge, MOST_STEPS, higher)) and higher not in queued:
                     queued.add(higher)
-                    heapq.heappush(queue, (_priority(higher, cost), higher, None))
+                    heapq.heappush(queue, (self._priority(higher, size), higher, None))
         return None
-
-
-def _priority(steps: Steps, cost: float) -> float:
-    return cost * prod(map(pow, RELUCTANCE, steps))

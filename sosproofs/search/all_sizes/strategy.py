@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from flint import fmpq
+
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ONE, Expr
 from sosproofs.kernel.indexed import rules, terms
@@ -20,7 +22,7 @@ from sosproofs.search.all_sizes.problem import Problem, cases
 from sosproofs.search.all_sizes.samples import Sample
 
 # A proof that does not divide says more, so its search has this much work to itself, and then this share.
-HEAD_START = 6_000
+HEAD_START = 10_000
 DIRECT_SHARE = 0.6
 # By contradiction, the goal is raised to each power that stays within this degree, and to the second.
 CONTRADICTION_DEGREE = 4
@@ -98,10 +100,16 @@ class Prover:
         if Universal(q, ">") in self.given:
             return rules.divide_strict(goal, multiple, q)
         on_zeros = self._assuming(q, "==")
-        fact = yield from _in_turns(
-            [(on_zeros.directly(goal), 1, 0), (on_zeros._by_contradiction(goal), 1, 0)]
-        )
+        searches = on_zeros.directly(goal), on_zeros._vacuously(goal), on_zeros._by_contradiction(goal)
+        fact = yield from _in_turns([(search, 1, 0) for search in searches])
         return None if fact is None else rules.divide_zeros(multiple, denominator, fact)
+
+    def _vacuously(self, goal: Expr) -> Search:
+        """From −1 ≥ 0, since 4f = (f + 1)² − (f − 1)²."""
+        if (absurd := (yield from self.directly(-ONE))) is None:
+            return None
+        parts = [rules.square(goal + 1), rules.multiply([absurd, rules.square(goal - 1)])]
+        return rules.identity(rules.add(parts, [fmpq(1, 4)] * 2), goal)
 
     def _by_power(self, goal: Expr, power: int) -> Search:
         """Where g = −goal is nonnegative, show that −g^power is too, and divide by g until −g is left."""
