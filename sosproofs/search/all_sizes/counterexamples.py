@@ -9,7 +9,7 @@ from flint import fmpq
 
 from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.expression import Expr, fold, variable
-from sosproofs.kernel.indexed.instances import Instance, Values, entry_name
+from sosproofs.kernel.indexed.instances import MAX_WRITTEN_TERMS, Instance, Values, entry_name
 from sosproofs.kernel.indexed.statement import IndexedStatement
 from sosproofs.kernel.indexed.terms import BINDERS, Array, range_of
 from sosproofs.kernel.statement import Relation, Statement
@@ -103,12 +103,15 @@ def _first_apart(place: Sequence[int]) -> Sequence[int]:
     return [1 + met.index(position) for position in place]
 
 
-def _written_out(statement: IndexedStatement, sample: Sample) -> IndexedRefutation:
+def written_out(statement: IndexedStatement, sample: Sample) -> IndexedRefutation:
+    sizes = sample.sizes
+    if max(sizes.values(), default=1) > MAX_WRITTEN_TERMS:
+        raise TooLarge(f"an array passes the limit of {MAX_WRITTEN_TERMS:,} entries")
+    instance = Instance(sizes)
     parts = {
         size: [k for k, length in enumerate(own) for _ in range(length)]
         for size, own in sample.lengths.items()
     }
-    instance = Instance(sizes := {size: len(own) for size, own in parts.items()})
     values = {index: 1 + parts[range_of(index)].index(part) for index, part in sample.free.items()}
     point = {
         entry_name(name, place): sample.entries(name)[tuple(parts[s][k - 1] for s, k in zip(shape, place))]
@@ -120,19 +123,19 @@ def _written_out(statement: IndexedStatement, sample: Sample) -> IndexedRefutati
 
 def among_samples(
     problems: Iterable[Problem], samples: Sequence[Sample], deadline: Deadline
-) -> IndexedRefutation | None:
+) -> Sample | None:
     """The shortest of the samples that break a claim, made shorter still. No program is solved."""
+    ordered = sorted(samples, key=_length)
     with suppress(OutOfTime, TooLarge), deadline.share(SEARCH_SHARE).enforced():
         for problem in problems:
-            breaking = islice((s for s in sorted(samples, key=_length) if s.breaks(problem)), MAX_SHORTENED)
+            breaking = islice((sample for sample in ordered if sample.breaks(problem)), MAX_SHORTENED)
             if shortened := [sample.shortened(problem) for sample in breaking]:
-                with deadline.enforced():
-                    return _written_out(problem.statement, min(shortened, key=_length))
+                return min(shortened, key=_length)
     return None
 
 
 def _length(sample: Sample) -> int:
-    return sum(map(sum, sample.lengths.values()))
+    return sum(sample.sizes.values())
 
 
 def among_small_arrays(statement: IndexedStatement, deadline: Deadline) -> IndexedRefutation | None:

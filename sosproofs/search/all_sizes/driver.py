@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from sosproofs.kernel.errors import TooLarge
@@ -13,7 +14,7 @@ from sosproofs.results.base import Answer
 from sosproofs.results.indexed.answers import ONE_SIZE_ONLY, IndexedRefutation, IndexedUndecided
 from sosproofs.results.indexed.theorem import IndexedTheorem
 from sosproofs.sdp import Deadline, OutOfTime
-from sosproofs.search.all_sizes.counterexamples import among_samples, among_small_arrays
+from sosproofs.search.all_sizes.counterexamples import among_samples, among_small_arrays, written_out
 from sosproofs.search.all_sizes.notation import Notation
 from sosproofs.search.all_sizes.samples import LONG_LENGTHS, SHORT_LENGTHS, Sample, drawn
 from sosproofs.search.all_sizes.strategy import Prover
@@ -33,14 +34,12 @@ MAX_LAST_TURN = 60.0
 
 
 def _refuse_varied_constants(items: Sequence[Any], refutation: IndexedRefutation, symbols: Symbols) -> None:
+    if () not in refutation.general.shapes.values():
+        return
     instance, general, values = Instance(refutation.sizes), refutation.general, refutation.values
     sentence = Sentence(instance.relation(general.claim, values), instance.hypotheses(general, values))
     texts = [item for item in items if isinstance(item, str)]
     refuse_varied_constants(texts, sentence, refutation.coordinates, symbols)
-
-
-def _counterexample(statement: IndexedStatement, deadline: Deadline) -> IndexedRefutation | None:
-    return among_small_arrays(statement, deadline)
 
 
 def _steps(prover: Prover, facts: list[Fact | None]) -> Iterator[float]:
@@ -51,36 +50,44 @@ def _steps(prover: Prover, facts: list[Fact | None]) -> Iterator[float]:
             return
 
 
-def _decide(
-    statement: IndexedStatement, scope: Scope, limit: int | None, deadline: Deadline
-) -> Answer | None:
-    """None if every level was tried."""
+def _refuted_by(statement: IndexedStatement, sample: Sample, deadline: Deadline) -> Answer | str:
+    with suppress(OutOfTime, TooLarge):
+        return written_out(statement, sample)
+    sizes = ", ".join(f"{name} = {size:,}" for name, size in sample.sizes.items())
+    reason = f"The claim seems false at {sizes}, but arrays so long could not be written out and checked."
+    smaller = among_small_arrays(statement, Deadline(min(MAX_TURN, deadline.remaining)))
+    return reason if smaller is None else smaller
+
+
+def _decide(statement: IndexedStatement, scope: Scope, limit: int | None, deadline: Deadline) -> Answer | str:
+    """The answer, or why there is none."""
     given, samples = tuple(each.assumed for each in statement.given), list[Sample]()
     prover = Prover(statement, Notation(statement), given, samples, limit, deadline)
     facts = list(map(prover.as_written, statement.goals))
     if not all(facts):
         generator = random.Random(0)
         samples += [drawn(statement, SHORT_LENGTHS, generator) for _ in range(SAMPLES)]
-        longer = [drawn(statement, LONG_LENGTHS, generator) for _ in range(SAMPLES // 2)]
+        longer = [drawn(statement, LONG_LENGTHS, generator) for _ in range(SAMPLES)]
         problems = (problem for goal in statement.goals for problem in prover.problems(goal))
-        if (refutation := among_samples(problems, samples + longer, deadline)) is not None:
-            return refutation
+        if (sample := among_samples(problems, samples + longer, deadline)) is not None:
+            return _refuted_by(statement, sample, deadline)
     patience: Deadline | None = Deadline(min(MAX_PATIENCE, PATIENCE * deadline.remaining))
     for _ in _steps(prover, facts):
         if patience and patience.remaining < 0:
             patience, turn = None, Deadline(min(MAX_TURN, TURN_SHARE * deadline.remaining))
-            if (refutation := _counterexample(statement, turn)) is not None:
+            if (refutation := among_small_arrays(statement, turn)) is not None:
                 return refutation
     if all(facts):
         return IndexedTheorem(statement, [fact for fact in facts if fact], scope)
-    return _counterexample(statement, Deadline(min(MAX_LAST_TURN, deadline.remaining)))
+    refutation = among_small_arrays(statement, Deadline(min(MAX_LAST_TURN, deadline.remaining)))
+    return _not_found(limit) if refutation is None else refutation
 
 
-def _exhausted(limit: int | None) -> str:
+def _not_found(limit: int | None) -> str:
     if limit is None:
         return (
-            "Neither a proof nor a counterexample was found, and no level is left to try. Prove a simpler "
-            "lemma and build on it with AllSizes, or write the claim out at one size."
+            "Neither a proof nor a counterexample was found. Raise timeout, or prove a simpler lemma and "
+            "build on it with AllSizes."
         )
     return (
         f"Neither a proof of degree {limit} nor a counterexample was found. Leave out degree to allow higher "
@@ -98,17 +105,16 @@ def decide_all_sizes(claim: Any, given: Sequence[Any], limit: int | None, deadli
             statement, scope = read_indexed(claim, given)
     except TimeoutError:
         return Unread(_of_one_size)
-    answer, reason = None, _exhausted(limit)
     try:
         with deadline.enforced():
             answer = _decide(statement, scope, limit, deadline)
     except OutOfTime:
-        reason = "Neither a proof nor a counterexample was found before the time ran out. Raise timeout."
+        answer = f"The time ran out. {_not_found(limit)}"
     except TooLarge as error:
-        reason = f"The statement is too large to search: {error}."
+        answer = f"The statement is too large to search: {error}."
     if isinstance(answer, IndexedTheorem) and answer.uses_denominator and asks_for_squares(claim):
-        answer, reason = None, NOT_SQUARES
+        answer = NOT_SQUARES
     if isinstance(answer, IndexedRefutation):
         _refuse_varied_constants([claim, *given], answer, scope.symbols)
         answer.symbols.update(scope.symbols)
-    return IndexedUndecided(statement, reason, scope.symbols) if answer is None else answer
+    return IndexedUndecided(statement, answer, scope.symbols) if isinstance(answer, str) else answer

@@ -166,7 +166,7 @@ class Families:
 
     def _monomials(self, atoms: list[Atom], most: _Size) -> list[_Member]:
         """The monomials in these atoms that are within this size."""
-        counts_of = self.symmetry.counts
+        counts_of, found = self.symmetry.counts, 1
         by_order: list[list[_Member]] = [[] for _ in range(most.order + 1)]
         by_order[0].append(_Member((), 0, 0, counts_of(())))
         for atom in sorted(atoms):
@@ -183,8 +183,8 @@ class Families:
                     if not _is_within(counts := _added(counts, own_counts), most.counts):
                         break
                     by_order[summed].append(_Member((*term, (atom, power)), total, summed, counts))
-            if sum(map(len, by_order)) > MAX_MONOMIALS:
-                raise TooLarge(f"a basis passes the limit of {MAX_MONOMIALS:,} monomials")
+                    if (found := found + 1) > MAX_MONOMIALS:
+                        raise TooLarge(f"a basis passes the limit of {MAX_MONOMIALS:,} monomials")
         return [member for members in by_order for member in members]
 
     def _listed_atoms(self, known: Indices, ranges: tuple[str, ...], most: _Size) -> list[Atom]:

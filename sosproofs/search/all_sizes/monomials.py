@@ -13,7 +13,7 @@ from sosproofs.kernel.indexed.terms import Index, range_of
 Indices = tuple[Index, ...]
 Renaming = tuple[tuple[Index, Index], ...]
 
-remembered = lru_cache(maxsize=100_000)
+remembered = lru_cache(maxsize=50_000)
 summed = remembered(normal.summed_monomial)
 
 

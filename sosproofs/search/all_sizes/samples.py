@@ -21,7 +21,7 @@ Parts = Mapping[Index, int]
 Table = dict[tuple[int, ...], fmpq]
 
 SHORT_LENGTHS = (1, 1, 1, 2, 3, 4)
-LONG_LENGTHS = (1, 1, 10, 300, 30_000)
+LONG_LENGTHS = (1, 1, 1, 10, 300, 30_000, 10**12)
 # The entries of one array are drawn from one of these.
 PALETTES = [
     [fmpq(*map(int, number.split("/"))) for number in palette.split()]
@@ -34,6 +34,7 @@ PALETTES = [
         "0 1 2 3",
         "-3 -2 -1 0 1 2 3",
         "0 1/4 1/2 1",
+        "1/10 9/10",
         "1/2 1 2 5",
     )
 ]
@@ -53,6 +54,10 @@ class Sample:
     adjustments: Mapping[str, str]
     _entries: dict[str, Table] = field(default_factory=dict, init=False, compare=False)
     _atoms: dict[tuple[Atom, tuple[int, ...]], fmpq] = field(default_factory=dict, init=False, compare=False)
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {size: sum(own) for size, own in self.lengths.items()}
 
     def entries(self, name: str) -> Table:
         if name not in self._entries:
@@ -158,6 +163,7 @@ def drawn(statement: IndexedStatement, lengths: Sequence[int], generator: random
     for name, shape in sorted(statement.shapes.items()):
         palette = generator.choice(PALETTES)
         places = product(*(range(len(parts[size])) for size in shape))
+        spend(TURN * prod(len(parts[size]) for size in shape))
         tables[name] = {place: generator.choice(palette) for place in places}
         if shape and has_equality:
             adjustments[name] = generator.choice(("", "", "sum", "mean", "centre"))

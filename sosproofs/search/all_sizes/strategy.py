@@ -4,11 +4,13 @@ import heapq
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
 
 from flint import fmpq
 
 from sosproofs.kernel.errors import TooLarge
-from sosproofs.kernel.expression import ONE, Expr
+from sosproofs.kernel.expression import ONE, Expr, power_product
 from sosproofs.kernel.indexed import rules, terms
 from sosproofs.kernel.indexed.normal import normal
 from sosproofs.kernel.indexed.rules import Universal
@@ -17,6 +19,7 @@ from sosproofs.kernel.rules import Fact
 from sosproofs.sdp import Deadline
 from sosproofs.search.all_sizes.evident import evident, written_as
 from sosproofs.search.all_sizes.levels import Levels, Search
+from sosproofs.search.all_sizes.monomials import alike
 from sosproofs.search.all_sizes.notation import Notation
 from sosproofs.search.all_sizes.problem import Problem, cases
 from sosproofs.search.all_sizes.samples import Sample
@@ -44,6 +47,12 @@ def _in_turns(searches: Sequence[tuple[Search, float, float]]) -> Search:
         else:
             heapq.heappush(queue, (spent + cost / share, place, cost))
     return None
+
+
+def _from_absurdity(goal: Expr, absurd: Fact) -> Fact:
+    """From −1 ≥ 0, since 4f = (f + 1)² − (f − 1)²."""
+    parts = [rules.square(goal + 1), rules.multiply([absurd, rules.square(goal - 1)])]
+    return rules.identity(rules.add(parts, [fmpq(1, 4)] * 2), goal)
 
 
 @dataclass(frozen=True)
@@ -83,33 +92,50 @@ class Prover:
         return None
 
     def _denominators(self) -> Iterator[Fact]:
-        """The sums of each inequality, and of the squares of each array's entries."""
+        """Each inequality, summed or at the free indices, and the sum of the squares of each array."""
+        free = self.statement.free
         for assumed in self.given:
             if assumed.operator != "==" and (assumed.polynomial.degree or assumed.operator == ">"):
-                at = self.notation.fresh(map(terms.range_of, assumed.indices))
-                fact = rules.hypothesis(assumed.polynomial, assumed.indices, at)
-                yield rules.sum_over(fact, at) if at else fact
+                assume = partial(rules.hypothesis, assumed.polynomial, assumed.indices)
+                yield from map(assume, product(*(alike(index, free) for index in assumed.indices)))
+                if at := self.notation.fresh(map(terms.range_of, assumed.indices)):
+                    yield rules.sum_over(assume(at), at)
         for name, shape in sorted(self.statement.shapes.items()):
             fact = rules.square(terms.entry(name, at := self.notation.fresh(shape)))
             yield rules.sum_over(fact, at) if at else fact
 
+    def _is_strict(self, fact: Fact) -> bool:
+        if fact.rule != "hypothesis-at":
+            return False
+        return Universal(fact.arguments["polynomial"], ">", fact.arguments["indices"]) in self.given
+
+    def _absurd(self, total: Fact) -> Fact:
+        """−1 ≥ 0, where this sum of a strict inequality is zero: one term is then minus the others."""
+        summand, labels = total.arguments["premise"], total.arguments["indices"]
+        at = self.notation.fresh(map(terms.range_of, labels), labels)
+        same = power_product((terms.bracket(a, "==", b), 1) for a, b in zip(labels, at))
+        others = rules.sum_over(rules.multiply([rules.square(1 - same), summand]), labels)
+        negated = rules.add([others, rules.equality(total.polynomial, -ONE)])
+        return rules.divide_strict(
+            -ONE, negated, summand.arguments["polynomial"], summand.arguments["indices"], at
+        )
+
     def _divided(self, goal: Expr, denominator: Fact) -> Search:
-        q = denominator.polynomial
+        q, own = denominator.polynomial, denominator.arguments
         if (multiple := (yield from self.directly(q * goal))) is None:
             return None
-        if Universal(q, ">") in self.given:
-            return rules.divide_strict(goal, multiple, q)
+        if self._is_strict(denominator):
+            return rules.divide_strict(goal, multiple, own["polynomial"], own["indices"], own["at"])
+        if denominator.rule == "sum-over" and self._is_strict(own["premise"]):
+            return rules.divide_zeros(multiple, denominator, _from_absurdity(goal, self._absurd(denominator)))
         on_zeros = self._assuming(q, "==")
         searches = on_zeros.directly(goal), on_zeros._vacuously(goal), on_zeros._by_contradiction(goal)
         fact = yield from _in_turns([(search, 1, 0) for search in searches])
         return None if fact is None else rules.divide_zeros(multiple, denominator, fact)
 
     def _vacuously(self, goal: Expr) -> Search:
-        """From −1 ≥ 0, since 4f = (f + 1)² − (f − 1)²."""
-        if (absurd := (yield from self.directly(-ONE))) is None:
-            return None
-        parts = [rules.square(goal + 1), rules.multiply([absurd, rules.square(goal - 1)])]
-        return rules.identity(rules.add(parts, [fmpq(1, 4)] * 2), goal)
+        absurd = yield from self.directly(-ONE)
+        return None if absurd is None else _from_absurdity(goal, absurd)
 
     def _by_power(self, goal: Expr, power: int) -> Search:
         """Where g = −goal is nonnegative, show that −g^power is too, and divide by g until −g is left."""

@@ -49,3 +49,8 @@ def test_eulers_number_is_not_varied():
 def test_the_command_reports_the_sizes(capsys):
     assert main(["prove", "sum(x_i)^2 <= 3*sum(x_i^2)", "--json"]) == 1
     assert json.loads(capsys.readouterr().out)["at"] == {"n": 4}
+
+
+def test_a_counterexample_too_long_to_write_is_reported():
+    result = sos.prove("sum(x_i)^2 <= 10^9*sum(x_i^2)", timeout=600)
+    assert result.status == "undecided" and "seems false at n = 1,000,000,0" in result.reason
