@@ -12,12 +12,13 @@ from sosproofs.exact.polynomials import add_up, quadratic_form
 from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.expression import ONE, power_product
 from sosproofs.kernel.indexed import rules, terms
-from sosproofs.kernel.indexed.normal import Monomial, Polynomial, monomial, normal, times
+from sosproofs.kernel.indexed.normal import Monomial, Polynomial, monomial, normal, normal_forms, times
 from sosproofs.kernel.indexed.terms import range_of
 from sosproofs.kernel.rules import Fact
 from sosproofs.relaxation.cone import Interior
 from sosproofs.relaxation.derivation import Term, terms_of
-from sosproofs.relaxation.quotient import VECTORS
+from sosproofs.relaxation.quotient import VECTORS, Span
+from sosproofs.sdp import Deadline
 from sosproofs.search.all_sizes.cone import Summation
 from sosproofs.search.all_sizes.evident import evident, multiplied, written_as
 from sosproofs.search.all_sizes.families import Factor
@@ -67,7 +68,7 @@ class Deriver:
         count = rules.sum_over(apart, [other])
         return count if excluded[1:] else rules.identity(count, terms.size(size) - 1)
 
-    def _term(self, term: Term, sizes: Monomial) -> Weighted:
+    def _term(self, term: Term, sizes: Monomial, is_distinct: bool = True) -> Weighted:
         """The term, summed over its labels, times these powers of the sizes."""
         family, notation = self.summation.families[term.sector], self.notation
         known, weight = self.problem.fixed + family.labels, fmpq(1)
@@ -88,10 +89,28 @@ class Deriver:
         apart = [
             rules.square(terms.bracket(a, "!=", b))
             for a, b in pairs(known)
-            if b in family.labels and (len(basis) > 1 or normal(terms.rename(body, {b: a})))
+            if is_distinct and b in family.labels and (len(basis) > 1 or normal(terms.rename(body, {b: a})))
         ]
         total = _summed(multiplied([*apart, *factors]), family.labels)
         return weight, multiplied([*self._sizes(monomial(sizes)), total])
+
+    def _squares(self, squares: Sequence[Term], sizes: Monomial) -> list[Weighted]:
+        """The terms. One is summed over all values of its labels, if that takes the place of others."""
+        parts = [self._term(term, sizes) for term in squares]
+        if len(parts) < 2 or any(len(term.basis) > 1 for term in squares):
+            return parts
+        counts = [len(self.summation.families[term.sector].labels) for term in squares]
+        if counts[place := counts.index(max(counts))] < 2:
+            return parts
+        whole = self._term(squares[place], sizes, is_distinct=False)
+        forms = normal_forms([fact.polynomial * weight for weight, fact in (whole, *parts)])
+        rows = {term: row for row, term in enumerate(dict.fromkeys(term for f in forms for term in f))}
+        vector, *others = (VECTORS.from_dict({(rows[term],): x for term, x in f.items()}) for f in forms)
+        shares = Span(enumerate(others), Deadline()).express(vector)
+        if not shares or max(shares.values()) > 1 or list(shares.values()).count(fmpq(1)) < 2:
+            return parts
+        left = [(weight * (1 - shares.get(k, 0)), fact) for k, (weight, fact) in enumerate(parts)]
+        return [whole, *(part for part in left if part[0])]
 
     def _equalities(self, interior: Interior, sizes: Monomial, unit: fmpq) -> list[Weighted]:
         """The multiples of equalities that complete the point's terms, times the sizes and the unit."""
@@ -118,7 +137,7 @@ class Deriver:
         claim, *others = terms_of(interior)
         unit = 1 / claim.gram[0][0]
         inverse = tuple((atom, -power) for atom, power in problem.scale)
-        parts = [self._term(term.scaled(unit), inverse) for term in others if term.sector >= count]
+        parts = self._squares([term.scaled(unit) for term in others if term.sector >= count], inverse)
         parts += self._equalities(interior, inverse, unit * interior.blocks[0].unit)
         fact = multiplied([*map(rules.square, problem.brackets), _total(parts)])
         goal = power_product((factor, 1) for factor in [*problem.brackets, problem.goal])

@@ -67,9 +67,9 @@ def _decide(statement: IndexedStatement, scope: Scope, limit: int | None, deadli
     if not all(facts):
         generator = random.Random(0)
         samples += [drawn(statement, SHORT_LENGTHS, generator) for _ in range(SAMPLES)]
-        longer = [drawn(statement, LONG_LENGTHS, generator) for _ in range(SAMPLES)]
+        others = [drawn(statement, own, generator) for own in ([1], LONG_LENGTHS) for _ in range(SAMPLES)]
         problems = (problem for goal in statement.goals for problem in prover.problems(goal))
-        if (sample := among_samples(problems, samples + longer, deadline)) is not None:
+        if (sample := among_samples(problems, samples + others, deadline)) is not None:
             return _refuted_by(statement, sample, deadline)
     patience: Deadline | None = Deadline(min(MAX_PATIENCE, PATIENCE * deadline.remaining))
     for _ in _steps(prover, facts):

@@ -25,18 +25,11 @@ LONG_LENGTHS = (1, 1, 1, 10, 300, 30_000, 10**12)
 # The entries of one array are drawn from one of these.
 PALETTES = [
     [fmpq(*map(int, number.split("/"))) for number in palette.split()]
-    for palette in (
-        "1",
-        "0 1",
-        "0 1",
-        "-1 1",
-        "-1 0 1",
-        "0 1 2 3",
-        "-3 -2 -1 0 1 2 3",
-        "0 1/4 1/2 1",
-        "1/10 9/10",
-        "1/2 1 2 5",
+    for group in (
+        ("1", "0 1", "0 1", "0 1 2 3", "1/2 1 2 5", "0 1/4 1/2 1", "1/10 9/10"),
+        ("-1 1", "-1 0 1", "-1 2", "-3 1", "-3 -2 -1 0 1 2 3"),
     )
+    for palette in group
 ]
 
 

@@ -5,6 +5,7 @@ import json
 import pytest
 
 import sosproofs as sos
+from sosproofs.checker.derivations import steps_of
 from sosproofs.kernel.indexed.terms import letter_of
 from sosproofs.results.loading import check_document
 
@@ -78,6 +79,11 @@ def test_proofs_that_divide_by_data(name):
 def test_cauchy_schwarz_is_proved_by_lagranges_identity():
     by_hand = sos.AllSizes().square("a_i*b_j - a_j*b_i").sum_over("i", "j") / 2
     assert str(_proved(CAUCHY_SCHWARZ)) == str(by_hand.restate(CAUCHY_SCHWARZ))
+
+
+def test_one_square_over_all_indices_replaces_the_cases_where_they_meet():
+    claim = "sum_{i,k}(A[i,k]*B[i,k])^2 <= sum_{i,k}(A[i,k]^2)*sum_{i,k}(B[i,k]^2)"
+    assert [step.rule for step in steps_of(_proved(claim, "k in 1..m").facts[0])].count("square") == 1
 
 
 def test_an_evident_sum_of_squares_is_not_expanded():
