@@ -203,8 +203,10 @@ def main():
             has_peers = not all(is_indexed([p.get("claim"), *p.get("given", [])]) for p in problems)
             tools = ["sosproofs", *arguments.peers * has_peers]
             results = {tool: run(tool, problems, arguments.timeout) for tool in tools}
-            if all("prototype" in problem for problem in problems):
-                results["prototype"] = {problem["id"]: (problem["prototype"], 0.0) for problem in problems}
+            if any("prototype" in problem for problem in problems):
+                results["prototype"] = {
+                    problem["id"]: (problem.get("prototype"), 0.0) for problem in problems
+                }
             report(problems, results)
 
 

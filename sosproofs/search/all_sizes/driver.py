@@ -31,6 +31,8 @@ SAMPLES = 200
 PATIENCE, MAX_PATIENCE = 0.15, 3.0
 TURN_SHARE, MAX_TURN = 0.2, 6.0
 MAX_LAST_TURN = 60.0
+# If long arrays take more than this share to write out, the rest goes to the search for short ones.
+WRITING_SHARE = 0.6
 
 
 def _refuse_varied_constants(items: Sequence[Any], refutation: IndexedRefutation, symbols: Symbols) -> None:
@@ -51,7 +53,7 @@ def _steps(prover: Prover, facts: list[Fact | None]) -> Iterator[float]:
 
 
 def _refuted_by(statement: IndexedStatement, sample: Sample, deadline: Deadline) -> Answer | str:
-    with suppress(OutOfTime, TooLarge):
+    with suppress(OutOfTime, TooLarge), deadline.share(WRITING_SHARE).enforced():
         return written_out(statement, sample)
     sizes = ", ".join(f"{name} = {size:,}" for name, size in sample.sizes.items())
     reason = f"The claim seems false at {sizes}, but arrays so long could not be written out and checked."

@@ -7,7 +7,7 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
-from math import prod
+from math import isqrt, prod
 
 from flint import fmpq
 
@@ -21,7 +21,8 @@ Parts = Mapping[Index, int]
 Table = dict[tuple[int, ...], fmpq]
 
 SHORT_LENGTHS = (1, 1, 1, 2, 3, 4)
-LONG_LENGTHS = (1, 1, 1, 10, 300, 30_000, 10**12)
+# These are squares, so that a constant array can have norm 1.
+LONG_LENGTHS = (1, 1, 1, 9, 400, 40_000, 10**12)
 # The entries of one array are drawn from one of these.
 PALETTES = [
     [fmpq(*map(int, number.split("/"))) for number in palette.split()]
@@ -37,7 +38,7 @@ PALETTES = [
 class Sample:
     """The `lengths` of each range's parts, and the `tables` of entries. A free index has a part to itself.
 
-    An array in `adjustments` is scaled to have "sum" 1 or "mean" 1, or shifted to its "centre".
+    An array in `adjustments` is scaled to "sum" 1, "mean" 1 or "norm" at most 1, or moved to its "centre".
     """
 
     shapes: Mapping[str, tuple[str, ...]]
@@ -54,17 +55,19 @@ class Sample:
 
     def entries(self, name: str) -> Table:
         if name not in self._entries:
-            table, adjustment = self.tables[name], self.adjustments.get(name)
-            if adjustment:
-                weights = [self._count(self.shapes[name], parts) for parts in table]
-                total = sum([x * weight for x, weight in zip(table.values(), weights)], fmpq(0))
-                if adjustment == "centre":
-                    table = {parts: x * sum(weights) - total for parts, x in table.items()}
-                elif total:
-                    unit = total if adjustment == "sum" else total / sum(weights)
-                    table = {parts: x / unit for parts, x in table.items()}
-            self._entries[name] = table
+            self._entries[name] = self._adjusted(name) if self.adjustments.get(name) else self.tables[name]
         return self._entries[name]
+
+    def _adjusted(self, name: str) -> Table:
+        table, adjustment = self.tables[name], self.adjustments[name]
+        weights = {parts: self._count(self.shapes[name], parts) for parts in table}
+        total, squares = (sum([x**k * weights[parts] for parts, x in table.items()], fmpq(0)) for k in (1, 2))
+        count = sum(weights.values())
+        if adjustment == "centre":
+            return {parts: x * count - total for parts, x in table.items()}
+        root = fmpq(isqrt(max(0, int(squares.ceil()) - 1)) + 1)
+        unit = {"sum": total, "mean": total / count, "norm": root}[adjustment]
+        return {parts: x / (unit or 1) for parts, x in table.items()}
 
     def _count(self, sizes: Sequence[str], parts: Sequence[int]) -> int:
         return prod([self.lengths[size][part] for size, part in zip(sizes, parts)])
@@ -158,8 +161,10 @@ def drawn(statement: IndexedStatement, lengths: Sequence[int], generator: random
         places = product(*(range(len(parts[size])) for size in shape))
         spend(TURN * prod(len(parts[size]) for size in shape))
         tables[name] = {place: generator.choice(palette) for place in places}
-        if shape and has_equality:
-            adjustments[name] = generator.choice(("", "", "sum", "mean", "centre"))
+        if shape and statement.given:
+            adjustments[name] = generator.choice(
+                ["", "", "", "norm", *["sum", "mean", "centre"] * has_equality]
+            )
     return Sample(
         statement.shapes, {size: tuple(own) for size, own in parts.items()}, free, tables, adjustments
     )
