@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from operator import index
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from flint import fmpq
 
@@ -17,12 +17,14 @@ from sosproofs.kernel import expression, rules
 from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.expression import ONE, ZERO, Expr, unscaled
 from sosproofs.kernel.rules import Fact
-from sosproofs.kernel.statement import Relation, Statement, match
+from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.results.base import Answer, Certified, Result
 from sosproofs.results.certificate.data import Certificate, GramMatrix, Term
 from sosproofs.results.shown import shown
-from sosproofs.results.steps import division, equalities, ideals, products
-from sosproofs.results.steps.chains import chain_sides
+from sosproofs.results.steps import division, ideals, products
+from sosproofs.results.steps.chains import chained
+from sosproofs.results.steps.discharging import Derived, by_lemmas, without_identities
+from sosproofs.results.steps.division import require_squares
 from sosproofs.results.steps.hypotheses import (
     QUOTED_LENGTH,
     distinct,
@@ -31,19 +33,18 @@ from sosproofs.results.steps.hypotheses import (
     read_equalities,
     with_equalities,
 )
+from sosproofs.results.steps.operands import leaves, read_weight
 from sosproofs.results.steps.rewriting import rewritten
 from sosproofs.results.steps.substitution import substituted
 from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.reading import (
     read_claim,
     read_given,
-    read_polynomial,
     read_polynomials,
     read_variable,
     several,
 )
 from sosproofs.syntax.symbolic import Symbols, note_symbols, rational
-from sosproofs.syntax.tokens import asks_for_squares
 
 
 class Theorem(Answer, Certified):
@@ -149,7 +150,7 @@ class Theorem(Answer, Certified):
             return lifted.__add__(other)
         if isinstance(other, Result):
             return _Sum([(self, 1), (proved(other), 1)])
-        weight = _weight(other)
+        weight = read_weight(other)
         return _Sum([(self, 1), (TRIVIAL, weight)]) if weight else self
 
     def __mul__(self, other: Any) -> Theorem:
@@ -157,7 +158,7 @@ class Theorem(Answer, Certified):
             return lifted.__mul__(other)
         if isinstance(other, Result):
             return _Product([(self, 1), (proved(other), 1)])
-        return _Sum([(self, _weight(other))])
+        return _Sum([(self, read_weight(other))])
 
     def __radd__(self, other: Any) -> Theorem:
         return self.__add__(other)
@@ -168,7 +169,7 @@ class Theorem(Answer, Certified):
     def __truediv__(self, other: Any) -> Theorem:
         if isinstance(other, Result):
             raise ValueError("dividing by a theorem needs care at its zeros: use .divide(denominator, claim)")
-        weight = _weight(other)
+        weight = read_weight(other)
         if not weight:
             raise ValueError("a theorem cannot be divided by zero")
         return _Sum([(self, 1 / weight)])
@@ -212,7 +213,7 @@ class Theorem(Answer, Certified):
             fact = rewritten(fact, relation.polynomial, held)
         except InvalidProof as error:
             raise InvalidProof(f"the theorem is not {quoted(relation)}: {error}") from None
-        _require_squares(claim, fact)
+        require_squares(claim, fact)
         return Theorem(Statement(relation, hypotheses), fact, symbols)
 
     def substitute(self, images: Mapping[Any, Any] | None = None, /, **named: Any) -> Theorem:
@@ -236,7 +237,8 @@ class Theorem(Answer, Certified):
         statement = Statement(claim, distinct([*given, *new_signs(symbols, self.symbols)]))
         result = Theorem(statement, substituted(self.as_stated, polynomials), symbols)
         with suppress(InvalidProof, TooLarge):
-            result = result._without_identities()
+            if shorter := without_identities(Derived(statement, result.fact)):
+                result = Theorem(*shorter, symbols)
         assumed = [relation.polynomial for relation in given if not relation.is_equality]
         for value, rest in map(unscaled, assumed):
             if rest is ONE and value >= 0:
@@ -246,22 +248,6 @@ class Theorem(Answer, Certified):
         if proofs:
             result.symbols.update(symbols_of([result, *proofs]))
         return result.using(*useful) if useful else result
-
-    def _without_identities(self) -> Theorem:
-        if not (identities := match(self._assumed(is_equality=True), [ZERO])):
-            return self
-        replacements = {zero: equalities.from_equalities(zero, []) for zero in identities}
-        kept = tuple(r for r in self.statement.given if not (r.is_equality and r.polynomial in identities))
-        fact = equalities.discharged(self.fact, replacements)
-        return Theorem(Statement(self.statement.claim, kept), fact, self.symbols)
-
-    def _assumed(self, is_equality: bool) -> list[Expr]:
-        """The polynomials of one kind of hypothesis, as the statement and the derivation write them."""
-        assumed = [
-            *(relation.weakened for relation in self.statement.given),
-            *self.fact.polynomial_hypotheses,
-        ]
-        return list(dict.fromkeys(h.polynomial for h in assumed if h.is_equality is is_equality))
 
     def _name_of(self, key: Any) -> str:
         if isinstance(key, str) and key in self._name_set:
@@ -291,60 +277,19 @@ class Theorem(Answer, Certified):
         if (lifted := self._beside(listed)) is not self:
             return lifted.using(*listed)
         proofs = [part for lemma in listed for part in proved(lemma).inequalities()]
-        by_graph = {proof.bare_graph: proof for proof in reversed(proofs)}
-        signs, zeros = self._assumed(is_equality=False), self._assumed(is_equality=True)
-        matched = match([*signs, *zeros, *(-zero for zero in zeros)], list(by_graph))
-        covered, settled = (
-            matched.keys() & signs,
-            [zero for zero in zeros if zero in matched and -zero in matched],
-        )
-        wanted = [*covered, *settled, *(-zero for zero in settled)]
-        for proof in proofs:
-            if not match([proof.bare_graph], wanted):
-                self._refuse_lemma(proof)
-
-        def proof_of(polynomial: Expr) -> Fact:
-            return rewritten(by_graph[matched[polynomial]].as_stated, polynomial)
-
-        fact = self.as_stated
-        used = [assumed.polynomial for assumed in fact.polynomial_hypotheses if not assumed.is_equality]
-        if cuts := [proof_of(g) for g in used if g in covered]:
-            fact = rules.cut(fact, cuts)
-        if settled:
-            replacements = {e: equalities.from_inequalities(e, proof_of(e), proof_of(-e)) for e in settled}
-            fact = equalities.discharged(fact, replacements)
-        kept = [
-            r for r in self.statement.given if r.polynomial not in (settled if r.is_equality else covered)
-        ]
-        given = distinct([*kept, *(relation for proof in proofs for relation in proof.statement.given)])
-        return Theorem(Statement(self.statement.claim, given), fact, symbols_of([self, *proofs]))
+        theorem, *others = (Derived(part.statement, part.as_stated) for part in [self, *proofs])
+        return Theorem(*by_lemmas(theorem, others), symbols_of([self, *proofs]))
 
     def _then(self, others: Sequence[Theorem]) -> Theorem:
         """The chain that starts with this theorem."""
         links = [self, *others]
-        claims = [link.statement.claim for link in links]
-        operator, sides = chain_sides(claims, lambda a, b: bool(match([a], [b])), quoted)
-        facts = [
-            rewritten(link.as_stated, Relation(start, operator, end).polynomial, [end])
-            for link, start, end in zip(links, sides, sides[1:])
-        ]
-        claim = Relation(sides[0], operator, sides[-1])
+        claim, fact = chained([link.statement.claim for link in links], [link.as_stated for link in links])
         given = distinct(relation for link in links for relation in link.statement.given)
-        fact = rewritten(rules.add(facts), claim.polynomial, sides)
         return Theorem(Statement(claim, given), fact, symbols_of(links))
 
     def inequalities(self) -> list[Theorem]:
         """The theorem as inequalities that later steps can use: itself, or both directions of an equality."""
         return [self]
-
-    def _refuse_lemma(self, lemma: Theorem) -> NoReturn:
-        claim = quoted(lemma.statement.claim)
-        if match([lemma.bare_graph, -lemma.bare_graph], self._assumed(is_equality=True)):
-            raise InvalidProof(
-                f"{claim} is an inequality, and cannot discharge an equality alone: pass its opposite too"
-            )
-        listed = abridged(", ".join(map(quoted, self.statement.given))) or "there are none"
-        raise InvalidProof(f"{claim} is none of the theorem's hypotheses ({listed})")
 
     def divide(
         self,
@@ -382,11 +327,11 @@ class Theorem(Answer, Certified):
                 relation.polynomial, self.as_stated, denominator.as_stated, index(power)
             )
         else:
-            place = None if point is None else read_point(point)
+            place = None if point is None else division.read_point(point)
             fact = division.by_floor_or_continuity(
                 relation.polynomial, self.as_stated, denominator.as_stated, denominator.statement.claim, place
             )
-        _require_squares(claim, fact)
+        require_squares(claim, fact)
         return Theorem(Statement(relation, distinct(given)), fact, symbols)
 
 
@@ -406,7 +351,7 @@ class _Deferred(Theorem):
     def __getattr__(self, name: str) -> Any:
         if name not in ("statement", "fact", "symbols"):
             raise AttributeError(f"'Theorem' object has no attribute {name!r}")
-        counts = self._leaves()
+        counts = leaves(cast(Theorem, self), self._operands_of)
         fact = self._combine([leaf.as_stated for leaf in counts], list(counts.values()))
         given = distinct(relation for leaf in counts for relation in leaf.statement.given)
         super().__init__(Statement(Relation(fact.polynomial, ">=", ZERO), given), fact, symbols_of(counts))
@@ -418,24 +363,9 @@ class _Deferred(Theorem):
     def _combine(self, facts: list[Fact], counts: list[Any]) -> Fact:
         raise NotImplementedError
 
-    def _leaves(self) -> dict[Theorem, Any]:
-        """The operands that are not of this kind, left to right, each with its total multiplicity."""
-        counts: dict[Theorem, Any] = {self: 1}
-        finished = []
-        stack = [(self, iter(self._operands))]
-        while stack:
-            operand = next((operand for operand, _ in stack[-1][1] if operand not in counts), None)
-            if operand is None:
-                finished.append(stack.pop()[0])
-                continue
-            counts[operand] = 0
-            if isinstance(operand, type(self)):
-                stack.append((operand, iter(operand._operands)))
-        for inner in reversed(finished):
-            count = counts.pop(inner)
-            for operand, weight in inner._operands:
-                counts[operand] += count * weight
-        return counts
+    def _operands_of(self, part: Theorem) -> Sequence[tuple[Theorem, Any]]:
+        """Only a part of this kind is opened."""
+        return part._operands if isinstance(part, type(self)) else ()
 
 
 class _Sum(_Deferred):
@@ -448,13 +378,6 @@ class _Product(_Deferred):
         return products.product([products.power(fact, count) for fact, count in zip(facts, counts)])
 
 
-def _require_squares(claim: Any, fact: Fact) -> None:
-    if fact.uses_denominator and asks_for_squares(claim):
-        raise InvalidProof(
-            "≼ and ≽ claim a proof without a denominator, but this one divides: write <= or >="
-        )
-
-
 def symbols_of(theorems: Iterable[Theorem]) -> Symbols:
     symbols: Symbols = {}
     for theorem in theorems:
@@ -462,37 +385,13 @@ def symbols_of(theorems: Iterable[Theorem]) -> Symbols:
     return symbols
 
 
-def _weight(value: Any) -> fmpq:
-    if type(value) in (int, fmpq):
-        number, rest = fmpq(value), ONE
-    else:
-        number, rest = unscaled(read_polynomial(value, {}))
-    if rest is not ONE:
-        raise ValueError(
-            f"{abridged(polynomial_text(rest), QUOTED_LENGTH)} is a polynomial, not a theorem: show that it "
-            "is nonnegative with square, assume or prove"
-        )
-    if number < 0:
-        raise ValueError(f"a theorem combines only with nonnegative numbers, not {number}")
-    return number
-
-
-def read_point(point: Mapping[Any, Any]) -> dict[str, fmpq]:
-    """Rational coordinates by name, from a map of symbols or names to numbers."""
-    coordinates = {}
-    for key, value in point.items():
-        name = read_variable(key, {}).name
-        number, rest = unscaled(read_polynomial(value, {}))
-        if not name or rest is not ONE:
-            raise ValueError(f"a point maps variables to numbers, not {key} to {value}")
-        coordinates[name] = number
-    return coordinates
-
-
 def proved(result: Any) -> Theorem:
     """The result, which must be a theorem: a step that `prove` could not do ends the proof here."""
     if isinstance(result, Theorem):
         return result
+    # A bound or a synthesis stands for its theorem.
+    if isinstance(result, Result) and isinstance(theorem := getattr(result, "theorem", None), Theorem):
+        return theorem
     if isinstance(result, Answer):
         raise ValueError(f"the step {quoted(result.statement.claim)} is not proved, but {result.status}")
     raise ValueError(f"expected a theorem, not {abridged(repr(result), QUOTED_LENGTH)}")

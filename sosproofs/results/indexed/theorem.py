@@ -28,7 +28,9 @@ from sosproofs.results.indexed.answers import ONE_SIZE_ONLY, IndexedAnswer
 from sosproofs.results.indexed.ideals import multiples
 from sosproofs.results.indexed.replay import lifted, replayed
 from sosproofs.results.steps.chains import chain_sides
-from sosproofs.results.theorem import TRIVIAL, Theorem, _require_squares, _weight, proved
+from sosproofs.results.steps.division import require_squares
+from sosproofs.results.steps.operands import read_weight
+from sosproofs.results.theorem import TRIVIAL, Theorem, proved
 from sosproofs.syntax.indexed.reading import Reading, statement_in
 from sosproofs.syntax.indexed.scope import Scope
 from sosproofs.syntax.reading import several
@@ -106,7 +108,7 @@ class IndexedTheorem(IndexedAnswer, Theorem):
 
     def __add__(self, other: Any) -> IndexedTheorem:
         if not isinstance(other, Result):
-            weight = _weight(other)
+            weight = read_weight(other)
             return (
                 concluded(rules.add([self.as_stated, rules.square(ONE)], [1, weight]), [self])
                 if weight
@@ -119,7 +121,7 @@ class IndexedTheorem(IndexedAnswer, Theorem):
 
     def __mul__(self, other: Any) -> IndexedTheorem:
         if not isinstance(other, Result):
-            return concluded(rules.add([self.as_stated], [_weight(other)]), [self])
+            return concluded(rules.add([self.as_stated], [read_weight(other)]), [self])
         parts = [self, for_all_sizes(other)]
         factors = [factor for part in parts for factor in _operands(part.as_stated, "product")]
         return concluded(rules.multiply(factors), parts)
@@ -131,9 +133,9 @@ class IndexedTheorem(IndexedAnswer, Theorem):
         return self._lift(other) * self if isinstance(other, Theorem) else self * other
 
     def __truediv__(self, other: Any) -> IndexedTheorem:
-        if isinstance(other, Result) or not _weight(other):
+        if isinstance(other, Result) or not read_weight(other):
             raise ValueError("a theorem is divided by a positive number, or with .divide(denominator, claim)")
-        return self * (1 / _weight(other))
+        return self * (1 / read_weight(other))
 
     def __pow__(self, exponent: int) -> IndexedTheorem:
         if not hasattr(exponent, "__index__") or exponent < 0:
@@ -190,7 +192,7 @@ class IndexedTheorem(IndexedAnswer, Theorem):
         offered = [fact for part in parts for fact in part.facts]
         chosen = [_fitted(offered, goal, zeros, scope) for goal in general.goals]
         for fact in chosen:
-            _require_squares(claim, fact)
+            require_squares(claim, fact)
         return IndexedTheorem(general, chosen, scope)
 
     def _then(self, others: Sequence[Theorem]) -> IndexedTheorem:
@@ -344,7 +346,7 @@ class IndexedTheorem(IndexedAnswer, Theorem):
             fact = rules.divide_strict(relation.polynomial, self.as_stated, positive, indices, at)
         else:
             raise InvalidProof("the denominator may be zero: state it as q >= c with c > 0, or pass on_zeros")
-        _require_squares(claim, fact)
+        require_squares(claim, fact)
         return IndexedTheorem(statement_in(reading.scope, relation, given), [fact], reading.scope)
 
 

@@ -1,10 +1,14 @@
-"""The direction in which relations follow on from one another."""
+"""Chains of relations: the direction in which they follow on from one another, and their sum."""
 
 from collections.abc import Callable, Sequence
 
+from sosproofs.kernel import rules
 from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.expression import Expr
-from sosproofs.kernel.statement import Relation
+from sosproofs.kernel.rules import Fact
+from sosproofs.kernel.statement import Relation, match
+from sosproofs.results.steps import hypotheses
+from sosproofs.results.steps.rewriting import rewritten
 
 
 def _ends(claim: Relation, operator: str) -> tuple[Expr, Expr]:
@@ -27,3 +31,14 @@ def chain_sides(
     gap = max(gaps)
     before, after = map(quoted, claims[gap - 1 : gap + 1])
     raise InvalidProof(f"link {gap + 1} of the chain, {after}, does not go on from link {gap}, {before}")
+
+
+def chained(claims: Sequence[Relation], facts: Sequence[Fact]) -> tuple[Relation, Fact]:
+    """The relation between the chain's ends, and its derivation from those of the links."""
+    operator, sides = chain_sides(claims, lambda a, b: bool(match([a], [b])), hypotheses.quoted)
+    links = [
+        rewritten(fact, Relation(start, operator, end).polynomial, [end])
+        for fact, start, end in zip(facts, sides, sides[1:])
+    ]
+    claim = Relation(sides[0], operator, sides[-1])
+    return claim, rewritten(rules.add(links), claim.polynomial, sides)

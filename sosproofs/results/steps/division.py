@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from random import Random
+from typing import Any
 
 from flint import fmpq
 
@@ -13,8 +14,29 @@ from sosproofs.kernel.expression import ONE, Expr, evaluate, unscaled
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.statement import Relation, match
 from sosproofs.syntax.notation import ordered_names
+from sosproofs.syntax.reading import read_polynomial, read_variable
+from sosproofs.syntax.tokens import asks_for_squares
 
 TRIAL_POINTS = 200
+
+
+def require_squares(claim: Any, fact: Fact) -> None:
+    if fact.uses_denominator and asks_for_squares(claim):
+        raise InvalidProof(
+            "≼ and ≽ claim a proof without a denominator, but this one divides: write <= or >="
+        )
+
+
+def read_point(point: Mapping[Any, Any]) -> dict[str, fmpq]:
+    """Rational coordinates by name, from a map of symbols or names to numbers."""
+    coordinates = {}
+    for key, value in point.items():
+        name = read_variable(key, {}).name
+        number, rest = unscaled(read_polynomial(value, {}))
+        if not name or rest is not ONE:
+            raise ValueError(f"a point maps variables to numbers, not {key} to {value}")
+        coordinates[name] = number
+    return coordinates
 
 
 def _trial_points(names: list[str]) -> Iterator[dict[str, fmpq]]:
