@@ -7,7 +7,7 @@ from typing import Any
 
 from sosproofs.kernel.expression import Expr
 from sosproofs.kernel.statement import Relation
-from sosproofs.render.formulas import CLOSE, OPEN, Formula, is_sign, length
+from sosproofs.render.formulas import CLOSE, NEGATIVE, OPEN, Formula, is_sign, length
 from sosproofs.render.lemmas import bounds_account
 from sosproofs.render.optima import account
 from sosproofs.render.prose import Block, Equation, Sentence, on_its_own
@@ -17,6 +17,8 @@ from sosproofs.results.optima import Found
 
 # A notebook does not break formulas, so rows are cut at about this many characters of plain text.
 ROW = 100
+# A label or a left side this short never has a row to itself.
+SHORT = ROW // 8
 MAX_CUT_DEPTH = 3
 
 
@@ -38,7 +40,7 @@ def _filled(pieces: Iterable[tuple[str, int]]) -> Iterator[str]:
     row, used = "", 0
     for latex, size in pieces:
         # Punctuation stays with what it follows, and a label with what follows it.
-        if size > len(", ") and used + size > ROW and used > ROW // 8:
+        if size > len(", ") and used + size > ROW and used > SHORT:
             yield row
             row, used = r"\qquad {}", 0
         row, used = row + latex, used + size
@@ -52,7 +54,8 @@ def _rows(block: Block, typesetter: Typesetter) -> Iterator[str]:
     indent = [(r"\quad ", 0)]
     if isinstance(block, Equation):
         left, right = pieces(block.left), pieces(*block.right)
-        if block.left and sum(size for _, size in left + right) > ROW:
+        sizes = [size for _, size in left + right]
+        if sum(sizes[: len(left)]) > SHORT and sum(sizes) > ROW:
             yield from _filled(indent + left)
             left = [(r"\quad {}", 0)]
         yield from _filled(indent + left + right)
@@ -62,9 +65,12 @@ def _rows(block: Block, typesetter: Typesetter) -> Iterator[str]:
     )
     for word in block.words:
         if isinstance(word, str):
-            line += [(typesetter.words(part), len(part)) for part in wrap(word, ROW, drop_whitespace=False)]
+            parts = wrap(word.removeprefix(comma := ", " * word.startswith(", ")), ROW, drop_whitespace=False)
+            line += [(typesetter.words(part), len(part)) for part in [comma, *parts] if part]
         else:
-            line += pieces(word)
+            # After text, TeX would space a leading minus as a subtraction.
+            (first, size), *rest = pieces(word)
+            line += [("{-}" + first[1:] if line and word[:1] == [NEGATIVE] else first, size), *rest]
     yield from _filled(line)
 
 

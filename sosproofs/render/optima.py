@@ -1,23 +1,35 @@
 """What is said about a bound or a synthesis, before the account of each of its theorems."""
 
 from collections.abc import Iterator, Mapping
+from decimal import Context
 from typing import Any
 
 from flint import fmpq
 
 from sosproofs.kernel.expression import variable
-from sosproofs.render.formulas import EQUALS, Writer, ends
+from sosproofs.render.formulas import EQUALS, NEGATIVE, Formula, Token, Writer, ends
 from sosproofs.render.prose import ITEMS, WIDTH, Block, Sentence, Words
 from sosproofs.render.sentences import narrator_for
 from sosproofs.results.base import Answer
 from sosproofs.results.optima import Bound, Found, Synthesis
 
 MAX_POINTS = 4
+# A fraction with a longer denominator is easier to read as a decimal, if that is exact in so many places.
+MAX_PLAIN_DENOMINATOR = 1_000
+DECIMAL_PLACES = 20
+
+
+def _decimal(text: str) -> Formula:
+    return [NEGATIVE] * text.startswith("-") + [Token("number", text.lstrip("-"))]
 
 
 def _number(value: Any, write: Writer) -> Words:
     if not value.is_Rational:
-        return [f"{float(value):.8g}".replace("inf", "infinity")]
+        text = f"{float(value):.8g}"
+        return [text.replace("inf", "infinity") if "e" in text or "inf" in text else _decimal(text)]
+    limit = 10**DECIMAL_PLACES
+    if value.q > MAX_PLAIN_DENOMINATOR and limit % value.q == 0 and abs(value.p) < limit:
+        return [_decimal(f"{Context(prec=2 * DECIMAL_PLACES).divide(value.p, value.q):f}")]
     return [write.number(fmpq(value.p, value.q))]
 
 

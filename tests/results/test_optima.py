@@ -66,3 +66,17 @@ def test_an_undecided_one_has_nothing_to_save(find, tmp_path):
         result.save(tmp_path / "none.json")
     with pytest.raises(ValueError, match="undecided"):
         sos.to_lean(result)
+
+
+def test_a_bound_is_a_step(bound):
+    assert str(sos.chain(bound, sos.assume("2 <= w")).claim) == "x + y <= w"
+    with pytest.raises(ValueError, match="expected a theorem"):
+        sos.chain(sos.lower_bound("x^3"))
+
+
+def test_a_decimal_is_shown_as_one_and_is_exact():
+    bound = sos.lower_bound("x", given="x^2 <= 2")
+    shown = repr(bound).splitlines()[0].removeprefix("lower bound: ")
+    assert shown.startswith("-1.414") and sympy.Rational(shown) == bound.value
+    assert "$x = -1.414" in sos.to_latex(bound, fragment=True)
+    assert repr(sos.lower_bound("x^2 + 1/3000")).startswith("lower bound: 1/3000\n")
