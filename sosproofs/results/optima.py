@@ -76,8 +76,8 @@ class Synthesis(Found):
     """`values` maps each unknown to a rational, and `theorems` proves each claim at those values.
 
     If none were found, both are empty and `reason` says why. `gap` estimates how much better the objective
-    could be in the same relaxation. It is None with no objective, or where `reason` says that the values
-    are only feasible.
+    could be in the same relaxation. It is 0 if points show that no values do better,
+    and None with no objective, or where `reason` says that the values are only feasible.
     """
 
     values: dict[Any, Any] = field(default_factory=dict)

@@ -63,6 +63,7 @@ class Claim:
 
     problem: Problem
     written: Affine
+    may_divide: bool = True
 
     @staticmethod
     def of(hypotheses: Problem, written: Affine) -> "Claim":
@@ -94,8 +95,10 @@ class Claim:
     @property
     def may_need_denominator(self) -> bool:
         """Nonnegative quadratics, and polynomials in one variable, are sums of squares already."""
-        return len(self.problem.variables) > 1 and (
-            bool(self.problem.statement.given) or degree(self.problem.f) > 2
+        return (
+            self.may_divide
+            and len(self.problem.variables) > 1
+            and (bool(self.problem.statement.given) or degree(self.problem.f) > 2)
         )
 
     def standardised(self, moments: Moments, magnify: bool) -> "Claim":
@@ -161,10 +164,11 @@ def claims_of(template: Template, deadline: Deadline) -> list[Claim]:
     others = [template.objective or ZERO, *(c.polynomial for c in template.conditions if c.is_equality)]
     odd = _odd_unknowns(problems, polynomials + [linear_parts(p, template.unknowns, names) for p in others])
     claims = []
-    for problem, polynomial in zip(problems, polynomials):
+    for position, (problem, polynomial) in enumerate(zip(problems, polynomials)):
         deadline.check()
         parts = {unknown: part for unknown, part in polynomial.parts.items() if part and unknown not in odd}
-        claims.append(Claim.of(problem, Affine(polynomial.known, parts)))
+        claim = Claim.of(problem, Affine(polynomial.known, parts))
+        claims.append(replace(claim, may_divide=position not in template.undivided))
     return claims
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from time import monotonic
@@ -11,9 +12,11 @@ from typing import Any
 from sosproofs.checker.smtlib import read_script
 from sosproofs.kernel.budget import watched
 from sosproofs.kernel.definitions import Terms
+from sosproofs.kernel.formulas import Connective
 from sosproofs.kernel.sentence import Sentence
 from sosproofs.kernel.statement import Statement
 from sosproofs.results.base import Answer, Refutation, Undecided
+from sosproofs.results.conjunction import conjunction
 from sosproofs.results.sentences import SentenceRefutation, undecided
 from sosproofs.results.theorem import Theorem
 from sosproofs.storage import StrPath
@@ -63,6 +66,17 @@ def reading_within(timeout: float | None) -> AbstractContextManager[None]:
     return watched(check)
 
 
+def _by_links(
+    sentence: Sentence, symbols: Symbols, decide: Callable[[Sentence, Symbols], Answer]
+) -> Theorem | None:
+    """A chain `f ≼ g ≼ h`, if each link has a proof of its own without a denominator."""
+    if not isinstance(chain := sentence.claim, Connective) or chain.operator != "and":
+        return None
+    links = [decide(replace(sentence, claim=link), symbols) for link in chain.parts]
+    squares = [link for link in links if isinstance(link, Theorem) and not link.uses_denominator]
+    return conjunction(squares) if len(squares) == len(links) else None
+
+
 def ask(
     claim: Any, given: Any, timeout: float | None, decide: Callable[[Sentence, Symbols], Answer]
 ) -> Answer:
@@ -76,7 +90,7 @@ def ask(
         return Unread(partial(read_sentence, claim, items))
     answer = decide(sentence, symbols)
     if isinstance(answer, Theorem) and answer.uses_denominator and asks_for_squares(claim):
-        return undecided(sentence, NOT_SQUARES, symbols)
+        return _by_links(sentence, symbols, decide) or undecided(sentence, NOT_SQUARES, symbols)
     if isinstance(answer, Refutation):
         texts = [item for item in [claim, *items] if isinstance(item, str)]
         point = answer.tower if isinstance(answer, SentenceRefutation) else answer.coordinates

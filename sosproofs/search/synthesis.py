@@ -11,7 +11,7 @@ from sosproofs.exact.numbers import approximate
 from sosproofs.exact.polynomials import numerics
 from sosproofs.exact.recognition import lower_candidates, recognised
 from sosproofs.kernel.errors import TooLarge
-from sosproofs.kernel.expression import combination, constant, evaluate, variable
+from sosproofs.kernel.expression import combination, constant, variable
 from sosproofs.relaxation.model import Certificate, Optimum, Unbounded
 from sosproofs.results.optima import Synthesis
 from sosproofs.results.theorem import Theorem
@@ -29,6 +29,7 @@ from sosproofs.search.formulation import (
     levels_of,
     quick_proof,
 )
+from sosproofs.search.optimality import is_best
 from sosproofs.search.prove import DEFAULT_TIMEOUT, read_degree, read_timeout
 from sosproofs.search.questions import reading_within
 from sosproofs.search.templates import Template, filled, read_template
@@ -43,8 +44,11 @@ RESOLUTION = fmpq(1, 10**6)
 SHARPENING = 300
 # A fraction with a longer denominator, once in the user's terms, was a coincidence.
 MAX_DENOMINATOR = 10**6
-# An objective that can reach all these multiples of the solver's optimum is taken to be unbounded.
-BEYOND = (10, 10**4)
+# An objective that can reach this multiple of a doubtful optimum is taken to be unbounded.
+BEYOND = 10
+# So is one that has grown to this multiple of the known parts, and at which no solve converges.
+DIVERGED = 10**4
+UNBOUNDED = "The objective seems unbounded, or its optimum is too distant for the solver."
 OUT_OF_TIME = "The time ran out; raise timeout."
 
 
@@ -76,8 +80,8 @@ class _Synthesising:
         self.reached: fmpq | None = None
         # Whether a point shows that no proof of any degree could do noticeably better.
         self.is_optimal = False
-        # Whether exact values have shown the solver's optimum to be false.
-        self.is_surpassed = False
+        # Whether the objective itself ran away in the solve that gave the best values.
+        self.has_diverged = False
         # The optimum of the last relaxation, with the solver's error added. None if the solver ran away.
         self.ceiling: fmpq | None = None
         self._tried: set[fmpq] = set()
@@ -102,8 +106,9 @@ class _Synthesising:
         deadline = self.deadline.share(TIME_SHARE)
         if not all(condition.holds_at(values) for condition in template.conditions):
             return False
-        for statement in (filled(written, values) for written in template.statements):
-            if (fact := quick_proof(statement, template.variables, self.limit, deadline)) is None:
+        for position, statement in enumerate(filled(written, values) for written in template.statements):
+            fact = quick_proof(statement, template.variables, self.limit, deadline)
+            if fact is None or (fact.uses_denominator and position in template.undivided):
                 return False
             theorems.append(Theorem(statement, fact, template.symbols))
         return self._keep(values, theorems)
@@ -134,12 +139,22 @@ class _Synthesising:
         self._approach(system, optimum, simple)
         if self.reached is None:
             return False
+        if self.reached in simple and self._is_best(system, optimum):
+            self.is_optimal, self.ceiling, self.has_diverged = True, self.reached, False
+            return True
         slack = 0 if simple else MIN_GAIN * RESOLUTION * abs(optimum.value)
         self.is_optimal = any(value - self.reached <= max(error, slack) for value, error in ceilings)
         ceiling = min(value + error for value, error in [(optimum.value, optimum.error), *ceilings])
         if self.reached != before or (ceiling >= self.reached and not optimum.ran_away):
             self.ceiling = None if optimum.ran_away and not self.is_optimal else ceiling
-        return self.is_optimal or (self.reached in simple and not is_coarse)
+            is_far = abs(optimum.value - optimum.offset) > DIVERGED * optimum.unit
+            self.has_diverged = self.ceiling is None and is_far
+        return self.is_optimal or (self.reached in simple and not (is_coarse or optimum.ran_away))
+
+    def _is_best(self, system: Formulation, optimum: Optimum) -> bool:
+        with suppress(OutOfTime, TooLarge):
+            return is_best(system, self.best.values, optimum, self.deadline.share(TIME_SHARE))
+        return False
 
     def _look_beyond(self, system: Formulation, value: fmpq, extra: int, divides: bool) -> None:
         """Ask for far more than a doubtful optimum. Put in for an unknown, such a goal sets the scale too."""
@@ -148,15 +163,12 @@ class _Synthesising:
             rest = combination(
                 (weights[name], variable(name)) for name in self.template.unknowns if name != pivot
             )
-            for factor in BEYOND:
-                image = (constant(factor * (1 + int(abs(value).ceil()))) - rest) * (1 / weights[pivot])
-                fixed = self.template.fixing(pivot, image)
-                _, values, theorems = any_solution(fixed, extra, divides, self.limit, self.deadline)
-                if not theorems:
-                    return
-                self.best = Synthesis({pivot: evaluate(image, values), **values}, theorems)
-                self.reached, self.is_surpassed = None, True
-            raise Unbounded
+            image = (constant(BEYOND * (1 + int(abs(value).ceil()))) - rest) * (1 / weights[pivot])
+            *_, theorems = any_solution(
+                self.template.fixing(pivot, image), extra, divides, self.limit, self.deadline
+            )
+            if theorems:
+                raise Unbounded
 
     def _at_level(self, extra: int, divides: bool) -> None:
         """Solve, and solve again in the coordinates that the optimal pseudo-expectations suggest."""
@@ -177,7 +189,7 @@ class _Synthesising:
                 return self._look_beyond(system, self.reached, extra, divides)
             if optimum is not None and optimum.ran_away:
                 self._look_beyond(system, optimum.value, extra, divides)
-            if optimum is None or self.is_surpassed or self._attain(system, optimum):
+            if optimum is None or self._attain(system, optimum):
                 return
             # A first solve may be worse than its error says, so only a later one is believed to be inexact.
             if rescalings and not (_is_coarse(optimum) or _simple_goals(optimum)):
@@ -194,7 +206,7 @@ class _Synthesising:
             for divides in kinds:
                 with numerics():
                     self._at_level(extra, divides)
-                if self.is_optimal or self.is_surpassed or (self.best and self.template.objective is None):
+                if self.is_optimal or (self.best and self.template.objective is None):
                     return
             if before is not None and (self.reached or 0) - before <= MIN_PROGRESS * abs(before):
                 return
@@ -205,8 +217,11 @@ class _Synthesising:
             return Synthesis(reason=f"none found. {obstacle or unseen}")
         if self.template.objective is None:
             return self.best
-        if self.is_surpassed or (self.reached is not None and self.ceiling is None):
-            obstacle = obstacle or "They grew until the solver stalled, so the objective may be unbounded."
+        if self.has_diverged:
+            # Such values show only where the solver stopped.
+            return Synthesis(reason=f"none found. {obstacle or UNBOUNDED}")
+        if self.reached is not None and self.ceiling is None:
+            obstacle = obstacle or "They grew until the solver stalled, so there may be no optimum."
         if self.reached is None or self.ceiling is None:
             return replace(self.best, reason=f"{FAR_FROM_OPTIMAL} {obstacle}".strip())
         return replace(self.best, gap=max(0.0, approximate(self.ceiling - self.reached)))
@@ -241,8 +256,9 @@ def synthesize(
     """Rational values for the `unknowns`, which must enter linearly, with a theorem for each claim.
 
     A claim is an inequality, an equality or `psd(M)`, or a pair (claim, its own hypotheses); `given` applies
-    to all. A hypothesis in the unknowns alone constrains them. One unknown may stand in other hypotheses,
-    and is then found by bisection. `minimize` or `maximize` is linear in the unknowns.
+    to all. Each link of a chain counts as a claim. A hypothesis in the unknowns alone constrains them.
+    One unknown may stand in other hypotheses, and is then found by bisection.
+    `minimize` or `maximize` is linear in the unknowns.
     """
     deadline, limit = read_timeout(timeout), read_degree(degree)
     with solving_with(solver):
@@ -257,7 +273,7 @@ def synthesize(
             with deadline.enforced():
                 search.run()
         except Unbounded:
-            return Synthesis(reason="none found. The objective seems unbounded.")
+            return Synthesis(reason=f"none found. {UNBOUNDED}")
         except OutOfTime:
             obstacle = OUT_OF_TIME
         except TooLarge as error:

@@ -29,6 +29,7 @@ from sosproofs.syntax.reading import (
     sole_claim,
 )
 from sosproofs.syntax.symbolic import Symbols, symbol_for
+from sosproofs.syntax.tokens import asks_for_squares
 
 MAX_TEMPLATE_DEGREE = 1_000
 
@@ -91,11 +92,13 @@ def psd(matrix: Any) -> Semidefinite:
 class Template:
     """The `statements` must all hold, and the `unknowns` must meet the `conditions`.
 
-    A statement whose position is among the `equations` claims that its two sides are equal.
+    A statement whose position is among the `equations` claims that its two sides are equal. One among
+    the `undivided` was written with ≼ or ≽, and must be proved without a denominator.
     """
 
     statements: list[Statement]
     equations: frozenset[int]
+    undivided: frozenset[int]
     unknowns: list[str]
     conditions: list[Relation]
     objective: Expr | None
@@ -151,8 +154,7 @@ def linear_parts(expression: Expr, unknowns: Sequence[str], names: Sequence[str]
             term = "*".join(
                 name + f"^{power}" * (power > 1) for name, power in zip(unknowns, powers) if power
             )
-            culprits = " and ".join(name for name, power in zip(unknowns, powers) if power)
-            raise ValueError(f"unknowns must enter linearly, but {culprits} appears in a term with {term}")
+            raise ValueError(f"unknowns must enter linearly, but there is a term with {term}")
         parts[1 + powers.index(1) if sum(powers) else 0][tuple(exponents[: len(names)])] = value
     known, *coefficients = map(ring.from_dict, parts)
     return Affine(known, dict(zip(unknowns, coefficients)))
@@ -178,10 +180,11 @@ def _objective(minimize: Any, maximize: Any, unknowns: Sequence[str], symbols: S
     return objective
 
 
-def _claim(written: Any, symbols: Symbols, unknowns: Sequence[str]) -> Relation:
+def _links(written: Any, symbols: Symbols, unknowns: Sequence[str]) -> list[Relation]:
     stated = written.placeholder if isinstance(written, Semidefinite) else written
-    relations = read_relations(stated, symbols, set(unknowns))
-    return relations[0] if len(relations) == 1 and relations[0].is_equality else sole_claim(relations)
+    if not (relations := read_relations(stated, symbols, set(unknowns))):
+        raise ValueError(f"the claim {written} holds no relation")
+    return [relation if relation.is_equality else sole_claim([relation]) for relation in relations]
 
 
 def _require_bisectable(read: Template) -> None:
@@ -208,12 +211,15 @@ def read_template(claims: Any, unknowns: Any, given: Any, minimize: Any, maximiz
         raise ValueError(
             "claims must list one or more claims, each alone or as a pair (claim, its hypotheses)"
         )
-    read, shared = [_claim(claim, symbols, names) for claim, _ in pairs], several(given)
+    chains, shared = [_links(claim, symbols, names) for claim, _ in pairs], several(given)
+    read = [
+        (link, len(chain) == 1, whole, own) for chain, (whole, own) in zip(chains, pairs) for link in chain
+    ]
     statements = []
     conditions: dict[Relation, None] = {}
-    for claim, (written, own) in zip(read, pairs):
+    for claim, is_whole, written, own in read:
         inequality = Relation(claim.left, ">=", claim.right) if claim.is_equality else claim
-        is_text = isinstance(written, str) and not claim.is_equality
+        is_text = isinstance(written, str) and is_whole and not claim.is_equality
         stated = read_statement(
             written if is_text else inequality, [*several(own), *shared], symbols, set(names)
         )
@@ -229,11 +235,12 @@ def read_template(claims: Any, unknowns: Any, given: Any, minimize: Any, maximiz
         raise ValueError(
             f"the unknown {min(absent)} appears in no claim; write a product as a*x, since ax is one name"
         )
-    for index, (written, _) in enumerate(pairs):
+    for index, (_, _, written, _) in enumerate(read):
         if isinstance(written, Semidefinite):
             statements[index] = replace(statements[index], claim=written.relation({*used, *names}))
-    equations = frozenset(index for index, claim in enumerate(read) if claim.is_equality)
-    whole = Template(statements, equations, names, list(conditions), objective, symbols)
+    equations = frozenset(index for index, (claim, *_) in enumerate(read) if claim.is_equality)
+    undivided = frozenset(index for index, (_, _, written, _) in enumerate(read) if asks_for_squares(written))
+    whole = Template(statements, equations, undivided, names, list(conditions), objective, symbols)
     if whole.in_hypotheses:
         _require_bisectable(whole)
     return whole

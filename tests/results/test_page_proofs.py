@@ -149,3 +149,9 @@ def test_that_order_is_never_claimed_of_a_proof_that_divides():
     answer = sos.prove(f"0 ≼ {samples.MOTZKIN}", timeout=300)
     assert answer.status == "undecided" and "claim a sum of squares" in answer.reason
     assert sos.prove("0 ≼ x^2 - 2x + 1")
+
+
+def test_each_link_of_a_chain_of_squares_is_held_to_squares():
+    assert sos.check(sos.prove("0 ≼ x^2 ≼ 1", given="x^2 + y^2 == 1"))
+    assert sos.prove("0 ≼ x^2 ≼ 1").status == "refuted"
+    assert sos.prove(f"0 ≼ {samples.MOTZKIN} ≼ {samples.MOTZKIN} + 1", timeout=300).status == "undecided"

@@ -164,3 +164,50 @@ def test_values_are_short_whatever_the_length_of_the_data():
     norm, long = (x - 1) ** 2 + (y - 1) ** 2, Rational(10**40 + 1, 7**47)
     found = sos.synthesize([long * norm <= V, (long + 1) * norm >= V], unknowns)
     assert found and all(max(abs(value.p), value.q) < 1000 for value in found.values.values())
+
+
+@pytest.mark.parametrize(
+    ("claims", "unknowns", "objective"),
+    [
+        ("x^4 + a*x^2 + b*x^2*y^2 + y^4 + b >= 0", [a, b], -a),
+        (["x^2 + a*x + b >= 0", "y^2 + b*y + c >= 0"], [a, b, c], a),
+    ],
+)
+def test_the_place_where_the_solver_stalled_is_no_answer(claims, unknowns, objective):
+    found = sos.synthesize(claims, unknowns, maximize=objective, timeout=300)
+    assert not found and not found.values and "unbounded" in found.reason
+
+
+def test_an_infimum_that_is_not_attained_is_approached():
+    assert 0 < sos.synthesize("a*x^4 + 2x + b >= 0", [a, b], minimize=b).values[b] < 1e-2
+
+
+@pytest.mark.parametrize(
+    ("claim", "given", "objective", "values"),
+    [
+        ("x^2 + a >= 1", (), -a, {a: 1}),
+        ("x^4 - 4x^2 + a >= 0", (), -a, {a: 4}),
+        ("x^2 + a >= 1", "a >= 3", -a, {a: 3}),
+        ("a*x^2 + b >= x", "a == b", a - 3 * b, {a: Rational(1, 2), b: Rational(1, 2)}),
+        ("-b <= x^3 - a*x <= b", "-1 <= x <= 1", -b, {a: Rational(3, 4), b: Rational(1, 4)}),
+        ("x^4 + a*x^3 + b >= 0", (), a - b / 10**9, {a: Rational(4000, 3), b: Rational(10**12, 3)}),
+        (sos.psd([[1, a], [a, 1]]), (), a, {a: 1}),
+    ],
+)
+def test_tight_points_close_the_gap(claim, given, objective, values):
+    found = sos.synthesize(claim, list(values), maximize=objective, given=given)
+    assert found.values == values and found.gap == 0 and "gap" not in repr(found) and not found.reason
+
+
+def test_tight_points_that_allow_better_values_leave_the_gap_open():
+    """At a = 0 the claim is tight on the axes of x and y, but only the degree keeps a from rising to 3."""
+    weak = sos.synthesize("x^4*y^2 + x^2*y^4 + t^6 >= a*x^2*y^2*t^2", [a], maximize=a, degree=6)
+    assert weak.values == {a: 0} and weak.gap > 0
+
+
+def test_a_claim_of_squares_takes_no_denominator():
+    claim = "x^4*y^2 + x^2*y^4 + 1 {} a*x^2*y^2"
+    assert sos.synthesize(claim.format(">="), [a], maximize=a).values == {a: 3}
+    found = sos.synthesize(claim.format("≽"), [a], maximize=a)
+    assert found.values == {a: 0} and not found.theorem.uses_denominator
+    assert not sos.synthesize("x^4*y^2 + x^2*y^4 + a ≽ 3x^2*y^2", [a])

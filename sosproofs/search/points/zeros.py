@@ -53,10 +53,14 @@ class Zero:
             self._values[monomial] = value if self.modulus is None else value % self.modulus
         return self._values[monomial]
 
+    def rational_value(self, polynomial: Polynomial) -> fmpq | None:
+        """The polynomial's value here, or None if that is irrational."""
+        terms = (value * self._value(monomial) for monomial, value in coefficients(polynomial).items())
+        total = sum(terms, fmpq_poly())
+        return total[0] if total.degree() < 1 else None
+
     def annihilates(self, polynomial: Polynomial) -> bool:
-        return bool(
-            sum(value * self._value(monomial) for monomial, value in coefficients(polynomial).items()) == 0
-        )
+        return self.rational_value(polynomial) == 0
 
     def conditions(self, hypotheses: Sequence[int], monomials: Sequence[Monomial]) -> list[list[fmpq]]:
         """Rows that the coefficients of any square, multiplied by these hypotheses, must be orthogonal to.
