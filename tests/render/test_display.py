@@ -5,6 +5,9 @@ from IPython.core.formatters import DisplayFormatter
 from render import samples
 
 import sosproofs as sos
+from sosproofs.render import notebook
+from sosproofs.render.formulas import PLUS, Token, Writer
+from sosproofs.render.prose import Equation, Sentence
 
 
 def shown(value):
@@ -40,3 +43,11 @@ def test_a_pair_of_bounds_shows_both():
     for half in bounds:
         assert repr(half) in bundle["text/plain"] and half._repr_latex_().strip("$") in bundle["text/latex"]
     assert bundle["text/latex"].count("$") == 2
+
+
+def test_rows_start_with_neither_a_comma_nor_a_lone_letter():
+    long = Writer(None).polynomial(sos.polynomial(" + ".join(f"x_{i}" for i in range(40))))
+    blocks = [Sentence(["a" * 99, ", where"]), Equation([Token("name", "F")], [[PLUS, *long]])]
+    rows = notebook._aligned(blocks).splitlines()[1:-1]
+    assert r"\text{, }" in rows[0] and "," not in rows[1]
+    assert "F" in rows[2] and "x_{0}" in rows[2]
