@@ -5,7 +5,7 @@ import gzip
 import io
 import json
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -42,10 +42,24 @@ def _archive(path: Path) -> Any:
     return np.load(path, mmap_mode="r", allow_pickle=False)
 
 
+def _fields(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """A MATLAB variable or, if it is a struct, each of its fields, named as in EEG.data."""
+    if isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:
+        for field in value.dtype.names:
+            yield from _fields(f"{name}.{field}", value[field].item())
+    else:
+        yield name, value if issparse(value) else np.asarray(value)
+
+
+def _matlab(path: Path) -> dict[str, Any]:
+    variables = [(name, value) for name, value in loadmat(path).items() if not name.startswith("__")]
+    return dict(field for variable in variables for field in _fields(*variable))
+
+
 _READERS: dict[str, Callable[[Path], Any]] = {
     ".npy": _archive,
     ".npz": _archive,
-    ".mat": lambda path: {name: value for name, value in loadmat(path).items() if not name.startswith("__")},
+    ".mat": _matlab,
     ".mtx": mmread,
     ".mtx.gz": mmread,
     ".wav": lambda path: wavfile.read(path)[1],
@@ -61,7 +75,7 @@ def _holds_numbers(member: Any) -> bool:
     if isinstance(member, pd.DataFrame):
         member = pd.to_numeric(member.to_numpy().ravel(), errors="coerce")
         return bool(np.isfinite(member.astype(float)).sum() > 1)
-    return bool(member.dtype.kind != "U" and member.size > 1)
+    return bool(member.dtype.kind not in "UOV" and member.size > 1)
 
 
 def _load(path: Path, suffix: str, name: str | None) -> tuple[Any, list[str]]:

@@ -326,3 +326,30 @@ def test_matrix_market_is_never_three_columns(tmp_path):
 
 def test_comments_are_reported(tmp_path):
     assert "2 comment" in read(tmp_path, FORMS["comments"]).notes[0]
+
+
+def test_empty_rows_among_the_samples_are_reported(tmp_path):
+    file = read(tmp_path, "a,b,c\n\n" + ROWS.replace("\n", "\n,,\n", 1) + "\n")
+    np.testing.assert_array_equal(file.values, TABLE)
+    assert "Skipped 1 empty row(s) among the samples, the first at row 4." in file.notes
+
+
+def test_measurements_that_are_mostly_one_mark_are_no_text_column(tmp_path):
+    rows = [
+        f"{first},{second if second > 0.5 else '<LOD'}\n"
+        for first, second in DATA[:, :2] / DATA[:, :2].std(axis=0)
+    ]
+    assert len(rows) / 2 < sum("LOD" in row for row in rows) < len(rows) - 2
+    with pytest.raises(ValueError, match=r"holds '<LOD'.*'lead'"):
+        read(tmp_path, "zinc,lead\n" + "".join(rows))
+
+
+def test_the_fields_of_a_matlab_struct_are_arrays(tmp_path):
+    channels = np.array([("Fz",), ("Cz",)], dtype=[("label", object)])
+    savemat(
+        tmp_path / "y.mat", {"EEG": {"data": DATA, "rate": 360, "channels": channels, "by": {"name": "x"}}}
+    )
+    for name in (None, "EEG.data"):
+        file = read_samples(tmp_path / "y.mat", array=name)
+        np.testing.assert_array_equal(file.values, DATA)
+        assert "Read 'EEG.data', and not 'EEG.rate', 'EEG.channels', 'EEG.by.name'." in file.notes

@@ -91,8 +91,11 @@ class Table:
             return "is empty"
         if len(text) > 1 and _SUMMARY.fullmatch(last := text.iloc[-1]) and (text == last).sum() == 1:
             raise ValueError(f"row {text.index[-1]} is marked {last!r}, so it is no sample. Delete it.")
-        quantities = sum(bool(_QUANTITY.fullmatch(cell) and not _DATE.fullmatch(cell)) for cell in filled)
-        return "holds text or dates" if 2 * quantities < len(filled) else None
+        counts = filled.value_counts()
+        quantities = [bool(_QUANTITY.fullmatch(cell) and not _DATE.fullmatch(cell)) for cell in counts.index]
+        # One mark, such as <LOD, may fill most of a column of measurements.
+        measured = 2 * counts[quantities].sum() >= len(filled) or 2 * sum(quantities) > len(counts)
+        return None if measured else "is not numeric"
 
     def numbers(self, column: int, rows: int | None = None) -> Array:
         """The first rows of a column, with NaN for whatever is not a number."""

@@ -173,6 +173,7 @@ def read_text(stream: Iterable[str], decimal: str | None, header: bool | None) -
     """The table in these lines. `header` says whether its first row of numbers names the columns."""
     lines = list(_lines(stream))
     comments = [line.number for line in lines if _COMMENT.match(line.text)]
+    blanks = [line.number for line in lines if _BLANK.fullmatch(line.text)]
     lines = [line for line in lines if not (_BLANK.fullmatch(line.text) or _COMMENT.match(line.text))]
     if not lines:
         raise ValueError("the file holds no samples.")
@@ -210,6 +211,8 @@ def read_text(stream: Iterable[str], decimal: str | None, header: bool | None) -
     if len(names) > width and any(len(_split(line.text, delimiter)) == len(names) for line in lines[start:]):
         width = len(names)
     notes = [f"Skipped {len(comments)} comment line(s), the first at row {comments[0]}."] if comments else []
+    if gaps := [number for number in blanks if lines[start].number < number < lines[-1].number]:
+        notes.append(f"Skipped {len(gaps)} empty row(s) among the samples, the first at row {gaps[0]}.")
     if start:
         notes.append(f"The samples start at row {lines[start].number}; what is above is a heading.")
     cells = _cells(lines[start:], delimiter, mark, max(numeric, default=0) + 1, width)
