@@ -172,7 +172,8 @@ def run(arguments: argparse.Namespace) -> Report:
     }
     if len(quality := getattr(model, "quality_", ())):
         data["quality"] = [float(score) for score in quality]
-        lines.append(f"Their agreement with the moments, out of 1: {min(quality):.3f} to {max(quality):.3f}.")
+        data["errors"] = errors = [float(error) for error in model.errors_]
+        lines.append(f"Their estimated errors, in 1 − Cor: {min(errors):.3f} to {max(errors):.3f}.")
     if hasattr(model, "residual_"):
         data["artefacts"] = model.artefacts_.tolist()
         lines += [

@@ -47,6 +47,7 @@ def test_a_spreadsheet_export_gives_the_same_atoms(folder, capsys):
     assert learn("y.csv -o atoms.csv --json") == 0
     report, from_text = json.loads(capsys.readouterr().out), atoms()
     assert (report["samples_shape"], report["warnings"], len(report["quality"])) == ([5000, 6], [], 9)
+    assert len(report["errors"]) == 9 and max(report["errors"]) < 0.03
     learn("y.npy -o atoms.csv")
     assert closeness(from_text, atoms()) < 1e-8
 
