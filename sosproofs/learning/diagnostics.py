@@ -32,8 +32,8 @@ def is_doubtful(estimate: Estimate) -> bool:
     )
 
 
-def diagnose(estimate: Estimate, n_samples: int, dimension: int) -> str | None:
-    """The first cause that stands against atoms fitted to this many samples in this many dimensions."""
+def diagnose(estimate: Estimate, n_samples: int, n_features: int, dimension: int) -> str | None:
+    """The first cause that stands against atoms fitted to such samples in `dimension` directions."""
     if not is_doubtful(estimate):
         return None
     count, shown = len(estimate.atoms), estimate.shown
@@ -43,9 +43,10 @@ def diagnose(estimate: Estimate, n_samples: int, dimension: int) -> str | None:
     if shown is not None and shown > count:
         return miscounted
     if n_samples < _SAMPLES_PER_ATOM * max(count, dimension):
+        hint = " Each row is taken as a sample: if yours are columns, transpose them."
         return (
-            f"Too few samples: {n_samples:,} do not determine the atoms in {dimension:,} dimensions. "
-            "Collect more samples, or use fewer features."
+            f"Too few samples: {n_samples:,} do not determine atoms of {n_features:,} features. "
+            f"Collect more samples, or use fewer features.{hint * (n_samples < n_features)}"
         )
     if linked.any():
         return (

@@ -89,7 +89,8 @@ class MomentDictionaryLearning(Learner, metaclass=ABCMeta):
         estimate = self._review(found)
         # Atoms that the review turned down are its own to report.
         shown = estimate.shown and estimate.shown - (len(found.atoms) - len(estimate.atoms))
-        if doubt := diagnose(replace(estimate, shown=shown), samples.n_samples, fitting.dimension):
+        reviewed = replace(estimate, shown=shown)
+        if doubt := diagnose(reviewed, samples.n_samples, samples.n_features, fitting.dimension):
             self.warnings_.append(doubt)
 
         self.components_ = estimate.atoms.astype(precision(samples.table))

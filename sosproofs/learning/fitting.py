@@ -8,20 +8,21 @@ own search takes just the count and the errors from that decision (`Fitting.unre
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from sosproofs.learning.alternation import MAX_ATOMS, alternate
-from sosproofs.learning.diagnostics import MAX_ERROR, is_doubtful
+from sosproofs.learning.diagnostics import MAX_ERROR, MAX_LINK, is_doubtful
 from sosproofs.learning.likelihood.estimates import Proposal
+from sosproofs.learning.likelihood.frame import DITHER, Frame, grid_blur
 from sosproofs.learning.likelihood.selection import Selection
 from sosproofs.learning.metrics import match_atoms
 from sosproofs.learning.moments.cumulant import SHRINKAGES, Cumulants, WhitenedCumulant, check_identifiable
 from sosproofs.learning.moments.rank import MAX_MISFIT, best_overcomplete, first_guess
 from sosproofs.learning.moments.standardization import Standardization, principal_axes, signal_dimension
 from sosproofs.learning.refinement import Estimate
-from sosproofs.learning.samples import Advance, Samples
+from sosproofs.learning.samples import Advance, Samples, halves_of
 from sosproofs.tensors.lifting import MAX_DIMENSION, Array
 
 # Fourth moments take a fraction of a second up to the first of these dimensions, and seconds up to
@@ -135,10 +136,25 @@ class Fitting:
             return Estimate.unchecked(proposal.atoms, axes.center, axes.whitener)
         if self.cumulant is not None:
             axes = replace(axes, trusted=self.cumulant.standardization.trusted)
-        selection = Selection(self.samples, axes, count, self.rng, self.advance)
-        return selection.decide(
-            proposal, lambda: self._second_opinion(proposal, search) if search else (proposal, None)
-        )
+        opinion = cache(lambda: self._second_opinion(proposal, search) if search else (proposal, None))
+
+        def decided(frame: Frame) -> Estimate:
+            return Selection(self.samples, frame, count, self.rng, self.advance).decide(proposal, opinion)
+
+        pilot, second = self.samples.pilot, halves_of(self.samples.pilot_indices, self.samples.n_samples)
+        frame = Frame.of(pilot, second, axes)
+        exact = decided(frame)
+        if not is_doubtful(exact) or axes.dimension > _QUICK:
+            return exact
+        # Values on a grid may be exact or rounded. If they are rounded, atoms that find the grid seem to pay.
+        blur = grid_blur(pilot)
+        if np.sum((blur[:, None] * frame.whitener) ** 2) < DITHER * frame.dimension:
+            return exact
+        rounded = decided(Frame.blurred(pilot, second, axes, blur))
+        if rounded.shown == exact.shown and exact.links.max() <= MAX_LINK:
+            # The grid added no atoms, so noise would only hide the doubt.
+            return exact
+        return min(exact, rounded, key=lambda estimate: (is_doubtful(estimate), estimate.errors.max()))
 
     def _alternated(self) -> Estimate:
         return alternate(self.samples, self.count, self.rng, self.advance)

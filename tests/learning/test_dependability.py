@@ -85,6 +85,42 @@ def test_the_relaxation_shares_the_count(name):
     assert not model.refined_ and model.errors_.shape == (len(atoms),)
 
 
+def spoiled(kind):
+    atoms, clean = mixture(lambda rng: sparse(rng, 4)[:2000], 7)
+    rng = np.random.default_rng(2)
+    noise = 0.02 * rng.standard_normal(clean.shape)
+    return atoms, {
+        "small integers": np.rint(4 * clean).astype(int),
+        "three decimals": clean.round(3),
+        "changing noise": clean + noise * rng.uniform(0.3, 3, (len(clean), 1)),
+        "padded with zeros": np.vstack([clean + noise, 0 * clean[:500]]),
+    }[kind]
+
+
+@pytest.mark.parametrize("given", [False, True])
+@pytest.mark.parametrize("kind", ["small integers", "three decimals", "changing noise", "padded with zeros"])
+def test_rounding_and_uneven_noise_are_not_atoms(kind, given):
+    atoms, samples = spoiled(kind)
+    assert_right(atoms, fit(samples, len(atoms) if given else None))
+
+
+def test_exact_integers_are_not_blurred():
+    atoms = np.array([[2, 1, 0], [1, 1, 1], [0, 1, 1]])
+    codes = np.sign(make_codes(2000, 3, density=0.3, random_state=0))
+    assert matched_correlations(atoms, fit(codes @ atoms).components_).min() > 0.999
+
+
+def test_the_noise_that_hides_a_grid_does_not_hide_linked_codes():
+    _, samples = mixture(lambda rng: together(rng)[:2000, [0, 1, 2, -1]], 6)
+    with pytest.warns(RecoveryWarning, match="are large together"):
+        fit(np.rint(8 * samples), 4)
+
+
+def test_samples_in_columns_get_a_hint():
+    with pytest.warns(RecoveryWarning, match="10 do not determine atoms of 300 features.*transpose"):
+        fit(SOLVABLE["few sources"][1][:300].T)
+
+
 def test_atoms_that_the_relaxation_misplaces_are_refined_or_named():
     atoms, samples = mixture(lambda rng: sparse(rng, 30) * np.r_[0.2, np.ones(29)], 15, noise=0.1)
     model = fit(samples, learner=SoSDictionaryLearning)

@@ -92,3 +92,11 @@ def test_atoms_of_coloured_patches_need_no_offset():
     with pytest.warns(RecoveryWarning):
         model = fit(patches, 155)
     assert np.abs(model.offset_).max() < 1e-5 < patches.mean(axis=0).min()
+
+
+def test_a_few_features_in_other_units_do_not_set_the_dimension():
+    planted = make_planted(100, 24, 2000, n_nonzero=3, snr=25, random_state=0)
+    units = np.r_[np.full(3, 1e6), np.ones(97)]
+    model = fit(planted.samples * units)
+    assert model.n_components_ == 24
+    assert matched_correlations(planted.atoms, model.components_ / units).min() > 0.97

@@ -29,6 +29,13 @@ def belonging(weights: Array) -> NDArray[np.bool_]:
     return marked
 
 
+def grid_blur(pilot: Array) -> Array:
+    """The deviation of noise that hides a grid of values: half of each feature's least step."""
+    steps = np.diff(np.sort(pilot, axis=0), axis=0)
+    least = steps.min(axis=0, where=steps > 0, initial=np.inf)
+    return np.where(np.isfinite(least), least / 2, 0)
+
+
 @dataclass(frozen=True, eq=False)
 class Rows:
     """Whitened samples, with the log density of each under the background.
@@ -107,6 +114,13 @@ class Frame:
         some = (pilot[:_HELD_OUT][tame[:_HELD_OUT]] - center) / np.abs(colorer).max()
         outside = np.sum((some - some @ whitener @ colorer) ** 2) / max(np.sum(some**2), 1e-300)
         return cls(center, whitener, colorer, Rows.of(rows + dither), rows, tame, second, float(outside))
+
+    @classmethod
+    def blurred(cls, pilot: Array, second: NDArray[np.bool_], axes: Standardization, blur: Array) -> "Frame":
+        """The frame of `pilot` in further noise, whose deviation in each feature is `blur`."""
+        noise = blur * np.random.default_rng(1).standard_normal(pilot.shape)
+        frame = cls.of(pilot + noise, second, axes)
+        return replace(frame, exact=frame.exact - noise @ frame.whitener)
 
     @property
     def dimension(self) -> int:

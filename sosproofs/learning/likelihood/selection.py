@@ -25,9 +25,8 @@ from sosproofs.learning.likelihood.frame import Frame
 from sosproofs.learning.likelihood.separation import Separation
 from sosproofs.learning.likelihood.sparse import Sparse, start_sparse
 from sosproofs.learning.likelihood.square import Square
-from sosproofs.learning.moments.standardization import Standardization
 from sosproofs.learning.refinement import Estimate, links
-from sosproofs.learning.samples import Advance, Samples, halves_of
+from sosproofs.learning.samples import Advance, Samples
 from sosproofs.tensors.lifting import unit_rows
 
 # With this sharpness, an atom that the sparse model lacks would show plainly.
@@ -38,19 +37,19 @@ SecondOpinion = Callable[[], tuple[Proposal | None, int | None]]
 
 
 class Selection:
-    """The choice of a model in the directions of `axes`, with `count` atoms if that is given."""
+    """The choice of a model for the rows of `frame`, with `count` atoms if that is given."""
 
     def __init__(
         self,
         samples: Samples,
-        axes: Standardization,
+        frame: Frame,
         count: int | None,
         rng: np.random.Generator,
         advance: Advance,
     ) -> None:
         self.samples, self.count, self.rng, self.advance = samples, count, rng, advance
-        self.frame = Frame.of(samples.pilot, halves_of(samples.pilot_indices, samples.n_samples), axes)
-        self.overcomplete = count is not None and count > axes.dimension
+        self.frame = frame
+        self.overcomplete = count is not None and count > frame.dimension
 
     def _score(self, model: Square | Sparse) -> float:
         return float(model.log_density(self.frame.held_out).mean())

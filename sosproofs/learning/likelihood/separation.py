@@ -5,17 +5,19 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import chdtrc
+from numpy.typing import NDArray
+from scipy.special import chdtrc, gammaln
+from scipy.stats import differential_entropy
 
 from sosproofs.learning.diagnostics import MAX_ERROR
 from sosproofs.learning.likelihood.counting import gaussian_sources
-from sosproofs.learning.likelihood.frame import Frame
+from sosproofs.learning.likelihood.frame import Frame, Rows
 from sosproofs.learning.likelihood.square import Square
 from sosproofs.learning.metrics import distances
 from sosproofs.learning.moments.standardization import Standardization
 from sosproofs.learning.refinement import Coder, Estimate, links, shaken, skews
 from sosproofs.learning.samples import Samples
-from sosproofs.tensors.lifting import Array, unit_rows
+from sosproofs.tensors.lifting import Array, squared_norms, unit_rows
 
 _ROWS_PER_SOURCE = 250
 _MAX_ROUNDS = 30
@@ -26,11 +28,44 @@ _FALSE_ALARM = 1e-3
 _SMOOTH = 1.7
 
 
+def _is_spherical(codes: Array, saved: float, price: float) -> bool:
+    """Whether sources that save `saved` nats on each row differ from Gaussian ones only by a common loudness.
+
+    Then a density of their length alone saves more, and with Gaussian lengths none of them pays its price.
+    """
+    count, size = codes.shape
+    codes = codes - np.median(codes, axis=0)
+    logs = np.log(squared_norms(codes) + 1e-300) / 2
+    area = math.log(2) + size / 2 * math.log(math.pi) - gammaln(size / 2)
+    entropy = differential_entropy(logs) + size * logs.mean() + area
+    if not size / 2 * math.log(2 * math.pi * math.e) - entropy > saved:
+        return False
+    lengths = np.empty(count)
+    lengths[np.argsort(logs)] = np.sort(np.sqrt(np.random.default_rng(0).chisquare(size, count)))
+    evened = Square(np.eye(size), Rows.of(unit_rows(codes) * lengths[:, None]), np.ones(count))
+    return bool(evened.savings().max() < price)
+
+
+def _paying(square: Square, frame: Frame) -> NDArray[np.bool_]:
+    """Which sources pay for not being Gaussian, other than faint ones that are noise of a changing level."""
+    saved, mixing, price = square.savings(), square.mixing, square.rows.price
+    paying = saved > price
+    order = np.lexsort((squared_norms(mixing @ frame.units), paying))
+    for size in range(max(int(np.sum(~paying)), 1) + 1, len(order)):
+        noise, rest = order[:size], order[size:]
+        if gaussian_sources(mixing[noise].T @ mixing[noise], mixing[rest], frame, singular=True):
+            break
+        if not _is_spherical(square.codes[:, noise], saved[noise].sum() / square.weights.sum(), price):
+            break
+        paying[noise] = False
+    return paying
+
+
 class Sources:
     """A square model's sources in order: first those that pay for not being Gaussian, then by strength."""
 
     def __init__(self, square: Square, frame: Frame) -> None:
-        paying, mixing = square.savings() > square.rows.price, square.mixing
+        paying, mixing = _paying(square, frame), square.mixing
         self.order = np.lexsort((-frame.strengths(mixing), ~paying))
         self.paying, self.mixing = int(paying.sum()), mixing[self.order]
         rest = self.mixing[self.paying :]

@@ -101,21 +101,27 @@ class Standardization:
         return whitened
 
 
-def principal_axes(pilot: Array) -> Standardization:
-    """A first whitening, on the directions in which the samples vary."""
+def _reciprocal(spread: Array) -> Array:
+    return np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+
+
+def _equalized(pilot: Array) -> tuple[Array, Array, Array]:
+    """Each feature's centre and spread, and the rows in those units. A constant feature has spread 0."""
     center = np.median(pilot, axis=0)
     deviations = np.abs(pilot - center)
     noise = _CONSTANT_TOLERANCE * np.abs(center)
     spread = np.quantile(deviations, TRUSTED_QUANTILE, axis=0)
     spread = np.where(spread > noise, spread, deviations.max(axis=0))
-    varying = spread > noise
-    if not varying.any():
-        raise ValueError("Every column is constant, so there are no atoms to learn.")
-    spread = np.where(varying, spread, 0.0)
-    inverse_spread = np.divide(1, spread, out=np.zeros_like(spread), where=varying)
-
+    spread = np.where(spread > noise, spread, 0.0)
     with np.errstate(over="ignore"):
-        scaled = _bounded((pilot - center) * inverse_spread)
+        return center, spread, _bounded((pilot - center) * _reciprocal(spread))
+
+
+def principal_axes(pilot: Array) -> Standardization:
+    """A first whitening, on the directions in which the samples vary."""
+    center, spread, scaled = _equalized(pilot)
+    if not spread.any():
+        raise ValueError("Every column is constant, so there are no atoms to learn.")
     energies = squared_norms(scaled)
     weights = 1 / (energies + energy_scale(energies).typical)
     # The medians need not lie in the samples' affine span, and would add a direction to it.
@@ -123,15 +129,23 @@ def principal_axes(pilot: Array) -> Standardization:
     triangle = np.linalg.qr((scaled - shift) * np.sqrt(weights)[:, None], mode="r")
     _, strengths, axes = np.linalg.svd(triangle, full_matrices=False)
     kept = strengths > _RANK_TOLERANCE * strengths[0]
-    whitener = inverse_spread[:, None] * axes[kept].T / strengths[kept]
+    whitener = _reciprocal(spread)[:, None] * axes[kept].T / strengths[kept]
     colorer = strengths[kept, None] * axes[kept] * spread
     return Standardization(center + shift * spread, whitener, colorer, floor=1.0)
 
 
 def signal_dimension(pilot: Array, limit: int) -> int | None:
-    """The number of principal components, up to `limit`, that stand apart above a floor of white noise."""
+    """The number of principal components, up to `limit`, that stand apart above a floor of white noise.
+
+    Noise may be white in the user's units or, if each feature has its own, once they are equalised.
+    """
+    rows = pilot[:_ROWS_FOR_SPECTRUM]
+    return max(_standing_apart(scaled, limit) for scaled in (rows, _equalized(rows)[2])) or None
+
+
+def _standing_apart(rows: Array, limit: int) -> int:
     with np.errstate(over="ignore"):
-        rows = pilot[:_ROWS_FOR_SPECTRUM] - np.median(pilot[:_ROWS_FOR_SPECTRUM], axis=0)
+        rows = rows - np.median(rows, axis=0)
         rows = _bounded(rows / (np.quantile(np.abs(rows).max(axis=1), TRUSTED_QUANTILE) or 1.0))
     energies = squared_norms(rows)
     rows = rows[energies <= energy_scale(energies).wild]
@@ -145,7 +159,7 @@ def signal_dimension(pilot: Array, limit: int) -> int | None:
             and values[count - 1] > _APART * values[count]
         ):
             return count
-    return None
+    return 0
 
 
 def whitening_pair(covariance: Array) -> tuple[Array, Array]:
