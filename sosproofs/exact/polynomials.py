@@ -20,7 +20,8 @@ Monomial = tuple[int, ...]
 Point = tuple[fmpq, ...]
 
 MANY_VARIABLES = 30
-_FACTOR = re.compile(r"([a-z]\w*)(?:\^([0-9]+))?")
+_NAME = re.compile(r"[a-z]\w*")
+_FACTOR = re.compile(rf"({_NAME.pattern})(?:\^([0-9]+))?")
 
 
 def floats(numbers: Iterable[fmpq]) -> NDArray[np.float64]:
@@ -54,7 +55,8 @@ def leading_monomial(polynomial: Polynomial) -> Monomial:
 
 def monomials_of(polynomial: Polynomial) -> list[Monomial]:
     ring = polynomial.context()
-    if ring.nvars() < MANY_VARIABLES or len(polynomial) < MANY_VARIABLES:
+    is_large = min(ring.nvars(), len(polynomial)) >= MANY_VARIABLES
+    if not (is_large and all(map(_NAME.fullmatch, ring.names()))):
         return [tuple(map(int, monomial)) for monomial in polynomial.monoms()]
     # FLINT makes an object for every exponent, zero or not, while its text has only the factors.
     places, monomials = {name: index for index, name in enumerate(ring.names())}, []
