@@ -5,7 +5,7 @@ from typing import Any
 from sosproofs.checker.files import derives_contradiction
 from sosproofs.checker.grammar import relation_text
 from sosproofs.kernel.expression import variable_names
-from sosproofs.syntax.names import lookalike_notice, lookalikes
+from sosproofs.syntax.ambiguity.names import lookalike_notice, lookalikes
 from sosproofs.syntax.notation import ordered_names
 
 

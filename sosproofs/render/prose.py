@@ -24,7 +24,7 @@ from sosproofs.results.certificate.squares import Factor, Nonnegative, Square, S
 from sosproofs.results.certificate.tidying import as_formulas, collected, powers, spliced
 from sosproofs.results.pseudo_expectation import NoProof
 from sosproofs.results.theorem import Theorem
-from sosproofs.syntax.names import lookalike_notice, lookalikes
+from sosproofs.syntax.ambiguity.names import lookalike_notice, lookalikes
 
 # How much an abridged account shows: characters of a formula, terms and characters of a sum, and so on.
 WIDTH = 160

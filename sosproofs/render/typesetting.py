@@ -5,7 +5,7 @@ import unicodedata
 from itertools import groupby
 
 from sosproofs.render.formulas import CLOSE, OPEN, TIMES, Formula, Token
-from sosproofs.syntax.names import doubt
+from sosproofs.syntax.ambiguity.names import doubt
 
 # A fraction with a longer numerator or denominator is written with a slash, so that it can break.
 STACKED_DIGITS = 24

@@ -20,7 +20,7 @@ from sosproofs.results.conjunction import conjunction
 from sosproofs.results.sentences import SentenceRefutation, undecided
 from sosproofs.results.theorem import Theorem
 from sosproofs.storage import StrPath
-from sosproofs.syntax.ambiguity import refuse_varied_constants
+from sosproofs.syntax.ambiguity.statements import refuse_varied_constants
 from sosproofs.syntax.reading import read_sentence, require_plain, several
 from sosproofs.syntax.symbolic import Symbols
 from sosproofs.syntax.tokens import asks_for_squares

@@ -8,7 +8,7 @@ from sosproofs.checker.grammar import relation_text
 from sosproofs.kernel.errors import InvalidProof, require
 from sosproofs.kernel.expression import ZERO, variable_names
 from sosproofs.kernel.statement import Relation
-from sosproofs.syntax.ambiguity import refuse_ambiguous_numbers
+from sosproofs.syntax.ambiguity.statements import refuse_ambiguous_numbers
 from sosproofs.syntax.polynomials import Link, PolynomialParser
 from sosproofs.syntax.tokens import ParseError, Tokens
 

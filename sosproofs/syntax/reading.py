@@ -14,7 +14,7 @@ from sosproofs.kernel.expression import ZERO, Expr, variable, variable_names
 from sosproofs.kernel.formulas import MAX_FORMULA_DEPTH, Connective, Formula, compare, connect, relations
 from sosproofs.kernel.sentence import Sentence, members, sides
 from sosproofs.kernel.statement import Relation, Statement
-from sosproofs.syntax.ambiguity import refuse_ambiguous, refuse_lookalikes, refuse_unclear_products
+from sosproofs.syntax.ambiguity.statements import refuse_ambiguous, refuse_lookalikes, refuse_unclear_products
 from sosproofs.syntax.annotated import AnnotatedRelation, as_graph
 from sosproofs.syntax.cycles import cycle_of, is_cyclic
 from sosproofs.syntax.latex import spelled_letters

@@ -10,8 +10,8 @@ from sosproofs.kernel.definitions import DEFINED_NAME, Terms
 from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.expression import ONE, Expr, combination, constant, power_product, total, unscaled
 from sosproofs.syntax import latex
+from sosproofs.syntax.ambiguity.names import apparent_factors, doubt, product_doubt
 from sosproofs.syntax.cycles import is_cyclic, rotations
-from sosproofs.syntax.names import apparent_factors, doubt, product_doubt
 from sosproofs.syntax.polynomials import PolynomialParser, is_keyword
 from sosproofs.syntax.tokens import CLOSERS, OPERAND_ENDS, OPERAND_STARTS, RELATIONS, name_of
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import sympy
 from flint import fmpq
-from kernel import second_checker
+from kernel.independent import second_checker
 
 import sosproofs as sos
 from sosproofs.checker.derivations import RULES

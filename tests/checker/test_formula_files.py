@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from kernel import second_checker_format2
+from kernel.independent import second_checker_format2
 from kernel.sentences import POINTS, PROOFS, sentence
 
 from sosproofs.checker.files import verify

@@ -4,7 +4,7 @@ import pytest
 from flint import fmpq
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from kernel.second_checker import is_psd
+from kernel.independent.second_checker import is_psd
 
 from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.psd import eliminate, require_psd

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import pytest
 import sympy
-from kernel import second_checker_format2
+from kernel.independent import second_checker_format2
 
 import sosproofs as sos
 from sosproofs.results.loading import check_document

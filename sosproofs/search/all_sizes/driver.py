@@ -19,7 +19,7 @@ from sosproofs.search.all_sizes.notation import Notation
 from sosproofs.search.all_sizes.samples import LONG_LENGTHS, SHORT_LENGTHS, Sample, drawn
 from sosproofs.search.all_sizes.strategy import Prover
 from sosproofs.search.questions import NOT_SQUARES, Unread, reading_within
-from sosproofs.syntax.ambiguity import refuse_varied_constants
+from sosproofs.syntax.ambiguity.statements import refuse_varied_constants
 from sosproofs.syntax.indexed.reading import read_indexed
 from sosproofs.syntax.indexed.scope import Scope
 from sosproofs.syntax.symbolic import Symbols

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
+from sosproofs.syntax.ambiguity.names import doubt
 from sosproofs.syntax.indexed.scope import Scope
 from sosproofs.syntax.indexed.signs import LETTER, SMALL_LETTERS
-from sosproofs.syntax.names import doubt
 from sosproofs.syntax.polynomials import is_keyword
 from sosproofs.syntax.tokens import fail_at
 

@@ -18,7 +18,7 @@ from sosproofs.kernel.indexed.statement import Given, IndexedStatement
 from sosproofs.kernel.indexed.terms import Index, free, letter_of, range_of
 from sosproofs.kernel.sentence import members
 from sosproofs.kernel.statement import Relation
-from sosproofs.syntax.ambiguity import refuse_lookalikes
+from sosproofs.syntax.ambiguity.statements import refuse_lookalikes
 from sosproofs.syntax.indexed.parser import ONE_OR_BOTH, IndexedParser
 from sosproofs.syntax.indexed.scope import DEFAULT_SIZE, Scope
 from sosproofs.syntax.indexed.signs import FOR_ALL, LETTER, marked, plain_header

@@ -10,9 +10,9 @@ from fractions import Fraction
 from itertools import product
 from math import comb, prod
 
-from kernel import second_checker as first
-from kernel.second_checker import ONE, ZERO, Rejected, need, plus, replaced, times, unscaled
-from kernel.second_checker_scripts import Script, joined
+from kernel.independent import second_checker as first
+from kernel.independent.second_checker import ONE, ZERO, Rejected, need, plus, replaced, times, unscaled
+from kernel.independent.second_checker_scripts import Script, joined
 
 OPPOSITE = {">=": "<", "<=": ">", ">": "<=", "<": ">=", "==": "!="}
 LOGIC = {*OPPOSITE, "!=", "and", "or", "->", "not", "true", "false"}

@@ -9,7 +9,7 @@ from itertools import product
 from flint import fmpq
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from kernel import second_checker
+from kernel.independent import second_checker
 
 from sosproofs.checker.derivations import RULES, steps_of
 from sosproofs.kernel import rules

@@ -9,9 +9,9 @@ from itertools import product
 import mpmath
 import pytest
 from flint import fmpq
-from kernel import second_checker, second_checker_format2
 from kernel.fuzzing import FORMULA_FILES, mutate_file
-from kernel.random_sentences import DIGITS, random_formula
+from kernel.independent import second_checker, second_checker_format2
+from kernel.independent.random_sentences import DIGITS, random_formula
 from kernel.sentences import ABSURD, holds, sentence, x, y
 
 from sosproofs.checker.derivations import ExpressionTable

@@ -12,8 +12,15 @@ from sosproofs.kernel.expression import evaluate
 from sosproofs.kernel.formulas import relations
 from sosproofs.kernel.sentence import Sentence
 from sosproofs.kernel.statement import Statement
-from sosproofs.syntax.names import doubt, factors_among, lookalike_notice, lookalikes, product_doubt, stem
-from sosproofs.syntax.pasted import refuse_pasted
+from sosproofs.syntax.ambiguity.names import (
+    doubt,
+    factors_among,
+    lookalike_notice,
+    lookalikes,
+    product_doubt,
+    stem,
+)
+from sosproofs.syntax.ambiguity.pasted import refuse_pasted
 from sosproofs.syntax.terms import TermParser
 from sosproofs.syntax.tokens import SIGNS, Tokens, name_of
 

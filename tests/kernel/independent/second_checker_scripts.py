@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import cache, reduce
 from itertools import combinations, pairwise
 
-from kernel.second_checker import ONE, ZERO, need, plus, times
+from kernel.independent.second_checker import ONE, ZERO, need, plus, times
 
 WORD = re.compile(r';[^\n\r]*|\|[^|]*\||"[^"]*"|[()]|[^\s();|"]+')
 NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")

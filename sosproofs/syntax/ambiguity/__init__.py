@@ -1,0 +1,1 @@
+"""Text that parses, but that could mean something else to its author."""
