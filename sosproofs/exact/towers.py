@@ -5,16 +5,15 @@ from itertools import combinations
 
 from flint import fmpq, fmpq_mpoly, fmpq_poly, fmpz
 
+from sosproofs.exact.polynomials import to_expression
 from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.definitions import Definition
 from sosproofs.kernel.errors import InvalidProof, require
 from sosproofs.kernel.expression import (
     ZERO,
     Expr,
-    combination,
     constant,
     evaluate,
-    power_product,
     substitute,
     variable,
     variable_names,
@@ -170,11 +169,6 @@ def _renamed(sentence: Sentence, point: Point) -> tuple[dict[str, fmpq | Root], 
     return renamed, images
 
 
-def _graph(polynomial: fmpq_mpoly, names: list[str]) -> Expr:
-    generators = list(map(variable, names))
-    return combination((c, power_product(zip(generators, map(int, ks)))) for ks, c in polynomial.terms())
-
-
 def completed(sentence: Sentence, point: Point) -> Point:
     """The counterexample with these free variables, as the kernel wants it. Raise if it is none.
 
@@ -198,7 +192,7 @@ def completed(sentence: Sentence, point: Point) -> Point:
     wanted += [congruence(*pair) for pair in combinations(by_zero, 2)]
     names = list(near.equations)
     equations = near.tightened(polynomials_of(wanted)) if names else []
-    graphs = {name: _graph(equation, names) for name, equation in zip(names, equations)}
+    graphs = {name: to_expression(equation, names) for name, equation in zip(names, equations)}
     kept = {*sentence.names, *(term.name for term in sentence.terms)}
     for name in reversed(names):
         kept |= variable_names([graphs[name]] * (name in kept))

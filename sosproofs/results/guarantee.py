@@ -11,7 +11,7 @@ from flint import fmpq, fmpq_mat
 from numpy.typing import ArrayLike, NDArray
 
 from sosproofs.checker.recovery import CertifiedRecovery, Premise
-from sosproofs.exact.matrices import rounded_factor
+from sosproofs.exact.matrices import rounded_factor, to_floats
 from sosproofs.exact.numbers import exact
 from sosproofs.kernel.caps import Forms, SignedAssumption, lower_triangle
 from sosproofs.kernel.errors import InvalidProof
@@ -66,13 +66,9 @@ def _entry(number: Any) -> fmpq:
     return read_number(number if hasattr(number, "denominator") else float(number), as_stored)
 
 
-def floats(matrix: fmpq_mat) -> NDArray[np.float64]:
-    return np.array([[int(entry.p) / int(entry.q) for entry in row] for row in matrix.tolist()])
-
-
 def _is_psd(matrix: fmpq_mat) -> bool:
     """Floating point proposes a negative direction or a factor, since elimination is slow on long numbers."""
-    direction = fmpq_mat([list(map(exact, np.linalg.eigh(floats(matrix))[1][:, 0]))])
+    direction = fmpq_mat([list(map(exact, np.linalg.eigh(to_floats(matrix.tolist()))[1][:, 0]))])
     if (direction * matrix * direction.transpose())[0, 0] < 0:
         return False
     triangle = lower_triangle(matrix)
@@ -172,7 +168,7 @@ class Guarantee(Recovery, Certified):
     def atoms(self) -> NDArray[np.float64]:
         """The learned atoms that the guarantee speaks of, as unit rows."""
         scaled = [[entry / max(map(abs, cap.atom)) for entry in cap.atom] for cap in self.certificate.caps]
-        rows = floats(fmpq_mat(scaled))
+        rows = to_floats(scaled)
         units: NDArray[np.float64] = rows / np.linalg.norm(rows, axis=1, keepdims=True)
         return units
 

@@ -16,7 +16,7 @@ import numpy as np
 from flint import fmpq, fmpq_mpoly
 from scipy import linalg, optimize, sparse
 
-from sosproofs.exact.matrices import rounded_factor
+from sosproofs.exact.matrices import rounded_factor, to_floats
 from sosproofs.exact.monomials import Terms, monomials_of_degree
 from sosproofs.kernel.caps import (
     Assumption,
@@ -33,7 +33,6 @@ from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.psd import Triangle
 from sosproofs.learning.samples import progress_bar
 from sosproofs.relaxation.localizing import relax
-from sosproofs.results.guarantee import floats
 from sosproofs.sdp import Deadline, Program, Status, solve
 from sosproofs.sdp.solving import MAX_INTERIOR_VARIABLES
 from sosproofs.tensors.lifting import Array, from_matrices, lift, pairs, to_matrices, unit_rows
@@ -267,7 +266,7 @@ def _least_form(room: Array, inside: Array, deadline: Deadline) -> tuple[Array, 
 
 def _counter(forms: Forms, assumption: Assumption, cap: Cap, deadline: Deadline) -> Counter | None:
     """Evidence that the cap holds one covered atom at most. The program is solved only for a close call."""
-    room = floats(assumption.room(forms.row(forms.correlation(cap.atom)), cap.epsilon))
+    room = to_floats(assumption.room(forms.row(forms.correlation(cap.atom)), cap.epsilon).tolist())
     atom = unit_rows([float(entry) for entry in cap.atom])
     inside = np.outer(atom, atom) - (1 - float(cap.epsilon)) * np.eye(len(atom))
     for search in (partial(_scaled_form, room, atom, inside), partial(_least_form, room, inside, deadline)):
@@ -291,7 +290,7 @@ def find_caps(
 
     The `atoms` are keyed by their place among the user's.
     """
-    forms, bound = Forms(len(assumption.covariance)), floats(assumption.bound)
+    forms, bound = Forms(len(assumption.covariance)), to_floats(assumption.bound.tolist())
     triangle = _inverse(bound)
     inverse = symmetric(triangle, len(bound), "the inverse")
     norm, region = forms.norm, forms.norm**2 - forms.quartic(triangle)
@@ -302,7 +301,7 @@ def find_caps(
                 "atom is wrong or the assumption is false."
             )
     directions = unit_rows([[float(entry) for entry in atom] for atom in atoms.values()])
-    proposal = _Programs(floats(inverse), directions, deadline, verbose).best()
+    proposal = _Programs(to_floats(inverse.tolist()), directions, deadline, verbose).best()
     if proposal is None:
         raise NotFound(
             "The moments leave room for a true atom far from every learned one. An atom may be missing, or "

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from flint import fmpq, fmpq_mat
 
 from sosproofs.checker.derivations import steps_of
+from sosproofs.exact.polynomials import to_expression
 from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import (
@@ -19,7 +20,7 @@ from sosproofs.kernel.expression import (
 )
 from sosproofs.kernel.psd import Triangle, eliminate
 from sosproofs.kernel.rules import Fact
-from sosproofs.results.certificate.tidying import from_flint, powers, primitive, spliced
+from sosproofs.results.certificate.tidying import powers, primitive, spliced
 from sosproofs.syntax.notation import ordered_names
 
 # Past this many terms, over all its steps, a derivation is easier to follow as steps than as one identity.
@@ -189,7 +190,7 @@ def perfect_square(polynomial: Expr) -> Term | None:
     weight, factors = expanded.factor_squarefree()
     if weight <= 0 or not factors or any(times % 2 for _, times in factors):
         return None
-    base = power_product((from_flint(factor, names), times // 2) for factor, times in factors)
+    base = power_product((to_expression(factor, names), times // 2) for factor, times in factors)
     return Term(weight, (Square(base),))
 
 

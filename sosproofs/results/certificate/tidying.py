@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
-from flint import fmpq, fmpq_mpoly
+from flint import fmpq
 
 from sosproofs.exact.numbers import content
+from sosproofs.exact.polynomials import to_expression
 from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ONE, ZERO, Expr, combination, nodes, power_product, variable
@@ -31,10 +32,6 @@ def monomial(names: Sequence[str], exponents: Sequence[int]) -> Expr:
     return power_product((variable(name), int(k)) for name, k in zip(names, exponents) if k)
 
 
-def from_flint(polynomial: fmpq_mpoly, names: Sequence[str]) -> Expr:
-    return combination((value, monomial(names, exponents)) for exponents, value in polynomial.terms())
-
-
 def collected(expr: Expr) -> Expr:
     """The expression with like terms collected, unless that would multiply out a bracket."""
     products = (node for node in nodes([expr]) if node.kind == "product")
@@ -42,7 +39,7 @@ def collected(expr: Expr) -> Expr:
         return expr
     names = ordered_names([expr])
     try:
-        return from_flint(expand([expr], names)[0], names)
+        return to_expression(expand([expr], names)[0], names)
     except TooLarge:
         return expr
 

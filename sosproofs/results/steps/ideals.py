@@ -8,7 +8,7 @@ from typing import Any
 from flint import fmpq, fmpq_mat, fmpq_mpoly
 
 from sosproofs.checker.grammar import polynomial_text
-from sosproofs.exact.polynomials import coefficients, degree, leading_monomial
+from sosproofs.exact.polynomials import coefficients, degree, leading_monomial, to_expression
 from sosproofs.kernel import rules
 from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.errors import InvalidProof
@@ -24,7 +24,6 @@ from sosproofs.kernel.expression import (
 )
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.witnesses import monomials
-from sosproofs.results.certificate.tidying import from_flint
 from sosproofs.syntax.notation import abridged, ordered_names
 
 # Where division does not settle it, multipliers are sought among this many multiples of the equalities,
@@ -102,9 +101,9 @@ def _open_multipliers(polynomial: Expr, equalities: Sequence[Expr]) -> Multiplie
                 break
             tried = f", and no other multiples of degree up to {limit} make up the difference"
     if rest:
-        left = abridged(polynomial_text(from_flint(rest, names)), 80)
+        left = abridged(polynomial_text(to_expression(rest, names)), 80)
         raise InvalidProof(f"dividing the difference by the equalities leaves {left}{tried}")
-    return {equality: from_flint(factor, names) for equality, factor in zip(used, found) if factor}
+    return {equality: to_expression(factor, names) for equality, factor in zip(used, found) if factor}
 
 
 def multipliers(polynomial: Expr, equalities: Sequence[Expr], opaque: Sequence[Expr] = ()) -> Multipliers:
