@@ -1,7 +1,12 @@
-"""Factors and eigenvalue bounds of rational matrices. Floats propose, and exact arithmetic decides."""
+"""Factors, eigenvalue bounds and echelon forms of rational matrices.
 
-from collections.abc import Sequence
+Floats propose, and exact arithmetic decides.
+"""
+
+from collections.abc import Mapping, Sequence
+from itertools import count
 from math import ceil, floor, log10
+from typing import Any
 
 import numpy as np
 from flint import fmpq, fmpq_mat
@@ -107,3 +112,28 @@ def negative_direction(matrix: fmpq_mat) -> list[int] | None:
         rest = rest - multipliers * fmpq_mat(1, order, column)
         basis = basis - multipliers * fmpq_mat(1, order, vector)
     return None
+
+
+def echelon_rows(matrix: fmpq_mat) -> dict[int, list[fmpq]]:
+    """The nonzero rows of the reduced echelon form, each by the column of its pivot."""
+    echelon, rank = matrix.rref()
+    return {next(j for j, entry in enumerate(row) if entry): row for row in echelon.tolist()[:rank]}
+
+
+def weights_for(target: Mapping[Any, fmpq], parts: Sequence[Mapping[Any, fmpq]]) -> dict[int, fmpq] | None:
+    """Weights by place that combine the earliest possible parts into the target, or None if none do."""
+    columns = [*parts, target]
+    rows = {m: row for row, m in enumerate(dict.fromkeys(m for column in columns for m in column))}
+    matrix = fmpq_mat(len(rows), len(columns))
+    for place, column in enumerate(columns):
+        for monomial, value in column.items():
+            matrix[rows[monomial], place] = value
+    echelon, rank = matrix.rref()
+    weights, pivot = {}, 0
+    for row in range(rank):
+        pivot = next(place for place in count(pivot) if echelon[row, place])
+        if pivot == len(parts):
+            return None
+        if weight := echelon[row, len(parts)]:
+            weights[pivot] = weight
+    return weights

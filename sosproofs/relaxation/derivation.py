@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from flint import fmpq, fmpq_mat
 
-from sosproofs.exact.matrices import gram_fact
+from sosproofs.exact.matrices import echelon_rows, gram_fact
 from sosproofs.exact.polynomials import (
     Monomial,
     Polynomial,
@@ -65,10 +65,8 @@ def _merged(terms: Sequence[Term]) -> Term:
         {m for basis in elements for element in basis for m in element}, key=lambda m: (sum(m), m)
     )[::-1]
     vectors = [[[element.get(m, 0) for m in monomials] for element in basis] for basis in elements]
-    echelon, rank = fmpq_mat([row for rows in vectors for row in rows]).rref()
-    rows = echelon.tolist()[:rank]
-    pivots = [next(j for j, entry in enumerate(row) if entry) for row in rows]
-    total = fmpq_mat(rank, rank)
+    pivots, rows = zip(*echelon_rows(fmpq_mat([row for rows in vectors for row in rows])).items())
+    total = fmpq_mat(len(rows), len(rows))
     for term, own in zip(terms, vectors):
         change = fmpq_mat([[row[j] for j in pivots] for row in own])
         gram = fmpq_mat([[term.gram[max(i, j)][min(i, j)] for j in range(len(own))] for i in range(len(own))])

@@ -8,6 +8,7 @@ from collections.abc import Hashable, Mapping, Sequence
 
 from flint import fmpq, fmpq_mat
 
+from sosproofs.exact.matrices import echelon_rows
 from sosproofs.exact.polynomials import Polynomial, add_up, coefficients, magnitude
 from sosproofs.exact.recognition import nearest_decimal
 from sosproofs.relaxation.cone import Gram
@@ -25,10 +26,7 @@ def _equations(residues: Sequence[Polynomial]) -> dict[int, list[fmpq]]:
     """The reduced rows that make a combination of the residues zero, each by the unknown that it gives."""
     terms = list(map(coefficients, residues))
     rows = [[own.get(monomial, 0) for own in terms] for monomial in sorted(set().union(*terms))]
-    if not rows:
-        return {}
-    echelon, rank = fmpq_mat(rows).rref()
-    return {next(j for j, x in enumerate(row) if x): row for row in echelon.tolist()[:rank]}
+    return echelon_rows(fmpq_mat(rows)) if rows else {}
 
 
 def short_values(

@@ -12,13 +12,14 @@ from typing import NamedTuple
 
 from flint import fmpq
 
+from sosproofs.exact.matrices import weights_for
 from sosproofs.kernel.expression import ONE, Expr, combination
 from sosproofs.kernel.indexed import rules, terms
 from sosproofs.kernel.indexed.normal import Monomial, Polynomial, normal
 from sosproofs.kernel.indexed.statement import Given
 from sosproofs.kernel.indexed.terms import Index, range_of
 from sosproofs.kernel.rules import Fact
-from sosproofs.results.steps.ideals import MAX_MULTIPLES, weights_for
+from sosproofs.results.steps.ideals import MAX_MULTIPLES
 from sosproofs.syntax.indexed.scope import Scope
 
 # The multiples' degree may pass that of the polynomial and the equalities by this much.

@@ -1,13 +1,13 @@
 """A polynomial as a sum of multiples of equalities, in as low a degree as can be found."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import combinations, count
 from math import comb
-from typing import Any
 
-from flint import fmpq, fmpq_mat, fmpq_mpoly
+from flint import fmpq_mpoly
 
 from sosproofs.checker.grammar import polynomial_text
+from sosproofs.exact.matrices import weights_for
 from sosproofs.exact.polynomials import coefficients, degree, leading_monomial, to_expression
 from sosproofs.kernel import rules
 from sosproofs.kernel.algebra import expand
@@ -43,25 +43,6 @@ def _divided(target: fmpq_mpoly, divisors: Sequence[fmpq_mpoly]) -> tuple[list[f
             quotient, rest = divmod(rest, divisor)
             quotients[index] = quotients[index] + quotient
     return quotients, rest
-
-
-def weights_for(target: Mapping[Any, fmpq], parts: Sequence[Mapping[Any, fmpq]]) -> dict[int, fmpq] | None:
-    """Weights by place that combine the earliest possible parts into the target, or None if none do."""
-    columns = [*parts, target]
-    rows = {m: row for row, m in enumerate(dict.fromkeys(m for column in columns for m in column))}
-    matrix = fmpq_mat(len(rows), len(columns))
-    for place, column in enumerate(columns):
-        for monomial, value in column.items():
-            matrix[rows[monomial], place] = value
-    echelon, rank = matrix.rref()
-    weights, pivot = {}, 0
-    for row in range(rank):
-        pivot = next(place for place in count(pivot) if echelon[row, place])
-        if pivot == len(parts):
-            return None
-        if weight := echelon[row, len(parts)]:
-            weights[pivot] = weight
-    return weights
 
 
 def _solved(target: fmpq_mpoly, divisors: Sequence[fmpq_mpoly], limit: int) -> list[fmpq_mpoly] | None:

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations_with_replacement
 
 import numpy as np
-from flint import fmpq, fmpq_mat
+from flint import fmpq
 from scipy import optimize, sparse
 
+from sosproofs.exact.matrices import weights_for
 from sosproofs.exact.numbers import approximate
 from sosproofs.exact.polynomials import Monomial, coefficients, magnitude
 from sosproofs.kernel.expression import nodes, power_product
@@ -73,19 +74,6 @@ def _evident(conjunction: Conjunction, monomials: Sequence[Monomial]) -> Iterato
             yield Term(1, tuple(factors))
 
 
-def _exact_weights(columns: Sequence[dict[int, fmpq]]) -> list[fmpq] | None:
-    """Weights under which the columns add up to the first unit vector."""
-    rows = sorted({0, *(row for column in columns for row in column)})
-    matrix = fmpq_mat([[column.get(row, 0) for column in columns] + [int(row == 0)] for row in rows])
-    echelon, rank = matrix.rref()
-    weights = [fmpq(0)] * len(columns)
-    for row in echelon.tolist()[:rank]:
-        if (pivot := next(j for j, entry in enumerate(row) if entry)) == len(columns):
-            return None
-        weights[pivot] = row[-1]
-    return weights
-
-
 def by_linear_program(conjunction: Conjunction, deadline: Deadline, products: bool = False) -> Fact | None:
     """Motzkin's alternative: a combination of the atoms, or of their products, that is zero but strict."""
     ring = conjunction.ring
@@ -124,9 +112,10 @@ def by_linear_program(conjunction: Conjunction, deadline: Deadline, products: bo
         options={"time_limit": max(deadline.remaining, 0.0)},
     )
     support = np.flatnonzero(answer.x).tolist() if answer.success else []
-    if not 0 < len(support) <= MAX_SUPPORT or not (weights := _exact_weights([columns[j] for j in support])):
+    if not 0 < len(support) <= MAX_SUPPORT:
         return None
-    if any(weight < 0 and not terms[j].vanishes for j, weight in zip(support, weights)):
+    weights = weights_for({0: fmpq(1)}, [columns[j] for j in support])
+    if weights is None or any(w < 0 and not terms[support[k]].vanishes for k, w in weights.items()):
         return None
-    used = [terms[j].times(weight) for j, weight in zip(support, weights) if weight]
+    used = [terms[support[k]].times(weight) for k, weight in weights.items()]
     return refutation(used, conjunction.atoms)

@@ -10,6 +10,7 @@ from typing import Any
 
 from flint import fmpq_mat
 
+from sosproofs.exact.matrices import echelon_rows
 from sosproofs.exact.polynomials import Polynomial, add_up, coefficients, degree, variables_of
 from sosproofs.kernel.budget import TURN, spend
 from sosproofs.search.formulas.atoms import Atom, Term, square
@@ -87,10 +88,8 @@ def _slopes(atoms: Sequence[Atom]) -> fmpq_mat:
 def _spanned(chosen: Sequence[Atom], fixed: dict[int, Atom]) -> Orthant | None:
     """The orthant with these coordinates, if they are independent."""
     slopes, ring = _slopes(chosen), chosen[0].polynomial.context()
-    echelon, rank = slopes.rref()
-    if rank < len(chosen):
+    if len(pivots := list(echelon_rows(slopes))) < len(chosen):
         return None
-    pivots = [next(j for j, entry in enumerate(row) if entry) for row in echelon.tolist()]
     solution = fmpq_mat([[row[j] for j in pivots] for row in slopes.tolist()]).inv()
     at_zero: dict[Any, int] = dict.fromkeys(pivots, 0)
     sides = [ring.gen(j) - atom.polynomial.subs(at_zero) for j, atom in zip(pivots, chosen)]
