@@ -116,7 +116,7 @@ class Deriver:
             (base,), weight = term.basis, weight * term.gram[0][0]
             if not base.is_one() or not factors:
                 factors.append(rules.square(problem.user_expression(base)))
-        return weight, factors[0] if len(factors) == 1 else rules.multiply(factors)
+        return weight, product_of(factors)
 
     def total(self, terms: Sequence[Term], target: Polynomial | None = None, scale: fmpq | int = 1) -> Fact:
         """`scale` times the terms' sum, with the multiples of equalities that complete it to `target`."""
@@ -135,9 +135,17 @@ class Deriver:
                 side = problem.equalities[index]
                 expression = problem.user_expression(problem.ring.from_dict(multiplier) * scale / side.scale)
                 parts.append((fmpq(1), rules.equality(side.expression, expression)))
-        if len(parts) == 1 and parts[0][0] == 1:
-            return parts[0][1]
-        return rules.add([fact for _, fact in parts], [weight for weight, _ in parts])
+        return weighted_sum(parts)
+
+
+def product_of(facts: Sequence[Fact]) -> Fact:
+    return facts[0] if len(facts) == 1 else rules.multiply(facts)
+
+
+def weighted_sum(parts: Sequence[tuple[fmpq, Fact]]) -> Fact:
+    if len(parts) == 1 and parts[0][0] == 1:
+        return parts[0][1]
+    return rules.add([fact for _, fact in parts], [weight for weight, _ in parts])
 
 
 def restated(fact: Fact, polynomial: Expr) -> Fact:

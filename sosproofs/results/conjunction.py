@@ -7,19 +7,15 @@ from sosproofs.kernel import case_rules
 from sosproofs.kernel.expression import constant
 from sosproofs.kernel.formulas import Disjunction, Formula, conjuncts, connect
 from sosproofs.kernel.sentence import Sentence
-from sosproofs.results.sentences import SentenceTheorem, contradiction
+from sosproofs.results.sentences import SentenceTheorem, contradiction, sentence_of
 from sosproofs.results.theorem import Theorem
-
-
-def _sentence(theorem: Theorem) -> Sentence:
-    return theorem.sentence if isinstance(theorem, SentenceTheorem) else Sentence.of(theorem.statement)
 
 
 def conjunction(theorems: Sequence[Theorem]) -> Theorem:
     """That each polynomial claim holds under its own hypotheses. Those that all share stay in `given`."""
     if len(theorems) == 1:
         return theorems[0]
-    sentences = list(map(_sentence, theorems))
+    sentences = list(map(sentence_of, theorems))
     shared = tuple(part for part in sentences[0].given if all(part in other.given for other in sentences))
     claims: list[Formula] = []
     for sentence in sentences:

@@ -175,6 +175,10 @@ class SentenceUndecided(SentenceAnswer, Undecided):
         self.reason = reason
 
 
+def sentence_of(theorem: Theorem) -> Sentence:
+    return theorem.sentence if isinstance(theorem, SentenceTheorem) else Sentence.of(theorem.statement)
+
+
 def contradiction(claim: Formula, fact: Fact) -> Fact:
     """A contradiction, from one already or from a fact that derives the claim's polynomial."""
     if case_rules.is_contradiction(fact) or not isinstance(claim, Relation):

@@ -26,7 +26,7 @@ from sosproofs.relaxation.structure.levels import fixed_degree, schedule, widest
 from sosproofs.results.base import Refutation, Undecided
 from sosproofs.results.optima import Bound
 from sosproofs.results.pseudo_expectation import PseudoExpectation
-from sosproofs.results.sentences import SentenceTheorem, refutation
+from sosproofs.results.sentences import refutation, sentence_of
 from sosproofs.results.theorem import Theorem
 from sosproofs.sdp import Deadline, OutOfTime, solving_with
 from sosproofs.sdp.threads import one_thread
@@ -87,9 +87,7 @@ class _Objective:
         sign = -1 if self.is_upper else 1
         if theorem.vacuous:
             return Bound(sign * sympy.oo, theorem, is_upper=self.is_upper)
-        sentence = (
-            theorem.sentence if isinstance(theorem, SentenceTheorem) else Sentence.of(theorem.statement)
-        )
+        sentence = sentence_of(theorem)
         if points and not (points := [point for point in points if _is_admitted(sentence, point)]):
             least = None
         named = [{x: point[name] for name, x in zip(theorem.names, theorem.variables)} for point in points]

@@ -25,7 +25,7 @@ from sosproofs.kernel.errors import require
 from sosproofs.kernel.expression import ONE, Expr, constant
 from sosproofs.kernel.formulas import Assumption, nonzero, positive
 from sosproofs.kernel.rules import Fact, Hypothesis
-from sosproofs.relaxation.derivation import restated
+from sosproofs.relaxation.derivation import product_of, restated, weighted_sum
 
 ABSURD = constant(-1)
 SIGNS = {">": frozenset({1}), ">=": frozenset({0, 1}), "==": frozenset({0}), "!=": frozenset({-1, 1})}
@@ -190,7 +190,7 @@ class Term(NamedTuple):
         numbers = Term(self.multiplier, tuple(atom for atom in self.factors if atom.truth))
         facts = [atom.fact for atom in self.factors if not atom.truth] or [rules.square(ONE)]
         weight = numbers.polynomial(ring).leading_coefficient()
-        return weight, facts[0] if len(facts) == 1 else rules.multiply(facts)
+        return weight, product_of(facts)
 
 
 def _ring(terms: Iterable[Term]) -> Any:
@@ -201,10 +201,7 @@ def total(terms: Sequence[Term]) -> Fact:
     """That the sum of the terms is nonnegative."""
     ring = _ring(terms)
     kept = [t for t in terms if t.multiplier and not any(a.truth and not a.polynomial for a in t.factors)]
-    parts = [term.weighted(ring) for term in kept]
-    if len(parts) == 1 and parts[0][0] == 1:
-        return parts[0][1]
-    return rules.add([fact for _, fact in parts], [weight for weight, _ in parts])
+    return weighted_sum([term.weighted(ring) for term in kept])
 
 
 def justified(fact: Fact, atoms: Iterable[Atom], known: Collection[Atom] = ()) -> Fact:

@@ -14,7 +14,7 @@ from sosproofs.kernel.budget import TURN, spend
 from sosproofs.kernel.case_rules import sign_cases
 from sosproofs.kernel.expression import ONE, Expr, variable
 from sosproofs.kernel.rules import Fact, Hypothesis
-from sosproofs.relaxation.derivation import restated
+from sosproofs.relaxation.derivation import product_of, restated
 from sosproofs.search.formulas.atoms import expression_of, names_of, ring_of
 from sosproofs.search.terms.orthant import Orthant
 
@@ -24,10 +24,6 @@ MAX_REPEATS = 3
 # In all the cases together. This bounds the proof's length as well as the time.
 MAX_TERMS = 15_000
 MAX_DEGREE = 40
-
-
-def _product(facts: list[Fact]) -> Fact:
-    return facts[0] if len(facts) == 1 else rules.multiply(facts)
 
 
 def _cut(fact: Fact, lemmas: list[Fact]) -> Fact:
@@ -71,7 +67,7 @@ class Orderings:
         self._facts: dict[tuple[str, int], Fact] = {}
         self._settled: dict[tuple[str, int, int], bool] = {}
         self._room = MAX_TERMS
-        self._power = cache(lambda u, exponent: _product([rules.hypothesis(u)] * exponent))
+        self._power = cache(lambda u, exponent: product_of([rules.hypothesis(u)] * exponent))
 
     @staticmethod
     def apply_to(polynomial: Polynomial, orthant: Orthant) -> bool:
@@ -121,7 +117,7 @@ class Orderings:
     def _by_coefficients(self, form: Polynomial) -> Fact:
         terms = coefficients(form)
         products = ([self._power(u, k) for u, k in zip(self.variables, monomial) if k] for monomial in terms)
-        return rules.add(list(map(_product, products)), list(terms.values()))
+        return rules.add(list(map(product_of, products)), list(terms.values()))
 
     def _by_least(self, form: Polynomial, ordered: int) -> Fact:
         """Compare the least variable so far with the next one, to the end. Each case is proved once."""
