@@ -12,7 +12,7 @@ from sosproofs.kernel.errors import TooLarge
 from sosproofs.relaxation.model import Model
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.sdp import cvxopt_solver as interior
-from sosproofs.search import bounds
+from sosproofs.search.bounds import polynomials as bounding
 
 
 def test_a_simple_minimum_is_exact():
@@ -256,12 +256,12 @@ def _fail_after(monkeypatch, count, failure):
 @pytest.mark.parametrize("failure", [OutOfTime(), TooLarge("a limit")])
 def test_a_bound_survives_the_failure_of_later_levels(monkeypatch, failure):
     _fail_after(monkeypatch, 1, failure)
-    decide = bounds.decide
+    decide = bounding.decide
 
     def only_in_degree_two(statement, symbols, limit, deadline):
         return decide(statement, symbols, limit, deadline if limit == 2 else Deadline(0))
 
-    monkeypatch.setattr(bounds, "decide", only_in_degree_two)
+    monkeypatch.setattr(bounding, "decide", only_in_degree_two)
     bound = sos.lower_bound("a*b + b*c + c*d + d*f + f*a", [f"{name}^2 == 1" for name in "abcdf"])
     assert 0 < 5 * sympy.cos(4 * sympy.pi / 5) - bound.value < 1e-4 and bound.theorem.degree == 2
 
@@ -276,7 +276,7 @@ def test_values_survive_the_failure_of_later_levels(monkeypatch, failure):
 
 
 def test_weak_relaxations_are_not_certified_before_the_minimum_is_tried(monkeypatch):
-    asked, decide = [], bounds.decide
-    monkeypatch.setattr(bounds, "decide", lambda *problem: asked.append(problem) or decide(*problem))
+    asked, decide = [], bounding.decide
+    monkeypatch.setattr(bounding, "decide", lambda *problem: asked.append(problem) or decide(*problem))
     bound = sos.lower_bound("x + y", ["x*y >= 1", "x >= 0", "y >= 0"], timeout=None)
     assert bound.value == 2 and len(asked) == 1

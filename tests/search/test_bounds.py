@@ -10,7 +10,7 @@ from sympy.abc import x, y
 
 import sosproofs as sos
 from sosproofs.sdp import scs_solver, solving
-from sosproofs.search import bounds
+from sosproofs.search.bounds import polynomials as bounding
 
 
 def max_cut(nodes, seed):
@@ -83,7 +83,7 @@ def test_discrete_and_continuous_variables_mix():
 def test_a_large_cut_is_certified_by_one_solve_on_the_smaller_side(monkeypatch):
     sizes, method = [], solving._method
     monkeypatch.setattr(solving, "_method", lambda solver, size: sizes.append(size) or method(solver, size))
-    monkeypatch.setattr(bounds, "decide", None)
+    monkeypatch.setattr(bounding, "decide", None)
     cut, cube, _ = max_cut(48, seed=1)
     bound = sos.upper_bound(cut, cube, degree=2, timeout=None)
     assert len(sizes) == 1 and sizes[0] < 60

@@ -1,0 +1,1 @@
+"""The best constant beside an objective that can be certified."""
