@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from time import monotonic
 from typing import Any
 
 from sosproofs.checker.smtlib import read_script
@@ -19,6 +18,7 @@ from sosproofs.results.base import Answer, Refutation, Undecided
 from sosproofs.results.conjunction import conjunction
 from sosproofs.results.sentences import SentenceRefutation, undecided
 from sosproofs.results.theorem import Theorem
+from sosproofs.sdp import Deadline
 from sosproofs.storage import StrPath
 from sosproofs.syntax.ambiguity.statements import refuse_varied_constants
 from sosproofs.syntax.reading import read_sentence, require_plain, several
@@ -57,13 +57,8 @@ class Unread(Undecided):
 
 def reading_within(timeout: float | None) -> AbstractContextManager[None]:
     """Reading within the block raises `TimeoutError` after this many seconds."""
-    end = monotonic() + max(MIN_READING_SECONDS, math.inf if timeout is None else float(timeout))
-
-    def check(_: int) -> None:
-        if monotonic() > end:
-            raise TimeoutError
-
-    return watched(check)
+    deadline = Deadline(max(MIN_READING_SECONDS, math.inf if timeout is None else float(timeout)))
+    return watched(lambda _: deadline.check())
 
 
 def _by_links(

@@ -15,7 +15,6 @@ import sosproofs as sos
 from sosproofs.checker.grammar import polynomial_text, relation_text
 from sosproofs.cli.summary import headline
 from sosproofs.kernel.algebra import identical
-from sosproofs.search import questions
 from sosproofs.syntax.reading import read_polynomial, read_statement
 
 x, y = sympy.symbols("x y")
@@ -331,7 +330,7 @@ def test_symbols_with_doubtful_names_save_and_reload(tmp_path):
 )
 def test_reading_stops_when_the_time_runs_out(claim, given, monkeypatch):
     ticks = iter(range(1000))
-    monkeypatch.setattr(questions, "monotonic", lambda: next(ticks))
+    monkeypatch.setattr("time.monotonic", lambda: next(ticks))
     result = sos.prove(claim, iter(given), timeout=20)
     assert result.status == "undecided" and "being read" in repr(result) and next(ticks) < 25
     assert result.statement == read_statement(claim, given, {})
