@@ -21,8 +21,6 @@ from sosproofs.syntax.notation import ordered_names
 # Each case leaves a few facts in memory, as large as the number of hypotheses that they rest on.
 MAX_KEPT_HYPOTHESES = 1_000_000
 
-Case = tuple[Assumption, ...]
-
 
 @dataclass
 class Choice:

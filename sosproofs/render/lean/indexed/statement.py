@@ -22,7 +22,7 @@ class IndexedNotation(Notation):
     terms: IndexedTerms
 
     def __init__(self, terms: IndexedTerms, statement: IndexedStatement, is_public: bool) -> None:
-        self.statement, self._is_public = statement, is_public
+        self.statement = statement
         defined = statement.abbreviations if is_public else ()
         names = [*statement.sizes, *sorted(statement.shapes), *statement.ranges, *(t.name for t in defined)]
         own = names if is_public else [f"x{number}" for number in range(len(names))]
