@@ -34,7 +34,7 @@ def printed(make, encoding, monkeypatch):
         (lambda: sos.synthesize(["x^2 + β >= 1"], ["β"], minimize="β"), r"found: \beta = 1"),
     ],
 )
-def test_results_print_in_any_encoding(make, expected, encoding, monkeypatch):
+def test_results_print_in_any_encoding(make, expected, encoding, monkeypatch, unhurried_reading):
     assert expected in printed(make, encoding, monkeypatch)
 
 

@@ -167,6 +167,6 @@ REFUSED = {
 @pytest.mark.parametrize(
     ("cause", "call"), [(cause, call) for cause in REFUSED for call in REFUSED[cause]], ids=str
 )
-def test_what_is_unclear_or_cannot_be_expressed_is_refused_with_its_cause(cause, call):
+def test_what_is_unclear_or_cannot_be_expressed_is_refused_with_its_cause(cause, call, unhurried_reading):
     with pytest.raises(ValueError, match=cause):
         sos.prove(call[0], call[1:], timeout=0)
