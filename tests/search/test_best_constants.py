@@ -214,7 +214,7 @@ def test_time_averages_need_no_scaling(field, quantity, degree, mean):
     unknowns = sympy.symbols(f"c_:{len(monomials)}")
     rates = [sum(monomial.diff(v) * speed for v, speed in field.items()) for monomial in monomials]
     change = sympy.Add(*(unknown * rate for unknown, rate in zip(unknowns, rates)))
-    best = sos.synthesize([a - quantity - change], [a, *unknowns], minimize=a)
+    best = sos.synthesize([a - quantity - change], [a, *unknowns], minimize=a, timeout=300)
     assert best.values[a] == mean and len(best.values) == 1 + len(unknowns)
     assert sympy.expand(best.theorems[0].polynomial - (a - quantity - change).xreplace(best.values)) == 0
 

@@ -139,7 +139,7 @@ def test_a_region_that_is_a_single_point_is_remarked_on():
 
 
 def test_with_no_objective_an_empty_region_is_passed_over():
-    assert 5 <= sos.synthesize([(x <= 20, [x**2 + 5 <= r])], [r], degree=2).values[r] <= 405
+    assert 5 <= sos.synthesize([(x <= 20, [x**2 + 5 <= r])], [r], degree=2, timeout=300).values[r] <= 405
 
 
 def test_an_optimum_with_several_unknowns_is_within_its_gap():
