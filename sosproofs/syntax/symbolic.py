@@ -190,7 +190,8 @@ class _Conversion:
             return self.convert(node.function)
         index, low, high = limits[-1][0], *(end.xreplace(self.indices) for end in limits[-1][1:])
         if not (low.is_Integer and high.is_Integer and low <= high + 1):
-            _refuse(node, "its limits must be whole numbers in rising order")
+            advice = "; for all sizes, prove reads a Sum of an IndexedBase" * bool(high.is_Symbol)
+            _refuse(node, f"its limits must be whole numbers in rising order{advice}")
         parts = []
         for value in range(int(low), int(high) + 1):
             if next(self.count) + high - value > MAX_NODES:

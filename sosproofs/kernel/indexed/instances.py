@@ -11,7 +11,7 @@ from sosproofs.kernel.budget import TURN, spend
 from sosproofs.kernel.errors import TooLarge, require
 from sosproofs.kernel.expression import Expr, Number, combination, constant, power_product, variable
 from sosproofs.kernel.indexed.statement import IndexedStatement
-from sosproofs.kernel.indexed.terms import BINDERS, Array, Index, array_of, free_table, range_of
+from sosproofs.kernel.indexed.terms import BINDERS, Array, Index, array_of, free_table, letter_of, range_of
 from sosproofs.kernel.statement import Relation
 
 MAX_WRITTEN_TERMS = 1_000_000
@@ -102,7 +102,8 @@ def require_instance(statement: IndexedStatement, sizes: Mapping[str, int], valu
     require(all(type(size) is int and size >= 1 for size in sizes.values()), "a size must be at least 1")
     require(sorted(values) == statement.free, f"the free indices are exactly: {', '.join(statement.free)}")
     for index, value in values.items():
-        require(type(value) is int and 1 <= value <= sizes[range_of(index)], f"{index} is outside its range")
+        is_inside = type(value) is int and 1 <= value <= sizes[range_of(index)]
+        require(is_inside, f"{letter_of(index)} is outside its range, 1..{range_of(index)}")
 
 
 def require_counterexample(

@@ -13,7 +13,8 @@ from sosproofs.kernel.errors import require
 from sosproofs.kernel.expression import Expr, _node, combination, nodes, power_product, variable
 
 LETTER = re.compile("[A-Za-zα-ωℓ][0-9]{0,3}'{0,99}")
-SIZE = re.compile("[A-Za-z][A-Za-z0-9_]{0,19}")
+# A size called n_i would pass for an entry.
+SIZE = re.compile("[A-Za-z][A-Za-z0-9_]{0,19}(?<!_[A-Za-z])")
 BINDERS = ("over", "mean")
 MAX_INDICES = 16
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from sosproofs.syntax.ambiguity.names import doubt
-from sosproofs.syntax.indexed.scope import Scope
-from sosproofs.syntax.indexed.signs import LETTER, SMALL_LETTERS
+from sosproofs.syntax.indexed.scope import USUAL_LETTERS, Scope
+from sosproofs.syntax.indexed.signs import LETTER, NO_ORDER, SMALL_LETTERS
 from sosproofs.syntax.polynomials import is_keyword
 from sosproofs.syntax.tokens import fail_at
 
@@ -25,6 +25,11 @@ _SINGLED_OUT = "no entry can be singled out by its number: write x_k, and give '
 _NEIGHBOURS = (
     "an index is one letter: neighbours such as x_{i+1}, and the order of the entries, cannot be expressed"
 )
+
+
+def extreme_advice(name: str) -> str:
+    kind, operator = ("largest", "<=") if name.lower() in ("max", "sup") else ("smallest", ">=")
+    return f"cannot be expressed: for a {kind} entry write x_k, and give 'fix k' and 'x_i {operator} x_k'"
 
 
 def _letters(piece: re.Match[str], scope: Scope, fail: Callable[[str], NoReturn]) -> list[str]:
@@ -46,6 +51,8 @@ def _letters(piece: re.Match[str], scope: Scope, fail: Callable[[str], NoReturn]
                 f"may be an entry or a variable: for an entry give '{subscript} in 1..n', and for a "
                 "variable write it between backticks"
             )
+    for part in sorted(scope.sizes & USUAL_LETTERS.intersection(parts)):
+        fail(f"is not read, as a range ends at {part}: {NO_ORDER}")
     if any(part in scope.sizes or part.isdigit() for part in parts):
         fail(f"is not read: {_SINGLED_OUT}; a variable of this name goes between backticks")
     if not all(re.fullmatch(_INDEX, part) for part in parts):
@@ -70,7 +77,7 @@ def rewritten(source: str, text: str, origins: Sequence[int], scope: Scope) -> t
         if name.lower() in ("prod", "product") or name.startswith("Π"):
             fail("is not read: a product over an index has no fixed degree, so it cannot be expressed")
         if is_keyword(name) and piece[0] != name and name.lower() in ("max", "min", "sup", "inf"):
-            fail("cannot be expressed: for a largest entry, give 'fix k' and 'x_i <= x_k'")
+            fail(extreme_advice(name))
         if not (letters := _letters(piece, scope, fail)):
             return piece[0]
         if name in ("δ", "delta") and len(letters) == 2 and not piece["listed"]:

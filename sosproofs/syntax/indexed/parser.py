@@ -16,15 +16,15 @@ from sosproofs.kernel.indexed.statement import Given
 from sosproofs.kernel.indexed.terms import Index, free, letter_of, range_of
 from sosproofs.kernel.statement import Relation
 from sosproofs.syntax import latex
-from sosproofs.syntax.indexed.entries import BRACKET, ENTRY, rewritten
+from sosproofs.syntax.indexed.entries import BRACKET, ENTRY, extreme_advice, rewritten
 from sosproofs.syntax.indexed.scope import Scope
 from sosproofs.syntax.indexed.signs import Sign, marked
 from sosproofs.syntax.parser import FormulaParser
 from sosproofs.syntax.tokens import CLOSERS, RELATIONS, fail_at, name_of
 
 ONE_OR_BOTH = (
-    "a sum over i!={0} or i<{0} runs over both indices, but {0} is also used outside it: for one value "
-    "of {0}, write sum_i([i!={0}]*...), and otherwise use another letter"
+    "a sum such as sum_{{i!=j}} or sum_{{i<j}} runs over both indices, but {0} may be meant as one value: "
+    "for that, sum over the other index alone, with a factor such as [i!=j]; otherwise use another letter"
 )
 
 
@@ -104,6 +104,10 @@ class IndexedParser(FormulaParser):
     def call(self, first: int) -> Expr:
         if self.words[first].lower() == "cyc":
             self.fail("a cyclic sum is not read in a statement for all sizes: write out its terms", first)
+        if self.words[first].lower() in ("max", "min"):
+            if self.arguments(self.sum)[1:]:
+                self.not_polynomial(first)
+            self.refuse_term(first, extreme_advice(self.words[first]))
         return super().call(first)
 
     def atom(self) -> Expr | fmpq:

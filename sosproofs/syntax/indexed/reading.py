@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import combinations
+from itertools import chain, combinations, count
 from numbers import Number
 from typing import Any
 
@@ -19,24 +19,19 @@ from sosproofs.kernel.indexed.terms import Index, free, letter_of, range_of
 from sosproofs.kernel.sentence import members
 from sosproofs.kernel.statement import Relation
 from sosproofs.syntax.ambiguity.statements import refuse_lookalikes
+from sosproofs.syntax.indexed.clauses import clauses
 from sosproofs.syntax.indexed.parser import ONE_OR_BOTH, IndexedParser
 from sosproofs.syntax.indexed.scope import DEFAULT_SIZE, Scope
-from sosproofs.syntax.indexed.signs import FOR_ALL, LETTER, marked, plain_header
+from sosproofs.syntax.indexed.signs import marked
 from sosproofs.syntax.indexed.symbolic import Writer
 from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.numbers import as_typed, read_number
 from sosproofs.syntax.reading import _refuse_ambiguous, _refuse_boolean, several, sign_hypotheses
 
-_LETTERS = f"{LETTER}'*(?:,{LETTER}'*)*"
-_RANGE = re.compile(rf"({_LETTERS})(?:[∈=](?:(\w+)\.\.(.+)|\[(\w+)\]))?")
-_FIX = re.compile(r"\s*fix\s+(.*)", re.S)
-_SUFFIX = re.compile(
-    rf"(?P<body>.*?\S)(?:[\s,]|\\q?quad|\\[,; ])*{FOR_ALL}(?P<range>[^:]*?)(?P<end>[\s$]*)", re.S
-)
-_PREFIX = re.compile(rf"\s*{FOR_ALL}(?P<range>[^:]*):(?P<body>.*)", re.S)
 # What a sum's last index is often called.
 _SIZE_LIKE = ("m", "N")
 _NO_CLAIM = "the claim must be a relation: declarations and abbreviations belong in given"
+_ONE_RELATION = "a claim for all sizes is one relation: prove each link or part separately"
 
 
 def statement_in(scope: Scope, claim: Relation, given: Iterable[Given]) -> IndexedStatement:
@@ -54,6 +49,20 @@ def statement_in(scope: Scope, claim: Relation, given: Iterable[Given]) -> Index
     )
 
 
+def _among_whole_numbers(relation: Relation) -> Relation:
+    """`n > 1` as `n >= 2`. The two say the same, but a proof can use only the second in full."""
+    parts = nodes([relation.left, relation.right]) if relation.is_strict else []
+    is_whole = all(
+        node.kind == "size" or (node.kind in ("sum", "product") and all(x == int(x) for x in node.numbers))
+        for node in parts
+    )
+    if not is_whole or not any(node.kind == "size" for node in parts):
+        return relation
+    left, right, step = relation.left, relation.right, 1 if relation.operator == ">" else -1
+    left, right = (left - step, right) if right.kind == "size" else (left, right + step)
+    return Relation(left, f"{relation.operator}=", right)
+
+
 class Reading:
     """One call's input. All its declarations and ranges are taken in before any formula is parsed."""
 
@@ -64,24 +73,22 @@ class Reading:
         self.parsers: list[IndexedParser] = []
         self.terms: list[Expr] = []
         # Each formula, with the letters that it says "for all" of.
-        self.formulas: list[tuple[str, list[str]]] = []
-        definitions = []
-        for text in map(self.text, values):
-            if fix := _FIX.fullmatch(text):
-                self.scope.fixed.update(self.declared(fix[1]))
-            elif (match := _RANGE.fullmatch(plain_header(text))) and (match[3] or "∈" in match[0]):
-                self.declared(text)
-            elif ":=" in text:
-                definitions.append(text)
-            elif match := re.search(FOR_ALL, text) and (_PREFIX.fullmatch(text) or _SUFFIX.fullmatch(text)):
-                self.formulas.append((match["body"], self.declared(match["range"])))
-            else:
-                self.formulas.append((text, []))
+        self.formulas: list[tuple[str, Sequence[str]]] = []
+        parted = [list(clauses(self.text(value))) for value in values]
+        self.leading = [clause.kind for listed in parted[:1] for clause in listed]
+        for kind, text, (indices, size) in chain(*parted):
+            for letter in indices:
+                self.scope.declare(letter, size)
             for sign in marked(text)[1].values():
                 for letter in sign.letters:
                     self.scope.declare(letter, sign.size)
-        for text in definitions:
-            self.define(*text.split(":=", 1))
+            if kind == "fix":
+                self.scope.fixed.update(indices)
+            elif kind == "formula":
+                self.formulas.append((text, indices))
+        for kind, text, _ in chain(*parted):
+            if kind == "definition":
+                self.define(*text.split(":=", 1))
 
     def text(self, value: Any) -> str:
         _refuse_boolean(value)
@@ -94,18 +101,6 @@ class Reading:
         raise ValueError(
             f"expected text or SymPy in a statement for all sizes, not {abridged(repr(value), 60)}"
         )
-
-    def declared(self, text: str) -> list[str]:
-        match = _RANGE.fullmatch(plain_header(re.sub(r"\band\b", ",", text)))
-        size = match and (match[3] or match[4])
-        if not match or match[2] not in (None, "1") or (size and not terms.SIZE.fullmatch(size)):
-            raise ValueError(
-                f"{abridged(text.strip(), 60)!r} is not read: list indices as i, j or as k, l in 1..m. "
-                "A range starts at 1 and ends at a size; for a condition such as i != j, multiply by [i!=j]"
-            )
-        for letter in (listed := match[1].split(",")):
-            self.scope.declare(letter, size)
-        return listed
 
     def parser(self, text: str) -> IndexedParser:
         self.parsers.append(IndexedParser(text, self.scope))
@@ -144,9 +139,10 @@ class Reading:
         self.known.add(head.name)
         self.scope.abbreviations[head.name] = terms.named(head.name, head.numbers, body)
 
-    def relations(self, text: str) -> list[Relation]:
+    def relations(self, text: str, is_given: bool = True) -> list[Relation]:
         with metered(len(text)):
-            parts = members([(parser := self.parser(text)).formula()])
+            parser = self.parser(text)
+            parts = members([parser.hypotheses() if is_given else parser.formula()])
         parser.finish()
         relations = [part for part in parts if isinstance(part, Relation)]
         if len(relations) < len(parts):
@@ -163,14 +159,14 @@ class Reading:
             raise ValueError(f"the index {min(both)} is both fixed and universal: use another letter for one")
 
     def claim(self) -> Relation:
-        """The first formula."""
-        if not self.formulas:
+        """The formula of the first value."""
+        if "formula" not in self.leading:
             raise ValueError(_NO_CLAIM)
         text, stated = self.formulas[0]
         self.refuse_fixed(stated)
-        relations = self.relations(text)
-        if len(relations) != 1:
-            raise ValueError("a claim for all sizes is one relation: prove each link or part separately")
+        relations = self.relations(text, is_given=False)
+        if len(relations) != 1 or self.leading.count("formula") > 1:
+            raise ValueError(_ONE_RELATION)
         if relations[0].is_strict:
             raise ValueError(
                 "a claim for all sizes uses >=, <= or ==: f > 0 follows from a margin, as in f >= 1/n"
@@ -200,6 +196,25 @@ class Reading:
             result.append(Given(relation, tuple(indices)))
         return result
 
+    def independent(self, subscript: Sequence[str]) -> list[Index]:
+        """Distinct indices that are not fixed, with these letters' ranges: A[i,i] is not all of A."""
+        scope, chosen = self.scope, list[Index]()
+        taken = {*scope.fixed, *scope.symbols, *scope.sizes, *variable_names(self.terms)} - (
+            scope.letters - scope.fixed
+        )
+        for letter in subscript:
+            size = range_of(scope.index(letter))
+            spellings = chain([letter], sorted(scope.letters), (f"{letter[0]}{k}" for k in count(1)))
+            own = next(
+                each
+                for each in spellings
+                if each not in taken and (each not in scope.letters or range_of(scope.index(each)) == size)
+            )
+            taken.add(own)
+            scope.declare(own, size)
+            chosen.append(scope.index(own))
+        return chosen
+
     def signs(self) -> list[Given]:
         """What the assumptions of SymPy's symbols say. Sizes and indices are whole numbers from 1 already."""
         scope, result = self.scope, list[Given]()
@@ -213,9 +228,10 @@ class Reading:
                         f"{name} is a size or an index, so it can only be assumed a positive integer"
                     )
                 continue
-            symbol, text = self.writer.arrays.get(name, (symbol, f"`{name}`"))
+            symbol, subscript = self.writer.arrays.get(name, (symbol, []))
             for sign in sign_hypotheses({name: symbol}):
-                term = self.term(text)
+                term = terms.entry(name, self.independent(subscript))
+                self.terms.append(term)
                 result.append(Given(Relation(term, sign.operator, sign.right), tuple(sorted(free(term)))))
         return result
 
@@ -245,9 +261,13 @@ def _refuse_unclear_sizes(statement: IndexedStatement, scope: Scope) -> None:
         raise ValueError(
             "n is a size, but no index runs to it: use the size of a range, or rename the variable"
         )
-    bounded = variable_names(given.relation.polynomial for given in statement.given)
+    # `N >= 2` could be said of a size, but `m <= x_i` and `N >= n` relate it to the statement's own terms.
+    leaves = (
+        {node.name for node in nodes([given.relation.polynomial]) if node.name} for given in statement.given
+    )
+    related = {name for names in leaves if len(names) > 1 for name in names}
     for name in _SIZE_LIKE:
-        if statement.shapes.get(name) == () and name not in bounded:
+        if statement.shapes.get(name) == () and name not in related:
             raise ValueError(
                 f"{name} may be meant as a size, but no index runs to it: give 'i in 1..{name}', or if it is "
                 "any real number, rename it"
@@ -255,9 +275,6 @@ def _refuse_unclear_sizes(statement: IndexedStatement, scope: Scope) -> None:
 
 
 def _read(claim: Any, given: Any) -> tuple[IndexedStatement, Scope]:
-    first = Reading([]).text(claim)
-    if ":=" in first or _FIX.fullmatch(first) or _RANGE.fullmatch(plain_header(first)):
-        raise ValueError(_NO_CLAIM)
     reading = Reading([claim, *several(given)])
     scope, relation, formulas = reading.scope, reading.claim(), reading.formulas[1:]
     # Reading every formula first shows which indices the statement sums over.
@@ -266,6 +283,7 @@ def _read(claim: Any, given: Any) -> tuple[IndexedStatement, Scope]:
     strays = {index for index in used - summed if letter_of(index) not in ("i", "j", *scope.ranges)}
     unclear = strays | free(relation.polynomial)
     stated = [each for text, bound in formulas for each in reading.hypotheses(text, bound, unclear)]
+    stated = [Given(_among_whole_numbers(each.relation), each.indices) for each in stated]
     stated += [*reading.signs(), *(each for conditions in scope.roots.values() for each in conditions)]
     reading.refuse_paired(free(relation.polynomial), reading.parsers)
     reading.finish()

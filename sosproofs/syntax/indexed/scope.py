@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from sosproofs.kernel.expression import Expr
 from sosproofs.kernel.indexed.statement import Given, IndexedStatement
 from sosproofs.kernel.indexed.terms import Index, letter_of
+from sosproofs.syntax.indexed.signs import NO_ORDER
 from sosproofs.syntax.symbolic import Symbols, note_symbols
 
 DEFAULT_SIZE = "n"
@@ -66,5 +67,6 @@ class Scope:
 
     def index(self, letter: str) -> Index:
         if letter in self.sizes:
-            raise ValueError(f"{letter} is a size, so it cannot be an index too: use another letter")
+            advice = "use another letter" if letter == DEFAULT_SIZE else NO_ORDER
+            raise ValueError(f"{letter} is a size, as a range ends at it, and also an index: {advice}")
         return f"{letter}:{self.ranges.get(letter, DEFAULT_SIZE)}"

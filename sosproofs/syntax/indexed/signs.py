@@ -6,12 +6,18 @@ from typing import Any, NamedTuple
 
 import sympy
 
+from sosproofs.kernel.indexed.terms import SIZE
 from sosproofs.syntax.tokens import fail_at
 
 LETTER = "[A-Za-zα-ωℓ][0-9]{0,3}"
 SMALL_LETTERS = str.maketrans("ᵢⱼₖₗₘₙ", "ijklmn")
 FOR_ALL = (
     r"(?:\bfor\s*(?:all|every|each)\b|∀|\\forall(?![A-Za-z])|\\text\s*\{\s*for\s+(?:all|every|each)\s*\})"
+)
+FROM_ONE = "a range starts at 1: number the entries from 1, so that the size counts them"
+NO_ORDER = (
+    "indices have no order, so a range cannot depend on another index: write sum_{i<j} of a symmetric "
+    "summand, or sum over all values with a factor such as [i!=j]"
 )
 
 _UPPER = r"\^(?:\{[^{}]*\}|\\infty|[A-Za-z0-9∞])"
@@ -36,7 +42,7 @@ _ALIASES = {
 _ALIASES |= {
     r"\\in(?![A-Za-z])|\bin\b": "∈",
     r"\\[lc]?dots|\.\.\.|…": "..",
-    r"\s|\\[,;!]|[{}]": "",
+    r"\s|\\[,;! ]|\\q?quad|\\?[{}]|\$": "",
     r",\.\.,": "..",
 }
 _HEADER = re.compile(
@@ -77,11 +83,12 @@ def _sign(match: re.Match[str]) -> Sign:
     lower = plain_header(match["lower"] or (match["small"] or "").translate(SMALL_LETTERS))
     size, letters, joints = plain_header(match["upper"] or match["early"] or "")[1:] or None, [], {","}
     if lower:
+        lower = ",".join(lower) if re.fullmatch("[ijkl]+", lower) else lower
         header = _HEADER.fullmatch(lower) or fail(
             "this range is not read: write sum_i, sum_{i=1}^n, sum_{i,j}, sum_{i!=j} or sum_{i<j}"
         )
         if header["start"] not in (None, "1"):
-            fail(f"a range starts at 1, not at {header['start'][:20]}: number the entries from 1")
+            fail(FROM_ONE if re.fullmatch("-?[0-9]+", header["start"]) else NO_ORDER)
         ends = {size, header["end"], header["set"], header["last"]} - {None}
         letters, joints = re.findall(LETTER, header["letters"]), set(re.findall(",|<|!=", header["letters"]))
         if (
@@ -91,11 +98,19 @@ def _sign(match: re.Match[str]) -> Sign:
             or ("!=" in joints and letters[2:])
         ):
             fail("this range is ambiguous: sum over i,j and write each condition as a factor such as [i!=j]")
+        if "!=" in joints and letters[0] > letters[1]:
+            # On paper, a sum over j != i is taken for one value of i.
+            fail(
+                f"this sum runs over both indices, but may be meant over {letters[0]} alone: write "
+                f"sum_{letters[0]}([{header['letters']}]*...) or sum_{{{letters[1]}!={letters[0]}}}(...)"
+            )
         size = ends.pop() if ends else None
     elif size:
         fail("a sum with an upper limit needs its index, as in sum_{i=1}^n")
     if size and not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", size):
-        fail(f"a range ends at a size such as n, not at {size[:20]}: write a fixed number of terms out")
+        fail(f"a range ends at a size such as n, not at {size[:20]}: for 3 terms, give 'n == 3'")
+    if size and not SIZE.fullmatch(size):
+        fail(f"a range cannot depend on an index, as {size[:20]} seems to: name the size with a short word")
     is_attached = match.string[match.end() : match.end() + 1] == "("
     is_mean = (match["word"] or "").lower() == "mean"
     return Sign(style, is_mean, tuple(letters), joints.pop() if joints else ",", size, is_attached)

@@ -8,6 +8,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from sosproofs.kernel.budget import spend
 from sosproofs.kernel.indexed.terms import LETTER, SIZE
 from sosproofs.syntax.indexed.scope import Scope
+from sosproofs.syntax.indexed.signs import FROM_ONE, NO_ORDER
 from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.numbers import as_typed, read_number
 from sosproofs.syntax.symbolic import symbol_name
@@ -18,11 +19,11 @@ def _refuse(node: Any, reason: str) -> NoReturn:
 
 
 class Writer:
-    """Ranges go into the scope as they are met. `arrays` has each array's symbol, and one of its entries."""
+    """Ranges go into the scope as they are met. `arrays` has each array's symbol, and one entry's letters."""
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
-        self.arrays: dict[str, tuple[Any, str]] = {}
+        self.arrays: dict[str, tuple[Any, list[str]]] = {}
 
     def size(self, node: Any) -> str:
         if not (node.is_Symbol and SIZE.fullmatch(node.name)):
@@ -43,9 +44,9 @@ class Writer:
     def entry(self, node: sympy.Indexed) -> str:
         shape = node.base.shape or [None] * len(node.indices)
         name = symbol_name(node.base.label, self.scope.symbols)
-        text = f"`{name}`[{','.join(map(self.letter, node.indices, shape))}]"
-        self.arrays[name] = sympy.Symbol(name, **node.base.assumptions0), text
-        return text
+        letters = [*map(self.letter, node.indices, shape)]
+        self.arrays[name] = sympy.Symbol(name, **node.base.assumptions0), letters
+        return f"`{name}`[{','.join(letters)}]"
 
     def text(self, node: Any) -> str:
         spend(0)
@@ -63,8 +64,9 @@ class Writer:
         if isinstance(node, sympy.KroneckerDelta):
             return f"[{self.letter(node.args[0])}=={self.letter(node.args[1])}]"
         if isinstance(node, sympy.Sum):
-            if any(len(limit) != 3 or limit[1] != 1 for limit in node.limits):
-                _refuse(node, "a range starts at 1: number the entries from 1")
+            for limit in node.limits:
+                if len(limit) != 3 or limit[1] != 1:
+                    _refuse(node, FROM_ONE if limit[1:] and limit[1].is_number else NO_ORDER)
             signs = [f"sum_{{{self.letter(index, end)}}}(" for index, _, end in reversed(node.limits)]
             return f"({''.join(signs)}{self.text(node.function)}{')' * len(signs)})"
         if node.is_Add or node.is_Mul:

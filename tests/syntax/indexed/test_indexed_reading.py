@@ -43,6 +43,7 @@ def form(claim, *given):
         ("sum_{i<j<k}(x_i^0) >= 0", "sum(x_i^0*x_i - x_i) + n*(n - 1)*(n - 2)/6 >= 0"),
         (r"\sum_t 2\alpha_t \ge c_0", "2sum(α_i) >= c_0"),
         (Sum(KroneckerDelta(i, j) * A[i, j], (i, 1, n), (j, 1, n)) >= 1, "sum(A[i,i]) >= 1"),
+        (r"\sum_{ij} A_{ij} \ge 0", "sum_{i,j}(A[i,j]) >= 0"),
         ("x_i - mean(x_i) >= t_max", "x_i >= mean(x_j) + t_max"),
     ],
 )
@@ -90,6 +91,44 @@ def test_sympys_assumptions_become_hypotheses():
     assert set(found["given"]) == {"w[k] <= 1 for all k", "w[k] > 0 for all k", "t >= 0"}
 
 
+def test_an_assumption_covers_the_whole_array_whichever_entries_are_written():
+    P = IndexedBase("P", positive=True)
+    found = texts(sympy.Ge(Sum(P[i, j], (i, 1, n), (j, 1, n)), Sum(P[i, i], (i, 1, n)), evaluate=False))
+    assert found["given"] == ["P[i,j] > 0 for all i, j"]
+    found = texts(sympy.Ge(Sum(P[i, i], (i, 1, n)), P[k, k], evaluate=False), "fix k")
+    assert found["given"] == ["P[i,k1] > 0 for all i, k1"]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "x_i >= 0, sum(x_i) == 1",
+        "x_i >= 0 for all i, sum(x_i) == 1",
+        "x_i >= 0 for i in 1..n, sum(x_i) == 1",
+        "for all i: x_i >= 0, sum(x_i) == 1",
+        "i in 1..n, x_i >= 0, sum(x_i) == 1",
+        r"\forall i,\ x_i \ge 0, \sum_i x_i = 1",
+        r"x_i \ge 0,\, i = 1,\dots,n, \sum_i x_i = 1",
+        r"x_i \ge 0 \text{ for } i = 1, \ldots, n, \sum_i x_i = 1",
+        r"x_i \ge 0, \quad \forall i \in \{1,\dots,n\}, \sum_i x_i = 1",
+        r"x_i \ge 0 \; \forall 1 \le i \le n, \sum_i x_i = 1",
+    ],
+)
+def test_commas_part_hypotheses(typed):
+    assert texts("sum(x_i^2) <= 1", typed) == texts("sum(x_i^2) <= 1", "x_i >= 0", "sum(x_i) == 1")
+
+
+def test_commas_part_declarations_and_abbreviations():
+    parts = ["k, l in 1..m", "fix k, l", "F := sum(x_i)", "y_k, y_l >= F", "A[i,j] <= 1 for all i, j"]
+    assert texts("y_k >= 0", ", ".join(parts)) == texts("y_k >= 0", *parts)
+    assert texts("sum(x_i) >= c", "1 <= c <= n")["ranges"] == {"i": "n"}
+
+
+def test_a_strict_bound_on_sizes_is_one_among_whole_numbers():
+    found = texts("sum(x_i) >= c", "k in 1..m", "1 < n < 4", "m > n", "n > 3/2", "c > n")
+    assert found["given"] == ["2 <= n", "n <= 3", "m - 1 >= n", "n > 3/2", "c > n"]
+
+
 def test_a_root_that_is_always_defined_becomes_a_variable():
     root = "`sqrt(sum_{i}(a[i]^2))`"
     found = texts("sum(a_i) <= n*sqrt(sum(a_i^2))")
@@ -131,13 +170,26 @@ REFUSED = {
         [r"\sum_{i=1}^N x_i \ge n"],
         ["sum_{i<n}(x_i) >= 0"],
     ],
-    "meant as a size": [["sum(x_i)^2 <= m*sum(x_i^2)"]],
+    "meant as a size": [["sum(x_i)^2 <= m*sum(x_i^2)"], ["sum(x_i)^2 <= N*sum(x_i^2)", "N >= 2"]],
+    "cannot depend on an": [
+        [r"\sum_i \sum_{j=1}^{n_i} x_{ij} \ge 0"],
+        [r"\sum_i \sum_{j=i+1}^n x_i x_j \ge 0"],
+        [r"\sum_{i \le j} x_i x_j \ge 0"],
+        [Sum(A[i, j], (j, 1, i), (i, 1, n)) >= 0],
+        [Sum(A[i, j], (j, i, n), (i, 1, n)) >= 0],
+    ],
+    "'x_i <= x_k'": [["mean(x_i) <= max(x_i)"], [r"mean(x_i) \le \max_i x_i"]],
+    "'x_i >= x_k'": [["mean(x_i) >= min(x_i)"], ["mean(x_i) >= min_i(x_i)"]],
+    "formula of its own": [["sum(x_i) >= 0", "for all i"]],
+    "must be a relation": [["fix k", "sum(x_i) >= 0"], ["F := sum(x_i)", "F >= 0"]],
+    "IndexedBase": [[Sum(Symbol("x_i"), (i, 1, n)) >= 0]],
     "say which is summed": [["sum(A[i,j]) >= 0"], ["sum(t) >= x_i"]],
     "runs over both": [
         ["x_k <= sum_{i!=k}(x_i*x_k)"],
         ["sum_{i!=k}(x_i) >= 0"],
         ["sum_k(x_k*sum_{i!=k}(x_i*x_k)) >= 0"],
         ["sum(A[i,i]) >= 0", "sum_{j!=i}(A[i,j]) <= A[i,i]"],
+        ["sum(A[i,i]) >= 0", r"\sum_{j \ne i} A_{ij} \le 1"],
         ["sum(A[i,i]) >= 0", "sum_{j!=i}(A[i,j]) <= 1 for all i"],
     ],
     "symmetric summand": [["sum_{i<j}(x_i - x_j) >= 0"]],
@@ -157,7 +209,7 @@ REFUSED = {
     "multiply by": [["sum(A[i,i]) >= 0", "A[i,j] == 0 for all i != j"]],
     "cyclic sum": [["sum(x_i) >= cyc(a, a, b)"]],
     "margin": [["sum(x_i^2) > -1"]],
-    "one relation": [["0 <= sum(x_i^2) <= 1"]],
+    "one relation": [["0 <= sum(x_i^2) <= 1"], ["sum(x_i) >= x_k for all k, x_i >= 0"]],
     "depends on": [["sum(x_i) >= F", "F := x_i"]],
     "cannot be defined": [["sum(x_i) >= n", "n := 3"], ["sum(x_i) >= F", "F := F + 1"]],
     "positive integer": [[Sum(x[i], (i, 1, Symbol("n", even=True))) >= 1]],
