@@ -1,179 +1,170 @@
-"""A normal form as a sum of multiples of equalities, each of which may be summed over indices.
+"""Multiples of equalities, each summed over some of its indices.
 
-A monomial is opened into a product of entries under one long sum. Wherever a monomial of an equality stands
-among those entries, the others are a multiplier worth trying, and linear algebra weighs all that are found.
+A monomial's sums are reopened, one for each index of an equality. Wherever a monomial of that equality then
+divides the summand, the quotient is a multiplier worth trying.
 """
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from itertools import chain, count
-from math import prod
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from flint import fmpq
 
 from sosproofs.exact.matrices import weights_for
-from sosproofs.kernel.expression import ONE, Expr, combination
-from sosproofs.kernel.indexed import rules, terms
-from sosproofs.kernel.indexed.normal import Monomial, Polynomial, normal
-from sosproofs.kernel.indexed.statement import Given
+from sosproofs.kernel.indexed import rules
+from sosproofs.kernel.indexed.normal import Atom, Monomial, Polynomial, collected, monomial, normal, renamed
+from sosproofs.kernel.indexed.rules import Universal
 from sosproofs.kernel.indexed.terms import Index, range_of
 from sosproofs.kernel.rules import Fact
+from sosproofs.results.indexed.monomials import (
+    Indices,
+    alike,
+    degree,
+    free,
+    product_of,
+    remembered,
+    summed_over,
+    when_distinct,
+)
+from sosproofs.results.indexed.notation import Notation
 from sosproofs.results.steps.ideals import MAX_MULTIPLES
-from sosproofs.syntax.indexed.scope import Scope
 
 # The multiples' degree may pass that of the polynomial and the equalities by this much.
 MAX_EXCESS_DEGREE = 2
 
-Entry = tuple[str, tuple[Index, ...]]
-Places = dict[Index, Index]
+# Each free index, with the first one that equals it.
+Case = Mapping[Index, Index]
 
 
-class _Opened(NamedTuple):
-    """The sizes and brackets, times the sum over `bound` of the product of the entries."""
+@dataclass(frozen=True, eq=False)
+class Hypothesis:
+    """`polynomial` is what is `assumed`, times the powers of sizes in `scale`."""
 
-    sizes: Counter[str]
-    brackets: list[tuple[Index, ...]]
-    entries: Counter[Entry]
-    bound: list[Index]
+    assumed: Universal
+    polynomial: Polynomial
+    scale: Monomial = ()
 
+    @cached_property
+    def compares_indices(self) -> bool:
+        return when_distinct(self.polynomial) != self.polynomial
 
-def _unused(size: str, taken: Collection[Index], scope: Scope) -> Index:
-    """An index of this range, with one of the user's letters for it while they last."""
-    letters = [letter for letter, own in scope.ranges.items() if own == size] or ["i"]
-    indices = (f"{letter}:{size}" for letter in chain(letters, (f"{letters[0][0]}{n}" for n in count(1))))
-    return next(index for index in indices if index not in taken)
-
-
-def _opened(term: Monomial, reserved: Collection[Index], scope: Scope) -> _Opened:
-    result = _Opened(Counter(), [], Counter(), [])
-    taken = {*reserved, *(index for atom, _ in term for index in atom.indices)}
-    for atom, power in term:
-        if atom.kind == "size":
-            result.sizes[atom.name] = power
-        elif atom.kind == "bracket":
-            result.brackets.append(atom.indices)
-        elif atom.kind == "entry":
-            result.entries[atom.name, atom.indices] = power
-        for _ in range(power if atom.kind == "sum" else 0):
-            places = {}
-            for index in atom.bound:
-                places[index] = _unused(range_of(index), taken, scope)
-                taken.add(places[index])
-            result.bound.extend(places.values())
-            for name, indices, exponent in atom.factors:
-                result.entries[name, tuple(places.get(index, index) for index in indices)] += exponent
-    return result
+    def at(self, places: Sequence[Index], case: Case) -> Polynomial:
+        return renamed(self.polynomial, {**case, **dict(zip(self.assumed.indices, places))})
 
 
-def _closed(opened: _Opened) -> Expr:
-    """The term, with each sum round only the entries that need it."""
-    parts = [terms.entry(*entry) ** power for entry, power in opened.entries.items()]
-    for index in opened.bound:
-        inside = [part for part in parts if index in terms.free(part)]
-        parts = [
-            *(part for part in parts if part not in inside),
-            terms.over([index], prod(inside, start=ONE)),
-        ]
-    sizes = [(terms.size if k > 0 else terms.reciprocal)(name) ** abs(k) for name, k in opened.sizes.items()]
-    return prod([*sizes, *(terms.bracket(i, "==", j) for i, j in opened.brackets), *parts], start=ONE)
+class Multiple(NamedTuple):
+    """The sum over `opened` of `multiplier` times the equality `at` these indices."""
+
+    equality: Hypothesis
+    at: Indices
+    opened: Indices
+    multiplier: Monomial
 
 
-def _placings(
-    wanted: Sequence[tuple[Entry, int]], entries: Counter[Entry], places: Places
-) -> Iterator[tuple[Places, Counter[Entry]]]:
-    """Each way to find the wanted entries among these: where their indices go, and what is left."""
-    if not wanted:
-        yield places, entries
-        return
-    ((name, indices), power), *later = wanted
-    for (other, at), available in entries.items():
-        if other == name and available >= power and [*map(range_of, at)] == [*map(range_of, indices)]:
-            extended = dict(places)
-            if all(extended.setdefault(index, place) == place for index, place in zip(indices, at)):
-                yield from _placings(later, entries - Counter({(other, at): power}), extended)
+@remembered
+def _summands(atom: Atom, index: Index) -> list[Monomial]:
+    """The monomials whose sum over the index is the atom."""
+    if atom.kind == "size":
+        return [()] if atom.name == range_of(index) else []
+    found = []
+    for opened in alike(index, atom.bound):
+        others = {bound: f"@{bound}" for bound in atom.bound if bound != opened}
+        found.append(summed_over(product_of(atom.factors, others | {opened: index}), others.values()))
+    return list(dict.fromkeys(found))
 
 
-class _Multiple(NamedTuple):
-    """The sum over `summed` of the multiplier times the equality `at` these indices."""
+class Ideal:
+    """The multiples of these equalities, in one case of which free indices are equal."""
 
-    equality: Given
-    multiplier: Expr
-    at: tuple[Index, ...]
-    summed: tuple[Index, ...]
+    def __init__(self, equalities: Sequence[Hypothesis], notation: Notation, case: Case) -> None:
+        self.equalities, self.notation, self.case = equalities, notation, case
+        self._instances: dict[tuple[Hypothesis, Indices], tuple[Polynomial, list[Monomial]]] = {}
 
-    def fact(self) -> Fact:
-        polynomial, indices = self.equality.relation.polynomial, self.equality.indices
-        step = rules.equality(polynomial, self.multiplier, indices, self.at)
-        return rules.sum_over(step, self.summed) if self.summed else step
+    def pivots(self, instance: Polynomial) -> list[Monomial]:
+        """The monomials of an equality that a multiple may turn into a given term."""
+        terms = list(when_distinct(instance))
+        return [term for term in terms if degree(term)] or terms
 
+    def divides(self, pivot: Monomial, powers: Mapping[Atom, int]) -> bool:
+        return all(atom.kind == "size" or powers.get(atom, 0) >= power for atom, power in pivot)
 
-def _containing(term: _Opened, equality: Given, part: _Opened) -> Iterator[_Multiple]:
-    """The multiples in which this part of the equality becomes the term."""
-    fixed = {index: index for index in equality.assumed.fixed}
-    for places, rest in _placings(list(part.entries.items()), term.entries, fixed):
-        if not places.keys() >= set(equality.indices):
+    def instance(self, equality: Hypothesis, at: Indices) -> tuple[Polynomial, list[Monomial]]:
+        """The equality at these indices, and its pivots."""
+        if (equality, at) not in self._instances:
+            instance = equality.at(at, self.case)
+            self._instances[equality, at] = instance, self.pivots(instance)
+        return self._instances[equality, at]
+
+    def _openings(
+        self, term: Monomial, wanted: Indices, known: Indices
+    ) -> Iterator[tuple[Monomial, Indices, Indices]]:
+        """Each summand, choice of indices like the `wanted`, and the new ones whose sum gives the term."""
+        if not wanted:
+            yield term, (), ()
             return
-        at = tuple(places[index] for index in equality.indices)
-        inner = {places[index] for index in part.bound}
-        # What the equality sums over must be summed in the term too, and stand nowhere else in it.
-        if len(inner & set(term.bound) - {*at, *(i for _, left in rest for i in left)}) == len(part.bound):
-            sizes = term.sizes.copy()
-            sizes.subtract(part.sizes)
-            bound = [index for index in term.bound if index not in inner and index not in at]
-            multiplier = _closed(_Opened(sizes, term.brackets, rest, bound))
-            yield _Multiple(equality, multiplier, at, tuple(index for index in term.bound if index in at))
+        choices = [(term, index, tuple[Index, ...]()) for index in alike(wanted[0], known)]
+        (new,) = self.notation.fresh([range_of(wanted[0])], known)
+        for atom, _ in term:
+            choices += [(monomial([*term, (atom, -1), *part]), new, (new,)) for part in _summands(atom, new)]
+        for summand, index, opened in choices:
+            for inner, at, more in self._openings(summand, wanted[1:], known + opened):
+                yield inner, (index, *at), opened + more
+
+    def through(self, term: Monomial, known: Indices) -> Iterator[tuple[Multiple, Polynomial]]:
+        """The multiples in which a pivot becomes this term, whose free indices must be among the `known`."""
+        for equality in self.equalities:
+            for summand, at, opened in self._openings(term, equality.assumed.indices, known):
+                (instance, pivots), powers = self.instance(equality, at), dict(summand)
+                for pivot in (pivot for pivot in pivots if self.divides(pivot, powers)):
+                    rest = monomial([*summand, *((atom, -power) for atom, power in pivot)])
+                    parts = ((summed_over(monomial(rest + own), opened), x) for own, x in instance.items())
+                    yield Multiple(equality, at, opened, rest), collected(parts)
+
+    def facts(self, weighted: Iterable[tuple[Multiple, fmpq]], sizes: Monomial = ()) -> list[Fact]:
+        """One step for all the multiples that differ only in their multipliers, times these sizes."""
+        multipliers: dict[tuple[Hypothesis, Indices, Indices], Polynomial] = defaultdict(dict)
+        for (equality, at, opened, shift), weight in weighted:
+            multipliers[equality, at, opened][monomial(shift + equality.scale + sizes)] = weight
+        found = []
+        for (equality, at, opened), multiplier in multipliers.items():
+            written, assumed = self.notation.polynomial(multiplier, at), equality.assumed
+            fact = rules.equality(assumed.polynomial, written, assumed.indices, at)
+            found.append(rules.sum_over(fact, opened) if opened else fact)
+        return found
 
 
-def _degree(polynomial: Polynomial) -> int:
-    return max((_opened(term, (), Scope()).entries.total() for term in polynomial), default=0)
-
-
-def _generations(
-    target: Polynomial, equalities: Sequence[Given], scope: Scope, degree: int
-) -> Iterator[list[tuple[Polynomial, _Multiple]]]:
+def _generations(target: Polynomial, ideal: Ideal, limit: int) -> Iterator[dict[Multiple, Polynomial]]:
     """The multiples up to this degree that share a monomial with the target, then those that share one
     with these, and so on. Powers of a size can go on for ever, so the degree bounds the rounds too."""
-    fixed = {index for equality in equalities for index in equality.assumed.fixed}
-    parts = [
-        (equality, part)
-        for equality in equalities
-        for term in normal(equality.relation.polynomial)
-        if not (part := _opened(term, {*fixed, *equality.indices}, scope)).brackets
-        and (part.entries or not equality.relation.polynomial.degree)
-    ]
-    found: dict[frozenset[object], tuple[Polynomial, _Multiple]] = {}
+    fixed = (equality.assumed.fixed for equality in ideal.equalities)
+    known = tuple(sorted(set[Index]().union(*fixed, *map(free, target))))
+    found: dict[frozenset[object], tuple[Multiple, Polynomial]] = {}
     seen, pending = set(target), list(target)
-    for _ in range(degree + 1):
-        opened, pending = [_opened(term, fixed, scope) for term in pending], []
-        for multiple in (m for term in opened for part in parts for m in _containing(term, *part)):
+    for _ in range(limit + 1):
+        terms, pending = pending, []
+        for multiple, polynomial in (pair for term in terms for pair in ideal.through(term, known)):
             if len(found) == MAX_MULTIPLES:
                 break
-            if (fact := multiple.fact()).degree <= degree:
-                polynomial = normal(fact.polynomial)
-                found.setdefault(frozenset(polynomial.items()), (polynomial, multiple))
+            if degree(multiple.multiplier) + multiple.equality.assumed.polynomial.degree <= limit:
+                found.setdefault(frozenset(polynomial.items()), (multiple, polynomial))
                 pending += [term for term in polynomial if term not in seen]
                 seen.update(polynomial)
-        yield list(found.values())
+        yield dict(found.values())
         if not pending:
             return
 
 
-def _gathered(weighted: Sequence[tuple[fmpq, _Multiple]]) -> list[Fact]:
-    """One step for all the multiples that differ only in their multipliers."""
-    groups: dict[_Multiple, list[tuple[fmpq, Expr]]] = {}
-    for weight, multiple in weighted:
-        groups.setdefault(multiple._replace(multiplier=ONE), []).append((weight, multiple.multiplier))
-    return [shared._replace(multiplier=combination(parts)).fact() for shared, parts in groups.items()]
-
-
-def multiples(target: Polynomial, equalities: Sequence[Given], scope: Scope) -> list[Fact] | None:
+def multiples(target: Polynomial, equalities: Sequence[Universal], notation: Notation) -> list[Fact] | None:
     """Facts from the equalities whose polynomials add up to the target, or None if none are found."""
     if not target or not equalities:
         return None if target else []
-    least = max(_degree(target), *(equality.relation.polynomial.degree for equality in equalities))
-    for degree in range(least, least + MAX_EXCESS_DEGREE + 1):
-        for found in _generations(target, equalities, scope, degree):
-            if (weights := weights_for(target, [polynomial for polynomial, _ in found])) is not None:
-                return _gathered([(weight, found[place][1]) for place, weight in weights.items()])
+    ideal = Ideal([Hypothesis(each, normal(each.polynomial)) for each in equalities], notation, {})
+    least = max(*map(degree, target), *(each.polynomial.degree for each in equalities))
+    for limit in range(least, least + MAX_EXCESS_DEGREE + 1):
+        for found in _generations(target, ideal, limit):
+            if (weights := weights_for(target, list(found.values()))) is not None:
+                listed = list(found)
+                return ideal.facts((listed[place], weight) for place, weight in weights.items())
     return None

@@ -26,6 +26,7 @@ from sosproofs.kernel.statement import Relation
 from sosproofs.results.base import Result
 from sosproofs.results.indexed.answers import ONE_SIZE_ONLY, IndexedAnswer
 from sosproofs.results.indexed.ideals import multiples
+from sosproofs.results.indexed.notation import Notation
 from sosproofs.results.indexed.replay import lifted, replayed
 from sosproofs.results.steps.chains import chain_sides
 from sosproofs.results.steps.division import require_squares
@@ -190,7 +191,7 @@ class IndexedTheorem(IndexedAnswer, Theorem):
         zeros, scope = _equalities(several(modulo), hypotheses, reading.scope)
         general = statement_in(scope, relation, [*hypotheses, *zeros])
         offered = [fact for part in parts for fact in part.facts]
-        chosen = [_fitted(offered, goal, zeros, scope) for goal in general.goals]
+        chosen = [_fitted(offered, goal, zeros, general) for goal in general.goals]
         for fact in chosen:
             require_squares(claim, fact)
         return IndexedTheorem(general, chosen, scope)
@@ -365,12 +366,13 @@ def _equalities(values: Sequence[Any], known: Sequence[Given], scope: Scope) -> 
     return [written.get(meaning(each.assumed), each) for each in stated], reading.scope
 
 
-def _fitted(offered: Sequence[Fact], goal: Expr, zeros: Sequence[Given], scope: Scope) -> Fact:
+def _fitted(offered: Sequence[Fact], goal: Expr, zeros: Sequence[Given], general: IndexedStatement) -> Fact:
     """The fact whose polynomial is the goal, up to the zeros. If none is, the kernel will name a monomial."""
     if not offered[1:] and not zeros:
         return offered[0]
+    equalities, notation = [each.assumed for each in zeros], Notation(general)
     for fact in offered:
-        if (found := multiples(normal(goal - fact.polynomial), zeros, scope)) is not None:
+        if (found := multiples(normal(goal - fact.polynomial), equalities, notation)) is not None:
             return rules.add([fact, *found]) if found else fact
     if zeros:
         raise InvalidProof(

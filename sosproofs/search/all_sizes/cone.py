@@ -17,9 +17,9 @@ from sosproofs.kernel.indexed.normal import Monomial, Polynomial, times
 from sosproofs.relaxation.cone import Block, Cone, Role, composed
 from sosproofs.relaxation.quotient import VECTORS, Quotient
 from sosproofs.relaxation.structure.symmetry import Group
+from sosproofs.results.indexed.monomials import rank, renamed, summed_distinct
 from sosproofs.sdp import Deadline
 from sosproofs.search.all_sizes.families import Families, Family
-from sosproofs.search.all_sizes.monomials import rank, renamed, summed_distinct
 
 Exponents = polynomials.Monomial
 # Splitting a block by symmetry makes a proof longer, so it is done only where it saves time.

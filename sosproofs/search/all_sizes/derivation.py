@@ -1,6 +1,6 @@
 """From an exact point of the cone to a derivation in the kernel."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
 from operator import and_
@@ -18,12 +18,12 @@ from sosproofs.kernel.rules import Fact
 from sosproofs.relaxation.cone import Interior
 from sosproofs.relaxation.derivation import Term, terms_of
 from sosproofs.relaxation.quotient import VECTORS, Span
+from sosproofs.results.indexed.monomials import Indices
 from sosproofs.sdp import Deadline
 from sosproofs.search.all_sizes.cone import Summation
 from sosproofs.search.all_sizes.evident import evident, multiplied, written_as
 from sosproofs.search.all_sizes.families import Factor
-from sosproofs.search.all_sizes.monomials import Indices
-from sosproofs.search.all_sizes.problem import Hypothesis, pairs
+from sosproofs.search.all_sizes.problem import pairs
 
 Weighted = tuple[fmpq, Fact]
 
@@ -121,15 +121,7 @@ class Deriver:
         weights = cone.quotient.span.express(add_up(VECTORS, map(cone.image, interior.blocks, forms)) * -unit)
         if weights is None:
             raise InvalidProof("the certificate does not add up modulo the equalities")
-        multipliers: dict[tuple[Hypothesis, Indices, Indices], Polynomial] = defaultdict(dict)
-        for (equality, at, opened, shift), weight in weights.items():
-            multipliers[equality, at, opened][monomial(shift + equality.scale + sizes)] = weight
-        parts = []
-        for (equality, at, opened), multiplier in multipliers.items():
-            written, assumed = self.notation.polynomial(multiplier, at), equality.assumed
-            fact = rules.equality(assumed.polynomial, written, assumed.indices, at)
-            parts.append((fmpq(1), _summed(fact, opened)))
-        return parts
+        return [(fmpq(1), fact) for fact in self.source.ideal.facts(weights.items(), sizes)]
 
     def derived(self, interior: Interior) -> Fact:
         """The goal times the brackets of its case."""

@@ -12,10 +12,10 @@ from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.sentence import Sentence
 from sosproofs.results.base import Answer
 from sosproofs.results.indexed.answers import ONE_SIZE_ONLY, IndexedRefutation, IndexedUndecided
+from sosproofs.results.indexed.notation import Notation
 from sosproofs.results.indexed.theorem import IndexedTheorem
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.search.all_sizes.counterexamples import among_samples, among_small_arrays, written_out
-from sosproofs.search.all_sizes.notation import Notation
 from sosproofs.search.all_sizes.samples import LONG_LENGTHS, SHORT_LENGTHS, Sample, drawn
 from sosproofs.search.all_sizes.strategy import Prover
 from sosproofs.search.questions import NOT_SQUARES, Unread, reading_within

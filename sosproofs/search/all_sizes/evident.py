@@ -10,7 +10,7 @@ from sosproofs.kernel.indexed import rules, terms
 from sosproofs.kernel.indexed.rules import Universal
 from sosproofs.kernel.rules import Fact
 from sosproofs.results.indexed.building import evident_fact
-from sosproofs.search.all_sizes.monomials import alike
+from sosproofs.results.indexed.monomials import alike
 from sosproofs.syntax.indexed.scope import Scope
 
 

@@ -17,10 +17,7 @@ from flint import fmpq
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.indexed.normal import Atom, Monomial, Polynomial, entry_atom, times
 from sosproofs.kernel.indexed.terms import range_of
-from sosproofs.sdp import Deadline
-from sosproofs.search.all_sizes.evident import evident
-from sosproofs.search.all_sizes.ideal import Ideal
-from sosproofs.search.all_sizes.monomials import (
+from sosproofs.results.indexed.monomials import (
     Indices,
     Renaming,
     alike,
@@ -30,6 +27,9 @@ from sosproofs.search.all_sizes.monomials import (
     summed_over,
     when_distinct,
 )
+from sosproofs.sdp import Deadline
+from sosproofs.search.all_sizes.elimination import Elimination
+from sosproofs.search.all_sizes.evident import evident
 from sosproofs.search.all_sizes.problem import Problem, size_less
 from sosproofs.search.all_sizes.symmetry import Counts, Symmetry
 
@@ -129,7 +129,7 @@ class Families:
 
     def __init__(self, problem: Problem, deadline: Deadline) -> None:
         self.problem, self.deadline = problem, deadline
-        self.symmetry, self.ideal = Symmetry(problem), Ideal(problem)
+        self.symmetry, self.ideal = Symmetry(problem), Elimination(problem)
         self.sizes = problem.statement.sizes
         sums = {atom for g in problem.polynomials for term in g for atom, _ in term if atom.bound}
         self.sums = [

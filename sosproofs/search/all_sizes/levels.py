@@ -18,11 +18,11 @@ from sosproofs.relaxation.cone import Cone, Interior
 from sosproofs.relaxation.rounding.faces import pruned
 from sosproofs.relaxation.rounding.facial_reduction import FacialReduction
 from sosproofs.relaxation.rounding.shortening import simplified
+from sosproofs.results.indexed.monomials import degree, order
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.search.all_sizes.cone import Summation
 from sosproofs.search.all_sizes.derivation import Deriver
 from sosproofs.search.all_sizes.families import Families, Family, Level
-from sosproofs.search.all_sizes.monomials import degree, order
 from sosproofs.search.all_sizes.problem import Problem
 from sosproofs.search.all_sizes.samples import Sample
 from sosproofs.search.all_sizes.zeros import Zeros

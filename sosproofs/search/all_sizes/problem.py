@@ -1,7 +1,6 @@
 """A goal and its hypotheses in normal form, in one case of which free indices are equal."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import combinations
 
@@ -9,15 +8,13 @@ from flint import fmpq
 
 from sosproofs.kernel.expression import Expr
 from sosproofs.kernel.indexed import normal, terms
-from sosproofs.kernel.indexed.normal import Monomial, Polynomial
+from sosproofs.kernel.indexed.normal import Polynomial
 from sosproofs.kernel.indexed.rules import Universal
 from sosproofs.kernel.indexed.statement import IndexedStatement
 from sosproofs.kernel.indexed.terms import Index
-from sosproofs.search.all_sizes.monomials import Indices, alike, cleared, when_distinct
-from sosproofs.search.all_sizes.notation import Notation
-
-# Each free index, with the first one that equals it.
-Case = Mapping[Index, Index]
+from sosproofs.results.indexed.ideals import Case, Hypothesis
+from sosproofs.results.indexed.monomials import Indices, alike, cleared, when_distinct
+from sosproofs.results.indexed.notation import Notation
 
 
 def cases(indices: Sequence[Index]) -> Iterator[Case]:
@@ -27,22 +24,6 @@ def cases(indices: Sequence[Index]) -> Iterator[Case]:
     *earlier, last = indices
     for case in cases(earlier):
         yield from ({**case, last: first} for first in (last, *alike(last, dict.fromkeys(case.values()))))
-
-
-@dataclass(frozen=True, eq=False)
-class Hypothesis:
-    """`polynomial` is what is `assumed`, times the powers of sizes in `scale`."""
-
-    assumed: Universal
-    polynomial: Polynomial
-    scale: Monomial
-
-    @cached_property
-    def compares_indices(self) -> bool:
-        return when_distinct(self.polynomial) != self.polynomial
-
-    def at(self, places: Sequence[Index], case: Case) -> Polynomial:
-        return normal.renamed(self.polynomial, {**case, **dict(zip(self.assumed.indices, places))})
 
 
 class Problem:

@@ -16,11 +16,11 @@ from sosproofs.kernel.indexed.normal import normal
 from sosproofs.kernel.indexed.rules import Universal
 from sosproofs.kernel.indexed.statement import IndexedStatement
 from sosproofs.kernel.rules import Fact
+from sosproofs.results.indexed.monomials import alike
+from sosproofs.results.indexed.notation import Notation
 from sosproofs.sdp import Deadline
 from sosproofs.search.all_sizes.evident import evident, written_as
 from sosproofs.search.all_sizes.levels import Levels, Search
-from sosproofs.search.all_sizes.monomials import alike
-from sosproofs.search.all_sizes.notation import Notation
 from sosproofs.search.all_sizes.problem import Problem, cases
 from sosproofs.search.all_sizes.samples import Sample
 

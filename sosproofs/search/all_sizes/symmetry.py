@@ -11,7 +11,7 @@ from scipy import optimize
 from sosproofs.kernel.indexed.normal import Atom, Monomial, Polynomial
 from sosproofs.kernel.indexed.terms import Index
 from sosproofs.relaxation.structure.symmetry import ParitySpan
-from sosproofs.search.all_sizes.monomials import factors_of, free, when_distinct
+from sosproofs.results.indexed.monomials import factors_of, free, when_distinct
 from sosproofs.search.all_sizes.problem import Problem
 
 Counts = tuple[int, ...]

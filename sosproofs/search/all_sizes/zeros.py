@@ -14,10 +14,10 @@ from sosproofs.kernel.indexed.normal import Atom, Monomial
 from sosproofs.kernel.indexed.terms import range_of
 from sosproofs.relaxation.cone import Block
 from sosproofs.relaxation.rounding.faces import orthogonal_to
+from sosproofs.results.indexed.monomials import Indices
 from sosproofs.sdp.program import Array
 from sosproofs.sdp.rank import split_columns
 from sosproofs.search.all_sizes.families import Factor, Families, Family
-from sosproofs.search.all_sizes.monomials import Indices
 from sosproofs.search.all_sizes.samples import Parts, Sample
 
 MAX_POINTS = 200

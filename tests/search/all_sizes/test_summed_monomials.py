@@ -8,9 +8,9 @@ from flint import fmpq
 from sosproofs.kernel.expression import evaluate
 from sosproofs.kernel.indexed.instances import Instance
 from sosproofs.kernel.indexed.normal import normal
+from sosproofs.results.indexed.monomials import summed_distinct
+from sosproofs.results.indexed.notation import Notation
 from sosproofs.search.all_sizes.counterexamples import written_out
-from sosproofs.search.all_sizes.monomials import summed_distinct
-from sosproofs.search.all_sizes.notation import Notation
 from sosproofs.search.all_sizes.problem import cases
 from sosproofs.search.all_sizes.samples import SHORT_LENGTHS, drawn
 from sosproofs.syntax.indexed.reading import read_indexed

@@ -8,7 +8,7 @@ from sosproofs.kernel.indexed import terms
 from sosproofs.kernel.indexed.normal import Atom, Monomial, Polynomial, normal
 from sosproofs.kernel.indexed.statement import IndexedStatement
 from sosproofs.kernel.indexed.terms import Index, range_of
-from sosproofs.search.all_sizes.monomials import Indices, free, product_of
+from sosproofs.results.indexed.monomials import Indices, free, product_of
 
 LETTERS = "ijklpqrst"
 
@@ -33,7 +33,7 @@ class Notation:
         }
 
     def _indices_of(self, size: str) -> Iterator[Index]:
-        own = self._indices[size]
+        own = self._indices.setdefault(size, [])
         for place in count():
             if place == len(own):
                 own.append(f"{next(self._unused)}:{size}")

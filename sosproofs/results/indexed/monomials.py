@@ -1,4 +1,4 @@
-"""What the search asks of the normal form's monomials, again and again."""
+"""What is asked of the normal form's monomials, again and again."""
 
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
