@@ -49,14 +49,14 @@ class IndexedStatement:
         for name, shape in (array_of(node) for node in self._nodes if node.kind == "variable"):
             shapes = " and ".join(f"({', '.join(each)})" for each in (shape, self.shapes[name]))
             require(self.shapes[name] == shape, f"{name[:40]} has two shapes, {shapes}")
+            # A counterexample calls the entries of x by the names x_1, x_2 and so on.
+            for ending in re.finditer("_[0-9]+(?![^_])", name):
+                require(not self.shapes.get(name[: ending.start()]), f"{name[:40]} looks like an entry")
         names = [*self.shapes, *self.sizes, *self.ranges, *(term.name for term in self.abbreviations)]
         seen: set[str] = set()
         for name in names:
             require(name not in seen, f"{name[:40]} names two of: a variable, size, index and abbreviation")
             seen.add(name)
-            # A counterexample calls the entries of x by the names x_1, x_2 and so on.
-            for ending in re.finditer("_[0-9]+(?![^_])", name):
-                require(not self.shapes.get(name[: ending.start()]), f"{name[:40]} looks like an entry")
         for term in self.abbreviations:
             is_closed = term.kind == "named" and sorted(free(term)) == sorted(term.numbers)
             require(is_closed, "an abbreviation needs one parameter for each of its free indices")

@@ -51,6 +51,8 @@ class Notation:
             return terms.entry(atom.name, atom.indices)
         if atom.kind == "size":
             return terms.size(atom.name)
+        if atom.kind == "bracket":
+            return terms.bracket(atom.indices[0], "==", atom.indices[1])
         if ((atom, 1),) in self._abbreviations:
             return self._abbreviations[((atom, 1),)]
         bound = self.fresh(map(range_of, atom.bound), taken)

@@ -32,6 +32,7 @@ from sosproofs.results.steps.chains import chain_sides
 from sosproofs.results.steps.division import require_squares
 from sosproofs.results.steps.operands import read_weight
 from sosproofs.results.theorem import TRIVIAL, Theorem, proved
+from sosproofs.syntax.indexed.parser import root_of
 from sosproofs.syntax.indexed.reading import Reading, statement_in
 from sosproofs.syntax.indexed.scope import Scope
 from sosproofs.syntax.reading import several
@@ -259,6 +260,14 @@ class IndexedTheorem(IndexedAnswer, Theorem):
         scope: Scope,
     ) -> IndexedTheorem:
         """`substitute` in the kernel's terms. Hypotheses that become 0 >= 0 or 0 == 0 are dropped."""
+        images = dict(images)
+        # The variable for a square root is named after its radicand, so the name must follow that.
+        for relation in (each.relation for each in self.general.given if each.relation.is_equality):
+            for root in relation.left.children[:1]:
+                if root.name.startswith("sqrt(") and relation.left is root**2:
+                    radicand = terms.substitute(relation.right, images, indices, sizes)
+                    if radicand is not relation.right:
+                        images.setdefault(root, root_of(radicand, scope))
 
         def image(given: Given) -> Given:
             # As parts of one term, the two sides get the same names for their quantified indices.

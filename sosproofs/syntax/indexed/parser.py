@@ -37,6 +37,12 @@ def _is_evident(node: Expr, parts: list[bool]) -> bool:
     return node.kind != "variable" and all(parts)
 
 
+def root_of(radicand: Expr, scope: Scope) -> Expr:
+    """The variable that stands for the square root."""
+    text = Printer(scope.abbreviations.values()).term(radicand)
+    return variable(f"sqrt({text.replace('`', '')})")
+
+
 class IndexedParser(FormulaParser):
     """`summed` gathers the indices that sums bind, and `paired` those of sums over i!=j or i<j."""
 
@@ -94,8 +100,7 @@ class IndexedParser(FormulaParser):
                 f"is not read: write a new r (or r_i) for this root of S, and give r^{index} == S"
                 + " and r >= 0, which also say that S >= 0" * (index % 2 == 0),
             )
-        text = Printer(self.scope.abbreviations.values()).term(radicand)
-        root = variable(f"sqrt({text.replace('`', '')})")
+        root = root_of(radicand, self.scope)
         conditions = Given(Relation(root, ">=", ZERO)), Given(Relation(root**2, "==", radicand))
         if self.scope.roots.setdefault(root.name, conditions) != conditions:
             self.refuse_term(first, "looks like another root: rename its variables")

@@ -36,6 +36,11 @@ def test_modulo_keeps_free_indices_and_repeats_no_hypothesis():
     assert replayed(bit, i=2) and replayed(total) and total.given == bit.given
 
 
+def test_a_multiplier_may_hold_a_bracket():
+    theorem = ZERO.restate("[i==j]*x_i*x_j == [i==j]*x_i", modulo="x_i^2 == x_i")
+    assert replayed(theorem, i=1, j=1)
+
+
 def test_modulo_refuses_what_does_not_follow():
     with pytest.raises(sos.InvalidProof, match="no multiples"):
         ZERO.restate("sum(w_i*x_i) >= 0", modulo=["sum(w_i) == 0", "mean(x_i) == 1"])
@@ -82,3 +87,9 @@ def test_evident_terms():
 
 def test_a_theorem_lends_its_notation():
     assert sos.AllSizes(S.evident("U + sum(v_k^2)")).square("U*v_k").general.sizes == ["m", "n"]
+
+
+def test_a_square_root_is_renamed_with_its_radicand():
+    theorem = sos.prove("sqrt(sum(x_i^2)) >= 0", timeout=60).substitute({"x_i": "y_i + 1"})
+    assert theorem.general == sos.prove("sqrt(sum((y_i + 1)^2)) >= 0", timeout=60).general
+    assert replayed(theorem)

@@ -5,7 +5,7 @@ import sympy
 from sympy import Eq, IndexedBase, KroneckerDelta, Sum, Symbol, symbols
 
 import sosproofs as sos
-from sosproofs.checker.indexed.grammar import statement_texts
+from sosproofs.checker.indexed.grammar import read_statement, statement_texts
 from sosproofs.kernel.indexed.normal import normal
 from sosproofs.syntax.indexed.reading import read_indexed
 from sosproofs.syntax.indexed.signs import is_indexed
@@ -127,6 +127,11 @@ def test_commas_part_declarations_and_abbreviations():
 def test_a_strict_bound_on_sizes_is_one_among_whole_numbers():
     found = texts("sum(x_i) >= c", "k in 1..m", "1 < n < 4", "m > n", "n > 3/2", "c > n")
     assert found["given"] == ["2 <= n", "n <= 3", "m - 1 >= n", "n > 3/2", "c > n"]
+
+
+def test_no_file_has_a_size_that_passes_for_an_entry():
+    with pytest.raises(sos.InvalidProof, match="short word"):
+        read_statement(["n", "x_i"], {"i": "n"}, [], "x_i + x[i]^2 >= 1", [])
 
 
 def test_a_root_that_is_always_defined_becomes_a_variable():
