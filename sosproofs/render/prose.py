@@ -21,7 +21,7 @@ from sosproofs.render.outline import local_terms, nearest, numbered_steps
 from sosproofs.results.base import Answer, Refutation, Undecided
 from sosproofs.results.certificate import squares
 from sosproofs.results.certificate.squares import Factor, Nonnegative, Square, Step, Term, Vanishing
-from sosproofs.results.certificate.tidying import as_formulas, collected, powers, spliced
+from sosproofs.results.certificate.tidying import as_formulas, collected, negative, powers, spliced
 from sosproofs.results.pseudo_expectation import NoProof
 from sosproofs.results.theorem import Theorem
 from sosproofs.syntax.ambiguity.names import lookalike_notice, lookalikes
@@ -257,6 +257,8 @@ class Narrator:
         q, f = _denominator(fact), spliced(fact.polynomial)
         # With the denominator 0, the step shows that an even power of f is not positive.
         is_trivial = q is ZERO and "surplus" in fact.arguments
+        if is_trivial and f.kind == "sum" and all(weight < 0 for weight in f.numbers):
+            f = negative(f)
         multiple = [*self.write.factor(q), TIMES, *self.write.factor(f)]
         for role, premise in fact.arguments.items():
             if not isinstance(premise, Fact) or _is_division(known[premise], steps_of(premise)):

@@ -11,7 +11,10 @@ PROSE = re.compile(
     re.I,
 )
 FUNCTIONS = "the functions are sqrt, cbrt, real_root, abs, min, max and cyc"
-NOT_POLYNOMIAL = "is not a polynomial term, and only prove and the bounds read other terms"
+NOT_POLYNOMIAL = (
+    "is not a polynomial term. Such a term may stand in a relation for prove, or in a bound, "
+    "but the entries of psd and all other input must be polynomials"
+)
 NO_LOGIC = "only prove and the bounds read or, not, -> and !=; here the relations must all hold"
 PLUS_MINUS = "write the two cases, as in x == 1 or x == -1"
 SUMS = "a sum or product sign is not read; write out the terms, or write a cyclic sum as cyc(f, a, b, c)"

@@ -56,10 +56,9 @@ def test_a_case_that_needs_the_claim_to_fail_supposes_so():
 
 
 def test_a_sum_is_not_called_positive_where_it_is_so_only_if_the_claim_fails():
-    stated = sentence("x >= 0", "x >= 0")
-    fact = divide(
-        constant(-1), rules.multiply([rules.hypothesis(x), rules.hypothesis(denied(stated))]), rules.square(x)
-    )
+    stated = sentence("x >= 0", "y > 0", "x*y >= 0")
+    factor, product = (rules.hypothesis(relation.polynomial) for relation in stated.given)
+    fact = divide(constant(-1), rules.multiply([factor, rules.hypothesis(denied(stated))]), product)
     assert "\nSuppose that x < 0.\n" in repr(theorem(stated, fact))
 
 

@@ -353,7 +353,7 @@ def test_hypotheses_that_all_hold_stay_polynomial_relations():
 @pytest.mark.parametrize("term", ["1/x", "sqrt(x)", r"\frac{1}{x}", 1 / x, Abs(x)])
 def test_places_that_need_polynomials_say_so(term):
     for enter in (sos.polynomial, sos.square, sos.assume, lambda term: sos.synthesize([term], unknowns="k")):
-        with refused("is not a polynomial term, and only prove and the bounds"):
+        with refused("is not a polynomial term. Such a term may stand"):
             enter(term)
     with refused("only prove and the bounds read or"):
         sos.assume("x > 0 or x < 0")

@@ -9,15 +9,19 @@ from typing import NamedTuple
 
 from flint import fmpq
 
+from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ONE, Expr, substitute, unscaled
 from sosproofs.kernel.formulas import (
     Assumption,
+    nonzero,
     polynomials_of,
 )
 from sosproofs.kernel.rules import Fact, Hypothesis
 from sosproofs.results.certificate import squares
-from sosproofs.results.certificate.squares import Factor, Gram, Nonnegative, Term, Vanishing
+from sosproofs.results.certificate.squares import Factor, Gram, Nonnegative, Square, Term, Vanishing
+from sosproofs.results.certificate.tidying import from_flint
+from sosproofs.syntax.notation import ordered_names
 
 Images = Mapping[str, Expr]
 
@@ -62,6 +66,29 @@ class Identity(NamedTuple):
             return None
         return Solution(without(own[0], denial)._replace(weight=fmpq(1)), others.times(1 / own[0].weight))
 
+    def squeezed(self) -> list[Expr]:
+        """The pair p, q, if the identity only says that p ≥ 0 and q = −c·p ≥ 0 leave no value but zero."""
+        strict, weak = self.total
+        if len(strict) != 1 or len(weak) != 1 or len(strict[0].factors) != 1 or len(weak[0].factors) != 2:
+            return []
+        pair = assumed_in(weak[0])
+        return pair if squared_in(strict) and len(pair) == 2 and (ratio(*pair) or 0) < 0 else []
+
+    def equated(self, base: Expr, shown: Iterable[Term]) -> Solution | None:
+        """A proof that the base is zero, if its square is the positive term and it divides those `shown`."""
+        if len(self.total.strict) != 1 or base not in squared_in(self.total.strict):
+            return None
+        (square,), terms = self.total.strict, []
+        for term in shown:
+            if len(term.factors) != 1 or not isinstance(zero := term.factors[0], Vanishing):
+                return None
+            if (multiplier := quotient(zero.multiplier, base)) is None:
+                return None
+            terms.append(Term(-term.weight / square.weight, (zero._replace(multiplier=multiplier),)))
+        factors = list(square.factors)
+        del factors[next(i for i, f in enumerate(factors) if isinstance(f, Square) and f.base is base)]
+        return Solution(Term(fmpq(1), tuple(factors)), Sum([], terms))
+
 
 class Lemma(NamedTuple):
     """`polynomial operator 0`, as its opposite gives the identity. A routine lemma has none."""
@@ -70,6 +97,16 @@ class Lemma(NamedTuple):
     operator: str
     identity: Identity | None
     uses: frozenset[Expr]
+
+    @property
+    def contradiction(self) -> Identity | None:
+        """The identity, if it has no need of the lemma's opposite, and so ends the argument."""
+        if self.identity is None or not (strict := self.identity.total.strict):
+            return None
+        positive = [*squared_in(strict), *(g for term in strict for g in assumed_in(term))]
+        is_used = any(-self.polynomial in assumed_in(term) for term in self.identity.total.terms)
+        is_apart = set(nonzero(self.polynomial)).isdisjoint(f for g in positive for f in nonzero(g))
+        return self.identity if is_apart and not is_used else None
 
 
 class Cases(NamedTuple):
@@ -100,6 +137,24 @@ def assumed_in(term: Term) -> list[Expr]:
     return [factor.polynomial for factor in term.factors if isinstance(factor, Nonnegative)]
 
 
+def squared_in(terms: Iterable[Term]) -> list[Expr]:
+    return [factor.base for term in terms for factor in term.factors if isinstance(factor, Square)]
+
+
+def quotient(dividend: Expr, divisor: Expr) -> Expr | None:
+    """None unless the division is exact."""
+    names = ordered_names([dividend, divisor])
+    above, below = expand([dividend, divisor], names)
+    return from_flint(above / below, names) if below and not above % below else None
+
+
+def ratio(first: Expr, second: Expr) -> fmpq | None:
+    """The number c ≠ 0 with first = c·second, if there is one."""
+    if set(ordered_names([first])) != set(ordered_names([second])) or not (whole := quotient(first, second)):
+        return None
+    return None if whole.degree else unscaled(whole)[0] or None
+
+
 def without(term: Term, polynomial: Expr) -> Term:
     kept = (f for f in term.factors if not isinstance(f, Nonnegative) or f.polynomial is not polynomial)
     return Term(term.weight, tuple(kept))
@@ -110,13 +165,14 @@ class Scope:
     """`images` replace the variables. A step that is no contradiction proves the negative of `denial`.
 
     `inlined` has the sums that stand for lemmas, and `supposed` the polynomials whose signs rest on
-    the claim being false.
+    the claim being false. `signed` has the variables that a stated lemma shows to be nonnegative.
     """
 
     images: Images = field(default_factory=dict)
     denial: Term | None = None
     inlined: Mapping[Hypothesis, Sum] = field(default_factory=dict)
     supposed: frozenset[Expr] = frozenset()
+    signed: frozenset[Expr] = frozenset()
 
     def moved(self, polynomial: Expr) -> Expr:
         return substitute([polynomial], self.images)[0] if self.images else polynomial
@@ -153,3 +209,20 @@ class Scope:
                     raise TooLarge("the lemmas have too many terms to multiply out")
                 (joined,) = squares.multiplied([[Term(term.weight, ())], *([part] for _, part in choice)])
                 yield is_strict and all(flag for flag, _ in choice), joined
+
+
+def joined(lemma: Part, ending: Part) -> Identity | None:
+    """The lemma's own identity, if the ending only says that the lemma's opposite is known."""
+    if not isinstance(lemma, Lemma) or not lemma.identity or not isinstance(ending, Identity):
+        return None
+    g, terms = lemma.polynomial, ending.total.terms
+    if lemma.operator == "==" or len(terms) != 2 or any(len(t.factors) != 1 for t in terms):
+        return None
+    known, own = sorted(terms, key=lambda term: g in assumed_in(term))
+    is_opposite = lemma.operator == ">" or known in ending.total.strict
+    if assumed_in(own) != [g] or not assumed_in(known) or not is_opposite:
+        return None
+    opposite = Sum([known._replace(weight=known.weight / own.weight)], [])
+    scope, (strict, weak) = Scope(inlined={Hypothesis(-g, False): opposite}), lemma.identity.total
+    total = Sum(*([term for _, term in scope.resolved(part, True)] for part in (strict, weak)))
+    return Identity(total, (lemma.uses - {-g}) | ending.uses)

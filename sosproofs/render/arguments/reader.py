@@ -6,7 +6,7 @@ dropped, a linear one is put into the identities that use it, and so is the proo
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from flint import fmpq
@@ -28,6 +28,7 @@ from sosproofs.kernel.formulas import (
 )
 from sosproofs.kernel.rules import Fact, Hypothesis
 from sosproofs.kernel.sentence import Sentence
+from sosproofs.kernel.statement import Relation
 from sosproofs.render.arguments.parts import (
     Cases,
     Identity,
@@ -38,6 +39,7 @@ from sosproofs.render.arguments.parts import (
     Scope,
     Sum,
     assumed_in,
+    ratio,
 )
 from sosproofs.results.certificate import squares
 from sosproofs.results.certificate.squares import Gram, Nonnegative, Term, Vanishing
@@ -79,6 +81,8 @@ class Reader:
         self._defined: set[Assumption] = set()
         self._bounds: dict[Assumption, Sequence[Assumption]] = {}
         self.equations: set[Expr] = set()
+        claim = sentence.claim
+        self._equated = claim.polynomial if isinstance(claim, Relation) and claim.is_equality else None
         given = (a for formula in sentence.given for a in conjuncts(formula) if isinstance(a, Hypothesis))
         self._nonnegative = {assumed.polynomial for assumed in given}
         for term in sentence.definitions:
@@ -99,6 +103,13 @@ class Reader:
             for term in terms
             if not any(isinstance(f, Vanishing) and f.polynomial in self.equations for f in term.factors)
         ]
+
+    def is_claimed_zero(self, polynomial: Expr) -> bool:
+        return self._equated is not None and ratio(polynomial, self._equated) is not None
+
+    def is_choice(self, polynomial: Expr) -> bool:
+        """Whether the polynomial is zero where an abs, min or max is one of its arguments."""
+        return any(polynomial in polynomials_of(bounds) for bounds in self._bounds.values())
 
     def _spend(self, work: int) -> None:
         self._work += work
@@ -170,14 +181,14 @@ class Reader:
                 return [*parts[:-1], parts[-1]._replace(uses=parts[-1].uses | extra)]
         return [identity, *(Remainder(lemma, scope.images, scope.uses(lemma)) for lemma in identity.lemmas)]
 
-    def _is_evident(self, g: Expr) -> bool:
+    def _is_evident(self, g: Expr, signed: Collection[Expr] = ()) -> bool:
         """Whether the polynomial is nonnegative at a glance."""
 
         def glance(node: Expr, parts: list[bool]) -> bool:
             if node.kind == "sum":
                 return all(parts) and all(weight > 0 for weight in node.numbers)
             is_even = (part or k % 2 == 0 for part, k in zip(parts, node.numbers))
-            return node in self._nonnegative or (node.kind == "product" and all(is_even))
+            return node in self._nonnegative or node in signed or (node.kind == "product" and all(is_even))
 
         return fold([g], glance)[0]
 
@@ -187,7 +198,7 @@ class Reader:
         is_restated = (
             identity.uses <= {g, -g, *polynomials_of(positive(g))} and len(identity.total.terms) == 2
         )
-        if operator != "==" and not is_supposed and (is_restated or self._is_evident(g)):
+        if operator != "==" and not is_supposed and (is_restated or self._is_evident(g, scope.signed)):
             self._dropped += operator == ">"
             return scope
         if (solution := identity.solved(-g)) and not solution.multiplier.factors:
@@ -206,7 +217,9 @@ class Reader:
             self._dropped += 1
             return scope
         parts.append(Lemma(g, operator, identity, identity.uses))
-        return replace(scope, supposed=scope.supposed | {g}) if is_supposed else scope
+        if is_supposed:
+            return replace(scope, supposed=scope.supposed | {g})
+        return replace(scope, signed=scope.signed | {g}) if g.kind == "variable" else scope
 
     def _signs(
         self, fact: Fact, scope: Scope, depth: int, parts: list[Part]
@@ -225,6 +238,7 @@ class Reader:
         if not others or (operator != "==" and self._conditions.issuperset(cases[0])):
             return main, scope
         proof = self.parts(others[-1], scope, depth + 1)
+        is_claim = operator == "==" and self.is_claimed_zero(g)
         if all(map(is_contradiction, others)):
             if len(proof) == 1 and isinstance(identity := proof[0], Identity):
                 solution = identity.solved(-g)
@@ -232,15 +246,21 @@ class Reader:
                 if operator in (">", ">=") or (operator == "==" and is_zero):
                     return main, self._lemma(g, operator, identity, scope, parts)
             uses = frozenset[Expr]().union(*map(scope.uses, others)) - {g, -g}
-            if uses.isdisjoint(scope.supposed) and all(map(_is_routine, others)):
+            is_aside = uses.isdisjoint(scope.supposed) and not is_claim
+            if (is_aside or (operator == "==" and self.is_choice(g))) and all(map(_is_routine, others)):
                 if operator == "==" or not (operator == "!=" or self._is_evident(g)):
                     parts.append(Lemma(g, operator, None, uses))
                 self.equations.update([g] * (operator == "=="))
                 self._dropped += 1
                 return main, scope
         proofs = [self.parts(branch, scope, depth + 1) for branch in list(options.values())[:-1]]
+        first = proofs[0][0] if operator == "!=" else None
+        if isinstance(first, Lemma) and first.operator == "==" and ratio(first.polynomial, g):
+            # The case g ≠ 0 begins by showing that g = 0, so the other is the only one.
+            return [first, *proof]
         branches = list(zip(cases, [*proofs, proof]))
-        branches = [branch for branch in branches if not self._is_absurd(branch[1], scope)] or branches
+        if not is_claim:
+            branches = [branch for branch in branches if not self._is_absurd(branch[1], scope)] or branches
         self._dropped += len(branches) < len(cases)
         if len(branches) == 1 and (self._is_evident(g) or self._is_evident(-g)):
             return branches[0][1]

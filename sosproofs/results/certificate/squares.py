@@ -10,13 +10,14 @@ from flint import fmpq, fmpq_mat
 from sosproofs.checker.derivations import steps_of
 from sosproofs.exact.polynomials import to_expression
 from sosproofs.kernel.algebra import expand
-from sosproofs.kernel.errors import TooLarge
+from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.expression import (
     ONE,
     Expr,
     combination,
     power_product,
     substitute,
+    variable,
 )
 from sosproofs.kernel.psd import Triangle, eliminate
 from sosproofs.kernel.rules import Fact
@@ -192,6 +193,22 @@ def perfect_square(polynomial: Expr) -> Term | None:
         return None
     base = power_product((to_expression(factor, names), times // 2) for factor, times in factors)
     return Term(weight, (Square(base),))
+
+
+def completed_squares(polynomial: Expr) -> list[Term]:
+    """A short quadratic as a sum of squares and perhaps a number. The list is empty if it is no such sum."""
+    names = ordered_names([polynomial])
+    if polynomial.degree != 2 or 2 * len(names) > MAX_SQUARE_SIZE:
+        return []
+    last = len(names)
+    rows = [[fmpq(0)] * (i + 1) for i in range(last + 1)]
+    for exponents, value in expand([polynomial], names)[0].terms():
+        j, i, *_ = [*(place for place, k in enumerate(exponents) for _ in range(k)), last, last]
+        rows[i][j] = value if i == j else value / 2
+    try:
+        return list(_choices(Gram((*map(variable, names), ONE), tuple(map(tuple, rows)), None)))
+    except (InvalidProof, TooLarge):
+        return []
 
 
 def lower_matrix(triangle: Triangle) -> fmpq_mat:

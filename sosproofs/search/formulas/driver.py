@@ -10,9 +10,10 @@ from itertools import combinations
 import sosproofs.sdp.cvxopt_solver  # noqa: F401
 from sosproofs.exact.towers import completed
 from sosproofs.kernel.errors import InvalidProof, TooLarge
-from sosproofs.kernel.formulas import Disjunction, conjuncts
+from sosproofs.kernel.formulas import Disjunction, conjuncts, polynomials_of
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.sentence import Sentence, congruence
+from sosproofs.kernel.statement import Relation
 from sosproofs.results.base import Answer
 from sosproofs.results.sentences import SentenceTheorem, refutation, theorem, undecided
 from sosproofs.results.theorem import Theorem
@@ -47,13 +48,24 @@ def by_terms(goal: Goal, allowance: Deadline) -> Outcome:
     return None if goal.sentence.script else resumed(goal.lowering, allowance, goal.solver.deadline)
 
 
+def _is_linear_in_extrema(sentence: Sentence) -> bool:
+    """Whether the claim is an inequality, and all is linear in the abs, min and max of linear polynomials."""
+    claim, names = sentence.claim, {term.name for term in sentence.terms}
+    if not isinstance(claim, Relation) or claim.is_equality or not names:
+        return False
+    is_linear = all(g.degree <= 1 for g in [claim.polynomial, *polynomials_of(sentence.premises)])
+    return is_linear and all(names.isdisjoint(term.uses) for term in sentence.terms)
+
+
 def stages(sentence: Sentence) -> list[Stage]:
     """The likelier one first. That is lowering, which also gives the plainer proofs.
 
     But it cannot use a disjunction, and a plain inequality comes here after sums of squares have stalled.
+    It also splits on every abs, min and max, where a linear program can often do with their bounds.
     """
     stated = (assumed for formula in (*sentence.given, *sentence.assuming) for assumed in conjuncts(formula))
-    if sentence.plain or any(isinstance(assumed, Disjunction) for assumed in stated):
+    has_cases = any(isinstance(assumed, Disjunction) for assumed in stated)
+    if sentence.plain or has_cases or _is_linear_in_extrema(sentence):
         return [by_cases, by_terms]
     return [by_terms, by_cases]
 
