@@ -81,6 +81,11 @@ def test_an_argument_by_contradiction_ends_with_it(claim, given, ending):
     assert proof(claim, given)[-1] == ending
 
 
+def test_a_sum_that_would_be_positive_keeps_its_positive_term():
+    lines = proof("x == y", ["min(x, y) == max(x, y)", "1 <= min(x, y)"])
+    assert "0 = 0" not in lines and any("min(x, y) - max(x, y)" in line for line in lines)
+
+
 def test_a_case_names_its_absolute_values_in_one_line():
     assert "Here abs(x*y) == x*y, abs(x) == x, abs(y) == y." in proof("|x*y| == |x|*|y|")
 

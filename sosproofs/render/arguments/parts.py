@@ -185,11 +185,15 @@ class Scope:
         sums = (total for assumed, total in self.inlined.items() if assumed.polynomial in direct)
         return frozenset(direct.union(*(assumed_in(term) for total in sums for term in total.terms)))
 
-    def _options(self, factor: Factor) -> list[tuple[bool, Term]]:
+    def _options(self, factor: Factor, is_strict: bool) -> list[tuple[bool, Term]]:
         """The terms of a factor, each with whether it is positive where the factor is."""
         factor = squares.substituted(factor, dict(self.images)) if self.images else factor
         if isinstance(factor, Nonnegative):
-            if total := self.inlined.get(Hypothesis(factor.polynomial, False)):
+            # A positive factor that is also shown to be zero stays, or the sum would have no positive term.
+            is_kept = is_strict and not self.inlined.keys().isdisjoint(
+                Hypothesis(g, True) for g in (factor.polynomial, -factor.polynomial)
+            )
+            if not is_kept and (total := self.inlined.get(Hypothesis(factor.polynomial, False))):
                 return [*((True, term) for term in total.strict), *((False, term) for term in total.weak)]
             if (number := unscaled(factor.polynomial))[1] is ONE and number[0] > 0:
                 return [(True, Term(number[0], ()))]
@@ -204,7 +208,8 @@ class Scope:
 
     def resolved(self, terms: Iterable[Term], is_strict: bool) -> Iterator[tuple[bool, Term]]:
         for term in terms:
-            for count, choice in enumerate(product(*map(self._options, term.factors))):
+            options = (self._options(factor, is_strict) for factor in term.factors)
+            for count, choice in enumerate(product(*options)):
                 if count > squares.MAX_MERGED_TERMS:
                     raise TooLarge("the lemmas have too many terms to multiply out")
                 (joined,) = squares.multiplied([[Term(term.weight, ())], *([part] for _, part in choice)])
@@ -224,5 +229,5 @@ def joined(lemma: Part, ending: Part) -> Identity | None:
         return None
     opposite = Sum([known._replace(weight=known.weight / own.weight)], [])
     scope, (strict, weak) = Scope(inlined={Hypothesis(-g, False): opposite}), lemma.identity.total
-    total = Sum(*([term for _, term in scope.resolved(part, True)] for part in (strict, weak)))
+    total = Sum(*([term for _, term in scope.resolved(part, False)] for part in (strict, weak)))
     return Identity(total, (lemma.uses - {-g}) | ending.uses)
