@@ -94,6 +94,8 @@ def compare(kind, seed, timeout):
     except ValueError as error:
         # No point can refute a claim that is defined nowhere, so z3 must not find one.
         status, seconds = "defined nowhere" if "defined nowhere" in str(error) else "refused", 0.0
+    except Exception:  # One crash must not hide the claims after it.
+        status, seconds = "crashed", 0.0
     else:
         is_decided = result.status != "undecided"
         status = (
@@ -115,7 +117,8 @@ def main():
         ours, theirs, claim, seconds = compare(arguments.kind, seed, arguments.timeout)
         tally[ours, theirs] += 1
         slowest = max(slowest, seconds)
-        if (ours, theirs) in DISAGREEMENTS or (arguments.verbose and ours == "undecided" != theirs):
+        is_fault = (ours, theirs) in DISAGREEMENTS or ours in ("crashed", "refused")
+        if is_fault or (arguments.verbose and ours == "undecided" != theirs):
             print(f"seed {seed}: sosproofs {ours}, z3 {theirs}: {claim}", flush=True)
     harness.print_table(
         ["sosproofs", "z3", "claims"], ([*pair, count] for pair, count in sorted(tally.items()))
@@ -123,7 +126,7 @@ def main():
     disagreements = sum(tally[pair] for pair in DISAGREEMENTS)
     print(f"disagreements: {disagreements}; slowest: {slowest:.2f} s")
     print(f"CPU seconds a claim, with z3 and checking: {(time.process_time() - start) / arguments.count:.3f}")
-    raise SystemExit(bool(disagreements))
+    raise SystemExit(bool(disagreements) or any(ours == "crashed" for ours, _ in tally))
 
 
 if __name__ == "__main__":
