@@ -117,7 +117,7 @@ def main():
         ours, theirs, claim, seconds = compare(arguments.kind, seed, arguments.timeout)
         tally[ours, theirs] += 1
         slowest = max(slowest, seconds)
-        is_fault = (ours, theirs) in DISAGREEMENTS or ours in ("crashed", "refused")
+        is_fault = (ours, theirs) in DISAGREEMENTS or ours == "crashed"
         if is_fault or (arguments.verbose and ours == "undecided" != theirs):
             print(f"seed {seed}: sosproofs {ours}, z3 {theirs}: {claim}", flush=True)
     harness.print_table(

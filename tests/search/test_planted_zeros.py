@@ -64,4 +64,5 @@ def test_z3_agrees_on_random_claims(benchmark, kind, proved):
     differential = benchmark("differential")
     verdicts = [differential["compare"](kind, seed, timeout=2)[:2] for seed in range(40)]
     assert differential["DISAGREEMENTS"].isdisjoint(verdicts)
+    assert all(ours != "crashed" for ours, _ in verdicts)
     assert verdicts.count(("proved", "proved")) >= proved and verdicts.count(("refuted", "refuted")) >= 5
