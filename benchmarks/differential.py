@@ -9,6 +9,7 @@ import harness  # isort: skip
 import json
 import random
 import time
+import traceback
 from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
@@ -95,6 +96,7 @@ def compare(kind, seed, timeout):
         # No point can refute a claim that is defined nowhere, so z3 must not find one.
         status, seconds = "defined nowhere" if "defined nowhere" in str(error) else "refused", 0.0
     except Exception:  # One crash must not hide the claims after it.
+        traceback.print_exc()
         status, seconds = "crashed", 0.0
     else:
         is_decided = result.status != "undecided"

@@ -116,3 +116,9 @@ def test_imo_2001_problem_2_needs_no_assumption():
     result = sos.prove("cyc(a/sqrt(a^2 + 8b*c)) >= 1", given=POSITIVE, timeout=300)
     assert result.status == "proved"
     assert not result.assuming
+
+
+def test_a_divisor_that_is_always_zero_defines_nothing():
+    with pytest.raises(ValueError, match="defined nowhere"):
+        sos.prove("x/(x*(x - x)) < x^2", ["x^4 < x"])
+    assert sos.prove("x/x^4/(x*(x - x)) < x^2", ["x - x == x", "x^4 < x"]).vacuous

@@ -54,7 +54,9 @@ def defining(
             holding = options.cases[1]
         *sign, equality = atoms_of(goal.ring, holding)
         (monomial,) = expanded([definition.variable**definition.index], goal.ring)
-        equations.append(Equation(monomial, equality, definition.index > 1))
+        # A divisor such as x - x leaves its quotient out of the equation.
+        if (equation := Equation(monomial, equality, definition.index > 1)).lead:
+            equations.append(equation)
         signs += sign
     fact = yield from goal.through(goal.given(*signs), lambda other: stage(other, equations))
     for definition, options in guarded[::-1]:
