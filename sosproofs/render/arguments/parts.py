@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from flint import fmpq
 
+from sosproofs.exact.polynomials import to_expression
 from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ONE, Expr, substitute, unscaled
@@ -20,7 +21,6 @@ from sosproofs.kernel.formulas import (
 from sosproofs.kernel.rules import Fact, Hypothesis
 from sosproofs.results.certificate import squares
 from sosproofs.results.certificate.squares import Factor, Gram, Nonnegative, Square, Term, Vanishing
-from sosproofs.results.certificate.tidying import from_flint
 from sosproofs.syntax.notation import ordered_names
 
 Images = Mapping[str, Expr]
@@ -145,7 +145,7 @@ def quotient(dividend: Expr, divisor: Expr) -> Expr | None:
     """None unless the division is exact."""
     names = ordered_names([dividend, divisor])
     above, below = expand([dividend, divisor], names)
-    return from_flint(above / below, names) if below and not above % below else None
+    return to_expression(above / below, names) if below and not above % below else None
 
 
 def ratio(first: Expr, second: Expr) -> fmpq | None:

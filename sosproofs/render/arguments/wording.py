@@ -10,6 +10,7 @@ from itertools import count, islice
 
 from flint import fmpq
 
+from sosproofs.exact.polynomials import to_expression
 from sosproofs.kernel import sentence as logic
 from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.case_rules import is_contradiction
@@ -74,7 +75,6 @@ from sosproofs.results.certificate.tidying import (
     balanced,
     collected,
     failure,
-    from_flint,
     negative,
     shortened,
     spliced,
@@ -132,7 +132,7 @@ class ArgumentNarrator(Narrator):
         with suppress(TooLarge):
             left, right = expand([claim.left, claim.right], names)
             if left == right:
-                value = self.write.polynomial(from_flint(left, names))
+                value = self.write.polynomial(to_expression(left, names))
                 return [Sentence(["Both sides multiply out to ", value, "."])]
         return []
 
