@@ -9,29 +9,30 @@ from sosproofs.syntax.indexed.signs import FOR_ALL, LETTER, plain_header
 from sosproofs.syntax.notation import abridged
 
 _LETTERS = f"{LETTER}'*(?:,{LETTER}'*)*"
-_RANGE = re.compile(rf"({_LETTERS})(?:[∈=](?:(\w+)\.\.([^,]+)|\[(\w+)\]))?")
+_RANGE = re.compile(rf"({_LETTERS})[∈=](?:(\w+)\.\.([^,]+)|\[(\w+)\])")
+_RANGES = re.compile(rf"{_RANGE.pattern}(?:,{_RANGE.pattern})*|{_LETTERS}")
 _BETWEEN = re.compile(rf"\A(\w+)<=({_LETTERS})<=")
+_CLOSING = re.compile(r"\.?(?:\\[\])])?\.?\Z")
 _FIX = re.compile(r"\s*fix\s+")
 _QUANTIFIER = re.compile(FOR_ALL)
 _SHORT_QUANTIFIER = re.compile(
     rf"(?:\\text\s*\{{\s*for\s*\}}|\bfor\b)(?=\s*{LETTER}(?:\s*,\s*{LETTER})*\s*(?:=|∈|\\?in\b))"
 )
+_AND = re.compile(rf"({FOR_ALL}\s*{LETTER}(?:\s*,\s*{LETTER})*\s+)and\b")
 _SPACING = re.compile(r"(?:\s|\\q?quad|\\[,; ]){1,20}\Z")
-# A range has at most this many commas: those between 16 letters, and two round its dots.
-_MAX_COMMAS = 17
+# Ranges are looked for across this many commas, so that a long list takes linear time.
+_MAX_COMMAS = 20
 
-
-class Range(NamedTuple):
-    letters: Sequence[str] = ()
-    size: str | None = None
+# Index letters, each with the size that it is said to run to.
+Ranges = Sequence[tuple[str, str | None]]
 
 
 class Clause(NamedTuple):
-    """`kind` is "formula", "definition", "range" or "fix". A formula's `range` is what it quantifies."""
+    """`kind` is "formula", "definition", "range" or "fix". A formula quantifies its `ranges`."""
 
     kind: str
     text: str = ""
-    range: Range = Range()
+    ranges: Ranges = ()
 
 
 def _pieces(text: str) -> list[str]:
@@ -45,19 +46,24 @@ def _pieces(text: str) -> list[str]:
     return [*pieces, text[start:]]
 
 
+def _plain(text: str) -> str:
+    return _CLOSING.sub("", plain_header(re.sub(r"\band\b", ",", text)))
+
+
 def _matched(text: str) -> re.Match[str] | None:
-    return _RANGE.fullmatch(_BETWEEN.sub(r"\2∈\1..", plain_header(re.sub(r"\band\b", ",", text))))
+    return _RANGES.fullmatch(_BETWEEN.sub(r"\2∈\1..", _plain(text)))
 
 
-def _range(text: str) -> Range:
+def _range(text: str) -> Ranges:
     match = _matched(text)
-    size = match and (match[3] or match[4])
-    if not match or match[2] not in (None, "1") or (size and not SIZE.fullmatch(size)):
+    parts = _RANGE.findall(match[0]) if match else []
+    if not match or any(start not in ("", "1") or not SIZE.fullmatch(a + b) for _, start, a, b in parts):
         raise ValueError(
             f"{abridged(text.strip(), 60)!r} is not read: list indices as i, j or as k, l in 1..m. A range "
             "starts at 1 and ends at a size. Give n >= 2 as a hypothesis, and for i != j multiply by [i!=j]"
         )
-    return Range(match[1].split(","), size or None)
+    sized = [(letter, a + b) for letters, _, a, b in parts for letter in letters.split(",")]
+    return sized or [(letter, None) for letter in match[0].split(",")]
 
 
 def _longest_range(first: str, later: Sequence[str]) -> tuple[str, int]:
@@ -68,22 +74,23 @@ def _longest_range(first: str, later: Sequence[str]) -> tuple[str, int]:
 
 def _is_declaration(text: str) -> bool:
     """`1 <= c <= n` is none: it may bound a real number."""
-    match = _RANGE.fullmatch(plain_header(text))
-    return bool(match and (match[3] or (match[4] and "∈" in match[0])))
+    match = _RANGES.fullmatch(_plain(text))
+    return bool(match and (match[3] or "∈" in match[0]))
 
 
 def clauses(text: str) -> Iterator[Clause]:
     """Formulas in a row stay one text, as the parser judges their commas. A quantifier covers the row."""
-    pieces = _pieces(_SHORT_QUANTIFIER.sub("for all ", text))
-    row, opening, place = list[str](), Range(), 0
+    pieces = _pieces(_AND.sub(r"\1,", _SHORT_QUANTIFIER.sub("for all ", text)))
+    opening: Ranges = ()
+    row, place = list[str](), 0
 
-    def ended(closing: Range | None = None) -> Iterator[Clause]:
+    def ended(closing: Ranges = ()) -> Iterator[Clause]:
         nonlocal row, opening
-        if opening.letters and (closing or not row):
+        if opening and (closing or not row):
             raise ValueError(f"in {abridged(text.strip(), 60)!r}, each 'for all' needs a formula of its own")
         if row:
             yield Clause("formula", ",".join(row), closing or opening)
-        row, opening = [], Range()
+        row, opening = [], ()
 
     while place < len(pieces):
         piece, later = pieces[place], pieces[place + 1 : place + 1 + _MAX_COMMAS]
@@ -94,7 +101,7 @@ def clauses(text: str) -> Iterator[Clause]:
         elif fix := _FIX.match(piece):
             listed, taken = _longest_range(piece[fix.end() :], later)
             yield from ended()
-            yield Clause("fix", range=_range(listed))
+            yield Clause("fix", ranges=_range(listed))
         elif quantifier := _QUANTIFIER.search(piece):
             before, after = _SPACING.sub("", piece[: quantifier.start()]), piece[quantifier.end() :]
             head, colon, body = ",".join([after, *later]).partition(":")
@@ -114,7 +121,7 @@ def clauses(text: str) -> Iterator[Clause]:
             listed, taken = _longest_range(piece, later)
             if _is_declaration(listed):
                 yield from ended()
-                yield Clause("range", range=_range(listed))
+                yield Clause("range", ranges=_range(listed))
             else:
                 row, taken = [*row, piece], 0
         place += 1 + taken

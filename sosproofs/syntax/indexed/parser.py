@@ -1,5 +1,6 @@
 """The ordinary parser, with entries, sizes, brackets and sums over an index among its operands."""
 
+import re
 from collections.abc import Sequence
 from itertools import combinations, pairwise
 from math import factorial, prod
@@ -22,6 +23,8 @@ from sosproofs.syntax.indexed.signs import Sign, marked
 from sosproofs.syntax.parser import FormulaParser
 from sosproofs.syntax.tokens import CLOSERS, RELATIONS, fail_at, name_of
 
+# LaTeX sets x^2_i as it does x_i^2.
+_POWER_FIRST = re.compile(r"(?<=[A-Za-z])(\^(?:[0-9]|\{[0-9]+\}))(_(?:[A-Za-z]|\{[^{}]*\}))(?![A-Za-z0-9^])")
 ONE_OR_BOTH = (
     "a sum such as sum_{{i!=j}} or sum_{{i<j}} runs over both indices, but {0} may be meant as one value: "
     "for that, sum over the other index alone, with a factor such as [i!=j]; otherwise use another letter"
@@ -65,7 +68,7 @@ class IndexedParser(FormulaParser):
                 complaint = "a product over an index has no fixed degree, so it cannot be expressed"
                 fail_at(self.source, self.source.index(product), complaint)
         text, self.signs = marked(self.source)
-        return rewritten(self.source, *latex.translated(text), self.scope)
+        return rewritten(self.source, *latex.translated(_POWER_FIRST.sub(r"\2\1", text)), self.scope)
 
     def split_products(self) -> None:
         """Entries are parted where they are found, and other names that look like products are refused."""
@@ -150,7 +153,7 @@ class IndexedParser(FormulaParser):
 
     def summand(self, first: int, sign: Sign) -> Expr:
         """`sum(...)` ends with its bracket, like a call. Other signs cover the product after them."""
-        if sign.style == "word" and sign.is_attached:
+        if sign.is_call:
             (summand, *others) = self.arguments(self.sum)
             if others:
                 self.refuse_term(first, "is not read: write the range first, as in sum_{i=1}^n(x_i)")
@@ -173,21 +176,22 @@ class IndexedParser(FormulaParser):
 
     def refuse_overhang(self, first: int, sign: Sign, bound: Sequence[Index]) -> None:
         """What follows a sum must not look as if the sum covered it too."""
-        ends = (
-            *RELATIONS,
-            "and",
-            ",",
-            "end",
-            *(("+", "-") if sign.style == "word" and sign.is_attached else ()),
-        )
-        depth = 0
-        for word, kind in zip(self.words[self.index :], self.kinds[self.index :]):
+        ends = (*RELATIONS, "and", ",", "end", *(("+", "-") if sign.is_call else ()))
+        watched, depth, in_call = set(map(letter_of, bound)), 0, None
+        for place in range(self.index, len(self.words)):
+            word, kind = self.words[place], self.kinds[place]
             depth += (kind in CLOSERS) - (kind in CLOSERS.values())
-            if word == "∑" or depth < 0 or (kind in ends and not depth):
+            if depth < 0 or (kind in ends and not depth):
                 return
-            if (match := ENTRY.fullmatch(word)) and set(match["letters"].split(",")) & set(
-                map(letter_of, bound)
-            ):
+            if in_call is not None:
+                in_call = in_call if depth > in_call else None
+            elif word == "∑" and (later := self.signs.get(self.start(place))):
+                # A later sum may bind the same letter: a call within its bracket, and any other from here on.
+                if not later.letters or watched.intersection(later.letters):
+                    if not later.is_call:
+                        return
+                    in_call = depth
+            elif (match := ENTRY.fullmatch(word)) and watched.intersection(match["letters"].split(",")):
                 self.fail(
                     "it is not clear where this sum ends: put all that it covers in one bracket, as in "
                     "sum(a_i + b_i), or use another letter for the index outside it",

@@ -76,8 +76,9 @@ class Reading:
         self.formulas: list[tuple[str, Sequence[str]]] = []
         parted = [list(clauses(self.text(value))) for value in values]
         self.leading = [clause.kind for listed in parted[:1] for clause in listed]
-        for kind, text, (indices, size) in chain(*parted):
-            for letter in indices:
+        for kind, text, ranges in chain(*parted):
+            indices = [letter for letter, _ in ranges]
+            for letter, size in ranges:
                 self.scope.declare(letter, size)
             for sign in marked(text)[1].values():
                 for letter in sign.letters:

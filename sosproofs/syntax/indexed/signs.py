@@ -43,7 +43,7 @@ _ALIASES |= {
     r"\\in(?![A-Za-z])|\bin\b": "∈",
     r"\\[lc]?dots|\.\.\.|…": "..",
     r"\s|\\[,;! ]|\\q?quad|\\?[{}]|\$": "",
-    r",\.\.,": "..",
+    r"(?:(?<=1),2)?,\.\.,": "..",
 }
 _HEADER = re.compile(
     rf"(?P<one>1<=)?(?P<letters>{LETTER}(?:(?:,|<|!=){LETTER})*)"
@@ -60,6 +60,10 @@ class Sign(NamedTuple):
     joint: str
     size: str | None
     is_attached: bool
+
+    @property
+    def is_call(self) -> bool:
+        return self.style == "word" and self.is_attached
 
 
 def _matches(text: str) -> Iterator[re.Match[str]]:

@@ -44,6 +44,7 @@ def form(claim, *given):
         (r"\sum_t 2\alpha_t \ge c_0", "2sum(α_i) >= c_0"),
         (Sum(KroneckerDelta(i, j) * A[i, j], (i, 1, n), (j, 1, n)) >= 1, "sum(A[i,i]) >= 1"),
         (r"\sum_{ij} A_{ij} \ge 0", "sum_{i,j}(A[i,j]) >= 0"),
+        (r"\sum^n_{i=1} x^2_i - \sum_j y^{3}_{j} \sum_i x_i", "sum(x_i^2) >= sum(y_i^3)*sum(x_i)"),
         ("x_i - mean(x_i) >= t_max", "x_i >= mean(x_j) + t_max"),
     ],
 )
@@ -104,6 +105,8 @@ def test_an_assumption_covers_the_whole_array_whichever_entries_are_written():
     [
         "x_i >= 0, sum(x_i) == 1",
         "x_i >= 0 for all i, sum(x_i) == 1",
+        "x_i >= 0 for all i and sum(x_i) == 1",
+        r"\sum_i x_i = 1, x_i \ge 0, i = 1, 2, \dots, n.",
         "x_i >= 0 for i in 1..n, sum(x_i) == 1",
         "for all i: x_i >= 0, sum(x_i) == 1",
         "i in 1..n, x_i >= 0, sum(x_i) == 1",
@@ -115,7 +118,13 @@ def test_an_assumption_covers_the_whole_array_whichever_entries_are_written():
     ],
 )
 def test_commas_part_hypotheses(typed):
-    assert texts("sum(x_i^2) <= 1", typed) == texts("sum(x_i^2) <= 1", "x_i >= 0", "sum(x_i) == 1")
+    found = texts("sum(x_i^2) <= 1", typed)
+    assert sorted(found["given"]) == ["sum_{i}(x[i]) == 1", "x[i] >= 0 for all i"]
+
+
+def test_a_quantifier_may_have_several_ranges():
+    found = texts(r"\[ A_{ik} \ge 0 \quad \forall i \]", "A[i,k] >= 1 for all i in 1..n, k in 1..m")
+    assert found["given"] == ["A[i,k] >= 1 for all i, k"] and found["ranges"] == {"i": "n", "k": "m"}
 
 
 def test_commas_part_declarations_and_abbreviations():
@@ -198,7 +207,12 @@ REFUSED = {
         ["sum(A[i,i]) >= 0", "sum_{j!=i}(A[i,j]) <= 1 for all i"],
     ],
     "symmetric summand": [["sum_{i<j}(x_i - x_j) >= 0"]],
-    "where this sum ends": [[r"\sum_i a_i + b_i \ge 0"], ["sum_i(a_i - b_i)*(a_i + b_i) >= 0"]],
+    "where this sum ends": [
+        [r"\sum_i a_i^2 - mean(a_j) a_i \ge 0"],
+        [r"\sum_i a_i + \sum_j b_j a_i \ge 0"],
+        [r"\sum_i a_i + b_i \ge 0"],
+        ["sum_i(a_i - b_i)*(a_i + b_i) >= 0"],
+    ],
     "inside the sum or outside": [["Σ(x_i - 1)^2 >= 0"], ["sum_i (x_i - 1)^2 >= 0"]],
     "entry or a variable": [["mu_x <= sum(y_i)"]],
     "Kronecker": [[r"\sum_{i,j} \delta_{ij} \ge 0"]],
