@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from itertools import combinations
 
 from flint import fmpq
 
@@ -68,6 +69,30 @@ def _sizes_first(term: Expr) -> Expr:
     return power_product([*sizes, *others]) * scale
 
 
+def _excluded(factor: Expr) -> set[Index]:
+    """The indices a, b, ... if the factor is Σ_k [k≠a]·[k≠b]···, and otherwise none."""
+    brackets = [part for part, _ in factors_of(factor.children[0])] if factor.kind == "over" else []
+    is_count = all(
+        (part.kind, part.name) == ("bracket", "!=") and part.numbers.count(factor.name) == 1
+        for part in brackets
+    )
+    return terms.free(factor) if brackets and is_count else set()
+
+
+def _counted(term: Expr) -> Expr:
+    """The product with n − 2 for Σ_k [k≠i]·[k≠j] and the like, if the rest vanishes where i and j meet."""
+    factors = factors_of(term)
+    for place, (factor, exponent) in enumerate(factors):
+        if not (excluded := sorted(_excluded(factor))):
+            continue
+        rest = power_product(factors[:place] + factors[place + 1 :])
+        with suppress(TooLarge):
+            meetings = (terms.rename(rest, {b: a}) for a, b in combinations(excluded, 2))
+            if is_small(rest) and not any(map(normal, meetings)):
+                return (terms.size(range_of(factor.name)) - len(excluded)) ** exponent * _counted(rest)
+    return term
+
+
 def _summed(term: Expr, index: Index) -> Expr:
     """The sum over the index, with sizes outside it. One that only counts its terms is n or n − 1."""
     size, factors = terms.size(range_of(index)), factors_of(term)
@@ -80,10 +105,9 @@ def _summed(term: Expr, index: Index) -> Expr:
         and len(set(inside[0].numbers)) == 2
     ):
         return power_product([(size - 1, 1), *(pair for pair in factors if pair[0] is not inside[0])])
-    summand = power_product(pair for pair in factors if pair[0].kind not in _SIZES)
-    return power_product(
-        [*(pair for pair in factors if pair[0].kind in _SIZES), (terms.over([index], summand), 1)]
-    )
+    outside = [pair for pair in factors if not pair[0].degree and not terms.free(pair[0])]
+    summand = power_product(pair for pair in factors if pair not in outside)
+    return power_product([*outside, (terms.over([index], summand), 1)])
 
 
 class Expansion:
@@ -151,7 +175,7 @@ class Expansion:
             [(combination(p), 1) for p in side] for side in (parts[:longest], parts[longest + 1 :])
         )
         return [
-            (weight, _sizes_first(power_product([*before, (term, 1), *after])))
+            (weight, _sizes_first(_counted(power_product([*before, (term, 1), *after]))))
             for weight, term in parts[longest]
         ]
 

@@ -154,3 +154,10 @@ def test_documents_fragments_and_notebook_output_compile(tmp_path):
     cells = "\n\n".join(result._repr_latex_() for result in results)
     assert r"\input" not in body + cells
     compiled(documents[0][0] + BEGIN + cells + END, tmp_path)
+
+
+def test_the_other_indices_are_counted_only_where_those_left_out_differ():
+    S = sos.AllSizes()
+    others = S.evident("sum_k([k!=i]*[k!=j])")
+    assert "= (n - 2)*Σ_{i,j} (x_i - x_j)^2" in str((others * S.square("x_i - x_j")).sum_over("i", "j"))
+    assert "n - 2" not in str((others * S.square("x_i + x_j")).sum_over("i", "j"))
