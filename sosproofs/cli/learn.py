@@ -173,7 +173,7 @@ def run(arguments: argparse.Namespace) -> Report:
     if len(quality := getattr(model, "quality_", ())):
         data["quality"] = [float(score) for score in quality]
         data["errors"] = errors = [float(error) for error in model.errors_]
-        lines.append(f"Their estimated errors, in 1 − Cor: {min(errors):.3f} to {max(errors):.3f}.")
+        lines.append(f"Their estimated errors, in 1 − Cor: {min(errors):.2g} to {max(errors):.2g}.")
     if hasattr(model, "residual_"):
         data["artefacts"] = model.artefacts_.tolist()
         lines += [
