@@ -1,4 +1,14 @@
-"""The statement of a handwritten format 1 file, rewritten in the checker's strict grammar."""
+"""The statement of a handwritten format 1 file, rewritten in the checker's strict grammar.
+
+It is read as typed text is, with these rules, which are fixed for format 1:
+
+- A bare polynomial, in `claim` or `given`, stands for "polynomial >= 0".
+- A chain in `given` stands for its links.
+- A name needs no backticks merely because it could be a product or a constant.
+- `sin x`, `f(x)`, `1/2x`, `x >= 1 y >= 1`, and `3e2` beside a variable `e1`, are refused. Some other text
+  that `prove` refuses is read here: `Σ x` is `Σ*x`, and `a_-1` is `a_ - 1`.
+- The sign in a number's exponent is `+`, `-` or `−`. With any other dash, `2e–3` is `2*e - 3`.
+"""
 
 import re
 from typing import Any
