@@ -1,4 +1,15 @@
-"""Telling data from the numbers that only index it: clocks, ids, labels, and a header of wavelengths."""
+"""Telling data from the numbers that only index it: clocks, ids, labels, and a header of wavelengths.
+
+Left out are counters and clocks, a column whose values and name both suggest a label, and an ordered first
+row that is unlike the data. The user is asked about:
+
+- any other sorted column, or a clock that restarts;
+- a column with unusually few values, with distinct integers among fractions, or named like `id` or `time`;
+- any other first row that stands out.
+
+These patterns count only with ten rows or more, and when at most four columns share them. An unnamed label
+cannot be seen among features that have as few values.
+"""
 
 import re
 from collections.abc import Sequence
