@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sosproofs.learning.conventions import Learner, precision
 from sosproofs.learning.convolution import input as given
-from sosproofs.learning.convolution.diagnostics import doubts, isolated_events
+from sosproofs.learning.convolution.diagnostics import baseline_step, doubts, isolated_events
 from sosproofs.learning.options import (
     BOOLEAN,
     NONE,
@@ -22,7 +22,7 @@ from sosproofs.learning.options import (
 )
 from sosproofs.tensors.convolution import activations
 from sosproofs.tensors.convolution.als import alternate
-from sosproofs.tensors.convolution.artefacts import find_artefacts, without
+from sosproofs.tensors.convolution.artefacts import find_artefacts, find_step, without
 from sosproofs.tensors.convolution.least_squares import Fit, rescaled, search
 from sosproofs.tensors.convolution.noise import WHITE
 from sosproofs.tensors.convolution.orders import cumulant_fits
@@ -118,7 +118,7 @@ class ConvolutionalDictionaryLearning(Learner):
         signals = self._training_signals(X)
         given.require_learnable(signals, int(self.n_components), self.order)
         dtype = precision(signals.rows[0])
-        artefacts = find_artefacts(signals)
+        artefacts, step = find_artefacts(signals), find_step(signals)
         rest = without(signals, artefacts) if len(artefacts) else signals
         signals, rng = rest or signals, self._generator()
         fit, errors, polish = self._learned(signals, rng)
@@ -140,6 +140,8 @@ class ConvolutionalDictionaryLearning(Learner):
         self.transform_alpha_ = encoder.penalty * signals.scale
         self._circular, self._scale, self._whitening = signals.circular, signals.scale, encoder.whitening
         self.warnings_ = list(doubts(signals, fit, errors, polish, final.residual))
+        if step is not None:
+            self.warnings_.append(baseline_step(*step))
         if rest is None:
             self.warnings_.append(isolated_events(len(artefacts)))
         self._raise_warnings()

@@ -8,7 +8,7 @@ from sosproofs.tensors.convolution.cumulants import sampling_noise
 from sosproofs.tensors.convolution.least_squares import Fit
 from sosproofs.tensors.convolution.orders import MAX_FOURTH_PERIOD, is_crowded
 from sosproofs.tensors.convolution.refinement import Polish
-from sosproofs.tensors.convolution.shifts import Array, correlations, peak_on_tap
+from sosproofs.tensors.convolution.shifts import Array, correlations, pair_likeness, peak_on_tap
 from sosproofs.tensors.convolution.signals import Signals
 
 GOOD_RESIDUAL, POOR_RESIDUAL = 0.1, 0.3
@@ -46,8 +46,13 @@ def doubts(
             yield f"Symmetric activations need the fourth cumulant, which is too large for {taps} taps."
     elif _has_spare(signals, fit, polish):
         yield (
-            "At least one filter adds so little to the fit that it may be noise, or a copy of another. "
-            "Try a smaller n_components, or more data."
+            "At least one filter adds so little to the fit that it may be noise, a copy of another, or "
+            "two events that overlap. Try a smaller n_components, or more data."
+        )
+    elif polish is not None and any(not _has_copy(signals, more) for more in polish.cheaper_extensions()):
+        yield (
+            f"The signal holds more shapes than the {count} asked for, so a filter may blend two of them, or "
+            "have gone to a recurring artefact. Try a larger n_components."
         )
     elif polish is None and errors.max() > 1 - SAME_SHAPE:
         yield (
@@ -61,12 +66,31 @@ def doubts(
         )
 
 
+def _has_copy(signals: Signals, filters: Array) -> bool:
+    shapes = peak_on_tap(filters, signals.period)
+    likeness = (correlations(shapes, shapes, signals.period) ** 2).max(axis=2)
+    return bool(np.triu(likeness, 1).max() > SAME_SHAPE)
+
+
 def _has_spare(signals: Signals, fit: Fit, polish: Polish | None) -> bool:
     if polish is None or polish.worths is None:
         return bool(fit.clarity < 1 or fit.contributions.min() < FAINT_SHARE * fit.target.energy)
-    shapes = peak_on_tap(polish.filters, signals.period)
-    likeness = (correlations(shapes, shapes, signals.period) ** 2).max(axis=2)
-    return bool(polish.worths.min() < MIN_WORTH or np.triu(likeness, 1).max() > SAME_SHAPE)
+    if polish.worths.min() < MIN_WORTH or _has_copy(signals, polish.filters):
+        return True
+    # Two shifts of one smooth shape come close to most others, so a busy filter is not suspected.
+    filters = polish.filters
+    return any(
+        pair_likeness(filters[index], np.delete(filters, index, axis=0), signals.period) > SAME_SHAPE
+        for index in np.flatnonzero(polish.rare)
+    )
+
+
+def baseline_step(recording: int, sample: int) -> str:
+    return (
+        f"The baseline has a step near sample {sample:,} of recording {recording} (counting from 0), and "
+        "perhaps others. Steps can displace a filter, and spoil the activations. Split the recording at "
+        "each, and pass the parts as a list."
+    )
 
 
 def isolated_events(count: int) -> str:

@@ -27,6 +27,10 @@ MAX_ARTEFACTS = 16
 """What recurs more often is part of the signal."""
 GAUSSIAN_LEVEL = 1e-4
 """The significance at which a stretch is taken to hold events, and not noise alone."""
+LEVEL_LENGTH = 8
+"""In filter lengths: a level that lasts this long is no event."""
+STEP_SIZE = 10
+"""In median changes of level. Gaussian drift would have to move by nearly seven standard deviations."""
 
 
 def find_artefacts(signals: Signals) -> NDArray[np.intp]:
@@ -87,6 +91,27 @@ def _windows(signals: Signals) -> Iterator[tuple[Array, int]]:
             size = min(step, len(row) - start)
             places = np.arange(taps + 1)[:, None] + np.arange(0, size, taps)
             yield np.asarray(row[start : start + step + 1], float).take(places, mode="clip"), size
+
+
+def find_step(signals: Signals) -> tuple[int, int] | None:
+    """The recording, and roughly the sample, of the baseline's largest step, if it has any.
+
+    Across a step the level changes far more than elsewhere, and the two sides' middle halves do not meet.
+    """
+    if signals.circular:
+        return None
+    length = LEVEL_LENGTH * signals.taps
+    places, jumps, apart = [], [], []
+    for row, recording in enumerate(signals.rows):
+        if (count := len(recording) // length) > 2:
+            blocks = chunks(recording[: count * length].reshape(count, length))
+            low, level, high = np.hstack([np.quantile(part, [0.25, 0.5, 0.75], axis=1) for part in blocks])
+            # The block that holds a step has both levels, so its neighbours are compared.
+            places += [(row, length * block + length // 2) for block in range(1, count - 1)]
+            jumps += list(np.abs(level[2:] - level[:-2]))
+            apart += list((low[2:] > high[:-2]) | (high[2:] < low[:-2]))
+    steps = np.multiply(jumps, apart)
+    return places[steps.argmax()] if places and steps.max() > STEP_SIZE * np.median(jumps) else None
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,11 @@ A convex code may spread an event over several smooth filters, and then mixtures
 nearly as well as the shapes. Pursuit gives each event to one filter, and is cheap enough to restart often.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.fft import irfft, rfft
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
@@ -19,6 +21,8 @@ PASSES = 3
 ROUNDS = 8
 LOUDEST_SHARE = 0.05
 """Of the residual, from which a new filter is drawn."""
+DEPTHS = (0.3, 0.6, 0.8, 0.95)
+"""Where one more filter is sought in that share. The loudest places are often what large events leave."""
 SWEEPS = 2
 """How many times each filter is redrawn, and then all."""
 
@@ -55,28 +59,43 @@ def pursue(sample: Sample, filters: Array, threshold: float) -> Events:
     return Events(activations, residual, count, float(np.vdot(residual, residual)) + count * threshold**2)
 
 
-def _cluster(sample: Sample, filters: Array, threshold: float) -> tuple[float, Array]:
+def _cluster(sample: Sample, filters: Array, threshold: float, rounds: int = ROUNDS) -> tuple[float, Array]:
     filters = sample.with_room(filters)
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         events = pursue(sample, filters, threshold)
         filters = sample.corrected(filters, events.activations, events.residual)
     filters = sample.cropped(filters)
     return pursue(sample, filters, threshold).cost, filters
 
 
+def _window(sample: Sample, residual: Single, depth: float) -> Array:
+    """The signal where the residual is loud, as a unit filter. A `depth` of 0 is the loudest place."""
+    taps, width = sample.signals.taps, sample.samples.shape[1]
+    energy = uniform_filter1d(residual**2, (taps + 1) // 2, mode="wrap").ravel()
+    # Ranks spread evenly on a log scale reach rare shapes and common ones alike.
+    rank = int((1 + LOUDEST_SHARE * energy.size) ** depth)
+    row, peak = divmod(int(np.argpartition(energy, -rank)[-rank]), width)
+    return unit(sample.raw[row, (peak + np.arange(taps) - taps // 2) % width])
+
+
 def _completed(
     sample: Sample, filters: Array, count: int, threshold: float, rng: np.random.Generator
 ) -> Array:
     """`filters`, and windows of the signal around peaks that they fail to explain."""
-    taps, width = sample.signals.taps, sample.samples.shape[1]
     while len(filters) < count:
-        events = pursue(sample, filters, threshold)
-        energy = uniform_filter1d(events.residual**2, (taps + 1) // 2, mode="wrap").ravel()
-        # A rank drawn evenly on a log scale reaches rare shapes and common ones alike.
-        rank = int((1 + LOUDEST_SHARE * energy.size) ** rng.random())
-        row, peak = divmod(int(np.argpartition(energy, -rank)[-rank]), width)
-        filters = np.vstack([filters, unit(sample.raw[row, (peak + np.arange(taps) - taps // 2) % width])])
+        residual = pursue(sample, filters, threshold).residual
+        filters = np.vstack([filters, _window(sample, residual, rng.random())])
     return filters
+
+
+def extensions(sample: Sample, filters: Array, residual: Single, threshold: float) -> Iterator[Array]:
+    """Rough clusterings with one more filter, drawn from `residual`, that pays for its taps as events."""
+    limit = pursue(sample, filters, threshold).cost - filters.shape[1] * threshold**2
+    for depth in DEPTHS:
+        start = np.vstack([filters, _window(sample, residual, depth)])
+        cost, trial = _cluster(sample, start, threshold, ROUNDS // 2)
+        if cost < limit:
+            yield trial
 
 
 def clustered(sample: Sample, filters: Array, threshold: float, rng: np.random.Generator) -> Array:
@@ -102,3 +121,10 @@ def worths(sample: Sample, filters: Array, threshold: float) -> Array:
     ]
     uses = np.maximum(np.count_nonzero(events.activations, axis=(1, 2)), 1)
     return np.asarray(((np.array(costs) - events.cost) / threshold**2 - filters.shape[1]) / uses)
+
+
+def are_rare(sample: Sample, filters: Array, threshold: float) -> NDArray[np.bool_]:
+    """Which filters are used no more often than the others' events would overlap by chance."""
+    uses = np.count_nonzero(pursue(sample, filters, threshold).activations, axis=(1, 2))
+    overlapped = -np.expm1(-uses.sum() * (2 * filters.shape[1] - 1) / sample.observed.sum())
+    return np.asarray(uses <= (uses.sum() - uses) * overlapped / 2)

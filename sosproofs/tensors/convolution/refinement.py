@@ -1,13 +1,14 @@
 """Refining filters by sparse coding, and deciding whether that helped."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sosproofs.tensors.convolution.coding import SparseCoder
 from sosproofs.tensors.convolution.cumulants import polyspectrum
-from sosproofs.tensors.convolution.events import clustered, pursue, worths
+from sosproofs.tensors.convolution.events import are_rare, clustered, extensions, pursue, worths
 from sosproofs.tensors.convolution.least_squares import FINAL_TOLERANCE, Fit, descend, rescaled
 from sosproofs.tensors.convolution.orders import CLEAR
 from sosproofs.tensors.convolution.sample import Sample
@@ -45,11 +46,29 @@ TIE = 0.05
 
 @dataclass(frozen=True)
 class Polish:
-    """Unit filters that are better than the cumulant's."""
+    """Unit filters that are better than the cumulant's. They leave noise of spread `noise` in `sample`."""
 
     filters: Array
+    sample: Sample
+    noise: float
     worths: Array | None
     """If the filters rest on the code alone, what each saves in it, as `events.worths` measures."""
+
+    @property
+    def rare(self) -> NDArray[np.bool_]:
+        """Which filters have so few events that those could be overlaps of the others'."""
+        return are_rare(self.sample, self.filters, THRESHOLD_PER_SPREAD * self.noise)
+
+    def cheaper_extensions(self) -> Iterator[Array]:
+        """Sets of one more filter that make the convex code cheaper.
+
+        Pursuit proposes them but cannot judge them, since it gains from any filter that mends its overlaps.
+        """
+        sample, penalty = self.sample, PARSIMONY * self.noise
+        coder = _code(sample, self.filters, penalty)
+        limit = (1 - TIE) * sum(coder.costs(penalty))
+        trials = extensions(sample, self.filters, coder.residual, THRESHOLD_PER_SPREAD * self.noise)
+        return (trial for trial in trials if _cost(sample, trial, penalty) < limit)
 
 
 def _refined(
@@ -144,15 +163,14 @@ def polished(
     if not within_error and _cost(sample, fit.filters, penalty) < misfit + (1 + TIE) * sparsity:
         return None
     if not in_doubt:
-        return Polish(best, None)
+        return Polish(best, sample, noise, None)
     # Events in continuous time fall between samples, which leaves a filter's fractional shift open. If both
     # the code and the cumulant are indifferent, the peak goes on a tap, as in an average of aligned events.
     centred = peak_on_tap(best, signals.period)
     same_code = _cost(sample, centred, penalty) < misfit + (1 + TIE) * sparsity
     same_cumulant = rescaled(fit.target, centred).residual < (1 + TIE) * rescaled(fit.target, best).residual
-    return Polish(
-        centred if same_code and same_cumulant else best, worths(sample, best, THRESHOLD_PER_SPREAD * noise)
-    )
+    saved = worths(sample, best, THRESHOLD_PER_SPREAD * noise)
+    return Polish(centred if same_code and same_cumulant else best, sample, noise, saved)
 
 
 def sampling_errors(signals: Signals, fit: Fit) -> Array:

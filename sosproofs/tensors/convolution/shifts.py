@@ -49,6 +49,19 @@ def correlations(first: Array, second: Array, period: int) -> Array:
     return np.asarray(irfft(rfft(first, period).conj()[:, None] * rfft(second, period), period))
 
 
+def pair_likeness(shape: Array, others: Array, period: int) -> float:
+    """The greatest squared cosine of a unit filter with a sum of two shifted multiples of unit `others`."""
+    cosines, grams = correlations(others, shape[None], period)[:, 0], correlations(others, others, period)
+    best = 0.0
+    for shift in range(period):
+        # Indexed by the first term's filter, the second's, and the second's shift.
+        first, overlaps = cosines[:, shift, None, None], np.roll(grams.transpose(1, 0, 2), shift, axis=2)
+        best = max(
+            best, (first**2 + (cosines - first * overlaps) ** 2 / np.maximum(1 - overlaps**2, 1e-6)).max()
+        )
+    return float(best)
+
+
 def align(reference: ArrayLike, learned: ArrayLike, *, circular: bool = False) -> tuple[Array, Array]:
     """Match a different learned filter to each reference filter, over all shifts and both signs.
 

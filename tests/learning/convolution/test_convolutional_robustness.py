@@ -46,6 +46,38 @@ def test_a_spare_filter_among_spikes_is_reported():
         learn(spikes([1], 0.1), 2, 20)
 
 
+def test_a_filter_for_two_overlapping_spikes_is_reported():
+    recording = spikes([2, 1], 0.05)
+    for start in (1_000, 5_000, 9_000, 13_000):
+        recording[start : start + 20] += 2 * SPIKES[0] + np.roll(SPIKES[1], 2)
+    with pytest.warns(RecoveryWarning, match="two events that overlap"):
+        model = learn(recording, 3, 20)
+    assert filter_score(SPIKES, model.components_) > 0.98
+
+
+def test_a_rare_shape_of_its_own_is_no_overlap():
+    recording, ripple = spikes([2, 1], 0.05), np.sin(1.5 * TIME) * np.hanning(20)
+    for start in range(500, 16_000, 1_600):
+        recording[start : start + 20] += 1.5 * ripple
+    assert filter_score([*SPIKES, ripple], learn(recording, 3, 20).components_) > 0.98
+
+
+def test_artefacts_that_displace_a_filter_are_reported():
+    recording = spikes([1, 1], 0.1)
+    recording[300::600] += 8
+    with pytest.warns(RecoveryWarning, match="more shapes than the 2 asked for"):
+        learn(recording, 2, 20)
+
+
+def test_a_step_in_the_baseline_is_located_and_splitting_there_mends_it():
+    recording, filters = planted_recording(8_000, 12, 2, density=0.02, random_state=2)
+    recording[5_040:] += 3 * recording.std()
+    with pytest.warns(RecoveryWarning) as caught:
+        learn(recording, 2, 12)
+    assert "step near sample 5,040 of recording 0" in str(caught[-1].message)
+    assert filter_score(filters, learn(np.split(recording, [5_040]), 2, 12).components_) > 0.999
+
+
 @pytest.mark.parametrize("options", [{}, {"polish": False, "order": 3}, {"polish": False, "order": 4}])
 def test_red_noise_twice_as_loud_as_the_events(options):
     recording, filters = planted_recording(30_000, 12, 2, density=0.02, random_state=1)
