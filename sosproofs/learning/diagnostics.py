@@ -51,8 +51,9 @@ def diagnose(estimate: Estimate, n_samples: int, n_features: int, dimension: int
     if linked.any():
         return (
             f"The data do not follow a sparse model with independent codes: those of {_naming(linked)} are "
-            "large together. Either these atoms stand in for others, or their sources depend on each other, "
-            "as in photographs. They may still be useful for coding."
+            "large together. The fit cannot tell why. Possible causes are missing atoms, sources that depend "
+            "on each other as in photographs, noise that grows with the signal, and repeated rows. The atoms "
+            "may still be useful for coding."
         )
     if estimate.gaussian > 1:
         return (
@@ -62,9 +63,9 @@ def diagnose(estimate: Estimate, n_samples: int, n_features: int, dimension: int
         )
     if 2 * unreliable.sum() > count and not estimate.improvable:
         return (
-            "The data do not follow a sparse model closely enough: a second fit does not find "
-            f"{_naming(unreliable)} again. With no true dictionary, as in photographs, the atoms may still "
-            "be useful for coding. Otherwise, collect more samples."
+            f"Most atoms are unreliable: a second fit does not find {_naming(unreliable)} again. Possible "
+            "causes are too few samples, a feature of loud noise, codes that depend on each other, and no "
+            "true dictionary, as in photographs. The atoms may still be useful for coding."
         )
     if estimate.unexplained > MAX_UNEXPLAINED:
         return (
@@ -73,8 +74,9 @@ def diagnose(estimate: Estimate, n_samples: int, n_features: int, dimension: int
         )
     if shown is None:
         return (
-            f"The number of atoms is uncertain: the samples hint at more than the {count} found, but do "
-            "not show them. Give the number if you know it, or collect more samples."
+            f"The number of atoms is uncertain: the samples do not settle on the {count} found. Some may be "
+            "missing, or may only describe clipping or noise that is not Gaussian. Give the number if you "
+            "know it."
         )
     if shown < count:
         return miscounted
@@ -85,5 +87,6 @@ def diagnose(estimate: Estimate, n_samples: int, n_features: int, dimension: int
         )
     return (
         f"Some atoms are unreliable: refits move {_naming(unreliable)} by up to {worst:.2f} "
-        "in 1 − Cor; see errors_. The samples are too few for them, or change along the rows."
+        "in 1 − Cor; see errors_. Possible causes are too few samples, a change along the rows, and "
+        "codes or noise that the model does not describe."
     )

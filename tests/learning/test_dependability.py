@@ -116,6 +116,15 @@ def test_the_noise_that_hides_a_grid_does_not_hide_linked_codes():
         fit(np.rint(8 * samples), 4)
 
 
+def test_a_dense_source_nearly_in_the_span_of_the_others_is_not_lost_silently():
+    rng = np.random.default_rng(65)
+    codes = rng.laplace(size=(2000, 4))
+    left, lengths, right = np.linalg.svd(make_dictionary(4, 4, random_state=rng))
+    lengths[-1] = lengths[0] / 90
+    with pytest.warns(RecoveryWarning, match="number of atoms is uncertain"):
+        fit(codes @ (left * lengths @ right) + 0.1 * rng.standard_normal(codes.shape))
+
+
 def test_samples_in_columns_get_a_hint():
     with pytest.warns(RecoveryWarning, match="10 do not determine atoms of 300 features.*transpose"):
         fit(SOLVABLE["few sources"][1][:300].T)

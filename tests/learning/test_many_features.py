@@ -76,7 +76,7 @@ def test_patches_are_coded_better_than_by_cosines():
     picture = load_sample_image("flower.jpg").mean(axis=2)
     patches = extract_patches_2d(picture, (12, 12), max_patches=6000, random_state=0).reshape(-1, 144)
     patches -= patches.mean(axis=1, keepdims=True)
-    with pytest.warns(RecoveryWarning, match="do not follow a sparse model"):
+    with pytest.warns(RecoveryWarning, match="Most atoms are unreliable"):
         model = fit(patches[:5500], 160)
 
     def left(atoms):

@@ -139,7 +139,7 @@ class Selection:
         count = len(moments.atoms)
         # Unreliable peaks are taken only where the sparse model falls short of an overcomplete count.
         usable = count >= len(sparse) if moments.is_clean else self.overcomplete and count > len(sparse)
-        if not usable:
+        if not usable or (self.count is None and not self._separation.is_dependent):
             return self._without_moments(sparse, moments)
         if count == len(sparse):
             shown = count
@@ -151,9 +151,11 @@ class Selection:
     def _without_moments(self, sparse: Sparse, proposal: Proposal) -> Estimate:
         """Dense sources that depend on each other may stand in for more than the moments can identify."""
         estimate = self._likeliest(sparse, proposal)
-        dependent = self.count is None and not self._is_sharp(sparse) and estimate.links.max() > 0
         # A signal has too few independent rows for a slight dependence to count.
-        return replace(estimate, shown=None) if dependent and self._separation.steps is None else estimate
+        if self.count is not None or self._is_sharp(sparse) or self._separation.steps is not None:
+            return estimate
+        dependent = estimate.links.max() > 0 or self._separation.is_dependent_without_noise
+        return replace(estimate, shown=None) if dependent else estimate
 
     def decide(self, proposal: Proposal, second_opinion: SecondOpinion) -> Estimate:
         """The best dictionary. The second opinion is asked for only where neither model is plainly right."""

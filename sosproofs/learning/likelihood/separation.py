@@ -183,9 +183,20 @@ class Separation:
         return of_steps.on(self._samples.pilot[frame.tame], of_rows.offset, of_rows.unexplained)
 
     @cached_property
+    def is_dependent(self) -> bool:
+        """Whether the sources depend on each other, as they must if there are more atoms than dimensions."""
+        return _are_dependent(self._square.codes)
+
+    @cached_property
+    def is_dependent_without_noise(self) -> bool:
+        """The same of the sources that are not Gaussian, since noise of a changing level links the rest."""
+        sources = Sources(self._square, self._frame)
+        return sources.paying > 1 and _are_dependent(self._square.codes[:, sources.order[: sources.paying]])
+
+    @cached_property
     def may_stand_in(self) -> bool:
         """Whether these sources may stand in for more atoms than dimensions, being dependent or unsteady."""
         if self.estimate is not self._of_rows:
             return False
         unsteady = self.estimate.errors.max() > MAX_ERROR and self.estimate.gaussian <= 1
-        return bool(unsteady) or _are_dependent(self._square.codes)
+        return bool(unsteady) or self.is_dependent
