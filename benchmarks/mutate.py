@@ -1,12 +1,14 @@
 """Mutation testing: change the trusted code in one place at a time, and see that its tests notice.
 
 The mutants live in a temporary copy. The exit code is 1 if one survives that mutation_survivors.txt
-does not explain. Code that only prices work, refuses it as too large, or words a message is left alone.
+does not explain, or if that file lists a mutant that no longer exists. Code that only prices work,
+refuses it as too large, or words a message is left alone.
 """
 
 import harness  # isort: skip
 
 import ast
+import compileall
 import copy
 import os
 import random
@@ -221,16 +223,21 @@ def main():
     parser = harness.command_line(__doc__)
     parser.add_argument("modules", nargs="*", help=f"some of {', '.join(MODULES)}; by default all")
     parser.add_argument("--sample", type=int, help="try only this many mutants")
-    parser.add_argument("--matching", default="", help="try only mutants whose description holds this text")
+    parser.add_argument(
+        "--matching", nargs="+", default=[""], help="try only mutants described with one of these"
+    )
     arguments = parser.parse_args()
-    chosen = [
-        m for module in arguments.modules or MODULES for m in mutants(module) if arguments.matching in m[1]
-    ]
+    modules = arguments.modules or MODULES
+    every = [mutant for module in modules for mutant in mutants(module)]
+    chosen = [mutant for mutant in every if any(text in mutant[1] for text in arguments.matching)]
     if not chosen:
         sys.exit("no mutant matches")
     if arguments.sample:
         chosen = random.Random(arguments.seed).sample(chosen, arguments.sample)
     explained = set(Path(__file__).with_name("mutation_survivors.txt").read_text("utf-8").splitlines())
+    listed = {line for line in explained if line.partition(".")[0] in modules}
+    if stale := listed - {description for _, description, _ in every}:
+        sys.exit("\n".join(["these are listed as survivors, but are not mutants:", *sorted(stale)]))
     # Two mutants of one length, written within a second, would otherwise share their cached bytecode.
     sys.dont_write_bytecode = True
     import sympy  # noqa: F401
@@ -240,6 +247,7 @@ def main():
         folder = Path(name)
         for part in ("sosproofs", "tests"):
             shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
+        compileall.compile_dir(folder, quiet=1)
         if not passes(folder, sorted({MODULES[module] for module, _, _ in chosen})):
             sys.exit("the tests fail before any change")
         for module, description, tree in chosen:

@@ -145,9 +145,9 @@ def _sentence(document: Document) -> "Contradiction | Model":
 
 def _all_sizes(document: Document) -> "IndexedProof | IndexedCounterexample":
     # No other kind of file rests on this package.
-    from sosproofs.checker.indexed.files import PROOF, read_counterexample, read_proof
+    from sosproofs.checker.indexed.files import read_evidence
 
-    return read_proof(document) if document["kind"] == PROOF else read_counterexample(document)
+    return read_evidence(document)
 
 
 # For each format, the reader of each kind of file.

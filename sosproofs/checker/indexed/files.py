@@ -74,13 +74,8 @@ class _Table(derivations.ExpressionTable):
         return value if isinstance(value, str) else self.place(value)
 
 
-def _require_readable(statement: IndexedStatement) -> None:
-    labels = (term.name for term in statement.abbreviations)
-    require_distinguishable([*statement.shapes, *statement.sizes, *statement.ranges, *labels])
-
-
 def _document(kind: str, statement: IndexedStatement, **evidence: Any) -> Document:
-    _require_readable(statement)
+    require_distinguishable(statement.names)
     return {"format": FORMAT, "kind": kind, **statement_texts(statement), **evidence}
 
 
@@ -130,7 +125,7 @@ def _statement(document: Document, *evidence: str) -> IndexedStatement:
     sizes, where, given = (_texts(document, name) for name in ("sizes", "where", "given"))
     ranges, claim = decode(document["ranges"], "name{}", {}), typed(document["claim"], str, '"claim"')
     statement = read_statement(sizes, ranges, where, claim, given)
-    _require_readable(statement)
+    require_distinguishable(statement.names)
     return statement
 
 
@@ -143,7 +138,7 @@ def _expression(entry: Any, earlier: dict[str, list[Any]]) -> Expr:
     return node
 
 
-def read_proof(document: Document) -> IndexedProof:
+def _proof(document: Document) -> IndexedProof:
     lists = ["steps", "converse"] if "converse" in document else ["steps"]
     statement = _statement(document, "expressions", *lists)
     expressions: list[Expr] = []
@@ -156,7 +151,15 @@ def read_proof(document: Document) -> IndexedProof:
     return IndexedProof(statement, tuple(facts))
 
 
-def read_counterexample(document: Document) -> IndexedCounterexample:
+def _counterexample(document: Document) -> IndexedCounterexample:
     statement = _statement(document, "at", "indices", "point")
     sizes, values = (decode(document[name], "integer{}", {}) for name in ("at", "indices"))
     return IndexedCounterexample(statement, sizes, values, decode(document["point"], "rational{}", {}))
+
+
+def read_evidence(document: Document) -> IndexedProof | IndexedCounterexample:
+    try:
+        return _proof(document) if document["kind"] == PROOF else _counterexample(document)
+    except RecursionError:
+        # Reading, substituting and writing out each take several calls for one level of a term.
+        raise TooLarge("a term is nested too deeply") from None

@@ -188,4 +188,6 @@ def read_statement(
         raise InvalidProof(f"in the statement, {error}") from None
     statement = IndexedStatement(relation, hypotheses, tuple(abbreviations.values()))
     require(statement.sizes == sorted(sizes), '"sizes" must list each size of the statement once')
+    if misused := (ranges.keys() - statement.ranges.keys()).intersection(statement.names):
+        raise InvalidProof(f'{min(misused)} is an index in "ranges", and something else in the statement')
     return statement

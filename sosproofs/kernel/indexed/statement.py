@@ -5,8 +5,8 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from sosproofs.kernel.errors import InvalidProof, require
-from sosproofs.kernel.expression import Expr, nodes
+from sosproofs.kernel.errors import InvalidProof, TooLarge, require
+from sosproofs.kernel.expression import MAX_DEGREE, Expr, nodes
 from sosproofs.kernel.indexed import rules
 from sosproofs.kernel.indexed.normal import normal, renamed, require_identity
 from sosproofs.kernel.indexed.rules import Universal
@@ -41,6 +41,9 @@ class IndexedStatement:
 
     def __post_init__(self) -> None:
         require(not self.claim.is_strict, "a claim for all sizes must use >=, <= or ==")
+        # Sizes and brackets have degree 0, so the limit on degree does not bound their exponents.
+        if any(k > MAX_DEGREE for node in self._nodes if node.kind == "product" for k in node.numbers):
+            raise TooLarge(f"an exponent passes the limit of {MAX_DEGREE:,}")
         for index in self.indices:
             letter, own = letter_of(index), range_of(index)
             require(
@@ -49,14 +52,13 @@ class IndexedStatement:
         for name, shape in (array_of(node) for node in self._nodes if node.kind == "variable"):
             shapes = " and ".join(f"({', '.join(each)})" for each in (shape, self.shapes[name]))
             require(self.shapes[name] == shape, f"{name[:40]} has two shapes, {shapes}")
+        seen: set[str] = set()
+        for name in self.names:
+            require(name not in seen, f"{name[:40]} names two of: a variable, size, index and abbreviation")
+            seen.add(name)
             # A counterexample calls the entries of x by the names x_1, x_2 and so on.
             for ending in re.finditer("_[0-9]+(?![^_])", name):
                 require(not self.shapes.get(name[: ending.start()]), f"{name[:40]} looks like an entry")
-        names = [*self.shapes, *self.sizes, *self.ranges, *(term.name for term in self.abbreviations)]
-        seen: set[str] = set()
-        for name in names:
-            require(name not in seen, f"{name[:40]} names two of: a variable, size, index and abbreviation")
-            seen.add(name)
         for term in self.abbreviations:
             is_closed = term.kind == "named" and sorted(free(term)) == sorted(term.numbers)
             require(is_closed, "an abbreviation needs one parameter for each of its free indices")
@@ -87,6 +89,11 @@ class IndexedStatement:
     def shapes(self) -> dict[str, tuple[str, ...]]:
         """The sizes of each array. A plain variable has none."""
         return dict(array_of(node) for node in self._nodes if node.kind == "variable")
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Of the variables, arrays, sizes, indices and abbreviations."""
+        return [*self.shapes, *self.sizes, *self.ranges, *(term.name for term in self.abbreviations)]
 
     @cached_property
     def fixed(self) -> set[Index]:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 from sosproofs.kernel.budget import TURN, spend
-from sosproofs.kernel.errors import require
+from sosproofs.kernel.errors import TooLarge, require
 from sosproofs.kernel.expression import Expr, _node, combination, nodes, power_product, variable
 
 LETTER = re.compile("[A-Za-zα-ωℓ][0-9]{0,3}'{0,99}")
@@ -17,6 +17,7 @@ LETTER = re.compile("[A-Za-zα-ωℓ][0-9]{0,3}'{0,99}")
 SIZE = re.compile("[A-Za-z][A-Za-z0-9_]{0,19}(?<!_[A-Za-z])")
 BINDERS = ("over", "mean")
 MAX_INDICES = 16
+MAX_NAME_LENGTH = 100
 
 Index = str
 Array = tuple[str, tuple[str, ...]]
@@ -39,9 +40,16 @@ def checked(indices: Iterable[Index]) -> tuple[Index, ...]:
     return listed
 
 
+def _name(name: str) -> str:
+    # Each entry that is written out repeats the name.
+    if len(name) > MAX_NAME_LENGTH:
+        raise TooLarge(f"a name passes the limit of {MAX_NAME_LENGTH} characters")
+    return variable(name).name
+
+
 def entry(name: str, indices: Sequence[Index]) -> Expr:
     """With no index, this is the ordinary variable."""
-    return _node("variable", variable(name).name, (), checked(indices))
+    return _node("variable", _name(name), (), checked(indices))
 
 
 def array_of(node: Expr) -> Array:
@@ -79,7 +87,7 @@ def over(indices: Sequence[Index], summand: Expr, kind: str = "over") -> Expr:
 
 def named(name: str, indices: Sequence[Index], body: Expr) -> Expr:
     """The body, with a label for display that has no part in its value."""
-    return _node("named", variable(name).name, (body,), checked(indices))
+    return _node("named", _name(name), (body,), checked(indices))
 
 
 def own_indices(node: Expr) -> tuple[Index, ...]:

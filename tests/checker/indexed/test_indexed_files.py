@@ -10,7 +10,8 @@ import pytest
 from sosproofs.checker.files import verify
 from sosproofs.checker.indexed.files import RULES
 from sosproofs.checker.indexed.grammar import Printer, read_statement, statement_texts
-from sosproofs.kernel.errors import InvalidProof
+from sosproofs.kernel import budget
+from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.expression import ONE
 from sosproofs.kernel.indexed.rules import NAMES
 from sosproofs.kernel.indexed.terms import entry, named
@@ -75,6 +76,8 @@ def test_the_fixtures_use_every_rule():
         ("largest_entry", {"steps": [{"rule": "hypothesis", "polynomial": 0}]}, "no such rule"),
         ("equality", {"converse": [{"rule": "sum", "premises": []}]}, "not the claim"),
         ("dictionary", {"where": ["v[k] := sum_{i}(A[i,k]*u[i])", "U := 1"]}, "not the claim"),
+        ("counterexample", {"where": ["x_1 := 7"]}, "looks like an entry"),
+        ("counterexample", {"ranges": {"i": "n", "k": "n", "x": "n"}}, "x is an index in"),
         ("counterexample", {"at": {"n": 3}}, "every entry"),
         ("counterexample", {"at": {"n": True}}, "type int"),
         ("counterexample", {"claim": "x[k]^2 >= 0"}, "claim holds"),
@@ -103,7 +106,8 @@ def test_a_label_is_printed_only_if_it_is_the_abbreviation():
     assert list(map(printer.term, labels)) == ["v[i]", "(y[i])", "(1)", "(x[i])"]
 
 
-def test_a_short_file_cannot_ask_for_much_work():
+def test_a_short_file_cannot_ask_for_much_work(monkeypatch):
+    monkeypatch.setattr(budget, "BASE_OPERATIONS", 0)
     document = load("cauchy_schwarz") | {"claim": "(sum_{i}(a[i]) + b[i] + a[i] + n + t)^5000 >= 0"}
     with pytest.raises(InvalidProof, match="passes the limit"):
         evidence_of(document, length=500)
@@ -117,3 +121,22 @@ def test_the_command_needs_flint_alone_and_loads_this_code_for_these_files_alone
     code, *modules = last.split()
     assert code == "0" and not {"sympy", "numpy"} & set(modules)
     assert ("sosproofs.kernel.indexed" in modules) == (folder == "all-sizes") == (" in 1..n" in verdicts[0])
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"claim": "(" * 199 + "n" + ")" * 199 + " >= 3"}, "nested too deeply"),
+        ({"claim": "sum_{i}(" * 190 + "x[k]" + ")" * 190 + " >= 3"}, "nested too deeply"),
+        ({"given": ["n^10001 >= 0"]}, "an exponent"),
+        ({"given": ["y" * 101 + "[i] >= 0"]}, "100 characters"),
+        ({"where": ["F" * 101 + " := 1"]}, "100 characters"),
+    ],
+)
+def test_a_file_past_a_limit_is_refused(change, cause):
+    with pytest.raises(TooLarge, match=cause):
+        verify(load("counterexample") | change)
+
+
+def test_an_index_may_be_listed_and_not_used():
+    assert verify(load("counterexample") | {"ranges": {"i": "n", "j": "n", "k": "n"}}).status == "refuted"

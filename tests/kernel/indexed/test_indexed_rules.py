@@ -234,11 +234,13 @@ def test_the_two_kernels_do_not_accept_each_others_steps():
         (x(i) + x("k:m"), (), "two shapes"),
         (x(i) + variable("x"), (), "two shapes"),
         (x(i) + variable("x_1"), (), "looks like an entry"),
+        (x(i) + size("x_1"), (), "looks like an entry"),
         (x(i) + variable("n"), (), "names two"),
         (x(i) + variable("i"), (), "names two"),
         (t, (named("t", [], ONE),), "names two"),
         (t, (named("F", [], x(i)),), "one parameter"),
         (t, (named("F", [i, i], x(i)),), "one parameter"),
+        (t, (ONE,), "one parameter"),
     ],
 )
 def test_a_statement_that_could_be_misread_is_refused(term, abbreviations, cause):
@@ -262,9 +264,11 @@ def test_a_counterexample_is_explicit_arrays():
         (({"n": fmpq(3, 2)}, values, point), "at least 1"),
         (({"n": 2, "m": 1}, values, point), "sizes must be exactly"),
         (({}, values, point), "sizes must be exactly"),
+        (({"n": 2, "r": 1}, values, point), "sizes must be exactly"),
         ((sizes, {j: 1}, point), "free indices"),
         ((sizes, {j: 1, k: 2, "z:n": 1}, point), "free indices"),
         ((sizes, {j: 0, k: 2}, point), "outside its range"),
+        ((sizes, {j: fmpq(3, 2), k: 2}, point), "outside its range"),
         ((sizes, {j: 1, k: 3}, point), "outside its range"),
         ((sizes, {j: 1, k: 1}, point), "breaks a hypothesis"),
         ((sizes, {j: 2, k: 2}, point), "claim holds"),
@@ -276,6 +280,11 @@ def test_a_counterexample_is_explicit_arrays():
             require_counterexample(statement, *wrong)
     with pytest.raises(TooLarge):
         require_counterexample(statement, {"n": 10**30}, values, point)
+
+
+def test_every_size_of_a_counterexample_is_at_least_one():
+    with refused("at least 1"):
+        require_counterexample(IndexedStatement(Relation(n * size("m"), ">=", ONE)), {"n": 1, "m": 0}, {}, {})
 
 
 def test_every_assumption_must_be_given():
@@ -314,6 +323,12 @@ def test_a_lemma_brings_all_its_assumptions_and_their_uses():
         Universal(y(k), ">="): (1, 4),
         Universal(x(k), ">="): (1, 1),
     }
+
+
+def test_a_hypothesis_on_sizes_is_used_in_degree_zero():
+    fact = hypothesis(n - 2)
+    for same in rules.substitute(fact), rules.discharge(fact, fact):
+        assert assumed(same) == {Universal(n - 2, ">="): (1, 0)}
 
 
 def test_degrees_after_substituting_splitting_and_dividing():

@@ -118,6 +118,14 @@ def test_putting_j_for_i_does_not_capture_it():
     assert normal(rename(over([j], x(i) * x(j)), {i: j})) == normal(x(j) * over([h], x(h)))
 
 
+def test_one_index_is_renamed_while_another_stays():
+    assert rename(a(i, j), {i: i, j: h}) is a(i, h)
+
+
+def test_entries_that_come_to_coincide_inside_a_sum_are_both_kept():
+    assert normal(over([j], bracket(i, "==", j) * over([k], a(i, k) * a(j, k)))) == normal(over([k], a(i, k) ** 2))
+
+
 def test_each_copy_of_an_inner_sum_has_its_own_index():
     squared = normal(over([i], over([k], a(i, k)) ** 2))
     assert squared == normal(over([i, k, p], a(i, k) * a(i, p))) != normal(over([i, k], a(i, k) ** 2))
@@ -126,6 +134,12 @@ def test_each_copy_of_an_inner_sum_has_its_own_index():
 def test_free_indices_may_coincide():
     others = over([h], bracket(h, "!=", i) * bracket(h, "!=", j))
     assert normal(others) == normal(size("n") - 2 + bracket(i, "==", j))
+
+
+def test_a_chain_of_brackets_has_one_form_in_any_order():
+    chain = [bracket(h, "==", i), bracket(i, "==", j), x(j)]
+    for order in permutations(chain):
+        assert normal(prod(order)) == normal(bracket(h, "==", i) * bracket(h, "==", j) * x(h))
 
 
 def test_brackets_identify_their_indices():
@@ -173,7 +187,7 @@ def test_a_failed_identity_names_a_monomial():
 
 def test_free_indices():
     assert free(over([i], a(i, k)) * bracket(j, "==", h)) == {k, j, h}
-    assert free(entry(i, [i])) == {i}
+    assert free(entry(i, [i])) == free(a(*[i] * 16)) == {i}
 
 
 @pytest.mark.parametrize(
@@ -185,6 +199,7 @@ def test_free_indices():
         (lambda: rename(x(i), {i: k}), "another range"),
         (lambda: rename(x(k), {k: i}), "another range"),
         (lambda: x("#0:n"), "a letter and a range"),
+        (lambda: a(i, "#0:n"), "a letter and a range"),
         (lambda: x("i"), "a letter and a range"),
         (lambda: a(*[i] * 17), "limit of 16"),
         (lambda: size("`x`[]"), "short word"),
