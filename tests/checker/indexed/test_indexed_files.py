@@ -7,13 +7,14 @@ from pathlib import Path
 
 import pytest
 
+from sosproofs.checker import grammar
 from sosproofs.checker.files import verify
-from sosproofs.checker.indexed.files import RULES
-from sosproofs.checker.indexed.grammar import Printer, read_statement, statement_texts
+from sosproofs.checker.indexed.files import RULES, IndexedCounterexample, IndexedProof
+from sosproofs.checker.indexed.grammar import IndexedReader, Printer, read_statement, statement_texts
 from sosproofs.kernel import budget
 from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.expression import ONE
-from sosproofs.kernel.indexed.rules import NAMES
+from sosproofs.kernel.indexed.rules import NAMES, square
 from sosproofs.kernel.indexed.terms import entry, named
 from sosproofs.results.files import evidence_of
 
@@ -66,6 +67,11 @@ def test_the_fixtures_use_every_rule():
         ("largest_entry", {"where": ["F = 1"]}, "expected ':'"),
         ("largest_entry", {"where": ["F := 1 1"]}, "expected the end"),
         ("largest_entry", {"where": ["x := 1"]}, "two shapes"),
+        ("largest_entry", {"where": ["v[i] := x[i]"], "claim": "v >= 0"}, "v has two shapes"),
+        ("largest_entry", {"claim": "x{i} >= 0"}, "expected a relation"),
+        ("largest_entry", {"sizes": ["n", "r"]}, "each size"),
+        ("largest_entry", {"sizes": [""], "claim": "(1/"}, "expected a size"),
+        ("largest_entry", {"sizes": [""], "claim": "0 >="}, "expected a variable"),
         ("largest_entry", {"note": ""}, "not part of the format"),
         ("largest_entry", {"format": 1}, "must be one of"),
         ("largest_entry", {"expressions": [["size"]]}, "expression 0: .* 1 arguments"),
@@ -99,11 +105,43 @@ def test_the_grammar_reads_what_it_prints():
     assert statement_texts(read_statement(**texts)) == texts
 
 
+def test_a_word_is_a_sum_only_before_a_brace_and_the_end_is_no_index():
+    assert read_statement([], {}, [], "sum_ >= 0", []).names == ["sum_"]
+    with pytest.raises(InvalidProof, match="expected an index"):
+        read_statement([], {"": "n"}, [], "x[", [])
+
+
+def test_a_sum_counts_as_one_level_of_nesting(monkeypatch):
+    monkeypatch.setattr(IndexedReader, "deepest", 2)
+    read_statement(["n"], {"i": "n"}, ["F := sum_{i}(sum_{i}(1))"], "F >= 0", [])
+    with pytest.raises(TooLarge, match="nested deeper"):
+        read_statement(["n"], {"i": "n"}, ["F := sum_{i}(sum_{i}(sum_{i}(1)))"], "F >= 0", [])
+
+
+def test_a_step_with_an_abbreviation_is_written_and_read():
+    statement = read_statement(["n"], {"i": "n"}, ["v[i] := x[i] - 1"], "v[i]^2 >= 0", [])
+    proof = IndexedProof(statement, (square(statement.abbreviations[0]),))
+    assert verify(proof.document()).facts[0].polynomial is statement.claim.left
+
+
+def test_names_that_look_alike_are_not_written():
+    statement = read_statement([], {}, [], "x >= \u0445", [])
+    with pytest.raises(InvalidProof, match="look alike"):
+        IndexedCounterexample(statement, {}, {}, {"x": 0, "\u0445": 1}).document()
+
+
 def test_a_label_is_printed_only_if_it_is_the_abbreviation():
     x, y = entry("x", ["i:n"]), entry("y", ["i:n"])
     printer = Printer([named("v", ["i:n"], x)])
     labels = [named("v", ["i:n"], x), named("v", ["i:n"], y), named("v", [], ONE), named("w", ["i:n"], x)]
     assert list(map(printer.term, labels)) == ["v[i]", "(y[i])", "(1)", "(x[i])"]
+    assert printer.term(named("v", ["j:r"], ONE)) == "(1)"
+
+
+def test_a_text_too_long_to_read_is_not_printed(monkeypatch):
+    monkeypatch.setattr(grammar, "MAX_CHARACTERS", 3)
+    with pytest.raises(TooLarge):
+        Printer().term(entry("x", ["i:n"]))
 
 
 def test_a_short_file_cannot_ask_for_much_work(monkeypatch):

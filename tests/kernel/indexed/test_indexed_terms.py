@@ -1,18 +1,20 @@
 """Terms, substitution and the normal form, against sums that are written out by a separate evaluator."""
 
 import random
-from itertools import permutations, product
+from itertools import pairwise, permutations, product
 from math import prod
 from zlib import crc32
 
 import pytest
 from flint import fmpq
 
+from sosproofs.kernel import budget
 from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.expression import ONE, constant, evaluate, variable
 from sosproofs.kernel.indexed import normal as forms
 from sosproofs.kernel.indexed.instances import Instance
 from sosproofs.kernel.indexed.normal import normal, require_identity
+from sosproofs.kernel.indexed.numbering import ordered
 from sosproofs.kernel.indexed.terms import (
     bracket,
     entry,
@@ -123,7 +125,9 @@ def test_one_index_is_renamed_while_another_stays():
 
 
 def test_entries_that_come_to_coincide_inside_a_sum_are_both_kept():
-    assert normal(over([j], bracket(i, "==", j) * over([k], a(i, k) * a(j, k)))) == normal(over([k], a(i, k) ** 2))
+    assert normal(over([j], bracket(i, "==", j) * over([k], a(i, k) * a(j, k)))) == normal(
+        over([k], a(i, k) ** 2)
+    )
 
 
 def test_each_copy_of_an_inner_sum_has_its_own_index():
@@ -148,18 +152,27 @@ def test_brackets_identify_their_indices():
     assert (
         normal(bracket(i, "==", i) * size("n") * reciprocal("n"))
         == normal(ONE)
-        == forms.raised(normal(x(i)), 0)
+        == forms.raised(normal(x(i) + 2), 0)
     )
 
 
 @pytest.mark.parametrize(
     "edges",
-    [[(0, 1), (1, 2), (2, 3), (3, 0)], [(0, 1), (1, 0), (1, 2), (2, 3)], [(0, 1), (0, 2), (0, 3), (3, 3)]],
+    [
+        [(0, 1), (1, 2), (2, 3), (3, 0)],
+        [(0, 1), (1, 0), (1, 2), (2, 3)],
+        [(0, 1), (0, 2), (0, 3), (3, 3)],
+        [(0, 1), (1, 0), (0, 2), (1, 3)],
+    ],
 )
 def test_the_order_of_summation_does_not_matter(edges):
     names = [i, j, h, "g:n"]
     body = prod(a(names[u], names[v]) for u, v in edges)
     assert len({frozenset(normal(over(order, body)).items()) for order in permutations(names)}) == 1
+
+
+def test_two_sums_are_exchanged():
+    assert normal(over([i, j], a(i, j))) == normal(over([j, i], a(i, j)))
 
 
 def test_indices_that_look_alike_but_are_not_symmetric_are_still_numbered_in_one_way():
@@ -168,6 +181,14 @@ def test_indices_that_look_alike_but_are_not_symmetric_are_still_numbered_in_one
     edges = [(0, 1), (1, 0), (2, 3), (3, 4), (4, 2)]
     body = prod(a(names[u], names[v]) * entry("B", [h, names[u]]) for u, v in edges)
     assert len({frozenset(normal(over(rng.sample([h, *names], 6), body)).items()) for _ in range(12)}) == 1
+
+
+def test_a_long_path_is_numbered_without_trying_orders(monkeypatch):
+    monkeypatch.setattr(budget, "BASE_OPERATIONS", 2_000_000)
+    names = [f"i{place}:n" for place in range(20)]
+    factors = [("A", edge, 1) for edge in pairwise(names)]
+    with budget.metered(0):
+        assert ordered(names, factors) == ordered(names[::-1], factors)
 
 
 def test_a_high_power_of_an_inner_sum_is_within_reach_up_to_a_limit():
@@ -183,6 +204,10 @@ def test_a_high_power_of_an_inner_sum_is_within_reach_up_to_a_limit():
 def test_a_failed_identity_names_a_monomial():
     with pytest.raises(InvalidProof, match=r"coefficient of x\[i:n\]\^2 is 2 where 3 is needed"):
         require_identity(2 * x(i) ** 2 + 1, 3 * x(i) ** 2 + 1)
+    with pytest.raises(InvalidProof, match="coefficient of 1 is 0 where 1 is needed"):
+        require_identity(x(i), ONE)
+    with pytest.raises(InvalidProof, match=r"coefficient of \[i:n==j:n\] is 1 where 0 is needed"):
+        require_identity(bracket(i, "==", j), x(i))
 
 
 def test_free_indices():
