@@ -68,7 +68,7 @@ OTHERS = {
     "algebra": ["kernel/test_rules.py"],
     "rules": ["kernel/test_case_rules.py", "checker/test_traps.py"],
     "statement": ["kernel/test_case_rules.py"],
-    "derivations": ["checker/test_formula_files.py"],
+    "derivations": ["checker/test_formula_files.py", "checker/indexed/test_indexed_files.py"],
     "files": ["checker/test_formula_files.py"],
 }
 PRICING_CALLS = {"spend", "bound_bits", "_bound_matrix", "afford_expansion", "_require_short", "_abridged"}

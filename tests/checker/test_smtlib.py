@@ -233,3 +233,8 @@ def test_a_negative_number_cannot_be_declared_after_a_function_has_used_it():
     script = "(define-fun f ((y Real)) Real (+ y -1)) (declare-const -1 Real) (assert (> (f 0) 0))"
     with pytest.raises(InvalidProof, match="has a meaning already"):
         read_script(script, Terms())
+
+
+def test_a_defined_constant_stands_for_its_term():
+    defined = read(HEAD + "(define-const c Real (* 2 x))(assert (> c 1))")
+    assert defined.given == read(HEAD + "(assert (> (* 2 x) 1))").given
