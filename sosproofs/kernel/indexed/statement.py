@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from sosproofs.kernel.budget import spend
 from sosproofs.kernel.errors import InvalidProof, TooLarge, require
 from sosproofs.kernel.expression import MAX_DEGREE, Expr, nodes
 from sosproofs.kernel.indexed import rules
@@ -58,6 +59,7 @@ class IndexedStatement:
             seen.add(name)
             # A counterexample calls the entries of x by the names x_1, x_2 and so on.
             for ending in re.finditer("_[0-9]+(?![^_])", name):
+                spend(ending.start())
                 require(not self.shapes.get(name[: ending.start()]), f"{name[:40]} looks like an entry")
         for term in self.abbreviations:
             is_closed = term.kind == "named" and sorted(free(term)) == sorted(term.numbers)

@@ -40,16 +40,16 @@ def checked(indices: Iterable[Index]) -> tuple[Index, ...]:
     return listed
 
 
-def _name(name: str) -> str:
-    # Each entry that is written out repeats the name.
-    if len(name) > MAX_NAME_LENGTH:
-        raise TooLarge(f"a name passes the limit of {MAX_NAME_LENGTH} characters")
+def _name(name: str, indices: Sequence[Index]) -> str:
+    # The name is repeated for every choice of the indices.
+    if indices and len(name) > MAX_NAME_LENGTH:
+        raise TooLarge(f"a name with indices passes the limit of {MAX_NAME_LENGTH} characters")
     return variable(name).name
 
 
 def entry(name: str, indices: Sequence[Index]) -> Expr:
     """With no index, this is the ordinary variable."""
-    return _node("variable", _name(name), (), checked(indices))
+    return _node("variable", _name(name, indices), (), checked(indices))
 
 
 def array_of(node: Expr) -> Array:
@@ -87,7 +87,7 @@ def over(indices: Sequence[Index], summand: Expr, kind: str = "over") -> Expr:
 
 def named(name: str, indices: Sequence[Index], body: Expr) -> Expr:
     """The body, with a label for display that has no part in its value."""
-    return _node("named", _name(name), (body,), checked(indices))
+    return _node("named", _name(name, indices), (body,), checked(indices))
 
 
 def own_indices(node: Expr) -> tuple[Index, ...]:

@@ -168,12 +168,17 @@ def test_the_command_needs_flint_alone_and_loads_this_code_for_these_files_alone
         ({"claim": "sum_{i}(" * 190 + "x[k]" + ")" * 190 + " >= 3"}, "nested too deeply"),
         ({"given": ["n^10001 >= 0"]}, "an exponent"),
         ({"given": ["y" * 101 + "[i] >= 0"]}, "100 characters"),
-        ({"where": ["F" * 101 + " := 1"]}, "100 characters"),
+        ({"where": ["F" * 101 + "[i] := 1"]}, "100 characters"),
     ],
 )
 def test_a_file_past_a_limit_is_refused(change, cause):
     with pytest.raises(TooLarge, match=cause):
         verify(load("counterexample") | change)
+
+
+def test_a_plain_variable_may_have_a_long_name():
+    # A square root is named by the text of its radicand.
+    assert read_statement([], {}, [], "y" * 101 + " >= 0", []).names == ["y" * 101]
 
 
 def test_an_index_may_be_listed_and_not_used():
