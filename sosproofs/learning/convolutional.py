@@ -1,4 +1,11 @@
-"""Convolutional dictionary learning from cumulants."""
+"""Convolutional dictionary learning from cumulants.
+
+1. Cut out windows whose range or steepest step is far larger than elsewhere.
+2. Fit the third cumulant by weighted least squares, and restart one filter at a time while that helps.
+3. If a filter is in doubt, or there are many, try the fourth cumulant. Symmetric activations need it.
+4. Refine the filters by sparse coding on an excerpt. If that is unclear, also start from clusters of events.
+5. If what remains is loud and predictable, whiten the signal and repeat.
+"""
 
 from dataclasses import replace
 from typing import Any, ClassVar, Self

@@ -4,6 +4,15 @@ In few dimensions, a search of the fourth cumulant proposes atoms, and held-out 
 (`Fitting.by_likelihood`). In many, the cumulant is costly, so alternation goes first, and moments are
 taken only if they could still do better (`Fitting.best`). An estimator whose atoms must come from its
 own search takes just the count and the errors from that decision (`Fitting.unrefined`).
+
+1. Samples are whitened robustly, and long ones shrunk. Constant and duplicate columns drop out.
+2. Both models are fitted on up to 20,000 rows: independent sources of any shape, and sparse codes in Gaussian
+   noise of any covariance. An atom stays if it saves more nats than its description costs.
+3. Refits on halves give the errors. The halves are runs of neighbouring rows, so that drift shows.
+
+If neighbouring rows are alike, their differences are separated too. A doubtful fit to coarsely rounded values
+is repeated in noise that hides the grid. Without true atoms, as in photographs, alternation's atoms are
+returned, since they code well. They then need no offset, unless the samples lie far from the origin.
 """
 
 from collections.abc import Callable
