@@ -4,8 +4,7 @@ A corpus is a file with one JSON object a line: "id", "claim", "given", "truth" 
 perhaps "features". Or it is a folder of SMT-LIB files, with an index.jsonl that gives each one's "file",
 "family" and "status". A third of each corpus, chosen by a hash of the names, is held out from development.
 
-The peers cannot read a claim about all sizes. Its proof is also replayed at three sizes, and the verdicts
-that such a corpus records under "prototype" are listed for comparison.
+The peers cannot read a claim about all sizes. Its proof is also replayed at three sizes.
 
 Each tool runs in a worker process that is replaced if it overruns. Imports are not timed, nor is
 parsing for the peers, except that of SMT-LIB. Each outcome goes to standard error as it arrives.
@@ -170,7 +169,7 @@ def report(problems, results):
         ),
     )
     mine = results["sosproofs"]
-    for peer in sorted(results.keys() - {"sosproofs", "prototype"}):
+    for peer in sorted(results.keys() - {"sosproofs"}):
         both = [(a, b) for (x, a), (y, b) in zip(mine.values(), results[peer].values()) if x == y == "proved"]
         if both:
             own, theirs = map(statistics.median, zip(*both))
@@ -202,12 +201,7 @@ def main():
         if problems:
             has_peers = not all(is_indexed([p.get("claim"), *p.get("given", [])]) for p in problems)
             tools = ["sosproofs", *arguments.peers * has_peers]
-            results = {tool: run(tool, problems, arguments.timeout) for tool in tools}
-            if any("prototype" in problem for problem in problems):
-                results["prototype"] = {
-                    problem["id"]: (problem.get("prototype"), 0.0) for problem in problems
-                }
-            report(problems, results)
+            report(problems, {tool: run(tool, problems, arguments.timeout) for tool in tools})
 
 
 if __name__ == "__main__":
