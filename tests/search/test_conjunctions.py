@@ -194,3 +194,8 @@ def test_waiting_for_the_processor_uses_no_turn_but_the_deadline_holds(monkeypat
     monkeypatch.setattr(time, "monotonic", lambda: start + 1001)
     with pytest.raises(OutOfTime):
         turn.check()
+
+
+def test_a_variable_may_cancel_from_written_squares():
+    given = "(x - y)^2 - (y - x)^2 + x > z", "z > x + w", "w > 0"
+    assert decided(lambda conjunction: by_linear_program(conjunction, NEVER), *given).status == "proved"

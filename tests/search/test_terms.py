@@ -122,3 +122,8 @@ def test_a_divisor_that_is_always_zero_defines_nothing():
     with pytest.raises(ValueError, match="defined nowhere"):
         sos.prove("x/(x*(x - x)) < x^2", ["x^4 < x"])
     assert sos.prove("x/x^4/(x*(x - x)) < x^2", ["x - x == x", "x^4 < x"]).vacuous
+
+
+def test_the_case_of_a_zero_is_not_split_again():
+    claim = "x*x == (1/2)^(1/3) -> max(x, 2)^(1/3) != max(x, 2) or x^(1/3) < x"
+    assert lowered(claim, "x >= 1").status == "proved"

@@ -56,7 +56,8 @@ def _written_squares(conjunction: Conjunction) -> Iterator[Term]:
 def _evident(conjunction: Conjunction, monomials: Sequence[Monomial]) -> Iterator[Term]:
     """The monomials whose signs follow from those of the variables."""
     ring, signs = conjunction.ring, {}
-    for index in conjunction.variables:
+    # A written square may hold a variable that cancels from its atom.
+    for index in {i for monomial in monomials for i, power in enumerate(monomial) if power}:
         x = ring.gen(index)
         signs[index] = conjunction.sign(x) or conjunction.by_key.get(str(x))
     for monomial in monomials:

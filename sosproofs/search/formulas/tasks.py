@@ -52,7 +52,7 @@ class Running:
 
     def step(self) -> None:
         start, self.is_done = time.process_time(), True
-        with suppress(OutOfTime, TooLarge, InvalidProof), numerics():
+        with suppress(OutOfTime, TooLarge, RecursionError, InvalidProof), numerics():
             try:
                 self.request, self.is_done = next(self.task), False
             except StopIteration as stop:

@@ -136,6 +136,9 @@ def by_sign(polynomial: Polynomial, branch: Callable[[Atom], Proving]) -> Provin
 def by_zero(goal: Goal, weak: Atom, stage: Stage) -> Proving:
     """For p ≥ 0: the stage takes the case p > 0, and the whole search the case p = 0."""
     strict, zero, negative = weak.beside(1, ">"), weak.beside(1, "=="), weak.beside(-1, ">")
+    if any(atom.relation == "==" and atom.key == weak.key for atom in goal.atoms):
+        # This is the case p = 0 already, and splitting again would never end.
+        return None
     others = [atom for atom in goal.atoms if atom.key != weak.key]
     at_zero = yield from goal.through(goal.holding([*others, zero]))
     above = at_zero and (yield from goal.through(goal.holding([*others, strict]), stage))
