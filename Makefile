@@ -7,7 +7,9 @@ BIN := .venv/bin
 demo: .venv/.core
 	$(BIN)/sosproofs demo
 
+# The tests start many processes, and each would compile the package where Python is told to keep no bytecode.
 test: .venv/.dev
+	$(BIN)/python -m compileall -q sosproofs
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 lint: .venv/.dev

@@ -159,6 +159,8 @@ def _decide_plain(statement: Statement, symbols: Symbols, deadline: Deadline) ->
             if outcome is not None:
                 return refutation(statement, outcome, symbols)
             is_last, timed_out = True, False
+            if search.original.excess:
+                break
         except OutOfTime:
             timed_out = True
         turn = (
