@@ -17,7 +17,10 @@ NOT_POLYNOMIAL = (
 )
 NO_LOGIC = "only prove and the bounds read or, not, -> and !=; here the relations must all hold"
 PLUS_MINUS = "write the two cases, as in x == 1 or x == -1"
-SUMS = "a sum or product sign is not read; write out the terms, or write a cyclic sum as cyc(f, a, b, c)"
+SUMS = (
+    "a sum or product sign is not read here; write out the terms, write a cyclic sum as cyc(f, a, b, c), "
+    "or give prove a sum over an index, as in sum(x_i)"
+)
 WHOLE_RELATIONS = "write each relation in full, as in x == 1 or x == 2"
 LIST_OR_RELATIONS = "this may be one list or two relations: write a, b > 0 and a, b < 1, or 0 < a and b < 1"
 _CONDITIONAL = "write a condition as p -> q, or if it governs the whole claim, pass it as given"
