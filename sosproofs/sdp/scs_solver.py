@@ -11,9 +11,9 @@ from typing import Any, TextIO, cast
 
 import numpy as np
 import scs
-from scipy import sparse
 
-from sosproofs.sdp.program import Deadline, Program, Solution, Status, block_starts, split_blocks
+from sosproofs.sdp.conic import conic_form
+from sosproofs.sdp.program import Deadline, Program, Solution, Status
 
 MAX_ITERATIONS = 5_000
 # To SCS a time limit of zero means none.
@@ -95,29 +95,16 @@ def _run(deadline: Deadline, *problem: Any, **settings: Any) -> Any:
 def solve_with_scs(
     program: Program, deadline: Deadline, tolerance: float, iterations: int | None
 ) -> Solution:
-    # SCS takes one triangle of each block, with √2 on the entries off the diagonal.
-    upper, lower = [], []
-    for start, order in zip(block_starts(program.orders), program.orders):
-        i, j = np.triu_indices(order)
-        upper.append(start + i * order + j)
-        lower.append(start + j * order + i)
-    entries, mirrored = np.concatenate(upper), np.concatenate(lower)
-    weights = np.where(entries == mirrored, 1.0, math.sqrt(2))
-    blocks = sparse.diags(weights) @ sparse.csr_matrix(program.linear)[entries]
-    data = {
-        "A": sparse.vstack([sparse.csr_matrix(program.equations), -blocks], format="csc"),
-        "b": np.concatenate([np.asarray(program.values), weights * np.asarray(program.offset)[entries]]),
-        "c": program.objective,
-    }
+    form = conic_form(program, np.triu_indices)
+    data = {"A": form.matrix, "b": form.right, "c": program.objective}
     if program.ridge:
-        data["P"] = program.ridge * sparse.identity(len(program.objective), format="csc")
-    equations = len(program.equations)
+        data["P"] = form.quadratic
     deadline.check()
     try:
         answer = _run(
             deadline,
             data,
-            {"z": equations, "s": [int(order) for order in program.orders]},
+            {"z": form.equations, "s": [int(order) for order in program.orders]},
             eps_abs=tolerance,
             eps_rel=tolerance,
             max_iters=iterations or MAX_ITERATIONS,
@@ -131,6 +118,4 @@ def solve_with_scs(
     status = _STATUSES.get(answer["info"]["status_val"], Status.FAILED)
     if status not in (Status.SOLVED, Status.INACCURATE):
         return Solution.empty(status)
-    duals = np.empty(program.linear.shape[0])
-    duals[entries] = duals[mirrored] = answer["y"][equations:] / weights
-    return Solution(status, answer["x"], split_blocks(duals, program.orders))
+    return Solution(status, answer["x"], form.blocks(answer["y"]))

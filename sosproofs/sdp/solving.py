@@ -81,6 +81,10 @@ def _smaller_dual(program: Program) -> Dual | None:
 
 
 def _method(solver: str | None, variables: int) -> Callable[[Program, Deadline, float, int | None], Solution]:
+    if solver == "clarabel":
+        from sosproofs.sdp.clarabel_solver import solve_with_clarabel
+
+        return solve_with_clarabel
     if solver == "scs" or (solver is None and variables > MAX_INTERIOR_VARIABLES):
         from sosproofs.sdp.scs_solver import solve_with_scs
 
@@ -101,7 +105,7 @@ def solve(
     solver: str | None = None,
     iterations: int | None = None,
 ) -> Solution:
-    """Solve with `solver`, "cvxopt" or "scs": by default the first, unless it is large or has a ridge.
+    """Solve with "cvxopt", "clarabel" or "scs": by default the first, unless it is large or has a ridge.
 
     A solver's failure comes back as a status. Only `OutOfTime`, `TooLarge` and Ctrl-C are raised.
     """

@@ -5,6 +5,8 @@ import numbers
 from functools import partial
 from typing import Any
 
+from flint import fmpq
+
 from sosproofs.exact.numbers import approximate, exact
 from sosproofs.exact.polynomials import numerics
 from sosproofs.kernel.errors import InvalidProof, TooLarge
@@ -24,6 +26,8 @@ from sosproofs.search.no_proof import find_obstruction
 from sosproofs.search.points.minima import Refuted
 from sosproofs.search.questions import ask, ask_script
 from sosproofs.search.strategy import Search
+from sosproofs.search.structured.driver import best_bound, weakened
+from sosproofs.search.structured.question import Question
 from sosproofs.storage import StrPath
 from sosproofs.syntax.indexed.signs import is_indexed
 from sosproofs.syntax.notation import ordered_names
@@ -176,6 +180,10 @@ def _decide_plain(statement: Statement, symbols: Symbols, deadline: Deadline) ->
 
 
 def _decide_any(sentence: Sentence, symbols: Symbols, limit: int | None, deadline: Deadline) -> Answer:
+    if statement := sentence.plain:
+        question = Question(statement.claim.polynomial, statement.given, limit, fmpq(0))
+        if found := best_bound(question, deadline):
+            return Theorem(statement, weakened(found, question), symbols)
     if limit is not None:
         return decide(require_plain(sentence, "a question about degree"), symbols, limit, deadline)
     if sentence.plain:

@@ -15,7 +15,7 @@ from sosproofs.sdp import scs_solver as splitting
 from sosproofs.sdp.duality import Dual
 from sosproofs.sdp.solving import require_room
 
-SOLVERS = ["cvxopt", "scs"]
+SOLVERS = ["cvxopt", "clarabel", "scs"]
 
 
 def symmetric(order, seed):

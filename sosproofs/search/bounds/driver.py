@@ -9,6 +9,7 @@ from flint import fmpq
 from sosproofs.kernel.statement import Statement
 from sosproofs.relaxation.problem import Problem
 from sosproofs.results.optima import Bound
+from sosproofs.results.theorem import Theorem
 from sosproofs.sdp import solving_with
 from sosproofs.sdp.threads import one_thread
 from sosproofs.search.bounds.objective import OUT_OF_TIME, Objective
@@ -16,6 +17,8 @@ from sosproofs.search.bounds.polynomials import PolynomialBounding
 from sosproofs.search.bounds.terms import TermBounding
 from sosproofs.search.prove import DEFAULT_TIMEOUT, read_degree, read_timeout
 from sosproofs.search.questions import reading_within
+from sosproofs.search.structured.driver import best_bound
+from sosproofs.search.structured.question import Question
 from sosproofs.syntax.reading import read_objective, require_plain
 from sosproofs.syntax.symbolic import Symbols
 
@@ -32,6 +35,9 @@ def _bound(written: Any, given: Any, degree: Any, timeout: Any, solver: Any, is_
             if sentence.plain is None and limit is None:
                 return TermBounding(objective, sentence, symbols, deadline).bound()
             hypotheses = require_plain(sentence, "a bound of a fixed degree").given
+            if found := best_bound(Question(objective.minimised, hypotheses, limit), deadline):
+                theorem = Theorem(Statement(objective.at_least(found.value), hypotheses), found.fact, symbols)
+                return objective.bound(theorem, found.value, [], None)
             with deadline.enforced():
                 problem = Problem.of(Statement(objective.at_least(fmpq(0)), hypotheses))
                 if problem.excess:

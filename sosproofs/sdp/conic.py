@@ -1,0 +1,59 @@
+"""A program as SCS and Clarabel take it: `right − matrix·y` is zero, then one triangle of each block."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from sosproofs.sdp.program import Array, Program, block_starts, split_blocks
+
+Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class ConicForm:
+    """`entries` and `mirrored` are the triangles' two places in the flattened blocks."""
+
+    quadratic: Any
+    matrix: Any
+    right: Array
+    equations: int
+    orders: Sequence[int]
+    entries: Indices
+    mirrored: Indices
+    weights: Array
+
+    def blocks(self, cone: Array) -> list[Array]:
+        """The symmetric matrices that a vector of the solver's cone stands for."""
+        flat = np.empty(block_starts(self.orders)[-1])
+        flat[self.entries] = flat[self.mirrored] = cone[self.equations :] / self.weights
+        return split_blocks(flat, self.orders)
+
+
+def conic_form(program: Program, triangle: Callable[[int], tuple[Indices, Indices]]) -> ConicForm:
+    """`triangle` lists a block's entries in the solver's order. Those off the diagonal are scaled by √2."""
+    triangle, first, second = cache(triangle), [], []
+    for start, order in zip(block_starts(program.orders), program.orders):
+        i, j = triangle(order)
+        first.append(start + i * order + j)
+        second.append(start + j * order + i)
+    entries, mirrored = np.concatenate(first), np.concatenate(second)
+    weights = np.where(entries == mirrored, 1.0, math.sqrt(2))
+    blocks = sparse.diags(weights) @ sparse.csr_matrix(program.linear)[entries]
+    quadratic = program.ridge * sparse.identity(len(program.objective), format="csc")
+    quadratic.eliminate_zeros()
+    return ConicForm(
+        quadratic,
+        sparse.vstack([sparse.csr_matrix(program.equations), -blocks], format="csc"),
+        np.concatenate([np.asarray(program.values), weights * np.asarray(program.offset)[entries]]),
+        program.equations.shape[0],
+        program.orders,
+        entries,
+        mirrored,
+        weights,
+    )
