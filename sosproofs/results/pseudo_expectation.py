@@ -5,9 +5,9 @@ from __future__ import annotations
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from itertools import islice, product
+from functools import cached_property
+from itertools import chain, combinations_with_replacement, islice
 from math import comb, isfinite, prod
-from operator import add
 from types import MappingProxyType
 from typing import Any
 
@@ -19,7 +19,8 @@ from numpy.typing import NDArray
 from sosproofs.checker.files import Separation
 from sosproofs.checker.grammar import polynomial_text, relation_text
 from sosproofs.kernel.errors import InvalidProof, TooLarge
-from sosproofs.kernel.expression import ONE, Expr, variable_names
+from sosproofs.kernel.expression import MAX_DEGREE, ONE, Expr, variable_names
+from sosproofs.kernel.sparse import Monomial, expand_sparse
 from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.kernel.witnesses import (
     MAX_MOMENT_LOOKUPS,
@@ -41,7 +42,7 @@ from sosproofs.syntax.symbolic import Symbols, rational, symbol_for
 TOLERANCE = 1e-6
 MAX_CONSTRAINT_PRODUCTS = 10_000
 
-Terms = list[tuple[Exponents, Any]]
+Terms = list[tuple[Monomial, Any]]
 
 
 def _numbers(values: Iterable[Any], what: str) -> list[Any]:
@@ -60,6 +61,10 @@ def _numbers(values: Iterable[Any], what: str) -> list[Any]:
 
 def _count(variables: int, degree: int) -> int:
     return comb(variables + degree, degree)
+
+
+def _monomial(exponents: Exponents) -> Monomial:
+    return tuple(index for index, exponent in enumerate(exponents) for _ in range(exponent))
 
 
 def _afford(operations: int) -> None:
@@ -91,10 +96,29 @@ class PseudoExpectation:
         for key in moments:
             if not isinstance(key, tuple) or len(key) != len(self.names) or min(key, default=0) < 0:
                 raise ValueError(f"a moment needs a tuple of {len(self.names)} exponents, not {key!r}")
-        self.moments: dict[Exponents, Any] = dict(zip(moments, _numbers(moments.values(), "moments")))
+        self.moments = dict(zip(moments, _numbers(moments.values(), "moments")))
         self.degree = _require_degree(degree)
         self.exact = all(isinstance(value, fmpq) for value in self.moments.values())
         self._reach = max([self.degree, *map(sum, self.moments)])
+
+    @classmethod
+    def from_table(cls, names: Sequence[Any], table: dict[Monomial, Any], degree: int) -> PseudoExpectation:
+        """From moments that are all rationals or all floats, keyed by sparse monomials."""
+        result = cls(names, {(0,) * len(names): table[()]}, degree)
+        del result.moments
+        result._table = table
+        return result
+
+    # Each of the two is made from the other on first use. With many variables only the table has room.
+
+    @cached_property
+    def moments(self) -> dict[Exponents, Any]:
+        _afford(len(self._table) * (1 + len(self.names) // 20))
+        return {tuple(map(key.count, range(len(self.names)))): value for key, value in self._table.items()}
+
+    @cached_property
+    def _table(self) -> dict[Monomial, Any]:
+        return {_monomial(key): value for key, value in self.moments.items() if sum(key) <= MAX_DEGREE}
 
     @classmethod
     def from_points(
@@ -154,12 +178,16 @@ class PseudoExpectation:
 
     def _terms(self, polynomial: Expr) -> Terms:
         self._require_known([polynomial])
-        return [(e, c if self.exact else float(c)) for e, c in terms_of(polynomial, self.names)]
+        terms: Iterable[tuple[Monomial, fmpq]]
+        if polynomial.degree <= min(self._reach, 2):
+            terms = expand_sparse([polynomial], self.names)[0].items()
+        else:
+            terms = ((_monomial(e), c) for e, c in terms_of(polynomial, self.names))
+        return [(m, c if self.exact else float(c)) for m, c in terms]
 
-    def _shifted(self, terms: Terms, *shifts: Exponents) -> Any:
-        """Ẽ of the polynomial times these monomials."""
-        shift = tuple(map(sum, zip((0,) * len(self.names), *shifts)))
-        values = (c * self.moments.get(tuple(map(add, e, shift)), 0) for e, c in terms)
+    def _shifted(self, terms: Terms, shift: Monomial = ()) -> Any:
+        """Ẽ of the polynomial times this monomial."""
+        values = (c * self._table.get(tuple(sorted(m + shift)), 0) for m, c in terms)
         return sum(values, fmpq(0) if self.exact else 0.0)
 
     def _shown(self, value: Any) -> Any:
@@ -174,13 +202,16 @@ class PseudoExpectation:
             )
         return self._shown(self._shifted(terms))
 
-    def _localized(self, terms: Terms, basis: list[Exponents]) -> list[list[Any]]:
+    def _localized(self, terms: Terms, basis: list[Monomial]) -> list[list[Any]]:
         _afford(len(basis) ** 2 * len(terms))
-        return [[self._shifted(terms, a, b) for b in basis] for a in basis]
+        return [[self._shifted(terms, a + b) for b in basis] for a in basis]
 
-    def _basis(self, degree: int) -> list[Exponents]:
-        _afford(_count(len(self.names), degree) * len(self.names))
-        return monomials(len(self.names), degree)
+    def _basis(self, degree: int) -> list[Monomial]:
+        _afford(_count(len(self.names), degree) * (1 + degree // 4))
+        return list(chain.from_iterable(map(self._of_degree, range(degree + 1))))
+
+    def _of_degree(self, degree: int) -> Iterable[Monomial]:
+        return combinations_with_replacement(range(len(self.names)), degree)
 
     def moment_matrix(self, basis: Any = None) -> Any:
         """The matrix `Ẽ[b_i·b_j]`, in SymPy or NumPy. By default b is all monomials up to half the degree."""
@@ -200,9 +231,12 @@ class PseudoExpectation:
             )
         count = len(self.names)
         _afford(count**degree)
-        axes = np.eye(count, dtype=int)
-        keys = (np.sum(rows, axis=0).tolist() for rows in product(axes, repeat=degree))
-        return np.array([float(self.moments.get(tuple(key), 0)) for key in keys]).reshape([count] * degree)
+        values = np.array([float(self._table.get(key, 0)) for key in self._of_degree(degree)])
+        if degree == 1:
+            return values
+        matrix, upper = np.empty((count, count)), np.triu_indices(count)
+        matrix[upper] = matrix[upper[::-1]] = values
+        return matrix
 
     def mean(self) -> NDArray[np.float64]:
         """Ẽx in floating point, in the order of `variables`."""
@@ -228,11 +262,10 @@ class PseudoExpectation:
         draws: NDArray[np.float64] = random.standard_normal((int(count), len(mean)))
         return mean + (draws * np.sqrt(variances.clip(0))) @ axes.T
 
-    def _size(self, terms: Terms, *shifts: Exponents) -> float:
+    def _size(self, terms: Terms, shift: Monomial = ()) -> float:
         """The scale against which a numerical error in `_shifted` is judged."""
-        shift = tuple(map(sum, zip((0,) * len(self.names), *shifts)))
         return float(
-            sum(abs(c) * max(1, abs(self.moments.get(tuple(map(add, e, shift)), 0))) for e, c in terms)
+            sum(abs(c) * max(1, abs(self._table.get(tuple(sorted(m + shift)), 0))) for m, c in terms)
         )
 
     def _nearly_vanishes(self, equality: Expr, tolerance: float) -> bool:
@@ -246,7 +279,7 @@ class PseudoExpectation:
             return True
         basis = self._basis((self.degree - _degree(terms)) // 2)
         # Scaling each row by its own size keeps one large moment from hiding a fault among the small ones.
-        scales = np.sqrt([self._size(terms, element, element) for element in basis])
+        scales = np.sqrt([self._size(terms, element + element) for element in basis])
         matrix = np.array(self._localized(terms, basis)) / np.outer(scales, scales)
         return bool(np.linalg.eigvalsh(matrix)[0] >= -tolerance)
 
@@ -334,11 +367,11 @@ class PseudoExpectation:
             raise ValueError(f"the weight's pseudo-expectation must be clearly positive, not {mass}")
         _afford(len(basis) * len(terms))
         moments = {key: self._shifted(terms, key) / mass for key in basis}
-        return PseudoExpectation(self.variables, moments, degree)
+        return PseudoExpectation.from_table(self.variables, moments, degree)
 
 
 def _degree(terms: Terms) -> int:
-    return max((sum(exponents) for exponents, _ in terms), default=0)
+    return max((len(monomial) for monomial, _ in terms), default=0)
 
 
 class NoProof(Answer, Certified):
