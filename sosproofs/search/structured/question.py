@@ -10,18 +10,11 @@ from sosproofs.kernel.expression import Expr, combination, power_product, variab
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.sparse import Monomial, Sparse, expand_sparse
 from sosproofs.kernel.statement import Relation
+from sosproofs.relaxation.sparse.problem import Constraint
 from sosproofs.results.pseudo_expectation import PseudoExpectation
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
 from sosproofs.syntax.notation import ordered_names
-
-
-@dataclass(frozen=True)
-class Constraint:
-    """A hypothesis: `expression` as the kernel must be given it, and its expansion."""
-
-    expression: Expr
-    polynomial: Sparse
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,105 @@
+"""A polynomial and its hypotheses on sparse monomials, and normal forms modulo equalities like x² = 1."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from flint import fmpq
+
+from sosproofs.kernel.expression import Expr, combination, power_product
+from sosproofs.kernel.sparse import Monomial, Sparse
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """A hypothesis: `expression` as the kernel must be given it, and its expansion."""
+
+    expression: Expr
+    polynomial: Sparse
+
+
+def degree_of(polynomial: Sparse) -> int:
+    return max(map(len, polynomial), default=0)
+
+
+def variables_of(polynomial: Sparse) -> set[int]:
+    return {index for monomial in polynomial for index in monomial}
+
+
+def times(first: Monomial, second: Monomial) -> Monomial:
+    return tuple(sorted(first + second))
+
+
+@dataclass(frozen=True)
+class SparseProblem:
+    """Bound f from below where the hypotheses hold. Index i stands for `variables[i]`, maybe rescaled."""
+
+    variables: Sequence[Expr]
+    f: Sparse
+    inequalities: Sequence[Constraint] = ()
+    equalities: Sequence[Constraint] = ()
+
+    def monomial(self, monomial: Monomial) -> Expr:
+        return power_product((self.variables[index], 1) for index in monomial)
+
+    def expression(self, polynomial: Sparse) -> Expr:
+        return combination((value, self.monomial(monomial)) for monomial, value in polynomial.items())
+
+    @cached_property
+    def rewritings(self) -> dict[int, tuple[int, int]]:
+        """For each variable that has an equality to itself, the place and degree of one.
+
+        Such equalities are a Gröbner basis, so they shorten the monomials and need no multipliers in an SDP.
+        """
+        found = {}
+        for place, equality in enumerate(self.equalities):
+            if len(variables := variables_of(equality.polynomial)) == 1:
+                found[variables.pop()] = (place, degree_of(equality.polynomial))
+        return found
+
+    @cached_property
+    def couplings(self) -> list[int]:
+        """The places of the other equalities."""
+        rewriting = {place for place, _ in self.rewritings.values()}
+        return [place for place in range(len(self.equalities)) if place not in rewriting]
+
+    def reducible(self, monomial: Monomial) -> int | None:
+        """A variable whose power in the monomial can be lowered."""
+        for index in monomial:
+            if index in self.rewritings and monomial.count(index) >= self.rewritings[index][1]:
+                return index
+        return None
+
+    def divided(self, polynomial: Sparse) -> tuple[Sparse, dict[int, Sparse]]:
+        """The normal form, and the multipliers, by the place of their equality, that make up the rest."""
+        if not self.rewritings:
+            return polynomial, {}
+        layers: dict[int, Sparse] = defaultdict(dict)
+        for monomial, value in polynomial.items():
+            layers[len(monomial)][monomial] = value
+        remainder: Sparse = {}
+        multipliers: dict[int, Sparse] = defaultdict(dict)
+        for degree in range(degree_of(polynomial), -1, -1):
+            for monomial, value in layers[degree].items():
+                if not value:
+                    continue
+                if (index := self.reducible(monomial)) is None:
+                    remainder[monomial] = value
+                    continue
+                place, power = self.rewritings[index]
+                equality, first = self.equalities[place].polynomial, monomial.index(index)
+                shift, amount = (
+                    monomial[:first] + monomial[first + power :],
+                    value / equality[(index,) * power],
+                )
+                multipliers[place][shift] = amount
+                for term, coefficient in equality.items():
+                    if len(term) < power:
+                        lower = times(term, shift)
+                        layer = layers[len(lower)]
+                        layer[lower] = layer.get(lower, fmpq(0)) - amount * coefficient
+        return remainder, multipliers
+
+    def normal_form(self, polynomial: Sparse) -> Sparse:
+        return self.divided(polynomial)[0]
