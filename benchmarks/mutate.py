@@ -29,6 +29,7 @@ ROOT = Path(__file__).parents[1]
 MODULES = {
     "errors": "kernel/test_expression.py",
     "expression": "kernel/test_expression.py",
+    "sparse": "kernel/test_sparse.py",
     "algebra": "kernel/test_expression.py",
     "psd": "kernel/test_psd.py",
     "rules": "kernel/test_rules.py",
@@ -64,14 +65,22 @@ OTHERS = {
     "indexed/normal": ["kernel/indexed/test_indexed_rules.py"],
     "indexed/rules": ["checker/indexed/test_indexed_files.py"],
     "indexed/instances": ["kernel/indexed/test_indexed_terms.py"],
-    "expression": ["kernel/test_rules.py"],
-    "algebra": ["kernel/test_rules.py"],
+    "expression": ["kernel/test_sparse.py", "kernel/test_rules.py"],
+    "algebra": ["kernel/test_sparse.py", "kernel/test_rules.py"],
     "rules": ["kernel/test_case_rules.py", "checker/test_traps.py"],
     "statement": ["kernel/test_case_rules.py"],
     "derivations": ["checker/test_formula_files.py", "checker/indexed/test_indexed_files.py"],
     "files": ["checker/test_formula_files.py"],
 }
-PRICING_CALLS = {"spend", "bound_bits", "_bound_matrix", "afford_expansion", "_require_short", "_abridged"}
+PRICING_CALLS = {
+    "spend",
+    "bound_bits",
+    "_bound_matrix",
+    "afford_expansion",
+    "_cost",
+    "_require_short",
+    "_abridged",
+}
 PRICING_NAMES = {"depths", "cost", "more", "size", "length", "height", "bits", "depth"}
 CPU_SECONDS = 10
 MEMORY_BYTES = 2 * 10**9

@@ -20,7 +20,7 @@ from sosproofs.kernel.expression import (
 )
 from sosproofs.kernel.rules import Fact
 
-MAX_REPLAY_NODES = 1_000_000
+MAX_REPLAY_NODES = 3_000_000
 MAX_HYPOTHESIS_USES = 10_000_000
 # A digit holds more than three bits, and a rational is two integers.
 MAX_RATIONAL_CHARACTERS = 2 * MAX_NUMBER_BITS // 3

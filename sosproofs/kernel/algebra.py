@@ -1,48 +1,59 @@
 """Expansion and polynomial identities."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
-from math import prod
+from functools import reduce
+from operator import mul
+from typing import Any
 
 from flint import fmpq_mpoly, fmpq_mpoly_ctx
 
 from sosproofs.kernel.errors import InvalidProof
-from sosproofs.kernel.expression import Expr, nodes, variable
-from sosproofs.kernel.sizes import afford_expansion
+from sosproofs.kernel.expression import Expr, Number, declared, nodes, walk
+from sosproofs.kernel.sizes import afford_expansion, affords_flint
+from sosproofs.kernel.sparse import Monomial, expand_nodes
 
 
-def _expand(roots: Sequence[Expr], generators: Sequence[Expr], order: list[Expr]) -> list[fmpq_mpoly]:
-    """The roots as polynomials in the generators. `order` lists the nodes down to those, children first."""
-    held, kept = set(generators), set(roots)
-    pending = [node for node in order if node not in held]
-    for node in pending:
-        if node.kind == "variable":
-            raise InvalidProof(f"the variable {_abridged(node.name)} is not declared")
-    afford_expansion(generators, pending)
+def _by_flint(roots: Sequence[Expr], generators: Sequence[Expr], pending: Sequence[Expr]) -> list[fmpq_mpoly]:
+    """The roots as polynomials in the generators. `pending` lists the nodes above those, children first."""
     ring = fmpq_mpoly_ctx.get(("x", max(len(generators), 1)), "deglex")
-    values = {node: ring.gen(index) for index, node in enumerate(generators)}
-    last_reader = {child: node for node in pending for child in node.children if child not in held}
-    for node in pending:
-        parts = zip(node.children, node.numbers)
-        if node.kind == "sum":
-            level = [values[child] * weight for child, weight in parts] or [ring.constant(0)]
-            # Adding in pairs keeps a long sum from taking quadratic time.
-            while len(level) > 1:
-                level = [a + b for a, b in zip(level[::2], level[1::2])] + level[len(level) & ~1 :]
-            values[node] = level[0]
-        else:
-            factors = [values[child] ** k if k > 1 else values[child] for child, k in parts] or [
-                ring.constant(1)
-            ]
-            values[node] = prod(factors[1:], start=factors[0])
-        for child in node.children:
-            if last_reader.get(child) is node and child not in kept:
-                values.pop(child, None)
-    return [values[root] for root in roots]
+
+    def expanded(node: Expr, parts: list[Any]) -> Any:
+        if node.kind == "product":
+            factors = [part**k if k > 1 else part for part, k in zip(parts, node.numbers)]
+            return reduce(mul, factors) if factors else ring.constant(1)
+        level = [part * weight for part, weight in zip(parts, node.numbers)] or [ring.constant(0)]
+        # Adding in pairs keeps a long sum from taking quadratic time.
+        while len(level) > 1:
+            level = [a + b for a, b in zip(level[::2], level[1::2])] + level[len(level) & ~1 :]
+        return level[0]
+
+    return walk(roots, pending, {node: ring.gen(index) for index, node in enumerate(generators)}, expanded)
 
 
 def expand(roots: Sequence[Expr], names: Sequence[str]) -> list[fmpq_mpoly]:
     """The roots as FLINT polynomials whose generators stand for `names` (one spare if there are none)."""
-    return _expand(roots, [variable(name) for name in names], nodes(roots))
+    generators, pending = declared(roots, names)
+    afford_expansion(generators, pending)
+    return _by_flint(roots, generators, pending)
+
+
+def _difference(
+    sides: Sequence[Expr], generators: Sequence[Expr], pending: Sequence[Expr]
+) -> tuple[Monomial, Number, Number] | None:
+    """The leading monomial whose coefficients on the two sides differ, and those coefficients."""
+    if affords_flint(generators, pending):
+        first, second = _by_flint(sides, generators, pending)
+        if first == second:
+            return None
+        exponents = (first - second).monomial(0)
+        monomial = tuple(index for index, exponent in enumerate(exponents) for _ in range(exponent))
+        return monomial, first[exponents], second[exponents]
+    left, right = expand_nodes(sides, generators, pending)
+    if left == right:
+        return None
+    monomial = min((m for m in left | right if left.get(m) != right.get(m)), key=lambda m: (-len(m), m))
+    return monomial, left.get(monomial, 0), right.get(monomial, 0)
 
 
 def _cores(opaque: Collection[Expr]) -> set[Expr]:
@@ -61,17 +72,16 @@ def require_identity(left: Expr, right: Expr, opaque: Collection[Expr] = ()) -> 
     held = _cores(opaque)
     order = nodes([left, right], held)
     generators = [node for node in order if node in held or node.kind == "variable"]
-    first, second = _expand([left, right], generators, order)
-    if first != second:
-        exponents = (first - second).monomial(0)
+    pending = [node for node in order if node not in held and node.kind != "variable"]
+    if difference := _difference([left, right], generators, pending):
+        monomial, found, needed = difference
         factors = [
-            (node.name or f"[opaque {i}]") + (f"^{exponent}" if exponent > 1 else "")
-            for i, (node, exponent) in enumerate(zip(generators, exponents))
-            if exponent
+            (generators[i].name or f"[opaque {i}]") + (f"^{exponent}" if exponent > 1 else "")
+            for i, exponent in Counter(monomial).items()
         ]
         raise InvalidProof(
-            f"the coefficient of {_abridged('*'.join(factors) or '1')} is {_abridged(first[exponents])} "
-            f"where {_abridged(second[exponents])} is needed"
+            f"the coefficient of {_abridged('*'.join(factors) or '1')} is {_abridged(found)} "
+            f"where {_abridged(needed)} is needed"
         )
 
 

@@ -43,6 +43,22 @@ def watched(watcher: Callable[[int], None]) -> Iterator[None]:
 
 
 @contextmanager
+def capped(limit: int, what: str) -> Iterator[None]:
+    """Allow the block this much work, whether or not a meter is running."""
+    outer, spent = _watcher.get(), 0
+
+    def watcher(operations: int) -> None:
+        nonlocal spent
+        if (spent := spent + operations) > limit:
+            raise TooLarge(f"{what} would pass the limit of {limit:,} operations")
+        if outer:
+            outer(operations)
+
+    with watched(watcher):
+        yield
+
+
+@contextmanager
 def metered(length: int, effort: int = 1) -> Iterator[Meter]:
     """Allow the block the work due to an input of this many bytes. A meter that is running stays."""
     meter = _meter.get() or Meter(effort * (BASE_OPERATIONS + OPERATIONS_PER_BYTE * length))

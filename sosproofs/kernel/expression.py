@@ -8,7 +8,7 @@ from __future__ import annotations
 import marshal
 import threading
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import attrgetter, mul
@@ -23,7 +23,7 @@ from sosproofs.kernel.errors import InvalidProof, TooLarge, require
 MAX_DEGREE = 10_000
 MAX_DEPTH = 200
 MAX_NUMBER_BITS = 1_000_000
-MAX_NODES = 500_000
+MAX_NODES = 3_000_000
 # Arithmetic on numbers this short costs less than the loop around it.
 SHORT_BITS = 256
 
@@ -219,6 +219,33 @@ def fold(roots: Collection[Expr], combine: Callable[[Expr, list[T]], T]) -> list
     for node in nodes(roots):
         values[node] = combine(node, [values[child] for child in node.children])
     return [values[root] for root in roots]
+
+
+def walk(
+    roots: Collection[Expr],
+    pending: Sequence[Expr],
+    values: dict[Expr, T],
+    combine: Callable[[Expr, list[T]], T],
+) -> list[T]:
+    """As `fold`, over the pending nodes, from the `values` of those below. Spent values are dropped."""
+    last_reader = {child: node for node in pending for child in node.children}
+    for root in roots:
+        last_reader.pop(root, None)
+    for node in pending:
+        values[node] = combine(node, [values[child] for child in node.children])
+        for child in node.children:
+            if last_reader.get(child) is node:
+                values.pop(child, None)
+    return [values[root] for root in roots]
+
+
+def declared(roots: Iterable[Expr], names: Sequence[str]) -> tuple[list[Expr], list[Expr]]:
+    """The named variables, which must be all that occur, and the roots' other nodes, children first."""
+    known, order = set(names), nodes(roots)
+    for node in order:
+        if node.kind == "variable" and node.name not in known:
+            raise InvalidProof(f"the variable {node.name[:60]} is not declared")
+    return list(map(variable, names)), [node for node in order if node.kind != "variable"]
 
 
 def variable_names(roots: Iterable[Expr]) -> set[str]:

@@ -15,7 +15,7 @@ from sosproofs.kernel.budget import (
     spend,
 )
 from sosproofs.kernel.errors import TooLarge
-from sosproofs.kernel.expression import Expr, bound_bits
+from sosproofs.kernel.expression import SHORT_BITS, Expr, bound_bits
 
 MAX_TERMS = 2_000_000
 MAX_GENERATORS = 2_000
@@ -23,6 +23,13 @@ MAX_GENERATORS = 2_000
 MAX_WORDS = 30_000_000
 # A reference to a subexpression takes at least four bytes of a file.
 OPERATIONS_PER_EDGE = 4 * OPERATIONS_PER_BYTE
+# FLINT gives every term an exponent for each generator. Up to this many, that is still the cheaper way.
+FEW_GENERATORS = 64
+# What sparse arithmetic pays to read a term, and each index in its monomial. It writes about one byte for
+# three operations at most, so the limit on its work bounds its memory too.
+PER_TERM = 3 * TURN
+PER_INDEX = 30
+MAX_SPARSE_OPERATIONS = 10_000_000_000
 
 
 class _Size(NamedTuple):
@@ -53,10 +60,16 @@ def _capped(terms: int, lowest: int, highest: int, support: int) -> int:
 
 
 class _Estimate:
+    """`operations` is what FLINT would be charged, and `sparse` at least what sparse arithmetic would."""
+
     def __init__(self, generators: int, limit: int) -> None:
         self.exponent_words = 1 + generators // 8
         self.limit = limit
-        self.operations = 0
+        self.operations = self.sparse = 0
+
+    def charge_sparse(self, steps: int, terms_read: int, degree: int, bits: int) -> None:
+        numbers = 2 * reduction(bits) if bits > SHORT_BITS else 0
+        self.sparse += steps * (terms_read * PER_TERM + degree * PER_INDEX + numbers)
 
     def charge(self, terms: int, bits: int, steps: int, each: int) -> None:
         """Account for writing this many terms, after `steps` steps that cost `each` on the coefficients."""
@@ -83,15 +96,18 @@ class _Estimate:
         self.operations += len(parts) * (2 * TURN + reduction(size.bits))
         each = multiplication(size.bits, denominator.bit_length())
         self.charge(sum(counts), size.bits, sum(counts) * (1 + levels // 2), each)
+        self.charge_sparse(sum(counts), 1, size.highest, size.bits)
         return size
 
     def product(self, node: Expr, parts: list[_Size]) -> _Size:
         terms, lowest, highest, support, denominator, magnitude = 1, 0, 0, 0, 1, 0
-        for exponent, part in zip(node.numbers, parts):
+        steps_alone = 0
+        for child, exponent, part in zip(node.children, node.numbers, parts):
             lowest += exponent * part.lowest
             highest += exponent * part.highest
             support |= part.support
             if terms == part.terms == part.denominator == 1 and not part.magnitude:
+                steps_alone += exponent * (child.kind != "variable")
                 continue
             length, bits, own_bits = part.terms, magnitude + denominator.bit_length(), exponent * part.bits
             if exponent > 1:
@@ -100,22 +116,55 @@ class _Estimate:
                 steps = part.terms * (part.terms if exponent == 2 else length)
                 self.charge(length, own_bits, steps, multiplication(own_bits, part.bits))
             pairs = terms * length
+            # Sparse arithmetic multiplies by one factor at a time, in this order.
+            steps_alone += terms * part.terms * (1 + (exponent - 1) * length) * (child.kind != "variable")
             terms = _capped(pairs, lowest, highest, support)
             self.charge(terms, bits + own_bits, pairs, multiplication(bits, own_bits))
             denominator *= part.denominator**exponent
             magnitude += exponent * part.magnitude
         self.operations += len(parts) * (2 * TURN + 4 * self.exponent_words)
+        self.sparse += PER_TERM + PER_INDEX * sum(node.numbers)
+        if steps_alone:
+            self.charge_sparse(steps_alone, 2, highest, magnitude + denominator.bit_length())
         return _Size(terms, lowest, highest, support, denominator, magnitude)
 
 
-def afford_expansion(generators: Sequence[Expr], pending: Sequence[Expr]) -> None:
-    """Raise `TooLarge` unless the pending nodes, children first, can be expanded within the limits."""
+def _edges(pending: Sequence[Expr]) -> int:
+    return sum([len(node.children) for node in pending])
+
+
+def sparse_limit(pending: Sequence[Expr]) -> int:
+    """The work allowed to a sparse expansion of these nodes."""
+    return min(BASE_OPERATIONS + 3 * OPERATIONS_PER_EDGE * _edges(pending), MAX_SPARSE_OPERATIONS)
+
+
+def _estimate(generators: Sequence[Expr], pending: Sequence[Expr]) -> _Estimate:
     if len(generators) > MAX_GENERATORS:
-        raise TooLarge(f"an identity has more than the limit of {MAX_GENERATORS:,} variables")
-    edges = sum([len(node.children) for node in pending])
-    estimate = _Estimate(len(generators), BASE_OPERATIONS + OPERATIONS_PER_EDGE * edges)
+        raise TooLarge(f"this expansion has more than the limit of {MAX_GENERATORS:,} variables")
+    estimate = _Estimate(len(generators), BASE_OPERATIONS + OPERATIONS_PER_EDGE * _edges(pending))
     sizes = {node: _Size(1, 1, 1, 1 << index, 1, 0) for index, node in enumerate(generators)}
     for node in pending:
         bound = estimate.sum if node.kind == "sum" else estimate.product
         sizes[node] = bound(node, [sizes[child] for child in node.children])
-    spend(estimate.operations + len(generators) * (2 * TURN + 2 * len(generators)))
+    estimate.operations += len(generators) * (2 * TURN + 2 * len(generators))
+    return estimate
+
+
+def afford_expansion(generators: Sequence[Expr], pending: Sequence[Expr]) -> None:
+    """Raise `TooLarge` unless FLINT can expand the pending nodes, children first, within the limits."""
+    spend(_estimate(generators, pending).operations)
+
+
+def affords_flint(generators: Sequence[Expr], pending: Sequence[Expr]) -> bool:
+    """Pay for FLINT's expansion if it is the cheaper. Otherwise sparse arithmetic pays as it goes."""
+    is_wide = len(generators) > FEW_GENERATORS
+    try:
+        estimate = _estimate(generators, pending)
+    except TooLarge:
+        if is_wide:
+            return False
+        raise
+    if is_wide and estimate.sparse < min(estimate.operations, sparse_limit(pending)):
+        return False
+    spend(estimate.operations)
+    return True

@@ -14,7 +14,6 @@ from sosproofs.kernel.definitions import DEFINED_NAME, Terms
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import (
     MAX_DEPTH,
-    MAX_NODES,
     ONE,
     Expr,
     constant,
@@ -30,6 +29,7 @@ from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.numbers import DOUBLE_BITS, as_typed, read_number
 
 MAX_SORTED_TERMS = 50
+MAX_SUMMANDS = 500_000
 
 Symbols = dict[str, Any]
 
@@ -194,8 +194,8 @@ class _Conversion:
             _refuse(node, f"its limits must be whole numbers in rising order{advice}")
         parts = []
         for value in range(int(low), int(high) + 1):
-            if next(self.count) + high - value > MAX_NODES:
-                raise TooLarge(f"a sum has more than the limit of {MAX_NODES:,} terms")
+            if next(self.count) + high - value > MAX_SUMMANDS:
+                raise TooLarge(f"a sum has more than the limit of {MAX_SUMMANDS:,} terms")
             inner = _Conversion(
                 self.symbols, self.terms, self.indices | {index: sympy.Integer(value)}, self.count
             )

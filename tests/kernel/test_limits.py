@@ -84,7 +84,7 @@ def test_real_uses_are_below_the_limits():
 
 def test_too_many_variables_or_rows():
     with pytest.raises(sos.TooLarge, match="2,000 variables"):
-        identical(total(variable(f"x{i}") for i in range(2001)), variable("x0"))
+        expand([variable("x0")], [f"x{i}" for i in range(2001)])
     zero = fmpq(0)
     with pytest.raises(sos.TooLarge, match="order 1,001"):
         require_psd([[zero] * (i + 1) for i in range(MAX_ORDER + 1)])
