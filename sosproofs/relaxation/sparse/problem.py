@@ -7,16 +7,33 @@ from functools import cached_property
 
 from flint import fmpq
 
-from sosproofs.kernel.expression import Expr, combination, power_product
+from sosproofs.kernel import rules
+from sosproofs.kernel.expression import Expr, Number, combination, power_product
+from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.sparse import Monomial, Sparse
 
 
 @dataclass(frozen=True)
 class Constraint:
-    """A hypothesis: `expression` as the kernel must be given it, and its expansion."""
+    """A hypothesis: `expression` as the kernel must be given it, and the expansion of `scale` times that.
+
+    An inequality that only follows from the hypotheses has a `lemma` that says how.
+    """
 
     expression: Expr
     polynomial: Sparse
+    scale: Number = 1
+    lemma: Fact | None = None
+
+    @cached_property
+    def fact(self) -> Fact:
+        """That the polynomial of an inequality is nonnegative."""
+        fact = self.lemma or rules.hypothesis(self.expression)
+        return fact if self.scale == 1 else rules.add([fact], [self.scale])
+
+    def multiple(self, multiplier: Expr) -> Fact:
+        """That the polynomial of an equality, times the multiplier, is nonnegative."""
+        return rules.equality(self.expression, multiplier * self.scale)
 
 
 def degree_of(polynomial: Sparse) -> int:

@@ -73,12 +73,18 @@ class Floating:
         least = (np.linalg.eigvalsh(stack).min() for stack in self.relaxation.stacks(self.grams))
         return float(min(least, default=1.0))
 
-    def projected(self, bound: float | None = None) -> "Floating":
-        """The nearest matrices that add up, semidefinite or not. The bound is free unless it is given."""
+    def projected(self, bound: float | None = None, weights: Array | None = None) -> "Floating":
+        """The nearest matrices that add up, semidefinite or not. The bound is free unless it is given.
+
+        Each entry's move is measured in units of its weight, so an entry of weight zero stays.
+        """
         relaxation, residual, first = self.relaxation, self.residual, int(bound is None)
         residual[0] -= bound or 0
         both = sparse.vstack([relaxation.table, relaxation.multiples]).tocsc()[:, first:]
-        grams, multipliers = np.split(both @ least_norm(both.T @ both, residual[first:]), [len(self.grams)])
+        moves = both
+        if weights is not None:
+            moves = sparse.diags(np.concatenate([weights**2, np.ones(len(self.multipliers))])) @ both
+        grams, multipliers = np.split(moves @ least_norm(both.T @ moves, residual[first:]), [len(self.grams)])
         return Floating(relaxation, self.grams + grams, self.multipliers + multipliers)
 
 
@@ -105,7 +111,6 @@ class Exact:
     def fact(self) -> Fact:
         """A fact whose polynomial expands to f − bound. Raises `InvalidProof` if a matrix is indefinite."""
         problem = self.relaxation.problem
-        assumed = [rules.hypothesis(inequality.expression) for inequality in problem.inequalities]
         written: dict[Monomial, Expr] = {}
         facts, weights = [], []
         for block, gram in zip(self.relaxation.blocks, self.grams):
@@ -114,7 +119,7 @@ class Exact:
                 basis = [written[monomial] for monomial in block.basis]
             else:
                 basis = list(map(problem.expression, block.face))
-            factors = [assumed[place] for place in block.hypotheses]
+            factors = [problem.inequalities[place].fact for place in block.hypotheses]
             if len(basis) > 1:
                 factors.append(gram_fact(basis, gram))
             elif basis[0] is not ONE or not factors:
@@ -124,7 +129,7 @@ class Exact:
                 facts.append(product_of(factors))
                 weights.append(weight)
         for place, multiplier in sorted(self._multipliers().items()):
-            facts.append(rules.equality(problem.equalities[place].expression, problem.expression(multiplier)))
+            facts.append(problem.equalities[place].multiple(problem.expression(multiplier)))
             weights.append(fmpq(1))
         return rules.add(facts, weights)
 
