@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from flint import fmpq
 
@@ -15,6 +16,9 @@ from sosproofs.results.pseudo_expectation import PseudoExpectation
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
 from sosproofs.syntax.notation import ordered_names
+
+if TYPE_CHECKING:
+    from sosproofs.search.points.sparse_minima import SparseMinima
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,16 @@ class Question:
     @cached_property
     def equalities(self) -> list[Constraint]:
         return self._constraints(True)
+
+    @cached_property
+    def minima(self) -> "SparseMinima":
+        """What descents have found. The routes and the driver share it."""
+        from sosproofs.search.points.sparse_minima import SparseMinima
+
+        inequalities, equalities = (
+            [c.polynomial for c in own] for own in (self.inequalities, self.equalities)
+        )
+        return SparseMinima(self.f, inequalities, equalities, len(self.names))
 
     @cached_property
     def _variables(self) -> list[Expr]:
