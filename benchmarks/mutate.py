@@ -77,11 +77,11 @@ PRICING_CALLS = {
     "bound_bits",
     "_bound_matrix",
     "afford_expansion",
-    "_cost",
+    "_indices",
     "_require_short",
     "_abridged",
 }
-PRICING_NAMES = {"depths", "cost", "more", "size", "length", "height", "bits", "depth"}
+PRICING_NAMES = {"depths", "indices", "cost", "more", "size", "length", "height", "bits", "depth"}
 CPU_SECONDS = 10
 MEMORY_BYTES = 2 * 10**9
 

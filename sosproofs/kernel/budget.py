@@ -45,14 +45,16 @@ def watched(watcher: Callable[[int], None]) -> Iterator[None]:
 @contextmanager
 def capped(limit: int, what: str) -> Iterator[None]:
     """Allow the block this much work, whether or not a meter is running."""
-    outer, spent = _watcher.get(), 0
+    outer, spent, told = _watcher.get(), 0, 0
 
     def watcher(operations: int) -> None:
-        nonlocal spent
+        nonlocal spent, told
         if (spent := spent + operations) > limit:
             raise TooLarge(f"{what} would pass the limit of {limit:,} operations")
-        if outer:
-            outer(operations)
+        # Asking about every small piece would cost as much as doing it.
+        if outer and spent - told > 1000 * TURN:
+            outer(spent - told)
+            told = spent
 
     with watched(watcher):
         yield

@@ -11,7 +11,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from operator import attrgetter, mul
+from operator import mul
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
@@ -85,10 +85,10 @@ def _node(kind: str, name: str, children: tuple[Expr, ...], numbers: tuple[Any, 
     with _nodes_lock:
         node = _nodes.get(key)
         if node is None:
-            degrees = map(attrgetter("degree"), children)
-            degree = sum(map(mul, degrees, numbers)) if kind == "product" else max([0, *degrees])
+            degrees = [child.degree for child in children]
+            degree = sum(map(mul, degrees, numbers)) if kind == "product" else max(degrees or [0])
             degree += kind == "variable"
-            depth = 1 + max([0, *map(attrgetter("depth"), children)])
+            depth = 1 + max([child.depth for child in children] or [0])
             if degree > MAX_DEGREE:
                 raise TooLarge(f"an expression's degree passes the limit of {MAX_DEGREE:,}")
             if depth > MAX_DEPTH:

@@ -46,8 +46,8 @@ def _integral(triangle: Triangle, mirrored: bool) -> tuple[fmpz_mat, fmpz, int]:
     return matrix, common, bits
 
 
-def eliminate(triangle: Triangle) -> Iterator[tuple[fmpq, list[fmpq]]]:
-    """Yield pairs (d, l), d > 0, with `Q = Σ d·llᵀ`, or raise on finding that Q is not semidefinite.
+def _pivots(triangle: Triangle) -> Iterator[tuple[fmpz, fmpz, list[fmpz]]]:
+    """Yield triples (p, s, c), p > 0, with `Q = Σ ccᵀ/(p·s)`, or raise on finding that Q is not semidefinite.
 
     This is LDLᵀ in Bareiss's fraction-free form: `rest` is a positive multiple of the Schur complement.
     """
@@ -67,9 +67,15 @@ def eliminate(triangle: Triangle) -> Iterator[tuple[fmpq, list[fmpq]]]:
         spend(cost)
         if (work := work + cost) > MAX_ELIMINATION_OPERATIONS:
             raise TooLarge(f"elimination passes the limit of {MAX_ELIMINATION_OPERATIONS:,} operations")
-        yield fmpq(pivot, previous * denominator), [fmpq(entry, pivot) for entry in column]
+        yield pivot, previous * denominator, column
         rest = (rest * pivot - fmpz_mat(order, 1, column) * fmpz_mat(1, order, column)) / previous
         previous = pivot
+
+
+def eliminate(triangle: Triangle) -> Iterator[tuple[fmpq, list[fmpq]]]:
+    """The same sum as pairs (d, l), d > 0, with `Q = Σ d·llᵀ`."""
+    for pivot, scale, column in _pivots(triangle):
+        yield fmpq(pivot, scale), [fmpq(entry, pivot) for entry in column]
 
 
 def require_psd(triangle: Triangle, factor: Triangle | None = None) -> None:
@@ -79,7 +85,7 @@ def require_psd(triangle: Triangle, factor: Triangle | None = None) -> None:
     cheaper to test than Q itself.
     """
     if factor is None:
-        for _ in eliminate(triangle):
+        for _ in _pivots(triangle):
             pass
         return
     require(len(factor) == len(triangle), "the factor and the matrix differ in order")

@@ -68,7 +68,7 @@ class _Estimate:
         self.operations = self.sparse = 0
 
     def charge_sparse(self, steps: int, terms_read: int, degree: int, bits: int) -> None:
-        numbers = 2 * reduction(bits) if bits > SHORT_BITS else 0
+        numbers = 3 * reduction(bits) if bits > SHORT_BITS else 0
         self.sparse += steps * (terms_read * PER_TERM + degree * PER_INDEX + numbers)
 
     def charge(self, terms: int, bits: int, steps: int, each: int) -> None:
@@ -101,13 +101,14 @@ class _Estimate:
 
     def product(self, node: Expr, parts: list[_Size]) -> _Size:
         terms, lowest, highest, support, denominator, magnitude = 1, 0, 0, 0, 1, 0
-        steps_alone = 0
+        pairs_in_turn = 0
         for child, exponent, part in zip(node.children, node.numbers, parts):
             lowest += exponent * part.lowest
             highest += exponent * part.highest
             support |= part.support
+            is_factor = child.kind != "variable"
             if terms == part.terms == part.denominator == 1 and not part.magnitude:
-                steps_alone += exponent * (child.kind != "variable")
+                pairs_in_turn += exponent * is_factor
                 continue
             length, bits, own_bits = part.terms, magnitude + denominator.bit_length(), exponent * part.bits
             if exponent > 1:
@@ -116,16 +117,18 @@ class _Estimate:
                 steps = part.terms * (part.terms if exponent == 2 else length)
                 self.charge(length, own_bits, steps, multiplication(own_bits, part.bits))
             pairs = terms * length
-            # Sparse arithmetic multiplies by one factor at a time, in this order.
-            steps_alone += terms * part.terms * (1 + (exponent - 1) * length) * (child.kind != "variable")
+            # Sparse arithmetic multiplies by one factor at a time, and last by all the variables at once.
+            pairs_in_turn += is_factor * (
+                1 + terms * part.terms * (bool(pairs_in_turn) + (exponent - 1) * length)
+            )
             terms = _capped(pairs, lowest, highest, support)
             self.charge(terms, bits + own_bits, pairs, multiplication(bits, own_bits))
             denominator *= part.denominator**exponent
             magnitude += exponent * part.magnitude
         self.operations += len(parts) * (2 * TURN + 4 * self.exponent_words)
         self.sparse += PER_TERM + PER_INDEX * sum(node.numbers)
-        if steps_alone:
-            self.charge_sparse(steps_alone, 2, highest, magnitude + denominator.bit_length())
+        if pairs_in_turn:
+            self.charge_sparse(pairs_in_turn + terms, 2, highest, magnitude + denominator.bit_length())
         return _Size(terms, lowest, highest, support, denominator, magnitude)
 
 

@@ -5,6 +5,8 @@ A polynomial is never changed once it is made, so results may share their argume
 """
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
+from itertools import chain
 
 from flint import fmpq
 
@@ -18,53 +20,67 @@ Sparse = dict[Monomial, fmpq]
 _UNIT = fmpq(1)
 
 
-def _cost(polynomial: Sparse) -> int:
-    """The operations in reading it once. `bounded` adds those of long numbers."""
-    return PER_TERM * len(polynomial) + PER_INDEX * sum(map(len, polynomial))
+def _indices(polynomials: Iterable[Sparse]) -> int:
+    return sum(map(len, chain.from_iterable(polynomials)))
 
 
-def _collected(terms: Iterable[tuple[Monomial, fmpq]]) -> Sparse:
-    result: Sparse = {}
-    for monomial, value in terms:
-        result[monomial] = bounded(result[monomial] + value if monomial in result else value)
-    return result if all(result.values()) else {m: value for m, value in result.items() if value}
+def _nonzero(terms: Sparse) -> Sparse:
+    return terms if all(terms.values()) else {monomial: value for monomial, value in terms.items() if value}
 
 
 def weighted_sum(parts: Iterable[tuple[Number, Sparse]]) -> Sparse:
     listed = list(parts)
-    spend(sum([_cost(part) for _, part in listed]))
-    return _collected((m, bounded(value * weight)) for weight, part in listed for m, value in part.items())
+    polynomials = [part for _, part in listed]
+    # Counting the indices reads every term, so the terms are paid for first.
+    spend(PER_TERM * sum(map(len, polynomials)))
+    spend(PER_INDEX * _indices(polynomials))
+    result: Sparse = {}
+    for number, part in listed:
+        weight = fmpq(number)
+        for monomial, value in part.items():
+            term = bounded(weight) * bounded(value)
+            result[monomial] = bounded(result[monomial] + term if monomial in result else term)
+    return _nonzero(result)
 
 
 def product(left: Sparse, right: Sparse) -> Sparse:
-    spend(len(left) * _cost(right) + len(right) * _cost(left))
-    return _collected(
-        (tuple(sorted(a + b)), bounded(u * v)) for a, u in left.items() for b, v in right.items()
-    )
+    if not left or not right:
+        return {}
+    indices = len(right) * _indices([left]) + len(left) * _indices([right])
+    spend(2 * PER_TERM * len(left) * len(right) + PER_INDEX * indices)
+    result: Sparse = {}
+    for first, u in left.items():
+        for second, v in right.items():
+            monomial, term = tuple(sorted(first + second)), bounded(u) * bounded(v)
+            result[monomial] = bounded(result[monomial] + term if monomial in result else term)
+    return _nonzero(result)
 
 
 def expand_nodes(roots: Sequence[Expr], generators: Sequence[Expr], pending: Sequence[Expr]) -> list[Sparse]:
     """The roots, with index i for `generators[i]`. `pending` lists the nodes above those, children first."""
-    places = {node: index for index, node in enumerate(generators)}
+    places = {node: (index,) for index, node in enumerate(generators)}
 
     def expanded(node: Expr, parts: list[Sparse]) -> Sparse:
         if node.kind == "sum":
             return weighted_sum(zip(node.numbers, parts))
-        spend(PER_TERM + PER_INDEX * sum(node.numbers))
-        indices: list[int] = []
+        shift: list[int] = []
         factors: list[Sparse] = []
+        spend(PER_TERM + PER_INDEX * sum(node.numbers))
         for child, part, exponent in zip(node.children, parts, node.numbers):
             if child in places:
-                indices += [places[child]] * exponent
+                shift += places[child] * exponent
             else:
                 factors += [part] * exponent
-        result = factors.pop(0) if factors and not indices else {tuple(sorted(indices)): _UNIT}
-        for factor in factors:
-            result = product(result, factor)
-        return result
+        if not factors:
+            return {tuple(sorted(shift)): _UNIT}
+        whole = reduce(product, factors)
+        if not shift:
+            return whole
+        spend((PER_TERM + PER_INDEX * len(shift)) * len(whole) + PER_INDEX * _indices([whole]))
+        return {tuple(sorted([*monomial, *shift])): value for monomial, value in whole.items()}
 
     with capped(sparse_limit(pending), "expanding this"):
-        return walk(roots, pending, {node: {(index,): _UNIT} for node, index in places.items()}, expanded)
+        return walk(roots, pending, {node: {index: _UNIT} for node, index in places.items()}, expanded)
 
 
 def expand_sparse(roots: Sequence[Expr], names: Sequence[str]) -> list[Sparse]:

@@ -1,31 +1,18 @@
 """Files into the checker and onto disk, within the limit on work. This needs neither SymPy nor NumPy."""
 
-import gc
 import json
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from sosproofs.checker.files import MAX_FILE_BYTES, Document, Evidence, read_document, require_length, verify
 from sosproofs.checker.grammar import NotStrict
+from sosproofs.collector import collecting_rarely
 from sosproofs.kernel.budget import OverBudget, length_for, metered
 from sosproofs.kernel.errors import InvalidProof
 from sosproofs.storage import StrPath
 
 # A saved file allows this multiple of the work that it takes, in case a later version counts differently.
 WORK_MARGIN = 2
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Checking makes many objects and no cycles, so looking for cycles only adds a fifth to its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def evidence_of(document: Any, length: int | None = None, effort: int = 1) -> Evidence:
@@ -38,7 +25,7 @@ def evidence_of(document: Any, length: int | None = None, effort: int = 1) -> Ev
         return nullcontext() if length is None else metered(length, effort)
 
     try:
-        with _collector_paused():
+        with collecting_rarely():
             try:
                 with allowance():
                     return verify(document)
@@ -55,6 +42,7 @@ def evidence_of(document: Any, length: int | None = None, effort: int = 1) -> Ev
         raise InvalidProof(str(error).partition("\n")[0]) from None
 
 
+@collecting_rarely()
 def read_evidence(path: StrPath, effort: int = 1) -> Evidence:
     if type(effort) is not int or effort < 1:
         raise ValueError(f"effort must be a positive integer, not {effort!r}")
@@ -71,6 +59,7 @@ def _field(name: str, value: Any) -> str:
     return f"{_compact(name)}: {text}"
 
 
+@collecting_rarely()
 def file_text(document: Document) -> str:
     """JSON that `check` is known to accept, with one step, expression or hypothesis to a line.
 

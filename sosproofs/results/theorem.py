@@ -13,6 +13,7 @@ from flint import fmpq
 from sosproofs.checker.derivations import encode_derivation, replay_derivation
 from sosproofs.checker.files import Proof, derives_contradiction
 from sosproofs.checker.grammar import polynomial_text
+from sosproofs.collector import collecting_rarely
 from sosproofs.kernel import expression, rules
 from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.expression import ONE, ZERO, Expr, unscaled
@@ -60,6 +61,7 @@ class Theorem(Answer, Certified):
     # Makes `numpy_number * theorem` reach `__rmul__`.
     __array_ufunc__ = None
 
+    @collecting_rarely()
     def __init__(self, statement: Statement, fact: Fact, symbols: Symbols | None = None) -> None:
         self._hold(Proof(statement, fact), symbols)
 
@@ -123,6 +125,7 @@ class Theorem(Answer, Certified):
 
         return outline(self)
 
+    @collecting_rarely()
     def to_document(self) -> dict[str, Any]:
         return self._document(**encode_derivation(self.fact))
 

@@ -43,6 +43,11 @@ _FUNCTION = re.compile(
 _SUMMATION = re.compile(
     r"([ΣΠ]|(?i:sum|prod|product|mean|avg|int|integral))(_.*|[ᵢⱼₖₙ]+)?|(?i:(\w+_|sum|prod)?\{?(cyc|cyclic|sym)\}?)"
 )
+# These raise none of the doubts that other exponents do, and skipping those halves the time for a power.
+_PLAIN_EXPONENTS = {str(exponent): exponent for exponent in range(2, 100)}
+_UNIT = fmpq(1)
+# How often a watcher of the time hears that reading goes on.
+WORDS_PER_REPORT = 200
 
 
 def is_keyword(word: str) -> bool:
@@ -67,6 +72,7 @@ class PolynomialParser(Tokens):
         self.atoms: dict[str, Expr | fmpq] = {}
         self.index = 0
         self.depth = 0
+        self.next_report = 0
 
     def unexpected(self, wanted: str) -> NoReturn:
         is_end = self.kinds[self.index] == "end"
@@ -95,9 +101,12 @@ class PolynomialParser(Tokens):
 
     def term(self) -> tuple[fmpq, Expr]:
         first = self.index + (self.kinds[self.index] in ("+", "-"))
-        coefficient, factors, divides = fmpq(1), list[tuple[Expr, int]](), False
+        factors: list[tuple[Expr, int]] = []
+        coefficient, divides = _UNIT, False
         while True:
-            spend(0)
+            if self.index >= self.next_report:
+                self.next_report += WORDS_PER_REPORT
+                spend(0)
             while (kind := self.kinds[self.index]) in ("+", "-"):
                 coefficient = -coefficient if kind == "-" else coefficient
                 self.index += 1
@@ -196,6 +205,10 @@ class PolynomialParser(Tokens):
         if kind not in ("^", "superscript"):
             return base, 1
         self.index += 1
+        plain = _PLAIN_EXPONENTS.get(self.words[self.index]) if kind == "^" else None
+        if plain and isinstance(base, Expr) and self.kinds[self.index + 1] not in ("^", "superscript"):
+            self.index += 1
+            return base, plain
         exponent = self.exponent() if kind == "^" else value_of(self.words[self.index - 1])
         if isinstance(exponent, Expr):
             self.refuse_term(first, "is not read: an exponent must be a rational number")

@@ -7,6 +7,7 @@ from typing import Any
 import sympy
 
 from sosproofs.checker.grammar import relation_text
+from sosproofs.collector import collecting_rarely
 from sosproofs.kernel.budget import spend
 from sosproofs.kernel.definitions import Terms
 from sosproofs.kernel.errors import TooLarge
@@ -137,6 +138,7 @@ def _relations(value: Any, symbols: Symbols, is_given: bool = False) -> list[Rel
     return plain_relations([_formula(value, symbols, is_given=is_given)])
 
 
+@collecting_rarely()
 def read_polynomials(values: list[Any], symbols: Symbols, known: Set[str] = frozenset()) -> list[Expr]:
     """Polynomials from text, SymPy or numbers. The SymPy symbols met are noted in `symbols`.
 
@@ -251,6 +253,7 @@ def read_statement(claim: Any, given: Any, symbols: Symbols, known: Set[str] = f
     return Statement(relation, _read_given(given, symbols, known, claim, [relation]))
 
 
+@collecting_rarely()
 def _sentence(read: Callable[[Context], Formula], given: Any, symbols: Symbols) -> Sentence:
     items = several(given)
 

@@ -16,6 +16,7 @@ from sosproofs.kernel.expression import (
     MAX_DEPTH,
     ONE,
     Expr,
+    combination,
     constant,
     fold,
     power_product,
@@ -94,6 +95,15 @@ class _Conversion:
             self.seen[node] = self.compound(node)
         return self.seen[node]
 
+    def weighted(self, term: Any) -> tuple[fmpq, Expr]:
+        """A term of a sum. A number times powers of symbols is by far the commonest, and is read directly."""
+        factors = list(term.args) if term.is_Mul else []
+        weight = factors.pop(0) if factors and factors[0].is_Rational else sympy.S.One
+        powers = [factor.args if factor.is_Pow else (factor, sympy.S.One) for factor in factors]
+        if not powers or not all(base.is_Symbol and k.is_Integer and k.p > 0 for base, k in powers):
+            return fmpq(1), self.convert(term)
+        return fmpq(weight.p, weight.q), power_product([(self.convert(base), k.p) for base, k in powers])
+
     def wider(self, node: Any) -> Terms:
         if self.terms is None:
             raise ValueError(f"the term {abridged(str(node), 80)} {NOT_POLYNOMIAL}")
@@ -109,7 +119,7 @@ class _Conversion:
         if node.is_Matrix:
             return self.entry(node[0, 0]) if node.shape == (1, 1) else _refuse(node, "it is a matrix")
         if node.is_Add:
-            return total([self.convert(term) for term in _terms(node)])
+            return combination([self.weighted(term) for term in _terms(node)])
         if node.is_Mul or node.is_Pow:
             return self.product(node)
         if isinstance(node, sympy.Abs | sympy.Min | sympy.Max):

@@ -10,11 +10,12 @@ from operator import add
 
 from sosproofs.checker.grammar import GREEK
 from sosproofs.syntax.advice import PLUS_MINUS
-from sosproofs.syntax.tokens import OPERAND_ENDS, OPERAND_STARTS, Tokens
+from sosproofs.syntax.tokens import OPERAND_ENDS, OPERAND_STARTS, SIGNS, Tokens
 
 _LABEL = re.compile(r"[(\[] *([A-Z]{0,2}\.?[0-9]+([.–-][0-9]+)*[a-z]?|[A-Za-z]|[ivx]+|[IVX]+)['′]? *[)\]]")
 _REMARK = re.compile(r"[(\[][^\W\d_]{3,}([–-][^\W\d_]{3,})*[)\]]")
 _FORMULA = re.compile(r"[<>=≤≥≠⩽⩾≼⪯≽⪰]|[\w)] *(\^ *-?[0-9{]|(\*+|[+·]) *[\w(]|[²³])|[\w)] [-−/] [\w(]|\) ?\(")
+_TWO_SIGNS = re.compile(f"[{SIGNS}]{{2}}")
 _WORD = re.compile(r"([^\W\d_]{3,})[0-9]*")
 
 
@@ -97,7 +98,7 @@ def refuse_pasted(texts: Iterable[Tokens], names: Set[str]) -> None:
     listed = list(texts)
     for tokens in listed:
         _refuse_labels(tokens)
-        if "+" in tokens.kinds:
+        if _TWO_SIGNS.search(tokens.text):
             _refuse_plus_minus(tokens)
     _refuse_quoted_formulas(listed, names)
     _refuse_words(listed, names)
