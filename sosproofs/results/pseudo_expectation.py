@@ -12,7 +12,6 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
-import sympy
 from flint import fmpq
 from numpy.typing import NDArray
 
@@ -33,6 +32,7 @@ from sosproofs.kernel.witnesses import (
 from sosproofs.results.base import Answer, Certified, Result
 from sosproofs.results.building import evident
 from sosproofs.results.theorem import proved
+from sosproofs.syntax.lazy import sympy
 from sosproofs.syntax.notation import abridged, printable
 from sosproofs.syntax.numbers import as_stored, is_float, read_number, with_floats_as_stored
 from sosproofs.syntax.reading import elements, read_given, read_polynomial, several

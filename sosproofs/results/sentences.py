@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, NoReturn
 
-import sympy
 from flint import fmpq
 
 from sosproofs.checker.derivations import RULES, ExpressionTable, read_expressions, steps_of
@@ -27,6 +26,7 @@ from sosproofs.results.formula_documents import counterexample_document, encode_
 from sosproofs.results.subjects import chosen_quotients
 from sosproofs.results.sympy_formulas import expression_to_sympy, formulas_to_sympy, point_to_sympy
 from sosproofs.results.theorem import Theorem, both_directions
+from sosproofs.syntax.lazy import sympy
 from sosproofs.syntax.notation import ordered_names
 from sosproofs.syntax.symbolic import Symbols, to_sympy
 

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
-import sympy
-
 from sosproofs.checker.formula_grammar import inequation
 from sosproofs.exact.towers import approximated
 from sosproofs.kernel.definitions import Definition
@@ -13,9 +11,10 @@ from sosproofs.kernel.expression import Expr
 from sosproofs.kernel.formulas import Formula
 from sosproofs.kernel.statement import Relation
 from sosproofs.kernel.towers import Point
+from sosproofs.syntax.lazy import sympy
 from sosproofs.syntax.symbolic import rational, relation_to_sympy, to_sympy
 
-_CONNECTIVES = {"and": sympy.And, "or": sympy.Or, "not": sympy.Not, "->": sympy.Implies}
+_CONNECTIVES = {"and": "And", "or": "Or", "not": "Not", "->": "Implies"}
 
 
 def _term(definition: Definition, arguments: list[Any]) -> Any:
@@ -51,7 +50,7 @@ def formulas_to_sympy(
             return relation_to_sympy(formula, meanings)
         if equation := inequation(formula):
             return sympy.Ne(*relation_to_sympy(equation, meanings).args, evaluate=False)
-        return _CONNECTIVES[formula.operator](*map(convert, formula.parts))
+        return getattr(sympy, _CONNECTIVES[formula.operator])(*map(convert, formula.parts))
 
     return list(map(convert, formulas))
 

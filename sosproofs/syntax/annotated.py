@@ -9,12 +9,12 @@ from numbers import Number
 from operator import add, mul, sub
 from typing import Any
 
-import sympy
 from flint import fmpq, fmpz
 
 from sosproofs.kernel.definitions import Terms
 from sosproofs.kernel.expression import ONE, Expr, constant, unscaled
 from sosproofs.kernel.statement import Relation
+from sosproofs.syntax.lazy import sympy
 from sosproofs.syntax.numbers import as_typed, read_number
 from sosproofs.syntax.symbolic import Symbols, from_sympy, note_symbols
 

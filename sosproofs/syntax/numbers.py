@@ -15,10 +15,10 @@ from math import log10
 from typing import Any
 
 import numpy as np
-import sympy
 from flint import fmpq
 
 from sosproofs.kernel.expression import ONE, bound_bits, unscaled
+from sosproofs.syntax.lazy import sympy
 from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.parser import parse_polynomial
 

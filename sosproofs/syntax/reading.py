@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from typing import Any
 
-import sympy
-
 from sosproofs.checker.grammar import relation_text
 from sosproofs.collector import collecting_rarely
 from sosproofs.kernel.budget import spend
@@ -19,13 +17,14 @@ from sosproofs.syntax.ambiguity.statements import refuse_ambiguous, refuse_looka
 from sosproofs.syntax.annotated import AnnotatedRelation, as_graph
 from sosproofs.syntax.cycles import cycle_of, is_cyclic
 from sosproofs.syntax.latex import spelled_letters
+from sosproofs.syntax.lazy import is_sympy, sympy
 from sosproofs.syntax.matrices import Semidefinite
 from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.parser import ParseError, parse_formula, parse_polynomial, plain_relations
 from sosproofs.syntax.symbolic import Symbols, note_symbols
 from sosproofs.syntax.terms import Context, TermParser
 
-_CONNECTIVES = {sympy.And: "and", sympy.Or: "or", sympy.Not: "not", sympy.Implies: "->"}
+_CONNECTIVES = {"And": "and", "Or": "or", "Not": "not", "Implies": "->"}
 _SIGNS = {"zero": "==", "positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<="}
 _ASSUMPTIONS = _SIGNS | {"nonzero": "!="}
 # Most specific first, since SymPy reports all that an assumption implies.
@@ -46,7 +45,9 @@ _TELLING = (
 
 def _refuse_boolean(value: Any) -> None:
     is_printed = isinstance(value, str) and value.strip() in ("True", "False")
-    is_boolean = isinstance(value, bool | sympy.logic.boolalg.BooleanAtom)
+    is_boolean = isinstance(value, bool) or (
+        is_sympy(value) and isinstance(value, sympy.logic.boolalg.BooleanAtom)
+    )
     if is_printed or is_boolean or getattr(value, "dtype", None) == "bool":
         raise ValueError(
             f"got the boolean {value} where a polynomial or relation belongs. Python decides `a == b` on "
@@ -127,10 +128,11 @@ def _formula(value: Any, symbols: Symbols, context: Context | None = None, is_gi
         left, right = (_polynomial(side, symbols, context) for side in value.args)
         return compare(left, value.rel_op, right)
     if isinstance(value, sympy.logic.boolalg.BooleanFunction):
-        if type(value) not in _CONNECTIVES or any(isinstance(part, sympy.Expr) for part in value.args):
+        operators = {getattr(sympy, name): operator for name, operator in _CONNECTIVES.items()}
+        if type(value) not in operators or any(isinstance(part, sympy.Expr) for part in value.args):
             shown = abridged(sympy.sstr(value), 60)
             raise ValueError(f"{shown} is not read: only And, Or, Not and Implies of relations are")
-        return connect(_CONNECTIVES[type(value)], [_formula(part, symbols, context) for part in value.args])
+        return connect(operators[type(value)], [_formula(part, symbols, context) for part in value.args])
     return Relation(_polynomial(value, symbols, context), ">=", ZERO)
 
 
@@ -194,9 +196,9 @@ def several(values: Any) -> list[Any]:
     if isinstance(values, set | frozenset):
         return sorted(values, key=str)
     # Iterating over bytes or a mapping would silently turn them into numbers or bare keys.
-    whole = str | bytes | bytearray | Mapping | sympy.Expr | sympy.Poly
-    alone = isinstance(values, whole) or not isinstance(values, Iterable)
-    return [values] if alone else list(values)
+    alone = isinstance(values, str | bytes | bytearray | Mapping) or not isinstance(values, Iterable)
+    is_polynomial = is_sympy(values) and isinstance(values, sympy.Expr | sympy.Poly)
+    return [values] if alone or is_polynomial else list(values)
 
 
 def elements(values: Any) -> list[Any]:

@@ -5,9 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any, NoReturn
 
-import sympy
 from flint import fmpq
-from sympy.matrices.expressions.matexpr import MatrixElement
 
 from sosproofs.kernel.budget import spend
 from sosproofs.kernel.definitions import DEFINED_NAME, Terms
@@ -26,6 +24,7 @@ from sosproofs.kernel.expression import (
 )
 from sosproofs.kernel.statement import Relation
 from sosproofs.syntax.advice import NOT_POLYNOMIAL
+from sosproofs.syntax.lazy import sympy
 from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.numbers import DOUBLE_BITS, as_typed, read_number
 
@@ -114,7 +113,7 @@ class _Conversion:
             return self.convert(self.indices[node])
         if isinstance(node, sympy.Symbol | sympy.Indexed):
             return self.variable(node.xreplace(self.indices))
-        if isinstance(node, MatrixElement):
+        if isinstance(node, sympy.matrices.expressions.matexpr.MatrixElement):
             return self.entry(node.xreplace(self.indices))
         if node.is_Matrix:
             return self.entry(node[0, 0]) if node.shape == (1, 1) else _refuse(node, "it is a matrix")
@@ -139,7 +138,7 @@ class _Conversion:
         return variable(name)
 
     def entry(self, node: Any) -> Expr:
-        if not isinstance(node, MatrixElement):
+        if not isinstance(node, sympy.matrices.expressions.matexpr.MatrixElement):
             return self.convert(node)
         if not all(index.is_Integer for index in node.indices):
             _refuse(node, "an entry's indices must be numbers")

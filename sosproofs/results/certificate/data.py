@@ -6,7 +6,6 @@ from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
 
-import sympy
 from flint import fmpq, fmpq_mat
 
 from sosproofs.exact.polynomials import Monomial
@@ -18,6 +17,7 @@ from sosproofs.results.certificate import squares
 from sosproofs.results.certificate.ratios import Clearing
 from sosproofs.results.certificate.squares import Gram, Nonnegative, Square, Vanishing
 from sosproofs.results.certificate.tidying import monomial
+from sosproofs.syntax.lazy import sympy
 from sosproofs.syntax.notation import ordered_names
 from sosproofs.syntax.symbolic import Symbols, rational, to_sympy
 

@@ -6,8 +6,6 @@ from itertools import chain, combinations, count
 from numbers import Number
 from typing import Any
 
-import sympy
-
 from sosproofs.checker.indexed.grammar import Printer, letters
 from sosproofs.kernel.budget import metered
 from sosproofs.kernel.errors import InvalidProof, TooLarge
@@ -24,6 +22,7 @@ from sosproofs.syntax.indexed.parser import ONE_OR_BOTH, IndexedParser
 from sosproofs.syntax.indexed.scope import DEFAULT_SIZE, Scope
 from sosproofs.syntax.indexed.signs import marked
 from sosproofs.syntax.indexed.symbolic import Writer
+from sosproofs.syntax.lazy import sympy
 from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.numbers import as_typed, read_number
 from sosproofs.syntax.reading import _refuse_ambiguous, _refuse_boolean, several, sign_hypotheses

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-import sympy
-
 from sosproofs.kernel.indexed.terms import SIZE
+from sosproofs.syntax.lazy import is_sympy, sympy
 from sosproofs.syntax.tokens import fail_at
 
 LETTER = "[A-Za-zα-ωℓ][0-9]{0,3}"
@@ -130,7 +129,7 @@ def marked(text: str) -> tuple[str, dict[int, Sign]]:
 
 
 def _has_symbolic_sum(value: Any) -> bool:
-    sums = value.atoms(sympy.Sum) if isinstance(value, sympy.Basic) else ()
+    sums = value.atoms(sympy.Sum) if is_sympy(value) and isinstance(value, sympy.Basic) else ()
     bound = {limit[0] for each in sums for limit in each.limits}
     is_symbolic = any(limit[-1].free_symbols - bound for each in sums for limit in each.limits)
     return is_symbolic and bool(value.has(sympy.Indexed, sympy.KroneckerDelta, sympy.MatrixSymbol))

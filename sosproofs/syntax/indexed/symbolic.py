@@ -2,13 +2,11 @@
 
 from typing import Any, NoReturn
 
-import sympy
-from sympy.matrices.expressions.matexpr import MatrixElement
-
 from sosproofs.kernel.budget import spend
 from sosproofs.kernel.indexed.terms import LETTER, SIZE
 from sosproofs.syntax.indexed.scope import Scope
 from sosproofs.syntax.indexed.signs import FROM_ONE, NO_ORDER
+from sosproofs.syntax.lazy import sympy
 from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.numbers import as_typed, read_number
 from sosproofs.syntax.symbolic import symbol_name
@@ -41,7 +39,7 @@ class Writer:
         self.scope.declare(name, None if size is None else self.size(size))
         return name
 
-    def entry(self, node: sympy.Indexed) -> str:
+    def entry(self, node: Any) -> str:
         shape = node.base.shape or [None] * len(node.indices)
         name = symbol_name(node.base.label, self.scope.symbols)
         letters = [*map(self.letter, node.indices, shape)]
@@ -75,7 +73,7 @@ class Writer:
             return f"({self.text(node.base)}^{self.text(node.exp)})"
         if isinstance(node, sympy.Product):
             _refuse(node, "a product over an index has no fixed degree, so it cannot be expressed")
-        if isinstance(node, MatrixElement):
+        if isinstance(node, sympy.matrices.expressions.matexpr.MatrixElement):
             _refuse(node, "a matrix counts from 0, so use an IndexedBase with indices from 1")
         _refuse(
             node, "a statement for all sizes is built of numbers, symbols, entries, Sum and KroneckerDelta"
