@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _prove(output: Path | None) -> Step:
-    theorem = sos.prove(_CLAIM)
+    theorem = sos.prove(_CLAIM, solver="cvxopt")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "proof.json")
         theorem.save(path)

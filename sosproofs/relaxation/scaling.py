@@ -5,11 +5,12 @@ from decimal import Decimal
 
 import numpy as np
 from flint import fmpq
-from scipy import optimize, sparse
+from scipy import sparse
 
 from sosproofs.exact.numbers import decades
 from sosproofs.exact.polynomials import coefficients, degree, rational_roots
 from sosproofs.relaxation.problem import Problem
+from sosproofs.sdp import Program, solve
 from sosproofs.sdp.program import Array
 
 # Coefficients within this many decades of each other need no help.
@@ -71,17 +72,22 @@ def balanced(problem: Problem) -> Problem:
         return problem
     exponents = np.array([monomial for polynomial in polynomials for monomial in coefficients(polynomial)])
     owners = np.repeat(np.arange(len(sizes)), list(map(len, sizes)))
-    ceilings = sparse.csr_matrix((np.ones(len(owners)), (np.arange(len(owners)), owners)))
-    # Variables: the decades' positive and negative parts, then a ceiling for each polynomial.
-    rows = sparse.hstack([exponents, -exponents, -ceilings], format="csr")
-    count = len(problem.names)
-    cost = -(rows.T @ (1 / np.bincount(owners)[owners]))
-    cost[: 2 * count] += UNIT_PENALTY
-    limits = [(0, None)] * (2 * count) + [(None, None)] * len(sizes)
-    answer = optimize.linprog(cost, A_ub=rows, b_ub=-np.concatenate(sizes), bounds=limits)
-    if not answer.success:
+    count, terms = len(problem.names), len(owners)
+    ceilings = sparse.csr_matrix((np.ones(terms), (np.arange(terms), owners)))
+    # Variables: the decades, a ceiling for each polynomial, and bounds on the decades' sizes.
+    axes = sparse.identity(count, format="csr")
+    rows = sparse.bmat(
+        [[sparse.csr_matrix(-exponents), ceilings, None], [axes, None, axes], [-axes, None, axes]],
+        format="csr",
+    )
+    cost = rows.T @ np.append(1 / np.bincount(owners)[owners], np.zeros(2 * count))
+    # Unequal penalties change one unit rather than two by half as much.
+    cost[-count:] = UNIT_PENALTY * np.linspace(1, 1.5, count)
+    offset = np.append(-np.concatenate(sizes), np.zeros(2 * count))
+    solution = solve(Program(cost, [1] * len(offset), rows, offset), solver="clarabel")
+    if not solution.is_usable:
         return problem
-    powers = answer.x[:count] - answer.x[count : 2 * count]
+    powers = solution.variables[:count]
     units = tuple(
         fmpq(10) ** round(decade) if abs(decade) > IGNORED_DECADES else fmpq(1) for decade in powers
     )

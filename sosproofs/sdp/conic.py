@@ -44,12 +44,19 @@ def conic_form(program: Program, triangle: Callable[[int], tuple[Indices, Indice
         second.append(start + j * order + i)
     entries, mirrored = np.concatenate(first), np.concatenate(second)
     weights = np.where(entries == mirrored, 1.0, math.sqrt(2))
-    blocks = sparse.diags(weights) @ sparse.csr_matrix(program.linear)[entries]
-    quadratic = program.ridge * sparse.identity(len(program.objective), format="csc")
-    quadratic.eliminate_zeros()
+    if sparse.issparse(program.linear):
+        blocks = sparse.diags(weights) @ sparse.csr_matrix(program.linear)[entries]
+        matrix = sparse.vstack([sparse.csr_matrix(program.equations), -blocks], format="csc")
+    else:
+        matrix = sparse.csc_matrix(
+            np.vstack([program.equations, -weights[:, None] * program.linear[entries]])
+        )
+    count = len(program.objective)
     return ConicForm(
-        quadratic,
-        sparse.vstack([sparse.csr_matrix(program.equations), -blocks], format="csc"),
+        program.ridge * sparse.identity(count, format="csc")
+        if program.ridge
+        else sparse.csc_matrix((count, count)),
+        matrix,
         np.concatenate([np.asarray(program.values), weights * np.asarray(program.offset)[entries]]),
         program.equations.shape[0],
         program.orders,

@@ -50,6 +50,13 @@ class Deadline:
         finally:
             lock.release()
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """The time that the block takes does not count, as befits loading a library."""
+        start = time.monotonic()
+        yield
+        self._end += time.monotonic() - start
+
     def share(self, fraction: float) -> "Deadline":
         """An earlier deadline, after this fraction of the time that is left."""
         return Deadline(self.remaining * fraction)

@@ -1,6 +1,6 @@
 """Choosing a solver, and giving it a program that it can digest."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
@@ -15,6 +15,9 @@ from sosproofs.sdp.rank import split_columns
 
 # An interior-point step factors a dense matrix with a row for each variable; past this, SCS is faster.
 MAX_INTERIOR_VARIABLES = 2_000
+# Operations in a step of Clarabel, which factors a matrix with a row for each entry of a block. Below this,
+# that takes less time than PICOS and CVXOPT spend on handling the program.
+MAX_CLARABEL_WORK = 4e6
 # When CVXOPT is asked for by name. That matrix then takes 800 MB.
 MAX_CVXOPT_VARIABLES = 10_000
 # The dual is solved instead of a program of at least this size, if it is this many times smaller.
@@ -44,6 +47,10 @@ def solving_with(solver: object) -> Iterator[None]:
         yield
     finally:
         _chosen.reset(token)
+
+
+def is_solver_chosen() -> bool:
+    return _chosen.get() is not None
 
 
 def require_room(variables: int, block_entries: int) -> None:
@@ -78,6 +85,11 @@ def _smaller_dual(program: Program) -> Dual | None:
         return None
     dual = Dual(program)
     return dual if 0 < dual.variables <= min(variables / DUAL_SAVING, MAX_INTERIOR_VARIABLES) else None
+
+
+def is_small(orders: Sequence[int], variables: int = 0) -> bool:
+    entries = [order * (order + 1) // 2 for order in orders]
+    return sum(count * (count + variables) ** 2 for count in entries) <= MAX_CLARABEL_WORK
 
 
 def _method(solver: str | None, variables: int) -> Callable[[Program, Deadline, float, int | None], Solution]:
@@ -134,9 +146,19 @@ def solve(
     return replace(solution, duals=[scale * dual for dual in solution.duals])
 
 
+def solve_quickly(program: Program, deadline: Deadline, tolerance: float) -> Solution | None:
+    """Clarabel's solution, if the program is small enough for it to be faster than CVXOPT.
+
+    On a degenerate program it has about two digits fewer, so `solve` remains for when it is of no use.
+    """
+    if is_solver_chosen() or not is_small(program.orders, len(program.objective)):
+        return None
+    return solve(program, deadline, tolerance, "clarabel")
+
+
 def solve_roughly(program: Program, deadline: Deadline) -> Solution | None:
     """A rough solution, if SCS reaches one in a few steps, as it does on well-conditioned programs."""
-    if _chosen.get() is not None:
+    if is_solver_chosen():
         return None
     solution = solve(program, deadline, ROUGH_TOLERANCE, "scs", ROUGH_ITERATIONS)
     return solution if solution.status is Status.SOLVED else None

@@ -6,22 +6,25 @@ from typing import NamedTuple
 from sosproofs.exact.polynomials import numerics
 from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.rules import Fact
-from sosproofs.relaxation.cone import Cone, Role
+from sosproofs.relaxation.cone import Block, Cone, Interior, Role
 from sosproofs.relaxation.derivation import Deriver, averaged, terms_of
 from sosproofs.relaxation.problem import Problem
-from sosproofs.relaxation.quotient import Span
+from sosproofs.relaxation.quotient import Quotient, Span
+from sosproofs.relaxation.rounding.faces import pruned
 from sosproofs.relaxation.rounding.facial_reduction import FacialReduction
-from sosproofs.relaxation.rounding.shortening import simplified
+from sosproofs.relaxation.rounding.shortening import simple_squares, simplified
 from sosproofs.relaxation.structure.blocks import build_blocks
-from sosproofs.relaxation.structure.levels import Level, cost
+from sosproofs.relaxation.structure.levels import NEGLIGIBLE_COST, Level, cost
 from sosproofs.relaxation.structure.symmetry import Group, permutation_group
-from sosproofs.sdp import Deadline
+from sosproofs.sdp import Deadline, is_solver_chosen
 from sosproofs.search.denominators import Prover, conclude
 from sosproofs.search.points.descents import MAX_POLISHED_VARIABLES
 from sosproofs.search.points.minima import MAX_ZEROS, Minima
 from sosproofs.search.points.zeros import Zero, through_zeros
 
 STARTS = 6
+# Descents from so many starts take about as long as levels of this cost, so such levels come first.
+EXPLORATION_COST = 400
 # Past this many variables or terms a descent costs more than a solve, so it waits until one has failed.
 MAX_EAGER_VARIABLES = 9
 MAX_EAGER_TERMS = 500
@@ -39,17 +42,39 @@ class Outcome(NamedTuple):
     inconclusive: bool = False
 
 
-class ScaledProblem:
-    """A problem in fixed coordinates, with what has been learned about it. Any method may raise `Refuted`."""
+class Shape(NamedTuple):
+    """A level's blocks, before any zero is imposed on them."""
 
-    def __init__(self, problem: Problem, deadline: Deadline, prover: Prover) -> None:
-        self.problem, self.deadline, self.prover = problem, deadline, prover
-        self.minima, self.failures = Minima(problem, deadline), 0
+    level: Level
+    group: Group
+    blocks: list[Block]
+    quotient: Quotient
+
+
+class ScaledProblem:
+    """A problem in fixed coordinates, with what has been learned about it. Any method may raise `Refuted`.
+
+    `unscaled` is the same problem in the user's own units, where a counterexample is the simpler to read.
+    """
+
+    def __init__(
+        self, problem: Problem, deadline: Deadline, prover: Prover, unscaled: "ScaledProblem | None" = None
+    ) -> None:
+        self.problem, self.deadline, self.prover, self.unscaled = problem, deadline, prover, unscaled
+        self.minima, self.failures, self.spent, self.is_explored = Minima(problem, deadline), 0, 0, False
         self.is_small = len(problem.variables) <= MAX_EAGER_VARIABLES and len(problem.f) <= MAX_EAGER_TERMS
-        with numerics():
-            self.minima.sample()
+        self.minima.sample_simple()
+
+    def explore(self) -> None:
+        """Look beyond the simple points for counterexamples and zeros, if that has not been done."""
+        if self.is_explored:
+            return
+        if self.unscaled is not None:
+            self.unscaled.explore()
+        self.minima.sample_distant()
         if self.is_small:
             self.minima.descend_at_random(STARTS)
+        self.is_explored = True
 
     @cached_property
     def group(self) -> Group:
@@ -66,49 +91,91 @@ class ScaledProblem:
         facts = sum(1 + len(zero.flat_lines or ()) for zero in self._zeros())
         return facts, self.minima.nearly_tight
 
-    def _solve(self, level: Level, reduction: FacialReduction) -> Outcome:
-        problem, deadline = self.problem, self.deadline
+    def _shape(self, level: Level) -> Shape:
+        problem = self.problem
         group = self.group if cost(problem, level) >= MIN_SYMMETRIC_COST else Group.trivial(problem)
-        blocks, quotient = build_blocks(problem, level, group, deadline)
-        blocks = through_zeros(blocks, self._zeros(), deadline)
-        interior = reduction.run(Cone.of(blocks, quotient, Role.POWER if level.stengle else Role.DENOMINATOR))
-        if interior is None:
-            return Outcome(None, not reduction.was_infeasible)
-        deriver = Deriver(problem, quotient.span if len(group) == 1 else Span(quotient.relations, deadline))
+        return Shape(level, group, *build_blocks(problem, level, group, self.deadline))
+
+    def _cone(self, shape: Shape) -> Cone:
+        blocks = through_zeros(shape.blocks, self._zeros(), self.deadline)
+        return pruned(
+            Cone.of(blocks, shape.quotient, Role.POWER if shape.level.stengle else Role.DENOMINATOR)
+        )
+
+    def _concluded(self, shape: Shape, interior: Interior) -> Outcome:
+        group, quotient, deadline = shape.group, shape.quotient, self.deadline
+        deriver = Deriver(
+            self.problem, quotient.span if len(group) == 1 else Span(quotient.relations, deadline)
+        )
         try:
-            terms = averaged(terms_of(simplified(interior, deadline)), group)
+            terms = averaged(terms_of(interior), group)
             deadline.check()
             return Outcome(
-                conclude(deriver, terms, level.stengle, self.minima.interior_points(), self.prover)
+                conclude(deriver, terms, shape.level.stengle, self.minima.interior_points(), self.prover)
             )
         except InvalidProof:
             # Floating point misjudged a Gram matrix, and the kernel caught it.
             return Outcome(None, True)
 
+    def _quickly(self, shape: Shape, cone: Cone) -> tuple[Outcome, FacialReduction]:
+        """By simple squares, which need no SDP, and then by the quick solver."""
+        reduction = FacialReduction(self.deadline)
+        if cone.is_promising and is_solver_chosen():
+            return Outcome(None, True), reduction
+        interior = simple_squares(cone, self.deadline) if cone.is_promising else None
+        if interior is None:
+            if (interior := reduction.quickly(cone)) is None:
+                return Outcome(None, not reduction.was_infeasible), reduction
+            if interior.cone is not cone:
+                interior = simplified(interior, self.deadline)
+        outcome = self._concluded(shape, interior)
+        return Outcome(outcome.fact, outcome.fact is None), reduction
+
+    def _carefully(self, shape: Shape, cone: Cone) -> tuple[Outcome, FacialReduction]:
+        reduction = FacialReduction(self.deadline, thorough=self.minima.nearly_tight)
+        if (interior := reduction.carefully(cone)) is None:
+            return Outcome(None, not reduction.was_infeasible), reduction
+        return self._concluded(shape, simplified(interior, self.deadline)), reduction
+
     def attempt(self, level: Level) -> Outcome:
+        self.spent += max(cost(self.problem, level), NEGLIGIBLE_COST)
+        if self.spent > EXPLORATION_COST:
+            self.explore()
         with numerics():
             return self._attempt(level)
+        self.explore()
         return Outcome(None, inconclusive=True)
 
     def _attempt(self, level: Level) -> Outcome:
-        """After a failure, descend from where the relaxation points. A new zero earns a second try."""
-        minima, variables = self.minima, self.problem.variables
-        reduction = FacialReduction(self.deadline, thorough=minima.nearly_tight)
-        outcome = self._solve(level, reduction)
-        if outcome.fact is not None:
+        """Quickly, then carefully. After a failure, descend. Each time, a new zero earns a second try."""
+        shape = self._shape(level)
+        outcome, reduction = self._quickly(shape, cone := self._cone(shape))
+        if outcome.inconclusive:
+            known = self._knowledge()
+            self.explore()
+            if self._knowledge() != known:
+                outcome, reduction = self._quickly(shape, cone := self._cone(shape))
+        if outcome.inconclusive:
+            outcome, reduction = self._carefully(shape, cone)
+        self.failures += outcome.fact is None
+        if outcome.fact is not None or not self.is_explored:
             return outcome
-        known, count = self._knowledge(), STARTS if self.is_small else LAZY_STARTS
+        known = self._knowledge()
+        self._descend_after(reduction, outcome.inconclusive)
+        if reduction.met_a_face and self._knowledge() != known:
+            return self._carefully(shape, self._cone(shape))[0]
+        return outcome
+
+    def _descend_after(self, reduction: FacialReduction, inconclusive: bool) -> None:
+        """From where the relaxation points, and elsewhere."""
+        minima, count = self.minima, STARTS if self.is_small else LAZY_STARTS
         if reduction.margins:
             cone, margin = reduction.margins[0]
             minima.descend_near(cone, margin.moments, count)
-        self.minima.descend_at_random(count)
-        self.failures += 1
+        minima.descend_at_random(count)
         if self.is_small and self.failures == PATIENCE:
             minima.reach_out()
-        if self.is_small and outcome.inconclusive:
+        if self.is_small and inconclusive:
             minima.scan_lines()
-        if reduction.met_a_face and len(variables) <= MAX_POLISHED_VARIABLES:
+        if reduction.met_a_face and len(self.problem.variables) <= MAX_POLISHED_VARIABLES:
             minima.sharpen()
-        if reduction.met_a_face and self._knowledge() != known:
-            return self._solve(level, FacialReduction(self.deadline, thorough=minima.nearly_tight))
-        return outcome

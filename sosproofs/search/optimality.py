@@ -44,7 +44,8 @@ def _zeros(claim: Claim, values: Mapping[Hashable, fmpq], moments: Moments, dead
     polynomial = claim.polynomial.at(values)
     problem = replace(claim.problem, claim=Side.of(ZERO, polynomial))
     minima = Minima(problem, deadline)
-    minima.sample()
+    minima.sample_simple()
+    minima.sample_distant()
     if polynomial and len(problem.variables) <= MAX_POLISHED_VARIABLES:
         minima.descend_near(moments.cone, moments.values, STARTS)
     zeros = [zero for zero in minima.zeros.values() if zero.annihilates(polynomial)]

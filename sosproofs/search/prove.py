@@ -2,8 +2,8 @@
 
 import math
 import numbers
-from functools import partial
-from typing import Any
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
 
 from flint import fmpq
 
@@ -19,13 +19,11 @@ from sosproofs.results.sentences import refutation
 from sosproofs.results.theorem import Theorem
 from sosproofs.sdp import Deadline, OutOfTime, solving_with
 from sosproofs.sdp.threads import one_thread
-from sosproofs.search.formulas.conjunctions import MAX_BISECTED_VARIABLES
-from sosproofs.search.formulas.driver import FormulaSearch, decide_sentence
-from sosproofs.search.formulas.squares import PolynomialSearch
+from sosproofs.search.formulas import MAX_BISECTED_VARIABLES
 from sosproofs.search.no_proof import find_obstruction
 from sosproofs.search.points.minima import Refuted
 from sosproofs.search.questions import ask, ask_script
-from sosproofs.search.strategy import Search
+from sosproofs.search.strategy import PolynomialSearch, Search
 from sosproofs.search.structured.driver import best_bound, weakened
 from sosproofs.search.structured.question import Question
 from sosproofs.storage import StrPath
@@ -33,6 +31,9 @@ from sosproofs.syntax.indexed.signs import is_indexed
 from sosproofs.syntax.notation import ordered_names
 from sosproofs.syntax.reading import require_plain, several
 from sosproofs.syntax.symbolic import Symbols
+
+if TYPE_CHECKING:
+    from sosproofs.search.formulas.driver import FormulaSearch
 
 DEFAULT_TIMEOUT = 30.0
 MAX_PROOF_DEGREE = 10_000
@@ -136,12 +137,23 @@ def decide(statement: Statement, symbols: Symbols, limit: int | None, deadline: 
     return Undecided(statement, _reason(search, timed_out=False), symbols)
 
 
+def _formula_search(sentence: Sentence, symbols: Symbols, deadline: Deadline) -> "FormulaSearch":
+    """Most polynomial claims never need it, and it takes longer to load than they take to prove."""
+    with deadline.paused():
+        from sosproofs.search.formulas.driver import FormulaSearch
+    return FormulaSearch(sentence, symbols, deadline)
+
+
+def _decide_sentence(sentence: Sentence, symbols: Symbols, deadline: Deadline) -> Answer:
+    with deadline.paused():
+        from sosproofs.search.formulas.driver import decide_sentence
+    return decide_sentence(sentence, symbols, deadline)
+
+
 def _decide_plain(statement: Statement, symbols: Symbols, deadline: Deadline) -> Answer:
     """A format 1 proof comes first. The search over formulas gets a turn if that stalls, and what is left."""
-    polynomial, formulas = (
-        PolynomialSearch(statement),
-        FormulaSearch(Sentence.of(statement), symbols, deadline),
-    )
+    polynomial = PolynomialSearch(statement)
+    formulas = cache(lambda: _formula_search(Sentence.of(statement), symbols, deadline))
     search, patience = polynomial.search, Deadline(min(MAX_PATIENCE, PATIENCE * deadline.remaining))
 
     def seems_false() -> bool:
@@ -172,7 +184,7 @@ def _decide_plain(statement: Statement, symbols: Symbols, deadline: Deadline) ->
             if seems_false()
             else Deadline(min(MAX_TURN, TURN_SHARE * deadline.remaining))
         )
-        if (answer := formulas.answer(deadline if is_last else turn)) is not None:
+        if (answer := formulas().answer(deadline if is_last else turn)) is not None:
             return answer
         if is_last:
             break
@@ -188,7 +200,7 @@ def _decide_any(sentence: Sentence, symbols: Symbols, limit: int | None, deadlin
         return decide(require_plain(sentence, "a question about degree"), symbols, limit, deadline)
     if sentence.plain:
         return _decide_plain(sentence.plain, symbols, deadline)
-    return decide_sentence(sentence, symbols, deadline)
+    return _decide_sentence(sentence, symbols, deadline)
 
 
 @one_thread()
@@ -225,4 +237,4 @@ def prove_unsat(path: StrPath, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
 
     The result is "proved" if they cannot, "refuted", with a `point`, if they can, or "undecided".
     """
-    return ask_script(path, timeout, partial(decide_sentence, deadline=read_timeout(timeout)))
+    return ask_script(path, timeout, partial(_decide_sentence, deadline=read_timeout(timeout)))

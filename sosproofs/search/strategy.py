@@ -1,10 +1,12 @@
 """The one loop that decides what to try next: cheap things first, and never past the deadline."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
+
+from flint import fmpq
 
 from sosproofs.exact.polynomials import degree
 from sosproofs.kernel import rules
@@ -12,10 +14,11 @@ from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ZERO, constant
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.statement import Relation, Statement
+from sosproofs.kernel.towers import Root
 from sosproofs.relaxation.problem import Problem
 from sosproofs.relaxation.scaling import balanced, centred, recentred
 from sosproofs.relaxation.structure.levels import NEGLIGIBLE_COST, Level, cost, fixed_degree, schedule
-from sosproofs.sdp import Deadline
+from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.search.attempts import ScaledProblem
 from sosproofs.search.denominators import from_contradiction
 from sosproofs.search.points.minima import Refuted
@@ -77,16 +80,15 @@ class Search:
     def _beside(self, statement: Statement) -> "Search":
         return Search(statement, self.deadline, self.limit, self.original.names, self.nesting)
 
-    def _scaled(self, problem: Problem) -> ScaledProblem:
-        self.scalings.append(ScaledProblem(problem, self.deadline, self._subproblem))
+    def _scaled(self, problem: Problem, unscaled: ScaledProblem | None = None) -> ScaledProblem:
+        self.scalings.append(ScaledProblem(problem, self.deadline, self._subproblem, unscaled))
         return self.scalings[-1]
 
     @cached_property
     def _main(self) -> ScaledProblem:
-        if self.problem is not self.original:
-            # A counterexample in the user's own units is the simpler one to read.
-            self._scaled(self.original)
-        return self._scaled(self.problem)
+        return self._scaled(
+            self.problem, None if self.problem is self.original else self._scaled(self.original)
+        )
 
     @cached_property
     def _other_scalings(self) -> list[ScaledProblem]:
@@ -120,6 +122,9 @@ class Search:
         given, minima = self.problem.g + self.problem.e, self._main.minima
         if self._absurd or not given or minima.seems_feasible or self.statement.claim == CONTRADICTION:
             return
+        self._main.explore()
+        if minima.seems_feasible:
+            return
         for level, search in self._contradictions:
             try:
                 self._absurd = search._attempt(level)
@@ -132,6 +137,7 @@ class Search:
 
     def _seems_true(self) -> bool:
         try:
+            self._main.explore()
             return self._main.minima.violation is None
         except Refuted:
             return False
@@ -206,6 +212,40 @@ class Search:
                 return rules.add([found, self._absurd], [1, 0]) if self._absurd else found
             if len(self.oversized) >= MAX_OVERSIZED_LEVELS:
                 break
+        scaled.explore()
         if scaled.is_small:
             scaled.minima.descend_at_random(LAST_STARTS)
         return self._prove_stronger(spent) if self.inconclusive or self.oversized else None
+
+
+class PolynomialSearch(Deadline):
+    """The search for a format 1 statement, which takes up again at the level where its time ran out."""
+
+    def __init__(self, statement: Statement, lowest: int = 0) -> None:
+        self.search, self._failed = Search(statement, self), set[Level]()
+        self._allowance, self._lowest = Deadline(), lowest
+
+    @property
+    def remaining(self) -> float:
+        return self._allowance.remaining
+
+    def _levels(self, pause: Callable[[], bool]) -> Iterator[Level]:
+        for level in self.search.levels():
+            if level.degree >= self._lowest and level not in self._failed:
+                if self._failed and pause():
+                    raise OutOfTime
+                yield level
+                self._failed.add(level)
+
+    def __call__(
+        self, allowance: Deadline, pause: Callable[[], bool] = bool
+    ) -> Fact | dict[str, fmpq | Root] | None:
+        """A fact that concludes the claim, a counterexample, or None.
+
+        Raises `OutOfTime`, also when `pause` says so between two levels.
+        """
+        self._allowance = allowance
+        try:
+            return self.search.run(self._levels(pause))
+        except Refuted as found:
+            return dict(found.point)

@@ -1,11 +1,17 @@
 import json
 
+import picos
+
 import sosproofs as sos
-from sosproofs.cli import main
+from sosproofs.cli import demo, main
 
 
 def test_the_demo_shows_all_three_steps_and_leaves_no_file(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    calls, solve = [], picos.Problem.solve
+    monkeypatch.setattr(picos.Problem, "solve", lambda *a, **k: calls.append(k["solver"]) or solve(*a, **k))
+    demo._prove(None)
+    assert set(calls) == {"cvxopt"}
     assert main(["demo"]) == 0
     text = capsys.readouterr().out
     assert ")^2" in text and text.count("proved") == 5 and "Lemma 7, upper half" in text

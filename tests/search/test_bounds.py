@@ -98,7 +98,8 @@ def test_cvxopt_by_name_keeps_every_program_from_scs(monkeypatch):
     assert sos.prove(claim, solver="cvxopt") and sos.lower_bound("x^4 - x", solver="cvxopt")
     assert sos.upper_bound("x - x^4", degree=4, solver="cvxopt").pseudo_expectation
     assert sos.synthesize("x^4 + a >= x", "a", minimize="a", solver="cvxopt") and not calls
-    assert sos.prove(claim) and calls
+    monkeypatch.setattr(solving, "MAX_CLARABEL_WORK", 0)
+    assert sos.lower_bound("x^4 - x") and calls
 
 
 @pytest.mark.parametrize("call", [sos.prove, sos.lower_bound, sos.upper_bound])

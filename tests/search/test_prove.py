@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations_with_replacement
 
+import numpy as np
 import picos
 import pytest
 import scipy.optimize
@@ -20,7 +21,7 @@ from sosproofs.checker.derivations import steps_of
 from sosproofs.exact.lattices import reduced
 from sosproofs.kernel.psd import eliminate
 from sosproofs.relaxation.rounding import projection as rounding
-from sosproofs.sdp import Deadline, OutOfTime
+from sosproofs.sdp import Deadline, OutOfTime, Solution, Status, solving
 from sosproofs.search import attempts
 
 MOTZKIN = "x^4*y^2 + x^2*y^4 + 1 >= 3x^2*y^2"
@@ -179,7 +180,7 @@ def test_slsqp_never_gets_more_equalities_than_variables(monkeypatch):
 
     monkeypatch.setattr(scipy.optimize, "minimize", counting)
     given = [f"{p}*{q} == {p if p == q else 0}" for p in "abcd" for q in "abcd" if p <= q]
-    assert sos.prove("a + b + c + d <= 1", [*given, "a >= 0"]) and max(counts) == 4
+    assert sos.prove("a + b + c + d <= 1", [*given, "a >= 0"], solver="cvxopt") and max(counts) == 4
 
 
 def test_a_chain_of_many_variables_is_proved_in_small_blocks():
@@ -242,8 +243,31 @@ def test_the_callers_thread_setting_is_restored():
 def test_the_search_goes_through_picos_in_silence(monkeypatch, capfd, recwarn):
     calls, solve = [], picos.Problem.solve
     monkeypatch.setattr(picos.Problem, "solve", lambda *a, **k: calls.append(k["solver"]) or solve(*a, **k))
-    assert sos.prove(MOTZKIN) and set(calls) == {"cvxopt"}
+    assert sos.prove(MOTZKIN, solver="cvxopt") and set(calls) == {"cvxopt"}
     assert capfd.readouterr() == ("", "") and not recwarn
+
+
+# Its squares are not among the simple ones, so it needs an SDP.
+SKEW = "(3x^2 - 7x*y + 5)^2 + (5y^2 + 4x - 11x*y)^2 + (7x - 3y)^2 + (x^4 + y^4 + 1)/100"
+
+
+def test_a_small_claim_needs_no_descent_and_only_the_quick_solver(monkeypatch, capfd):
+    used, method = [], solving._method
+    monkeypatch.setattr(
+        solving, "_method", lambda solver, *rest: used.append(solver) or method(solver, *rest)
+    )
+    monkeypatch.setattr(scipy.optimize, "minimize", None)
+    assert sos.prove(SKEW) and set(used) == {"clarabel"}
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("status", [Status.FAILED, Status.SOLVED])
+def test_cvxopt_takes_over_when_the_quick_answer_does_not_round(monkeypatch, status):
+    def useless(program, *_):
+        return Solution(status, np.zeros(len(program.objective)), [np.zeros((n, n)) for n in program.orders])
+
+    monkeypatch.setattr("sosproofs.sdp.clarabel_solver.solve_with_clarabel", useless)
+    assert sos.prove(SKEW, degree=4).status == "proved"
 
 
 @pytest.mark.parametrize("error", [1, -(10**6)])
@@ -256,9 +280,7 @@ def test_a_search_that_lies_proves_nothing(monkeypatch, error):
         return grams
 
     monkeypatch.setattr(rounding._Repair, "exactly", lying)
-    if error > 0:
-        # A shorter proof is solved for afresh, and would mend the lie.
-        monkeypatch.setattr(attempts, "simplified", lambda interior, deadline: interior)
+    monkeypatch.setattr("sosproofs.relaxation.rounding.shortening.MAX_CANDIDATES", 0)
     assert sos.prove("3x^4 - 2x^3*y + y^4 + x*y + 1 >= 0", degree=4).status == "undecided"
 
 
@@ -290,9 +312,9 @@ def test_ctrl_c_is_not_swallowed(monkeypatch):
 
     monkeypatch.setattr("sosproofs.sdp.cvxopt_solver.DenseSystem.factor", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        sos.prove(MOTZKIN)
+        sos.prove(MOTZKIN, solver="cvxopt")
     monkeypatch.undo()
-    assert sos.prove(MOTZKIN)
+    assert sos.prove(MOTZKIN, solver="cvxopt")
 
 
 @pytest.mark.parametrize(

@@ -16,11 +16,14 @@ from sosproofs.relaxation.rounding.nullspace import exact_nullspace
 from sosproofs.relaxation.rounding.projection import round_grams
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
+from sosproofs.sdp.solving import is_small
 
 # Margins within this of zero are zero, as far as one solve can tell.
 RESOLUTION = 2e-8
 # A face that was recognised wrongly, or a solver that stalled, can show a slightly negative margin.
 CLEARLY_NEGATIVE = -1e-6
+# What the quick solver says of a margin is believed only beyond this.
+QUICK_RESOLUTION = 1e-5
 MAX_SOLVES = 14
 MAX_REFINEMENTS = 3
 
@@ -43,20 +46,54 @@ class FacialReduction:
     def met_a_face(self) -> bool:
         return any(margin.value >= CLEARLY_NEGATIVE for _, margin in self.margins)
 
-    def _faces(self, cone: Cone, margin: Margin) -> Iterator[list[Block]]:
-        """A guess at the face from the solver's digits, and then the face itself, which costs more."""
+    def _guessed_face(self, cone: Cone, margin: Margin) -> list[Block]:
         blocks = []
         for block, gram, frame in zip(cone.blocks, margin.grams, margin.frames):
             self.deadline.check()
             nullspace = exact_nullspace(gram, frame, margin.value)
             blocks.append(orthogonal_to(block, fmpq_mat(nullspace)) if nullspace else block)
-        yield blocks
+        return blocks
+
+    def _faces(self, cone: Cone, margin: Margin) -> Iterator[list[Block]]:
+        """A guess at the face from the solver's digits, and then the face itself, which costs more."""
+        yield self._guessed_face(cone, margin)
         exact = None
         with numerics():
             exact = rational_face(cone, margin, self.deadline)
         yield exact or cone.blocks
 
+    def quickly(self, cone: Cone) -> Interior | None:
+        """By the quick solver and guessed faces alone. The cone `was_infeasible` only if that is plain."""
+        while (cone := pruned(cone)).is_promising:
+            margin = maximise_margin(cone, self.deadline, quickly=True) if is_small(cone.orders) else None
+            if margin is not None and margin.value < -QUICK_RESOLUTION:
+                self.margins.append((cone, margin))
+                break
+            # A guessed face may be wrong, so whatever follows says nothing about the cone.
+            self._last_plain_margin = 0.0
+            if margin is None:
+                break
+            self.margins.append((cone, margin))
+            if margin.value > QUICK_RESOLUTION and (
+                grams := round_grams(cone, margin.in_basis(), self.deadline)
+            ):
+                return Interior(cone.blocks, grams, cone)
+            if (interior := determined_point(cone, self.deadline)) is not None:
+                return interior
+            face = self._guessed_face(cone, margin)
+            if [block.order for block in face] == cone.orders:
+                break
+            cone = cone.over(face)
+        return None
+
     def run(self, cone: Cone) -> Interior | None:
+        """Quickly if that settles the matter, and otherwise carefully."""
+        if (interior := self.quickly(cone)) is not None or self.was_infeasible:
+            return interior
+        self.margins.clear()
+        return self.carefully(cone)
+
+    def carefully(self, cone: Cone) -> Interior | None:
         cone = pruned(cone)
         frames: list[Array] | None = None
         tried: list[list[int]] = []
@@ -83,7 +120,7 @@ class FacialReduction:
                     continue
                 tried.append(orders)
                 solves = len(self.margins)
-                if (interior := self.run(cone.over(face))) is not None:
+                if (interior := self.carefully(cone.over(face))) is not None:
                     return interior
                 # A face that survived a solve of its own was probably right, and the fault lies deeper.
                 settled |= len(self.margins) > solves + 1

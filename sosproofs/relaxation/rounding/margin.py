@@ -12,7 +12,7 @@ from scipy import sparse
 
 from sosproofs.relaxation.cone import Cone
 from sosproofs.relaxation.rounding.pivots import independent_conditions, require_time, unit_columns
-from sosproofs.sdp import Deadline, Program, Solution, solve, solve_roughly
+from sosproofs.sdp import Deadline, Program, Solution, solve, solve_quickly, solve_roughly
 from sosproofs.sdp.program import Array, block_starts, flat_identity
 
 # Up to this many operations a step, orthonormal dense conditions cost little and buy digits.
@@ -72,8 +72,10 @@ def _decisive_solution(program: Program, trace: int, deadline: Deadline) -> Solu
     return replace(rough, variables=rough.variables * trace)
 
 
-def maximise_margin(cone: Cone, deadline: Deadline, frames: list[Array] | None = None) -> Margin | None:
-    """None if the solver fails outright."""
+def maximise_margin(
+    cone: Cone, deadline: Deadline, frames: list[Array] | None = None, quickly: bool = False
+) -> Margin | None:
+    """None if the solver fails outright, or if it is to be done `quickly` and the program is not small."""
     (i, j), orders = cone.entries, cone.orders
     lengths = np.concatenate([np.linalg.norm(block.vectors, axis=1) for block in cone.blocks])
     scaled, factors = unit_columns((sparse.diags(1 / (lengths[i] * lengths[j])) @ cone.matrix).tocsr())
@@ -105,13 +107,13 @@ def maximise_margin(cone: Cone, deadline: Deadline, frames: list[Array] | None =
         equations=(linear.T @ np.append(identity, 0.0))[None, :],
         values=np.array([float(size)]),
     )
-    solution = (
-        _decisive_solution(program, size, deadline)
-        if triangle is None and max(orders) >= MIN_ROUGH_ORDER
-        else None
-    )
-    solution = solution or solve(program, deadline, TOLERANCE)
-    if not solution.is_usable:
+    if quickly:
+        solution = solve_quickly(program, deadline, TOLERANCE)
+    else:
+        is_large = triangle is None and max(orders) >= MIN_ROUGH_ORDER
+        solution = _decisive_solution(program, size, deadline) if is_large else None
+        solution = solution or solve(program, deadline, TOLERANCE)
+    if solution is None or not solution.is_usable:
         return None
     value = float(solution.variables[-1])
     grams = [size * dual + value * np.eye(len(dual)) for dual in solution.duals[:-1]]

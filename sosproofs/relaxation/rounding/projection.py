@@ -9,7 +9,6 @@ from collections.abc import Sequence
 import numpy as np
 from flint import fmpq, fmpq_mat
 from scipy import linalg, sparse
-from scipy.sparse.linalg import lsqr
 
 from sosproofs.exact.numbers import exact
 from sosproofs.exact.polynomials import Polynomial, add_up, coefficients, quadratic_form
@@ -124,7 +123,9 @@ def projected(cone: Cone, grams: Sequence[Array]) -> list[Array]:
     """The nearest matrices that meet the cone's conditions, with the first block, of order one, kept."""
     flat = np.concatenate([gram.ravel() for gram in grams])
     matrix, factors = unit_columns(cone.matrix[1:])
-    flat[1:] -= lsqr(matrix.T, factors * (cone.matrix.T @ flat), atol=PROJECTED, btol=PROJECTED)[0]
+    flat[1:] -= sparse.linalg.lsqr(
+        matrix.T, factors * (cone.matrix.T @ flat), atol=PROJECTED, btol=PROJECTED
+    )[0]
     return split_blocks(flat, cone.orders)
 
 

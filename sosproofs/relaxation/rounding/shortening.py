@@ -5,19 +5,20 @@ use few of them, and reweighting steers towards the sparsest.
 """
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import combinations, product
 
 import numpy as np
 from flint import fmpq
-from scipy import linalg, optimize
 
 from sosproofs.exact.polynomials import add_up
 from sosproofs.kernel.psd import eliminate
-from sosproofs.relaxation.cone import Block, Interior
+from sosproofs.relaxation.cone import Cone, Interior
 from sosproofs.relaxation.quotient import Span
 from sosproofs.relaxation.rounding.pivots import unit_columns
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array, block_starts
+from sosproofs.sdp.simplex import cheapest_vertex
 
 MAX_CANDIDATES = 1_000
 MAX_CONDITIONS = 150
@@ -38,9 +39,11 @@ def _combinations(order: int) -> Iterator[dict[int, int]]:
         yield from (dict(zip(triple, (1, *signs))) for signs in product((1, -1), repeat=2))
 
 
-def _candidates(block: Block) -> Array:
-    chosen = list(_combinations(block.order))
-    return np.array([[weights.get(i, 0) for i in range(block.order)] for weights in chosen], dtype=float)
+@cache
+def _candidates(order: int) -> Array:
+    return np.array(
+        [[weights.get(i, 0) for i in range(order)] for weights in _combinations(order)], dtype=float
+    )
 
 
 def _length(interior: Interior) -> float:
@@ -60,43 +63,42 @@ def _sparsest(matrix: Array, costs: Array, traces: Array, floors: Array, deadlin
     random, found = np.random.default_rng(0), []
     prices = plain = costs**2 * traces
     for attempt in range(ROUNDS):
-        deadline.check()
         # Symmetric problems tie, and a tie is broken at a vertex with many squares unless the prices differ.
-        answer = optimize.milp(
-            prices * random.uniform(1, 1.5, len(costs)),
-            constraints=optimize.LinearConstraint(matrix, 0, 0),
-            bounds=optimize.Bounds(floors, np.inf),
+        excess = cheapest_vertex(
+            matrix, -matrix @ floors, prices * random.uniform(1, 1.5, len(costs)), deadline
         )
-        if not answer.success:
+        if excess is None:
             break
-        found.append(answer.x)
-        shares = answer.x * traces / (answer.x * traces).max()
+        found.append(weights := floors + excess)
+        shares = weights * traces / (weights * traces).max()
         prices = plain if attempt % 2 else plain / (shares + REWEIGHTING_FLOOR)
     return min(found, key=lambda weights: costs[weights > UNUSED].sum(), default=None)
 
 
-def simplified(interior: Interior, deadline: Deadline) -> Interior:
-    """A certificate with fewer or simpler squares, or the same one."""
-    cone, quotient = interior.cone, interior.cone.quotient
+def simple_squares(cone: Cone, deadline: Deadline) -> Interior | None:
+    """A point of a small cone that is made of a few simple squares, if it has one."""
+    quotient = cone.quotient
     if 3 * sum(order**2 for order in cone.orders) > MAX_CANDIDATES or len(cone.standard) > MAX_CONDITIONS:
-        return interior
+        return None
     dense, starts = unit_columns(cone.matrix)[0].toarray(), block_starts(cone.orders)
-    vectors = [_candidates(block) for block in cone.blocks]
+    vectors = [_candidates(block.order) for block in cone.blocks]
     columns = [
         (own[:, :, None] * own[:, None, :]).reshape(len(own), -1) @ dense[start:end]
         for own, start, end in zip(vectors, starts, starts[1:])
     ]
     owners = [(block, row) for block, own in zip(cone.blocks, vectors) for row in own]
-    expanded = [row @ block.vectors for block, row in owners]
-    costs = np.array([SQUARE_COST + np.count_nonzero(row) + np.log2(np.abs(row).max()) for row in expanded])
+    expanded = [np.abs(own @ block.vectors) for block, own in zip(cone.blocks, vectors)]
+    costs = SQUARE_COST + np.concatenate(
+        [(rows > 0).sum(axis=1) + np.log2(rows.max(axis=1)) for rows in expanded]
+    )
     # Every basis element of a denominator stays in it, so that it has no more zeros than before.
     floors = np.array(
         [float(block.role is cone.essential and np.count_nonzero(row) == 1) for block, row in owners]
     )
-    traces = np.array([row @ row for row in expanded])
-    weights = _sparsest(linalg.orth(np.vstack(columns)).T, costs, traces, floors, deadline)
+    traces = np.concatenate([(rows**2).sum(axis=1) for rows in expanded])
+    weights = _sparsest(np.vstack(columns).T, costs, traces, floors, deadline)
     if weights is None:
-        return interior
+        return None
     squares = {
         k: owners[k][0].combined([list(map(int, owners[k][1]))]) for k in np.flatnonzero(weights > UNUSED)
     }
@@ -105,11 +107,16 @@ def simplified(interior: Interior, deadline: Deadline) -> Interior:
     span = Span(((index, effect) for index, effect in effects.items() if index not in fixed), deadline)
     solved = span.express(-add_up(quotient.ring, (effects[index] for index in fixed)))
     if solved is None or not fixed:
-        return interior
+        return None
     solved |= dict.fromkeys(fixed, fmpq(1))
     if any(weight < 0 for weight in solved.values()) or not all(
         index in solved for index in np.flatnonzero(floors)
     ):
-        return interior
-    shorter = Interior([squares[k] for k in sorted(solved)], [[[solved[k]]] for k in sorted(solved)], cone)
-    return min(shorter, interior, key=_length)
+        return None
+    return Interior([squares[k] for k in sorted(solved)], [[[solved[k]]] for k in sorted(solved)], cone)
+
+
+def simplified(interior: Interior, deadline: Deadline) -> Interior:
+    """A certificate with fewer or simpler squares, or the same one."""
+    shorter = simple_squares(interior.cone, deadline)
+    return interior if shorter is None else min(shorter, interior, key=_length)

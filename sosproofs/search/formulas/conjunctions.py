@@ -9,6 +9,7 @@ from sosproofs.kernel.budget import TURN, spend
 from sosproofs.kernel.case_rules import sign_cases
 from sosproofs.kernel.rules import Fact
 from sosproofs.sdp import Deadline
+from sosproofs.search.formulas import MAX_BISECTED_VARIABLES
 from sosproofs.search.formulas.atoms import ABSURD, Atom, Term, clash, justified, refutation
 from sosproofs.search.formulas.bisection import by_bisection
 from sosproofs.search.formulas.intervals import SIDES, Box, propagated
@@ -31,7 +32,6 @@ from sosproofs.search.formulas.tasks import Task, race
 QUICK_DESCENTS = 2
 DESCENTS = 150
 MAX_SPLITS = 40
-MAX_BISECTED_VARIABLES = 8
 MAX_TERMS = 10_000
 MAX_PROJECTED_GROWTH = 12
 

@@ -1,6 +1,6 @@
 """The search for sums of squares, put to work on a conjunction: one atom fails wherever the others hold."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,8 +21,7 @@ from sosproofs.kernel.expression import ZERO, Expr
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.relaxation.problem import Problem
-from sosproofs.relaxation.structure.levels import Level
-from sosproofs.sdp import Deadline, OutOfTime
+from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
 from sosproofs.search.attempts import STARTS
 from sosproofs.search.formulas.atoms import (
@@ -37,11 +36,11 @@ from sosproofs.search.formulas.atoms import (
 from sosproofs.search.formulas.intervals import simplest_between
 from sosproofs.search.formulas.samples import lifted
 from sosproofs.search.formulas.simplification import Conjunction
-from sosproofs.search.formulas.tasks import Outcome, Task, race, retried
+from sosproofs.search.formulas.tasks import Task, race, retried
 from sosproofs.search.points.descents import Descents
 from sosproofs.search.points.local import System
-from sosproofs.search.points.minima import NEARLY_TIGHT, Refuted
-from sosproofs.search.strategy import Search
+from sosproofs.search.points.minima import NEARLY_TIGHT
+from sosproofs.search.strategy import PolynomialSearch
 
 MAX_VARIABLES = 30
 MAX_CLAIMS = 2
@@ -49,37 +48,6 @@ MAX_BALLS = 4
 DIRECTIONS = 500
 # Up to this degree times number of variables, one identity reads better than cases and is as quick to find.
 MAX_IDENTITY_SIZE = 12
-
-
-class PolynomialSearch(Deadline):
-    """The search for a format 1 statement, which takes up again at the level where its time ran out."""
-
-    def __init__(self, statement: Statement, lowest: int = 0) -> None:
-        self.search, self._failed = Search(statement, self), set[Level]()
-        self._allowance, self._lowest = Deadline(), lowest
-
-    @property
-    def remaining(self) -> float:
-        return self._allowance.remaining
-
-    def _levels(self, pause: Callable[[], bool]) -> Iterator[Level]:
-        for level in self.search.levels():
-            if level.degree >= self._lowest and level not in self._failed:
-                if self._failed and pause():
-                    raise OutOfTime
-                yield level
-                self._failed.add(level)
-
-    def __call__(self, allowance: Deadline, pause: Callable[[], bool] = bool) -> Outcome:
-        """A fact that concludes the claim, a counterexample, or None.
-
-        Raises `OutOfTime`, also when `pause` says so between two levels.
-        """
-        self._allowance = allowance
-        try:
-            return self.search.run(self._levels(pause))
-        except Refuted as found:
-            return dict(found.point)
 
 
 def is_small(atom: Atom) -> bool:

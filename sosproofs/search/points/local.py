@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import optimize, sparse
+from scipy import sparse
 
 from sosproofs.exact.monomials import Terms
 from sosproofs.exact.numbers import approximate, exact
@@ -101,7 +102,7 @@ def descended(
     with np.errstate(all="ignore"):
         # A first step as long as a steep gradient would leave the region that the start was chosen in.
         scale = max(1.0, float(np.linalg.norm(at(start)[1][0])))
-        answer = optimize.minimize(
+        answer = scipy.optimize.minimize(
             lambda x: at(x)[0][0] / scale,
             start,
             jac=lambda x: at(x)[1][0] / scale,

@@ -1,13 +1,13 @@
 """Looking for a counterexample, and failing that for the zeros that a proof must respect."""
 
-from collections.abc import Iterator
-from itertools import chain, product
+from collections.abc import Iterable, Iterator
+from itertools import product
 
 import numpy as np
 from flint import fmpq
 
 from sosproofs.exact.numbers import approximate, exact, simple_fraction
-from sosproofs.exact.polynomials import Point, fixing, floats
+from sosproofs.exact.polynomials import Point, fixing, floats, numerics
 from sosproofs.relaxation.problem import Problem
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
@@ -83,11 +83,18 @@ class Minima(Descents):
             self.zeros.setdefault(zero.key, zero)
         return bool(value == 0)
 
-    def sample(self) -> None:
-        for point in chain(simple_points(self.local, self.random), distant_points(self.local, self.random)):
-            self.deadline.check()
-            if self.problem.is_feasible(point):
-                self.consider(point)
+    def _sample(self, points: Iterable[Point]) -> None:
+        with numerics():
+            for point in points:
+                self.deadline.check()
+                if self.problem.is_feasible(point):
+                    self.consider(point)
+
+    def sample_simple(self) -> None:
+        self._sample(simple_points(self.local, self.random))
+
+    def sample_distant(self) -> None:
+        self._sample(distant_points(self.local, self.random))
 
     def examine(self, place: Array, value: float, size: float) -> None:
         if value <= NEARLY_TIGHT * size + ROUNDOFF:

@@ -28,10 +28,10 @@ from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.search.attempts import ScaledProblem
 from sosproofs.search.formulas.atoms import Atom, Term, contradiction, expression_of, names_of, proved
 from sosproofs.search.formulas.boolean import solve
-from sosproofs.search.formulas.squares import PolynomialSearch, statement_of
+from sosproofs.search.formulas.squares import statement_of
 from sosproofs.search.formulas.tasks import Running, resumed, retried
 from sosproofs.search.points.minima import Refuted
-from sosproofs.search.strategy import Search
+from sosproofs.search.strategy import PolynomialSearch, Search
 from sosproofs.search.terms.goals import Goal, Proving
 from sosproofs.search.terms.homogeneous import by_normalising
 from sosproofs.search.terms.orderings import Orderings
