@@ -46,6 +46,7 @@ _HOMES = {
     "certify_recovery": "learning.recovery.certify",
     "ConvolutionalDictionaryLearning": "learning.convolutional",
     "TensorDictionaryLearning": "learning.tensor_learner",
+    "TensorTopicModel": "learning.topics.estimator",
 }
 _SUBMODULES = ("learning", "lemmas", "tensors")
 

@@ -15,11 +15,11 @@ _SAMPLES_PER_ATOM = 25
 _LISTED = 8
 
 
-def _naming(marked: NDArray[np.bool_]) -> str:
+def naming(marked: NDArray[np.bool_], noun: str = "atom") -> str:
     places = np.flatnonzero(marked)
     if len(places) > _LISTED:
-        return f"{len(places)} of the {len(marked)} atoms"
-    return f"atom{'s' * (len(places) > 1)} {', '.join(map(str, places))} (counting from 0)"
+        return f"{len(places)} of the {len(marked)} {noun}s"
+    return f"{noun}{'s' * (len(places) > 1)} {', '.join(map(str, places))} (counting from 0)"
 
 
 def is_doubtful(estimate: Estimate) -> bool:
@@ -50,7 +50,7 @@ def diagnose(estimate: Estimate, n_samples: int, n_features: int, dimension: int
         )
     if linked.any():
         return (
-            f"The data do not follow a sparse model with independent codes: those of {_naming(linked)} are "
+            f"The data do not follow a sparse model with independent codes: those of {naming(linked)} are "
             "large together. The fit cannot tell why. Possible causes are missing atoms, sources that depend "
             "on each other as in photographs, noise that grows with the signal, and repeated rows. The atoms "
             "may still be useful for coding."
@@ -63,7 +63,7 @@ def diagnose(estimate: Estimate, n_samples: int, n_features: int, dimension: int
         )
     if 2 * unreliable.sum() > count and not estimate.improvable:
         return (
-            f"Most atoms are unreliable: a second fit does not find {_naming(unreliable)} again. Possible "
+            f"Most atoms are unreliable: a second fit does not find {naming(unreliable)} again. Possible "
             "causes are too few samples, a feature of loud noise, codes that depend on each other, and no "
             "true dictionary, as in photographs. The atoms may still be useful for coding."
         )
@@ -82,11 +82,11 @@ def diagnose(estimate: Estimate, n_samples: int, n_features: int, dimension: int
         return miscounted
     if estimate.improvable:
         return (
-            f"The moments alone misplace {_naming(unreliable)}, by up to {worst:.2f} in "
+            f"The moments alone misplace {naming(unreliable)}, by up to {worst:.2f} in "
             "1 − Cor. Faint atoms and nearly Gaussian codes hardly show in them. Set refine=True."
         )
     return (
-        f"Some atoms are unreliable: refits move {_naming(unreliable)} by up to {worst:.2f} "
+        f"Some atoms are unreliable: refits move {naming(unreliable)} by up to {worst:.2f} "
         "in 1 − Cor; see errors_. Possible causes are too few samples, a change along the rows, and "
         "codes or noise that the model does not describe."
     )

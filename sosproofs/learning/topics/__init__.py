@@ -1,0 +1,1 @@
+"""Topic models. To follow a fit, start at `estimator`: `moments` proposes, and `likelihood` refines."""

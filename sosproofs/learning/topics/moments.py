@@ -1,0 +1,223 @@
+"""Topics from the moments of pairs and triples of words, by whitening and the tensor power method.
+
+Let topics aᵢ have mean proportions pᵢ under a Dirichlet prior of concentration α₀, and let bᵢ = aᵢ − Σ pⱼaⱼ.
+The central moments of words at distinct places in a document are
+
+    M₂ = Σ pᵢ bᵢ⊗bᵢ / (α₀ + 1),        M₃ = 2 Σ pᵢ bᵢ⊗bᵢ⊗bᵢ / ((α₀ + 1)(α₀ + 2)).
+
+So an admixture differs from single-topic documents (α₀ = 0) only by two factors, and whitening leaves one.
+M₂ is used only through its products with vectors, and M₃ only after whitening.
+"""
+
+from collections.abc import Sequence
+from itertools import permutations
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, eigsh
+from scipy.special import poch
+
+from sosproofs.learning.topics.likelihood import Topics, normalized
+from sosproofs.tensors import robust_power_method, whiten
+from sosproofs.tensors.lifting import Array, squared_norms
+
+MIN_LENGTH = 3
+"""The words that a document needs for third moments."""
+# A document counts by its length up to about this, where its proportions are known and more words add little.
+_SATURATING_LENGTH = 200
+# Only eigenvalues within the noise are this inexact, since those that stand out converge far sooner.
+_EIGENVALUE_TOLERANCE = 0.02
+# Standard errors by which a direction's variance must exceed zero.
+_SIGNIFICANT = 4.0
+# Directions tried beyond those needed, and the range tried when the number of topics is not given.
+_SPARE_DIRECTIONS, _FIRST_SEARCH, _LAST_SEARCH = 3, 16, 128
+# The scaled M₂ has eigenvalues of at most about 1, and below this they are rounding.
+_ROUNDING = 1e-10
+# Likelihood steps multiply, so a start has this much of every word, and concentrations within these ranges.
+_BACKGROUND = 0.02
+_CONCENTRATIONS = (0.05, 50.0)
+_SMOOTHINGS_PER_TOPIC = (0.02, 10.0)
+
+
+class WordMoments:
+    """The moments of the documents that have at least `MIN_LENGTH` words."""
+
+    def __init__(self, counts: Any) -> None:
+        self.counts = counts[counts.sum(axis=1) >= MIN_LENGTH]
+        self.lengths: Array = self.counts.sum(axis=1)
+        weights = self.lengths / (self.lengths + _SATURATING_LENGTH)
+        self.weights: Array = weights / weights.sum()
+        self.mean: Array = (self.weights / self.lengths) @ self.counts
+        self._pair_weights = self.weights / (self.lengths * (self.lengths - 1))
+        self._self_pairs = self._pair_weights @ self.counts
+        # Dividing by this evens out the noise of frequent words, without magnifying that of the rarest.
+        self._scale = np.sqrt(self.mean + 1 / np.count_nonzero(self.mean))[:, None]
+
+    def second(self, vectors: Array) -> Array:
+        """M₂ times each column."""
+        centred = vectors - self.mean @ vectors
+        pairs = self.counts.T @ (self._pair_weights[:, None] * (self.counts @ centred))
+        product: Array = pairs - self._self_pairs[:, None] * centred
+        return product
+
+    def third(self, vectors: Array) -> Array:
+        """M₃(W, W, W), where `vectors` is W: all triples of words, less those that use one place twice."""
+        words = vectors - self.mean @ vectors
+        documents = self.counts @ words
+        weights = self._pair_weights / (self.lengths - 2)
+        weighted = weights[:, None] * documents
+        repeats = 3 * (self.counts.T @ weighted) - 2 * (weights @ self.counts)[:, None] * words
+        tensor = np.array(
+            [
+                (documents.T * of_documents) @ documents - (words.T * of_words) @ words
+                for of_documents, of_words in zip(weighted.T, repeats.T)
+            ]
+        )
+        symmetric: Array = sum(tensor.transpose(order) for order in permutations(range(3))) / np.float64(6)
+        return symmetric
+
+    def fourth(self, vector: Array) -> float:
+        """M₄(w, w, w, w), from the documents of four words or more, by Newton's identities."""
+        longer = self.lengths > MIN_LENGTH
+        lengths, weights = self.lengths[longer], self.weights[longer]
+        p1, p2, p3, p4 = (self.counts @ np.power.outer(vector - self.mean @ vector, [1, 2, 3, 4]))[longer].T
+        sums = p1**4 - 6 * p1**2 * p2 + 3 * p2**2 + 8 * p1 * p3 - 6 * p4
+        return float(weights @ (sums / poch(lengths - 3, 4)) / max(weights.sum(), _ROUNDING))
+
+    def word_spreads(self, whitening: Array) -> Array:
+        """Each word's ‖M₂W‖², less the part that sampling adds."""
+        documents = self.counts @ (whitening - self.mean @ whitening)
+        noise = (self._pair_weights**2 * squared_norms(documents)) @ self.counts
+        spreads: Array = squared_norms(self.second(whitening)) - noise
+        return spreads
+
+    def directions(self, count: int, rng: np.random.Generator) -> Array:
+        """As columns, up to `count` functions of a word whose means vary most between documents."""
+        size = len(self.mean)
+
+        def scaled(vectors: Array) -> Array:
+            return self.second(vectors.reshape(size, -1) / self._scale) / self._scale
+
+        if size <= 2 * count + 1:
+            vectors = np.linalg.eigh(scaled(np.eye(size)))[1]
+        else:
+            operator = LinearOperator((size, size), matvec=scaled, dtype=float)
+            start = rng.standard_normal(size)
+            vectors = eigsh(operator, count, which="LA", v0=start, tol=_EIGENVALUE_TOLERANCE)[1]
+        leading: Array = vectors[:, ::-1][:, :count] / self._scale
+        return leading
+
+    def confirmed(self, directions: Array) -> Array:
+        """A whitening of those `directions` in which M₂ is significant. They must come from other documents."""
+        remaining, kept = directions - self.mean @ directions, []
+        images = self.second(remaining)
+        for place, (direction, image) in enumerate(zip(remaining.T, images.T)):
+            terms = self._pair_weights * ((self.counts @ direction) ** 2 - self.counts @ direction**2)
+            if (variance := terms.sum()) > _SIGNIFICANT * np.linalg.norm(terms) + _ROUNDING:
+                kept.append(place)
+                # Later directions count only for what this one does not explain.
+                overlaps = image @ remaining[:, place + 1 :] / variance
+                remaining[:, place + 1 :] -= np.outer(direction, overlaps)
+                images[:, place + 1 :] -= np.outer(image, overlaps)
+                direction /= np.sqrt(variance)
+        whitening: Array = remaining[:, kept]
+        return whitening
+
+
+def _concentration(moments: WordMoments, whitening: Array, third: Array) -> float:
+    """α₀, from the whitened M₃ = γ Σ pᵢvᵢ^⊗3 in n dimensions, where γ² = 4(α₀ + 1)/(α₀ + 2)².
+
+    Whatever the pᵢ, the squared length of that sum exceeds its trace's by n(n − 1). Two topics leave n = 1,
+    so they need the fourth moment, and Pearson's formula for a beta distribution.
+    """
+    size, squares = len(third), np.sum(third**2)
+    if size == 1:
+        kurtosis = moments.fourth(whitening[:, 0])
+        estimate = 6 * (kurtosis - squares - 1) / max(6 + 3 * squares - 2 * kurtosis, _ROUNDING)
+    else:
+        gamma_squared = np.clip((squares - np.sum(np.trace(third) ** 2)) / (size * (size - 1)), _ROUNDING, 1)
+        estimate = (1 + np.sqrt(1 - gamma_squared)) ** 2 / gamma_squared - 1
+    return float(np.clip(estimate, *_CONCENTRATIONS))
+
+
+def _smoothing(moments: WordMoments, whitening: Array, concentration: float) -> Array:
+    """For each word, the concentration η of a Dirichlet prior on how its uses divide among the topics.
+
+    Under it, (α₀ + 1)‖M₂W‖² has mean n·mean²/(η + 1). Words of like frequency are pooled, so that stop words
+    get a large η, and words that belong to one topic a small one.
+    """
+    size, seen = whitening.shape[1], np.maximum(moments.mean, _ROUNDING)
+    octaves = np.unique(np.floor(np.log2(seen)), return_inverse=True)[1]
+    spreads = np.bincount(octaves, moments.word_spreads(whitening))
+    inverse = (concentration + 1) * spreads / (size * np.bincount(octaves, seen**2))
+    least, most = np.multiply(_SMOOTHINGS_PER_TOPIC, size + 1)
+    smoothing: Array = np.clip(1 / np.maximum(inverse, _ROUNDING) - 1, least, most)[octaves]
+    return smoothing
+
+
+def _vertices(third: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """The vᵢ and pᵢ of Σ pᵢvᵢ^⊗3, where Σ pᵢvᵢ = 0 and Σ pᵢvᵢvᵢᵀ = I. The √pᵢ·(1, vᵢ) are orthonormal."""
+    size = len(third) + 1
+    tensor = np.zeros((size, size, size))
+    tensor[0] = tensor[:, 0] = tensor[:, :, 0] = np.eye(size)
+    tensor[1:, 1:, 1:] = third
+    terms = robust_power_method(tensor, size, random_state=rng)
+    return terms.weights[:, None] * terms.vectors[:, 1:], normalized(np.maximum(terms.weights, 1) ** -2.0)
+
+
+def _distributions(rows: Array) -> Array:
+    return normalized(np.maximum(rows, 0) + _ROUNDING / rows.shape[1])
+
+
+class Evidence(NamedTuple):
+    """How many topics the documents show at least, and the concentration of their proportions."""
+
+    shown: int
+    concentration: float
+
+
+def cross_validate(halves: Sequence[WordMoments], count: int | None, rng: np.random.Generator) -> Evidence:
+    """What each half of the documents shows in the other's directions, where noise cannot pass for signal.
+
+    It looks a little past `count` topics or, without one, as far as it finds any.
+    """
+    size = _FIRST_SEARCH if count is None else count + _SPARE_DIRECTIONS
+    while True:
+        found = [(half, half.confirmed(other.directions(size, rng))) for half, other in permutations(halves)]
+        rank = max(whitening.shape[1] for _, whitening in found)
+        if count is not None or rank + _SPARE_DIRECTIONS <= size or size >= _LAST_SEARCH:
+            break
+        size *= 2
+    used = [(half, whitening[:, : (count or size + 1) - 1]) for half, whitening in found]
+    estimates = [_concentration(half, axes, half.third(axes)) for half, axes in used if axes.size]
+    return Evidence(rank + 1, float(np.median(estimates or [1.0])))
+
+
+def moment_topics(
+    moments: WordMoments, count: int, evidence: Evidence, rng: np.random.Generator
+) -> tuple[Topics, Array]:
+    """`count` topics, and the smoothing of each word. Only as many as are shown come from the tensor.
+
+    Whitening would magnify the noise in the other directions, so each of those only seeds a minor topic.
+    """
+    directions = moments.directions(count, rng)
+    images = moments.second(directions)
+    second = directions.T @ images
+    rank = min(count - 1, evidence.shown - 1, int(np.count_nonzero(np.diag(second) > _ROUNDING)))
+    rows, shares, smoothing = moments.mean[None], np.ones(1), np.full(len(moments.mean), float(count))
+    if rank:
+        forward = whiten(second[:rank, :rank], rank).forward
+        whitening = directions[:, :rank] @ forward
+        third = moments.third(whitening)
+        # Noise in the whitening acts as a higher concentration would, so these moments need their own estimate.
+        apparent = _concentration(moments, whitening, third)
+        stretch = np.sqrt(apparent + 1)
+        vertices, shares = _vertices(third * (apparent + 2) / (2 * stretch), rng)
+        rows = moments.mean + stretch * vertices @ (images[:, :rank] @ forward).T
+        smoothing = _smoothing(moments, whitening, apparent)
+    spare = directions[:, rank : count - 1].T
+    seeds = _distributions(moments.mean * spare * np.sign(spare**3 @ moments.mean)[:, None])
+    rows = np.vstack([_distributions(rows), (seeds + moments.mean) / 2])
+    shares = normalized(np.append(shares, np.full(len(seeds), 1 / (2 * count))))
+    rows = (1 - _BACKGROUND) * rows + _BACKGROUND * moments.mean
+    return Topics(rows, evidence.concentration * shares), smoothing
