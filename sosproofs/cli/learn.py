@@ -40,6 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add_reading_arguments(parser)
 
+    parser.add_argument("--topics", action="store_true", help="learn topics from counts, a document to a row")
+
     filters = parser.add_argument_group("filters that recur at any shift").add_mutually_exclusive_group()
     filters.add_argument(
         "--filter-length",
@@ -78,6 +80,10 @@ def _estimator(arguments: argparse.Namespace, certify: bool) -> Any:
         raise ValueError(f"--seed must lie between 0 and {2**32 - 1}, got {seed}.")
     if arguments.phi is not None and not certify:
         raise ValueError("--phi is an assumption of the certificate, so it needs --certify.")
+    if arguments.topics:
+        if method or certify or arguments.circular or arguments.filter_length is not None:
+            raise ValueError("--topics takes no --method, --certify, --filter-length or --circular.")
+        return sosproofs.TensorTopicModel(atoms, random_state=seed)
     if arguments.filter_length is not None or arguments.circular:
         if method in _METHODS:
             raise ValueError(f"Filters are learned by --method bispectrum or als, not {method}.")
@@ -150,17 +156,18 @@ def run(arguments: argparse.Namespace) -> Report:
     certify = arguments.certify or arguments.certificate is not None
     _check_paths(arguments)
     model = _estimator(arguments, certify)
-    file = sample_file(arguments)
-    samples = _shaped(file.values, arguments)
+    file = sample_file(arguments, counts=arguments.topics)
+    samples = file.values if arguments.topics else _shaped(file.values, arguments)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RecoveryWarning)
         atoms = model.fit(samples).components_
     for message in model.warnings_:
         print(f"sosproofs: warning: {message}", file=sys.stderr)
 
+    noun = "topics" if arguments.topics else "atoms"
     lines = [
         *file.notes,
-        f"Learned {len(atoms)} atoms of length {atoms.shape[1]}, and wrote them to {arguments.output}.",
+        f"Learned {len(atoms)} {noun} of length {atoms.shape[1]}, and wrote them to {arguments.output}.",
     ]
     data: dict[str, Any] = {
         "status": "done",
@@ -172,8 +179,9 @@ def run(arguments: argparse.Namespace) -> Report:
     }
     if len(quality := getattr(model, "quality_", ())):
         data["quality"] = [float(score) for score in quality]
-        data["errors"] = errors = [float(error) for error in model.errors_]
-        lines.append(f"Their estimated errors, in 1 − Cor: {min(errors):.2g} to {max(errors):.2g}.")
+    if errors := [float(error) for error in getattr(model, "errors_", ())]:
+        data["errors"], measure = errors, "total variation" if arguments.topics else "1 − Cor"
+        lines.append(f"Their estimated errors, in {measure}: {min(errors):.2g} to {max(errors):.2g}.")
     if hasattr(model, "residual_"):
         data["artefacts"] = model.artefacts_.tolist()
         lines += [

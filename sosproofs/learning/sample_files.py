@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.io import loadmat, mmread, wavfile
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse, load_npz
 
 from sosproofs.learning.tables.features import data_columns
 from sosproofs.learning.tables.table import Table
@@ -39,7 +39,9 @@ def _text(path: Path) -> list[str]:
 
 
 def _archive(path: Path) -> Any:
-    return np.load(path, mmap_mode="r", allow_pickle=False)
+    loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+    sparse = isinstance(loaded, Mapping) and {"format", "shape", "data"} <= set(loaded)
+    return load_npz(path) if sparse else loaded
 
 
 def _fields(name: str, value: Any) -> Iterator[tuple[str, Any]]:
@@ -110,7 +112,7 @@ def _load(path: Path, suffix: str, name: str | None) -> tuple[Any, list[str]]:
     return loaded, notes + [f"Read {name!r}, and not {', '.join(map(repr, others))}."] * bool(others)
 
 
-def _table(loaded: Any, suffix: str, decimal: str | None, header: bool | None) -> Table:
+def _table(loaded: Any, suffix: str, decimal: str | None, header: bool | None, counts: bool) -> Table:
     if suffix == ".xlsx":
         # A sheet has titles, headers and numbers stored as text, just as its export would.
         cells = loaded.map(lambda cell: " ".join(str(cell).split()))
@@ -123,6 +125,8 @@ def _table(loaded: Any, suffix: str, decimal: str | None, header: bool | None) -
     if loaded.dtype.kind not in "biuf" or loaded.ndim not in (1, 2) or 0 in loaded.shape:
         raise ValueError(f"expected real samples as rows, got {loaded.dtype} of shape {loaded.shape}.")
     if issparse(loaded):
+        if counts:
+            return Table(csr_array(loaded.reshape(loaded.shape[0], -1)))
         if loaded.shape[0] * loaded.shape[1] > _MAX_DENSE_ENTRIES:
             raise ValueError(
                 f"a sparse matrix of shape {loaded.shape} is past {_MAX_DENSE_ENTRIES:,} entries."
@@ -140,12 +144,14 @@ def read_samples(
     columns: Sequence[str] | None = None,
     drop: Sequence[str] = (),
     transpose: bool = False,
+    counts: bool = False,
 ) -> SampleFile:
     """The samples in a file, as rows. A .npy file is memory-mapped.
 
     `array` names a member of an archive, or a sheet. `decimal`, "." or ",", and `header` settle what text
     leaves open. `columns` are taken as data without question; otherwise all but `drop` are judged. Both
     hold names, numbers from 1 or ranges, of the columns as they stand in the file before any `transpose`.
+    With `counts`, the columns are words, whatever their names, and a sparse matrix stays sparse.
     """
     file = Path(path)
     file.stat()
@@ -154,7 +160,7 @@ def read_samples(
         if not file.is_file():
             raise ValueError("expected a regular file.")
         loaded, notes = _load(file, suffix, array)
-        table = _table(loaded, suffix, decimal, header)
+        table = _table(loaded, suffix, decimal, header, counts)
         dropped = set(table.find(drop))
         kept = [
             column
@@ -164,8 +170,8 @@ def read_samples(
         notes += table.notes
         if unwanted := sorted(set(range(table.width)) - set(kept)):
             notes.append(f"Left out {table.titles(unwanted)}, as asked.")
-        if not columns and suffix not in _ALL_DATA:
-            kept, aside = data_columns(table, kept)
+        if not columns and suffix not in _ALL_DATA and not issparse(table.cells):
+            kept, aside = data_columns(table, kept, counts=counts)
             notes += aside
         if not kept:
             raise ValueError(" ".join(["no column of data is left.", *notes]))

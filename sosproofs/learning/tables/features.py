@@ -136,11 +136,22 @@ def _findings(table: Table, columns: Sequence[int]) -> dict[int, Finding]:
     return dict(sorted(found.items()))
 
 
-def data_columns(table: Table, columns: Sequence[int]) -> tuple[list[int], list[str]]:
+def _may_count(table: Table, column: int) -> bool:
+    """A word may be called "time" and have few counts, but it repeats them, as no id or clock does."""
+    values = table.numbers(column, _JUDGED_ROWS)
+    unnamed = any(table.names) and not table.name(column)
+    return not unnamed and (len(values) < _ENOUGH or len(np.unique(values)) < len(values))
+
+
+def data_columns(
+    table: Table, columns: Sequence[int], *, counts: bool = False
+) -> tuple[list[int], list[str]]:
     """Those of `columns` that are data, and a note on each of the rest. A doubtful one is an error."""
     aside = {column: reason for column in columns if (reason := table.wordy(column))}
     numeric = [column for column in columns if column not in aside]
     found = _findings(table, numeric) if numeric else {}
+    if counts:
+        found = {column: finding for column, finding in found.items() if not _may_count(table, column)}
     aside |= {column: finding.reason for column, finding in found.items() if finding.plain}
     kept = [column for column in columns if column not in aside]
     if doubtful := [column for column in found if column not in aside]:

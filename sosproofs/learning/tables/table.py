@@ -108,7 +108,7 @@ class Table:
 
     def values(self, columns: list[int]) -> Any:
         """These columns as a matrix. Neighbouring columns of a memory-mapped array stay mapped."""
-        if isinstance(self.cells, np.ndarray):
+        if not isinstance(self.cells, pd.DataFrame):
             neighbours = bool((np.diff(columns) == 1).all())
             return self.cells[:, slice(columns[0], columns[-1] + 1) if neighbours else columns]
         read = np.array([column not in self._unread for column in columns])

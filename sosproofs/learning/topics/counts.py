@@ -48,8 +48,9 @@ def require_learnable(counts: Any, n_topics: int | None) -> None:
         cause = "too few" if usable == counts.shape[0] else "too short"
         raise ValueError(
             f"The documents are {cause}: third moments need two or more documents of at least {MIN_LENGTH} "
-            f"words, and there {'is 1' if usable else 'are none'} among n_samples={counts.shape[0]}. "
-            "Each row should be a document. Join short ones that belong together, or keep more words."
+            f"words, and there {'is 1' if usable else 'are none'} among n_samples={counts.shape[0]}, with "
+            f"n_features={counts.shape[1]}. Each row should be a document. Join short ones that belong "
+            "together, or keep more words."
         )
     if (n_topics or 1) > (words := np.count_nonzero(counts.sum(axis=0))):
         raise ValueError(

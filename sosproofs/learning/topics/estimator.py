@@ -22,8 +22,8 @@ def _over_all_words(rows: Array, frequencies: Array) -> Array:
     By Good and Turing's rule, unused words together are as likely as the words that were used once.
     """
     used: NDArray[np.bool_] = frequencies > 0
-    singletons = max(np.count_nonzero(frequencies == 1), 1)
-    each = min(singletons / max(np.count_nonzero(~used), 1), 0.5) / frequencies.sum()
+    singletons, unused = int(np.sum(frequencies == 1)), int(np.sum(~used))
+    each = min(max(singletons, 1) / max(unused, 1), 0.5) / frequencies.sum()
     extended = np.full((len(rows), len(used)), each)
     extended[:, used] = rows
     return normalized(extended)

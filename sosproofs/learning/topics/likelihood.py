@@ -18,6 +18,8 @@ from sosproofs.tensors.lifting import Array
 _BLOCK_ENTRIES = 2**17
 # Steps for the documents alone, so that the first change of the topics does not blur them.
 _SETTLING_STEPS = 12
+# The share of the corpus's own frequencies in the first topics, which lets a word enter any of them.
+_BACKGROUND = 0.02
 # Steps multiply, so nothing may reach zero. This also keeps their squares within single precision.
 _FLOOR = 1e-6
 # A document is done once its proportions move less than this in a step.
@@ -76,8 +78,8 @@ class _Shares:
 def _draw_counts(shares: _Shares, rng: np.random.Generator) -> Array:
     """How many of each document's words come from each topic, at random.
 
-    That is a sum of Bernoulli variables. A binomial plus a Poisson one, with the same mean and variance, saves
-    a draw for every word.
+    That is a sum of Bernoulli variables. A binomial plus a Poisson one, with the same mean and variance,
+    saves a draw for every word.
     """
     means, squares = shares.by_document(), shares.squares_by_document() + _FLOOR**2
     trials = np.maximum(np.floor(means**2 / squares), 1)
@@ -110,8 +112,9 @@ def refine(counts: Any, start: Topics, smoothing: Array, steps: int, rng: np.ran
     if not steps:
         return start
     prior, frequencies = start.prior, counts.sum(axis=0)[:, None]
+    words = (1 - _BACKGROUND) * start.rows.T + _BACKGROUND * frequencies / frequencies.sum()
     # Only a word's ratios between topics matter, so each row is scaled to suit single precision.
-    words = np.ascontiguousarray(normalized(start.rows.T) + _FLOOR, dtype=np.float32)
+    words = np.ascontiguousarray(normalized(words) + _FLOOR, dtype=np.float32)
     documents = np.tile(prior, (counts.shape[0], 1))
     for _ in range(_SETTLING_STEPS):
         documents = _typical(_Shares(counts, documents, words).by_document() + prior)

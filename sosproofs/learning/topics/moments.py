@@ -27,14 +27,15 @@ MIN_LENGTH = 3
 _SATURATING_LENGTH = 200
 # Only eigenvalues within the noise are this inexact, since those that stand out converge far sooner.
 _EIGENVALUE_TOLERANCE = 0.02
+# That tolerance is relative, so eigenvalues of exactly zero are moved to this.
+_SHIFT = 1e-6
 # Standard errors by which a direction's variance must exceed zero.
 _SIGNIFICANT = 4.0
 # Directions tried beyond those needed, and the range tried when the number of topics is not given.
 _SPARE_DIRECTIONS, _FIRST_SEARCH, _LAST_SEARCH = 3, 16, 128
 # The scaled M₂ has eigenvalues of at most about 1, and below this they are rounding.
 _ROUNDING = 1e-10
-# Likelihood steps multiply, so a start has this much of every word, and concentrations within these ranges.
-_BACKGROUND = 0.02
+# Likelihood steps multiply, so they would be slow to leave concentrations outside these ranges.
 _CONCENTRATIONS = (0.05, 50.0)
 _SMOOTHINGS_PER_TOPIC = (0.02, 10.0)
 
@@ -73,7 +74,8 @@ class WordMoments:
                 for of_documents, of_words in zip(weighted.T, repeats.T)
             ]
         )
-        symmetric: Array = sum(tensor.transpose(order) for order in permutations(range(3))) / np.float64(6)
+        # Each slice is already symmetric, so three of the six orders are enough.
+        symmetric: Array = (tensor + tensor.transpose(1, 2, 0) + tensor.transpose(2, 0, 1)) / 3
         return symmetric
 
     def fourth(self, vector: Array) -> float:
@@ -96,7 +98,9 @@ class WordMoments:
         size = len(self.mean)
 
         def scaled(vectors: Array) -> Array:
-            return self.second(vectors.reshape(size, -1) / self._scale) / self._scale
+            columns = vectors.reshape(size, -1)
+            product: Array = self.second(columns / self._scale) / self._scale + _SHIFT * columns
+            return product
 
         if size <= 2 * count + 1:
             vectors = np.linalg.eigh(scaled(np.eye(size)))[1]
@@ -108,7 +112,7 @@ class WordMoments:
         return leading
 
     def confirmed(self, directions: Array) -> Array:
-        """A whitening of those `directions` in which M₂ is significant. They must come from other documents."""
+        """A whitening of the `directions`, found in other documents, in which M₂ is significant."""
         remaining, kept = directions - self.mean @ directions, []
         images = self.second(remaining)
         for place, (direction, image) in enumerate(zip(remaining.T, images.T)):
@@ -209,7 +213,7 @@ def moment_topics(
         forward = whiten(second[:rank, :rank], rank).forward
         whitening = directions[:, :rank] @ forward
         third = moments.third(whitening)
-        # Noise in the whitening acts as a higher concentration would, so these moments need their own estimate.
+        # Noise in the whitening acts like a higher concentration, so these moments need their own estimate.
         apparent = _concentration(moments, whitening, third)
         stretch = np.sqrt(apparent + 1)
         vertices, shares = _vertices(third * (apparent + 2) / (2 * stretch), rng)
@@ -219,5 +223,4 @@ def moment_topics(
     seeds = _distributions(moments.mean * spare * np.sign(spare**3 @ moments.mean)[:, None])
     rows = np.vstack([_distributions(rows), (seeds + moments.mean) / 2])
     shares = normalized(np.append(shares, np.full(len(seeds), 1 / (2 * count))))
-    rows = (1 - _BACKGROUND) * rows + _BACKGROUND * moments.mean
     return Topics(rows, evidence.concentration * shares), smoothing
