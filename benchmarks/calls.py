@@ -1,7 +1,7 @@
 """What each public call costs on a result: `calls.py wood-ball:200 maxcut-2:100 proof.json`.
 
 A result is a proof file, or the answer to a family of scale.py. With --false, a bound's objective is claimed
-to pass a value that it does not reach. Each call runs in a copy of this process, so none profits from another.
+to pass a value that it does not reach. Each call runs in a copy of this process, so none helps another.
 """
 
 import harness  # isort: skip

@@ -44,7 +44,8 @@ def _verdict(file: Path, effort: int, samples: Any) -> dict[str, Any]:
             _compare(found, samples)
     except (InvalidProof, OSError) as error:
         return {"path": str(file), "valid": False, "error": str(error), "message": f"INVALID: {error}"}
-    verdict = {"path": str(file), "valid": True, **summary(found), "message": f"valid: {headline(found)}"}
+    data = summary(found)
+    verdict = {"path": str(file), "valid": True, **data, "message": f"valid: {headline(found, data)}"}
     if is_compared:
         verdict |= {
             "samples_match": True,

@@ -2,7 +2,6 @@
 
 import argparse
 import re
-from pathlib import Path
 from typing import Any
 
 from sosproofs.cli.outputs import output_path, require_output
@@ -25,9 +24,15 @@ def add_search_options(parser: argparse.ArgumentParser) -> None:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     # Formulas such as -x^2<=0 begin with a minus sign, which argparse takes for an option.
     parser._negative_number_matcher = re.compile(r"-(?!-)")
-    parser.add_argument("claim", metavar="CLAIM", help='an inequality, such as "x*y <= 1/2"')
     parser.add_argument(
-        "--given", action="append", default=[], metavar="TEXT", help="a hypothesis; repeatable"
+        "claim", metavar="CLAIM", help='such as "x*y <= 1/2"; @FILE reads a file, and - standard input'
+    )
+    parser.add_argument(
+        "--given",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="a hypothesis, or @FILE with one a line; repeatable",
     )
     parser.add_argument(
         "--degree", type=int, metavar="D", help="ask only for a denominator-free proof of degree D"
@@ -37,11 +42,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser._has_negative_number_optionals.clear()
 
 
-def reported(result: Any, code: Exit, text: str, output: Path | None) -> Report:
+def reported(result: Any, code: Exit, text: str, arguments: argparse.Namespace) -> Report:
     """The report of a result, whose evidence is saved if there is any."""
     from sosproofs.cli.summary import summary
 
-    data = summary(result)
+    output, data = arguments.output, summary(result) if arguments.json else {}
     if output is not None and result.status == "undecided":
         text += f"\nThere is no evidence to save, so {output} was not written."
         if output.exists() and not is_stream(output):
@@ -53,10 +58,12 @@ def reported(result: Any, code: Exit, text: str, output: Path | None) -> Report:
 
 
 def run(arguments: argparse.Namespace) -> Report:
+    from sosproofs.cli.formula_files import named_files, read_formulas
     from sosproofs.search.prove import DEFAULT_TIMEOUT, prove
 
     if arguments.output is not None:
-        require_output(arguments.output, [".json"])
+        require_output(arguments.output, [".json"], *named_files([arguments.claim, *arguments.given]))
+    claim, given = read_formulas(arguments.claim, arguments.given)
     timeout = DEFAULT_TIMEOUT if arguments.timeout is None else arguments.timeout
-    result = prove(arguments.claim, arguments.given, degree=arguments.degree, timeout=timeout)
-    return reported(result, _EXITS[result.status], str(result), arguments.output)
+    result = prove(claim, given, degree=arguments.degree, timeout=timeout)
+    return reported(result, _EXITS[result.status], str(result), arguments)

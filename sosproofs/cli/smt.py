@@ -37,4 +37,4 @@ def run(arguments: argparse.Namespace) -> Report:
         lines += _model(result)
     elif result.status == "undecided":
         lines.append(result.reason)
-    return reported(result, Exit.DONE, "\n".join(lines), arguments.output)
+    return reported(result, Exit.DONE, "\n".join(lines), arguments)

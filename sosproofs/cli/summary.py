@@ -6,7 +6,10 @@ from sosproofs.checker.files import derives_contradiction
 from sosproofs.checker.grammar import relation_text
 from sosproofs.kernel.expression import variable_names
 from sosproofs.syntax.ambiguity.names import lookalike_notice, lookalikes
-from sosproofs.syntax.notation import ordered_names
+from sosproofs.syntax.notation import abridged, ordered_names
+
+# A statement of more characters than this is for programs to read.
+MAX_HEADLINE = 20_000
 
 
 def summary(found: Any) -> dict[str, Any]:
@@ -48,12 +51,13 @@ def summary(found: Any) -> dict[str, Any]:
     return data
 
 
-def headline(found: Any) -> str:
+def headline(found: Any, data: dict[str, Any] | None = None) -> str:
+    """`data` is the `summary`, if that has been made already."""
     if hasattr(found, "general"):
         from sosproofs.render.indexed.statements import headline as indexed_headline
 
         return indexed_headline(found)
-    data = summary(found)
+    data = data or summary(found)
     if "assumption" in data:
         return f"recovery: {data['claim']}, assuming {data['assumption']}"
     verdict = f"no proof of degree {data['degree']}" if found.status == "no-proof" else found.status
@@ -72,4 +76,8 @@ def headline(found: Any) -> str:
         from sosproofs.results.subjects import UNDEFINED_TERMS
 
         notes += f" ({UNDEFINED_TERMS})"
-    return f"{verdict}: {data['claim']}{given}{notes}"
+    if (length := len(data["claim"]) + len(given)) <= MAX_HEADLINE:
+        return f"{verdict}: {data['claim']}{given}{notes}"
+    hidden = f"the statement is abridged: --json gives its {length:,} characters"
+    counted = f" and {len(data['given']):,} hypotheses" * (len(data["given"]) > 1)
+    return f"{verdict}: {abridged(data['claim'])}{abridged(given)} ({hidden}{counted}){notes}"

@@ -19,6 +19,8 @@ from sosproofs.kernel.statement import Relation
 
 # No formula longer than this is worth typesetting, and a shared graph can be exponentially longer.
 MAX_CHARACTERS = 5_000_000
+# A document that was estimated to fit is finished, unless it passes that by this factor.
+OVERRUN = 4
 # An abridged formula keeps a number of this many digits whole, and this many at each end of a longer one.
 WHOLE_DIGITS = 40
 END_DIGITS = 8

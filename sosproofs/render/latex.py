@@ -5,10 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from sosproofs.checker.derivations import steps_of
+from sosproofs.collector import collecting_rarely
 from sosproofs.kernel.expression import Expr, constant
+from sosproofs.render.extent import is_longer
 from sosproofs.render.formulas import (
     EQUALS,
     MAX_CHARACTERS,
+    OVERRUN,
     Formula,
     Token,
     Writer,
@@ -35,6 +38,8 @@ from sosproofs.results.theorem import Theorem
 MAX_IDENTITY_TERMS = 200
 # There, a subexpression with more variables and numbers than this gets a name if it recurs.
 MAX_REPEATED_SIZE = 12
+# A term or factor takes about this many characters besides its digits.
+OPERAND_CHARACTERS = 6
 # An equation shorter than this, as plain text, is printed on one line.
 LINE = 90
 # Up to this many terms get a line each.
@@ -185,6 +190,8 @@ def _blocks(result: Result) -> Iterator[Block]:
     if not isinstance(result, Answer):
         yield from (Sentence([line]) for line in repr(result).splitlines())
         return
+    if is_longer(result, MAX_CHARACTERS, OPERAND_CHARACTERS):
+        raise too_long()
     narrator = narrator_for(result, None)
     yield from narrator.heading(result)
     is_plain = not isinstance(result, SentenceAnswer | IndexedAnswer)
@@ -193,6 +200,7 @@ def _blocks(result: Result) -> Iterator[Block]:
         yield from _moments(result)
 
 
+@collecting_rarely()
 def to_latex(result: Result, fragment: bool = False) -> str:
     """A document for pdfLaTeX with the statement and all its evidence. It needs only amsmath and amssymb.
 
@@ -203,7 +211,7 @@ def to_latex(result: Result, fragment: bool = False) -> str:
     typesetter, paragraphs, size = Typesetter(is_printed=True), list[str](), 0
     for block in _blocks(result):
         size += sum(len(part) if isinstance(part, str) else length(part) for part in contents(block))
-        if size > MAX_CHARACTERS:
+        if size > OVERRUN * MAX_CHARACTERS:
             raise too_long()
         paragraphs += (_pasteable if fragment else _paragraphs)(block, typesetter)
     body = "\n".join(paragraphs)

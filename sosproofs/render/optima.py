@@ -6,6 +6,7 @@ from typing import Any
 
 from flint import fmpq
 
+from sosproofs.collector import collecting_rarely
 from sosproofs.kernel.expression import variable
 from sosproofs.render.formulas import EQUALS, NEGATIVE, Formula, Token, Writer, ends
 from sosproofs.render.prose import ITEMS, WIDTH, Block, Sentence, Words
@@ -72,6 +73,7 @@ def findings(result: Found, width: int | None) -> Iterator[Block]:
         yield Sentence([result.reason], "note:")
 
 
+@collecting_rarely()
 def account(result: Answer | Found) -> list[Block]:
     """The verdict, the statement and the evidence, abridged where they are long."""
     if isinstance(result, Found):

@@ -31,7 +31,7 @@ WIDTH = 160
 TERMS = 24
 SUM_WIDTH = 1200
 ITEMS = 8
-# A claim or hypothesis is shown whole up to this many characters, and every hypothesis is shown.
+# A claim or hypothesis is shown whole up to this many characters, and so is a long list of hypotheses.
 STATEMENT_WIDTH = 2000
 STEPS = 30
 # In an outline, where many steps share the page.
@@ -143,7 +143,7 @@ class Narrator:
             size += formulas.length(shown[-1])
             if self.is_abridged and size > SUM_WIDTH:
                 break
-            if size > formulas.MAX_CHARACTERS:
+            if size > formulas.OVERRUN * formulas.MAX_CHARACTERS:
                 raise formulas.too_long()
         if next(pending, None):
             shown.append([PLUS, DOTS])
@@ -171,9 +171,21 @@ class Narrator:
         return [Sentence(said, "matrix:"), *(Sentence(row, is_indented=True) for row in shown)]
 
     def statement(self, lists: Mapping[str, Sequence[logic.Formula]], names: Sequence[str]) -> list[Block]:
-        stated = {label: list(map(self._stated, parts)) for label, parts in lists.items() if parts}
-        blocks: list[Block] = [Sentence(_commas(parts), f"{label}:") for label, parts in stated.items()]
+        stated = {label: self._all_stated(parts) for label, parts in lists.items() if parts}
+        blocks: list[Block] = [
+            Sentence(_commas(parts) + [f" ({len(lists[label]):,} in all)"] * ([DOTS] in parts), f"{label}:")
+            for label, parts in stated.items()
+        ]
         return blocks + self.notes(stated, names)
+
+    def _all_stated(self, relations: Sequence[logic.Formula]) -> list[Formula]:
+        whole, size, few = [], 0, self._shown(len(relations), ITEMS)
+        for relation in relations:
+            whole.append(self._stated(relation))
+            size += formulas.length(whole[-1])
+            if size > STATEMENT_WIDTH and len(few) < len(relations):
+                return [[DOTS] if index is None else self.write.relation(relations[index]) for index in few]
+        return whole
 
     def notes(self, stated: Mapping[str, Sequence[Formula]], names: Sequence[str]) -> list[Block]:
         """What could mislead in a statement that is shown as these formulas."""

@@ -4,6 +4,7 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from sosproofs.kernel.expression import Expr, variable_names
 
@@ -15,14 +16,15 @@ _SPELLINGS = {
 }  # fmt: skip
 
 
+@lru_cache(maxsize=1 << 16)
+def _natural_key(name: str) -> tuple[tuple[tuple[int, str], ...], str]:
+    parts = re.split(r"([0-9]+)", name)
+    return tuple((len(part) * (index % 2), part) for index, part in enumerate(parts)), name
+
+
 def ordered_names(roots: Iterable[Expr]) -> list[str]:
     """The variables' names in natural order: x2 before x10."""
-
-    def key(name: str) -> tuple[list[tuple[int, str]], str]:
-        parts = re.split(r"([0-9]+)", name)
-        return [(len(part) * (index % 2), part) for index, part in enumerate(parts)], name
-
-    return sorted(variable_names(roots), key=key)
+    return sorted(variable_names(roots), key=_natural_key)
 
 
 def abridged(text: str, length: int = 400) -> str:

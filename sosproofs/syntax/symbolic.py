@@ -1,12 +1,15 @@
 """SymPy objects to kernel expressions, and back."""
 
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cmp_to_key
 from itertools import count
 from typing import Any, NoReturn
 
 from flint import fmpq
 
+from sosproofs.collector import collecting_rarely
 from sosproofs.kernel.budget import spend
 from sosproofs.kernel.definitions import DEFINED_NAME, Terms
 from sosproofs.kernel.errors import TooLarge
@@ -16,7 +19,7 @@ from sosproofs.kernel.expression import (
     Expr,
     combination,
     constant,
-    fold,
+    nodes,
     power_product,
     total,
     unscaled,
@@ -236,17 +239,54 @@ def from_sympy(value: Any, symbols: Symbols, terms: Terms | None = None) -> Expr
         raise TooLarge(f"an expression is nested deeper than the limit of {MAX_DEPTH} levels") from None
 
 
+def _in_order(parts: Iterable[Any]) -> list[Any]:
+    """As SymPy holds terms or factors that are known to be unlike. Its own check takes ten times as long."""
+    return sorted(parts, key=cmp_to_key(sympy.Basic.compare))
+
+
+def _added(weights: Mapping[Any, fmpq]) -> Any:
+    """The sum of the weighted monomials. SymPy puts a number first, in a sum as in a product."""
+    one = sympy.S.One
+    terms = _in_order(
+        m if weight == 1 else sympy.Mul(rational(weight), *sympy.Mul.make_args(m), evaluate=False)
+        for m, weight in weights.items()
+        if weight and m is not one
+    )
+    return sympy.Add(*([rational(weights[one])] if weights.get(one) else []), *terms, evaluate=False)
+
+
+@collecting_rarely()
 def to_sympy(polynomial: Expr, symbols: Mapping[str, Any]) -> Any:
     """The polynomial in SymPy, unexpanded, using `symbols` where a name is in it."""
+    # A sum of monomials is held as their weights, until something else is made of it.
+    weights: dict[Expr, dict[Any, fmpq]] = {}
+    values: dict[Expr, Any] = {}
 
-    def convert(node: Expr, parts: list[Any]) -> Any:
+    def value(node: Expr) -> Any:
+        if node not in values:
+            values[node] = _added(weights[node])
+        return values[node]
+
+    for node in nodes([polynomial]):
+        parts = zip(node.children, node.numbers)
         if node.kind == "variable":
-            return symbol_for(node.name, symbols)
-        if node.kind == "sum":
-            return sympy.Add(*(rational(weight) * part for weight, part in zip(node.numbers, parts)))
-        return sympy.Mul(*(part**exponent for part, exponent in zip(parts, node.numbers)))
-
-    return fold([polynomial], convert)[0]
+            symbol = values[node] = symbol_for(node.name, symbols)
+            if symbol.is_Symbol and symbol.name == node.name:
+                weights[node] = {symbol: fmpq(1)}
+        elif node.kind == "product":
+            powers = [value(child) ** k if k > 1 else value(child) for child, k in parts]
+            if all(child.name and child in weights for child in node.children):
+                weights[node] = {sympy.Mul(*_in_order(powers), evaluate=False): fmpq(1)}
+            else:
+                values[node] = sympy.Mul(*powers)
+        elif all(child in weights for child in node.children):
+            own = weights[node] = defaultdict(fmpq)
+            for child, scale in parts:
+                for monomial, weight in weights[child].items():
+                    own[monomial] += scale * weight
+        else:
+            values[node] = sympy.Add(*(rational(scale) * value(child) for child, scale in parts))
+    return value(polynomial)
 
 
 def relation_to_sympy(relation: Relation, symbols: Mapping[str, Any]) -> Any:

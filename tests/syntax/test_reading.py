@@ -196,3 +196,21 @@ def test_oversized_objects_name_the_limit():
     for value in (deep, (x + y + 1) ** 1_000_000, Decimal("1e999999999")):
         with pytest.raises(TooLarge, match="limit of"):
             read(value)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "3*y*x^2 - x*y/2 + y*x + 7 - x10*x9 + x9^3 - y",
+        "x - (x + 2*(y - 1)) + 2*y - 2",
+        "2*x*(y + 1)^2 - 3*(x*y - x^2)/4 + (2*x)^2 - 1",
+        "-x*y",
+        "-(x - y)*(y*x + 1)",
+    ],
+)
+def test_polynomials_come_back_in_sympys_own_form_and_read_again(text):
+    expected = sympy.sympify(text)
+    found = to_sympy(read_polynomial(text, {}), {})
+    assert sympy.expand(found - expected) == 0
+    assert all(part == part.func(*part.args) for part in sympy.preorder_traversal(found) if part.args)
+    assert identical(read_polynomial(found, {}), read_polynomial(text, {}))

@@ -4,11 +4,11 @@ A small proof is one identity. Otherwise the file defines polynomial terms, prov
 about them, and replays the derivation. Its last theorem is the claim, over any ordered field.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.resources import files
 from typing import cast
 
-from sosproofs.kernel.algebra import identical
+from sosproofs.collector import collecting_rarely
 from sosproofs.kernel.expression import evaluate
 from sosproofs.kernel.formulas import connect
 from sosproofs.kernel.rules import Hypothesis
@@ -18,6 +18,7 @@ from sosproofs.render.lean.derivation import Derivation, converted, coordinates,
 from sosproofs.render.lean.exports import (
     Export,
     bound_certificate,
+    bound_result,
     concluded,
     conclusion,
     hypothesis_binders,
@@ -31,6 +32,7 @@ from sosproofs.render.lean.statement import NAMESPACE, Notation
 from sosproofs.render.lean.terms import Proof, Terms
 from sosproofs.render.verbatim import Verbatim
 from sosproofs.results.base import Refutation, Result
+from sosproofs.results.certificate.data import places_among
 from sosproofs.results.indexed.answers import IndexedAnswer
 from sosproofs.results.optima import theorem_of
 from sosproofs.results.pseudo_expectation import NoProof
@@ -58,19 +60,19 @@ attribute [local instance] Semiring.natCast
 """
 
 
-def _from_given(terms: Terms, assumed: Hypothesis, given: tuple[Relation, ...]) -> str:
-    alike = [(n, r) for n, r in enumerate(given, 1) if r.is_equality == assumed.is_equality]
-    exact = [(n, r) for n, r in alike if r.polynomial is assumed.polynomial]
-    number, relation = (exact or [(n, r) for n, r in alike if identical(r.polynomial, assumed.polynomial)])[0]
-    text = f"({equivalence(relation)[1]}.mp given{number})"
-    proof = Proof(f"(weaken {text})" if relation.is_strict else text, difference(terms, relation))
-    return converted(terms, proof, terms.of(assumed.polynomial)).text
+def _from_given(terms: Terms, assumed: Sequence[Hypothesis], given: Sequence[Relation]) -> Iterator[str]:
+    places = places_among(given, assumed)
+    for hypothesis in assumed:
+        relation = given[place := places[hypothesis]]
+        text = f"({equivalence(relation)[1]}.mp given{place + 1})"
+        proof = Proof(f"(weaken {text})" if relation.is_strict else text, difference(terms, relation))
+        yield converted(terms, proof, terms.of(hypothesis.polynomial)).text
 
 
 def _theorem(theorem: Theorem, name: str) -> Export:
     terms, claim, given = Terms(theorem.names), theorem.statement.claim, theorem.statement.given
     derivation, notation = Derivation(terms, theorem.fact), Notation(terms, theorem.names, [claim, *given])
-    hypotheses = [_from_given(terms, assumed, given) for assumed in theorem.fact.polynomial_hypotheses]
+    hypotheses = list(_from_given(terms, theorem.fact.polynomial_hypotheses, given))
     proof = converted(terms, derivation.applied(theorem.fact, "x", hypotheses), difference(terms, claim))
     premises = [f"given{n} : {evaluated(terms, r)}" for n, r in enumerate(given, 1)]
     last = conclusion(premises, evaluated(terms, claim), f"le_iff.mpr {proof.text}")
@@ -137,20 +139,25 @@ def _certificates(parts: Iterable[str], exports: Mapping[str, Export]) -> Iterat
         yield f"/-! ## The certificate of `{name}` -/\n\nnamespace {name}\n{lemmas}\nend {name}\n"
 
 
+@collecting_rarely()
 def to_lean(results: Result | Iterable[Result]) -> str:
     """A Lean 4 file whose last theorem, `claim` or `counterexample`, is the result over any ordered field.
 
     A small polynomial proof takes at most 40 lines. Several results share one longer file, as `claim_1`,
     `claim_2` and so on. What cannot be exported raises `ValueError`, with the reason.
     """
-    results = theorem_of(results)
-    is_plain = isinstance(results, Theorem) and not isinstance(results, SentenceTheorem | IndexedAnswer)
-    if is_plain and (short := short_file(cast(Theorem, results))):
-        return Verbatim(short)
-    if isinstance(results, Iterable) and not isinstance(results, str):
-        exports = dict(_export(theorem_of(result), f"_{number}") for number, result in enumerate(results, 1))
+    is_several = isinstance(results, Iterable) and not isinstance(results, str)
+    listed = list(map(theorem_of, cast(Iterable[Result], results) if is_several else [results]))
+    for result in listed:
+        bound_result(result)
+    if is_several:
+        exports = dict(_export(result, f"_{number}") for number, result in enumerate(listed, 1))
     else:
-        exports = dict([_export(results, "")])
+        (result,) = listed
+        is_plain = isinstance(result, Theorem) and not isinstance(result, SentenceTheorem | IndexedAnswer)
+        if is_plain and (short := short_file(result)):
+            return Verbatim(short)
+        exports = dict([_export(result, "")])
     if not exports:
         raise ValueError("there is no result to export")
     general = {name: export for name, export in exports.items() if export.prelude == set(indexed.PRELUDE)}

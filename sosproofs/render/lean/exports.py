@@ -1,14 +1,19 @@
 """The part of a Lean file that belongs to one result."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.statement import Relation
+from sosproofs.render.extent import is_longer
 from sosproofs.render.lean.statement import NAMESPACE, Notation
+from sosproofs.results.base import Answer, Refutation
+from sosproofs.results.theorem import Theorem
 
 # Lean takes some minutes over a certificate of this length.
 MAX_CERTIFICATE_CHARACTERS = 1_000_000
+# As in `(mul … (var 0))`, besides any digits.
+OPERAND_CHARACTERS = 13
 
 
 class Export(NamedTuple):
@@ -23,12 +28,23 @@ def refusal(reason: str) -> ValueError:
     return ValueError(f"this cannot be exported to Lean: {reason}")
 
 
+def _too_long() -> TooLarge:
+    return TooLarge(
+        f"this cannot be exported to Lean: the certificate passes the limit of "
+        f"{MAX_CERTIFICATE_CHARACTERS:,} characters. Export a smaller instance"
+    )
+
+
 def bound_certificate(characters: int) -> None:
     if characters > MAX_CERTIFICATE_CHARACTERS:
-        raise TooLarge(
-            f"this cannot be exported to Lean: the certificate passes the limit of "
-            f"{MAX_CERTIFICATE_CHARACTERS:,} characters. Export a smaller instance"
-        )
+        raise _too_long()
+
+
+def bound_result(result: object) -> None:
+    """The same refusal before any of the certificate is written, where it is certain to come."""
+    is_exported = isinstance(result, Theorem | Refutation)
+    if is_exported and is_longer(cast(Answer, result), MAX_CERTIFICATE_CHARACTERS, OPERAND_CHARACTERS):
+        raise _too_long()
 
 
 def conclusion(binders: Iterable[str], claim: str, proof: str) -> str:

@@ -60,13 +60,15 @@ def _multiplied_out(
                 value = value * other
         elif term.operator in ("add", "sub"):
             work += price(other) * min(len(value), len(other))
+            if work > budget:
+                return False, inf
             value = value + (other if term.operator == "add" else minus * other)
         elif term.operator == "neg":
             value = minus * value
         elif term.operator == "div" and is_signed:
             value = value / term.number
         values[term] = value
-    return bool(values[left] == values[right]), work if work <= budget else inf
+    return bool(values[left] == values[right]), work
 
 
 def _common_groups(left: Term, right: Term) -> frozenset[int]:

@@ -59,6 +59,7 @@ class Notation:
         definitions: Sequence[Definition] = (),
     ) -> None:
         self.terms, self._names, self._definitions = terms, names, definitions
+        self._taken = frozenset(names)
         powers: dict[Term, int] = {}
         arguments = [argument for definition in definitions for argument in definition.arguments]
         roots = list(map(terms.of, [*sides(formulas), *arguments]))
@@ -79,7 +80,7 @@ class Notation:
         self._spell(variables)
 
     def fresh(self, stem: str) -> str:
-        return next(name for primes in count() if (name := stem + "'" * primes) not in self._names)
+        return next(name for primes in count() if (name := stem + "'" * primes) not in self._taken)
 
     def _spell(self, variables: Mapping[str, str]) -> None:
         self._values = {self.terms.variable(name): (text, _ATOM) for name, text in variables.items()}

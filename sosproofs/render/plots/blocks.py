@@ -5,15 +5,15 @@ from typing import NamedTuple
 from flint import fmpq, fmpq_mat
 
 from sosproofs.checker.derivations import steps_of
-from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import Expr, power_product
 from sosproofs.kernel.rules import Fact
+from sosproofs.kernel.sparse import expand_sparse
 from sosproofs.render.plots.canvas import drawable
 from sosproofs.render.prose import EXCUSES
 from sosproofs.results.certificate import squares
 from sosproofs.results.certificate.squares import Gram, Nonnegative, Square, Term, Vanishing
-from sosproofs.results.certificate.tidying import monomial, spliced
+from sosproofs.results.certificate.tidying import product_of, spliced
 from sosproofs.results.theorem import Theorem
 from sosproofs.syntax.notation import ordered_names
 
@@ -49,19 +49,17 @@ def _over_monomials(hypotheses: Expr, terms: list[Term]) -> Block:
     parts = list(squares.as_squares(terms))
     bases = [power_product((f.base, 1) for f in term.factors if isinstance(f, Square)) for term in parts]
     names = ordered_names(bases)
-    rows = [dict(polynomial.terms()) for polynomial in expand(bases, names)]
-    support = sorted(
-        {exponents for row in rows for exponents in row}, key=lambda e: (sum(e), e), reverse=True
-    )
+    rows = expand_sparse(bases, names)
+    support = sorted({m for row in rows for m in row}, key=lambda m: (-len(m), m))
     if len(support) > MAX_ROWS:
         raise TooLarge(
             f"the squares have {len(support):,} monomials, and a picture shows at most {MAX_ROWS:,}"
         )
-    entries = [[row.get(exponents, fmpq(0)) for exponents in support] for row in rows]
+    entries = [[row.get(m, fmpq(0)) for m in support] for row in rows]
     shape = len(rows), len(support)
     weighted = fmpq_mat(*shape, [term.weight * x for term, row in zip(parts, entries) for x in row])
     matrix = fmpq_mat(*shape, [x for row in entries for x in row]).transpose() * weighted
-    return Block(hypotheses, [monomial(names, exponents) for exponents in support], matrix)
+    return Block(hypotheses, [product_of(names, m) for m in support], matrix)
 
 
 def gram_blocks(theorem: Theorem) -> list[Block]:
@@ -69,7 +67,10 @@ def gram_blocks(theorem: Theorem) -> list[Block]:
     fact = undivided(theorem)
     known = squares.multiplied_out(steps_of(fact))
     if known is None:
-        raise TooLarge("the derivation is too large to multiply out into squares")
+        raise TooLarge(
+            f"multiplied out, this proof passes a picture's limit of {squares.MAX_TERMS:,} terms, "
+            f"or {squares.MAX_SUBSTITUTED_TERMS} in substitutions"
+        )
     blocks, loose = [], dict[frozenset[tuple[Expr, int]], tuple[Expr, list[Term]]]()
     for term in known[fact]:
         if any(isinstance(factor, Vanishing) for factor in term.factors):

@@ -108,9 +108,10 @@ def plot_gram(theorem: Theorem) -> Figure:
 
     With a denominator, the matrix is that of the claim times the denominator.
     """
-    blocks = [part for block in gram_blocks(theorem) for part in _split(block)]
-    if (order := sum(len(block.basis) for block in blocks)) > MAX_ROWS:
+    whole = gram_blocks(theorem)
+    if (order := sum(len(block.basis) for block in whole)) > MAX_ROWS:
         raise TooLarge(f"the Gram matrix has order {order:,}, and a picture shows at most {MAX_ROWS:,}")
+    blocks = [part for block in whole for part in _split(block)]
     figure = new_figure(9.5, 4.4)
     left, right = figure.subplots(1, 2, width_ratios=(3, 2))
     _draw_matrix(figure, left, blocks)

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.expression import ONE, Expr
+from sosproofs.kernel.sparse import Monomial, expand_sparse
 from sosproofs.render.plots.blocks import gram_blocks, undivided
 from sosproofs.render.plots.canvas import BLUE, ORANGE, VERBATIM, drawable, label, new_figure
-from sosproofs.results.certificate.tidying import monomial
+from sosproofs.results.certificate.tidying import product_of
 from sosproofs.results.theorem import Theorem
-from sosproofs.syntax.notation import ordered_names
+from sosproofs.syntax.notation import abridged, ordered_names
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 MAX_LABELS = 30
 
 
-def _support(polynomials: Sequence[Expr], names: Sequence[str]) -> list[tuple[int, ...]]:
-    return sorted({tuple(map(int, e[: len(names)])) for p in expand(polynomials, names) for e in p.monoms()})
+def _support(polynomials: Sequence[Expr], names: Sequence[str]) -> list[Monomial]:
+    return sorted({m for polynomial in expand_sparse(polynomials, names) for m in polynomial})
 
 
 def _hull(points: NDArray[np.int_]) -> NDArray[np.int_]:
@@ -47,10 +47,12 @@ def plot_newton_polytope(theorem: Theorem, variables: Sequence[Any] | None = Non
     names = ordered_names([polynomial, *basis])
     chosen = names[:2] if variables is None else [str(symbol) for symbol in variables]
     if variables is not None and not (len(set(chosen)) == len(chosen) == 2 and set(chosen) <= set(names)):
-        raise ValueError(f"variables must be two of {', '.join(names)}")
+        raise ValueError(f"variables must be two of {abridged(', '.join(names))}")
 
-    def projected(support: list[tuple[int, ...]]) -> NDArray[np.int_]:
-        rows = [[e[names.index(name)] for name in chosen] + [0] * (2 - len(chosen)) for e in support]
+    places = list(map(names.index, chosen))
+
+    def projected(support: list[Monomial]) -> NDArray[np.int_]:
+        rows = [[m.count(place) for place in places] + [0] * (2 - len(chosen)) for m in support]
         return np.array(rows, dtype=int).reshape(-1, 2)
 
     used = _support(basis, names)
@@ -59,11 +61,11 @@ def plot_newton_polytope(theorem: Theorem, variables: Sequence[Any] | None = Non
     axes = figure.subplots()
     axes.fill(*_hull(terms).T, facecolor=(BLUE, 0.12), edgecolor=BLUE, label="Newton polytope")
     axes.fill(*_hull(terms).T / 2, facecolor=(ORANGE, 0.3), edgecolor=ORANGE, label="half of it")
-    axes.plot(*terms.T, "o", color=BLUE, ms=5, label="terms")
-    axes.plot(*points.T, "s", mfc="none", mec="black", ms=10, label="basis of the squares")
+    axes.plot(*np.unique(terms, axis=0).T, "o", color=BLUE, ms=5, label="terms")
+    axes.plot(*np.unique(points, axis=0).T, "s", mfc="none", mec="black", ms=10, label="basis of the squares")
     if len(np.unique(points, axis=0)) == len(used) <= MAX_LABELS:
-        for exponents, point in zip(used, points):
-            text = label(monomial(names, exponents))
+        for monomial, point in zip(used, points):
+            text = label(product_of(names, monomial))
             axes.annotate(text, point, xytext=(7, 6), textcoords="offset points", size=9, **VERBATIM)
     for axis, name in zip((axes.xaxis, axes.yaxis), chosen):
         axis.set_label_text(f"exponent of {name}", **VERBATIM)

@@ -1,22 +1,24 @@
 """A theorem's certificate in SymPy: its terms, its hypotheses' multipliers, and its Gram matrices."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import product
+from math import comb, prod
 from typing import Any, NamedTuple
 
 from flint import fmpq, fmpq_mat
 
-from sosproofs.exact.polynomials import Monomial
+from sosproofs.collector import collecting_rarely
+from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ONE, Expr, power_product
+from sosproofs.kernel.psd import MAX_ORDER
 from sosproofs.kernel.rules import Fact, Hypothesis
+from sosproofs.kernel.sparse import Monomial, Sparse, expand_sparse
 from sosproofs.kernel.statement import Relation, match
-from sosproofs.kernel.witnesses import terms_of
 from sosproofs.results.certificate import squares
-from sosproofs.results.certificate.ratios import Clearing
+from sosproofs.results.certificate.ratios import MAX_TERMS, Clearing
 from sosproofs.results.certificate.squares import Gram, Nonnegative, Square, Vanishing
-from sosproofs.results.certificate.tidying import monomial
+from sosproofs.results.certificate.tidying import product_of
 from sosproofs.syntax.lazy import sympy
 from sosproofs.syntax.notation import ordered_names
 from sosproofs.syntax.symbolic import Symbols, rational, to_sympy
@@ -64,15 +66,26 @@ class Product(NamedTuple):
     equalities: tuple[tuple[int, Expr], ...]
 
 
-def _places(terms: Iterable[squares.Term], given: Sequence[Relation]) -> dict[Hypothesis, int]:
-    """For each hypothesis in the terms, the place of the given one that equals it."""
-    factors, places = [factor for term in terms for factor in term.factors], {}
-    for kind, is_equality in ((Nonnegative, False), (Vanishing, True)):
-        offered = {r.polynomial: place for place, r in enumerate(given) if r.is_equality is is_equality}
-        used = (factor[0] for factor in factors if isinstance(factor, kind))
-        for polynomial, stated in match(used, list(offered)).items():
-            places[Hypothesis(polynomial, is_equality)] = offered[stated]
+def places_among(given: Sequence[Relation], assumed: Collection[Hypothesis]) -> dict[Hypothesis, int]:
+    """For each hypothesis, the place of the first given one that equals it, if possible as written."""
+    places = {}
+    for is_equality in (False, True):
+        alike = [(r.polynomial, place) for place, r in enumerate(given) if r.is_equality is is_equality]
+        first, used = dict(reversed(alike)), (h.polynomial for h in assumed if h.is_equality is is_equality)
+        for polynomial, stated in match(used, [offered for offered, _ in alike]).items():
+            places[Hypothesis(polynomial, is_equality)] = first[stated]
     return places
+
+
+def _places(terms: Iterable[squares.Term], given: Sequence[Relation]) -> dict[Hypothesis, int]:
+    factors = (f for term in terms for f in term.factors if isinstance(f, Nonnegative | Vanishing))
+    return places_among(given, [Hypothesis(f.polynomial, isinstance(f, Vanishing)) for f in factors])
+
+
+def _squares_in(term: squares.Term) -> int:
+    """At most. With a factor, what is left of the matrix has a square for each entry."""
+    grams = [factor for factor in term.factors if isinstance(factor, Gram)]
+    return prod(len(gram.basis) + bool(gram.factor) * comb(len(gram.basis) + 1, 2) for gram in grams)
 
 
 def products(terms: Sequence[squares.Term], given: Sequence[Relation]) -> list[Product]:
@@ -106,24 +119,51 @@ def _forms(term: squares.Term) -> Iterator[Form]:
         yield [base * element for element in last.basis], whole * weight
 
 
-def _on_monomials(forms: Sequence[Form]) -> tuple[list[Expr], list[list[fmpq]]]:
-    """The sum of the forms as one form in monomials, lowest first."""
-    names = ordered_names(element for basis, _ in forms for element in basis)
-    entries: dict[tuple[Monomial, Monomial], fmpq] = defaultdict(fmpq)
-    for basis, matrix in forms:
-        rows = [dict(terms_of(element, names)) for element in basis]
-        own = list(dict.fromkeys(m for row in rows for m in row))
-        change = fmpq_mat(len(rows), len(own), [row.get(m, 0) for row in rows for m in own])
-        for pair, value in zip(product(own, own), (change.transpose() * matrix * change).entries()):
-            entries[pair] += value
-    used = [m for (m, other), value in entries.items() if m == other and value]
-    used.sort(key=lambda m: (sum(m), [-k for k in m]))
-    return [monomial(names, m) for m in used], [[entries.get((a, b), fmpq(0)) for b in used] for a in used]
+def _on_monomials(forms: Sequence[Form]) -> Iterator[tuple[list[Expr], list[list[fmpq]]]]:
+    """The sum of the forms as one form in monomials, lowest first. If that is too large, each on its own."""
+    elements = [element for basis, _ in forms for element in basis]
+    names = ordered_names(elements)
+    expanded = dict(zip(elements, expand_sparse(elements, names)))
+    is_small = len({m for row in expanded.values() for m in row}) <= MAX_ORDER
+    for group in [forms] if is_small else [[form] for form in forms]:
+        used = sorted(
+            {m for basis, _ in group for b in basis for m in expanded[b]}, key=lambda m: (len(m), m)
+        )
+        if len(used) > MAX_ORDER:
+            raise TooLarge(
+                f"a square has {len(used):,} monomials, and the limit for a matrix is {MAX_ORDER:,}"
+            )
+        places, total = {m: i for i, m in enumerate(used)}, [[fmpq(0)] * len(used) for _ in used]
+        for basis, matrix in group:
+            own, entries = _changed(matrix, [expanded[element] for element in basis])
+            columns = [places[m] for m in own]
+            for i, row in zip(columns, entries):
+                for j, entry in zip(columns, row):
+                    total[i][j] += entry
+        if kept := [i for i, row in enumerate(total) if row[i]]:
+            yield [product_of(names, used[i]) for i in kept], [[total[i][j] for j in kept] for i in kept]
+
+
+def _changed(matrix: fmpq_mat, basis: Sequence[Sparse]) -> tuple[list[Monomial], list[list[fmpq]]]:
+    """The form's matrix over the monomials of its basis."""
+    if all(list(element.values()) == [1] for element in basis):
+        return [m for element in basis for m in element], matrix.tolist()
+    own = list(dict.fromkeys(m for element in basis for m in element))
+    change = fmpq_mat(len(basis), len(own), [element.get(m, 0) for element in basis for m in own])
+    return own, (change.transpose() * matrix * change).tolist()
+
+
+def _symmetric(rows: Sequence[Sequence[fmpq]]) -> Any:
+    lower = [list(map(rational, row[: i + 1])) for i, row in enumerate(rows)]
+    return sympy.ImmutableMatrix(
+        [row + [later[i] for later in lower[i + 1 :]] for i, row in enumerate(lower)]
+    )
 
 
 class Certificate:
     """The identity `denominator · polynomial = Σ terms` of a derivation by the rules of format 1."""
 
+    @collecting_rarely()
     def __init__(self, fact: Fact, given: Sequence[Relation], symbols: Symbols) -> None:
         self._ratio, self._given = Clearing().ratio(fact), given
         self._in_sympy = cache(lambda polynomial: to_sympy(polynomial, symbols))
@@ -134,7 +174,13 @@ class Certificate:
     def denominator(self) -> Any:
         return self._in_sympy(self._ratio.denominator)
 
+    @collecting_rarely()
     def terms(self) -> list[Term]:
+        if sum(map(_squares_in, self._ratio.terms)) > MAX_TERMS:
+            raise TooLarge(
+                f"as single squares, this proof passes the limit of {MAX_TERMS:,} terms. "
+                "gram_matrices() gives the squares as matrices"
+            )
         return [
             Term(
                 rational(weight),
@@ -151,6 +197,7 @@ class Certificate:
             parts[sympy.Mul(*term.hypotheses)].append(term.multiplier)
         return {hypotheses: sympy.Add(*summands) for hypotheses, summands in parts.items()}
 
+    @collecting_rarely()
     def gram_matrices(self) -> list[GramMatrix]:
         places = _places(self._ratio.terms, self._given)
         forms: dict[tuple[int, ...], list[Form]] = defaultdict(list)
@@ -160,9 +207,7 @@ class Certificate:
                 forms[tuple(sorted(places[sign] for sign in signs))] += _forms(term)
         result = []
         for inequalities in sorted(forms, key=lambda group: (len(group), group)):
-            basis, rows = _on_monomials(forms[inequalities])
-            if basis:
-                matrix = sympy.ImmutableMatrix([list(map(rational, row)) for row in rows])
+            for basis, rows in _on_monomials(forms[inequalities]):
                 elements = tuple(map(self._in_sympy, basis))
-                result.append(GramMatrix(self._hypotheses(inequalities), elements, matrix))
+                result.append(GramMatrix(self._hypotheses(inequalities), elements, _symmetric(rows)))
         return result

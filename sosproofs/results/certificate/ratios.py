@@ -75,9 +75,9 @@ class Clearing:
 
     def _sum(self, weights: Iterable[fmpq], parts: Sequence[Ratio]) -> Ratio:
         common = Counter[Divisor]()
-        for part in parts:
-            common |= part.divisors
-        lifted = [self.by_divisors(part.terms, common - part.divisors) for part in parts]
+        for divisors in filter(None, (part.divisors for part in parts)):
+            common |= divisors
+        lifted = [self.by_divisors(p.terms, common - p.divisors) if common else p.terms for p in parts]
         _require_few(sum(map(len, lifted)), self.limit)
         return Ratio(_merged(squares.summed(weights, lifted)), common)
 

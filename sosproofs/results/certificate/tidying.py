@@ -5,8 +5,6 @@ from collections.abc import Collection, Sequence
 from flint import fmpq
 
 from sosproofs.exact.numbers import content
-from sosproofs.exact.polynomials import to_expression
-from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ONE, ZERO, Expr, combination, nodes, power_product, variable
 from sosproofs.kernel.formulas import (
@@ -20,6 +18,7 @@ from sosproofs.kernel.formulas import (
 )
 from sosproofs.kernel.rules import Hypothesis
 from sosproofs.kernel.sentence import negated
+from sosproofs.kernel.sparse import Monomial, expand_sparse
 from sosproofs.kernel.statement import Relation
 from sosproofs.syntax.notation import ordered_names
 
@@ -32,6 +31,10 @@ def monomial(names: Sequence[str], exponents: Sequence[int]) -> Expr:
     return power_product((variable(name), int(k)) for name, k in zip(names, exponents) if k)
 
 
+def product_of(names: Sequence[str], indices: Monomial) -> Expr:
+    return power_product([(variable(names[index]), 1) for index in indices])
+
+
 def collected(expr: Expr) -> Expr:
     """The expression with like terms collected, unless that would multiply out a bracket."""
     products = (node for node in nodes([expr]) if node.kind == "product")
@@ -39,9 +42,10 @@ def collected(expr: Expr) -> Expr:
         return expr
     names = ordered_names([expr])
     try:
-        return to_expression(expand([expr], names)[0], names)
+        (terms,) = expand_sparse([expr], names)
     except TooLarge:
         return expr
+    return combination((terms[m], product_of(names, m)) for m in sorted(terms, key=lambda m: (-len(m), m)))
 
 
 def spliced(expr: Expr) -> Expr:

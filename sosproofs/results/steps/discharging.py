@@ -55,10 +55,10 @@ def by_lemmas(theorem: Derived, lemmas: Sequence[Derived]) -> Derived:
     signs, zeros = theorem.assumed(is_equality=False), theorem.assumed(is_equality=True)
     matched = match([*signs, *zeros, *(-zero for zero in zeros)], list(by_graph))
     covered = matched.keys() & signs
-    settled = [zero for zero in zeros if zero in matched and -zero in matched]
-    wanted = [*covered, *settled, *(-zero for zero in settled)]
+    settled = dict.fromkeys(zero for zero in zeros if zero in matched and -zero in matched)
+    useful = match(by_graph, [*covered, *settled, *(-zero for zero in settled)])
     for lemma in lemmas:
-        if not match([lemma.statement.claim.polynomial], wanted):
+        if lemma.statement.claim.polynomial not in useful:
             _refuse(lemma.statement, theorem)
 
     def proof_of(polynomial: Expr) -> Fact:
