@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from sosproofs.checker.derivations import steps_of
 from sosproofs.collector import collecting_rarely
 from sosproofs.kernel.expression import Expr, constant
-from sosproofs.render.extent import is_longer
+from sosproofs.render.extent import as_squares, is_longer
 from sosproofs.render.formulas import (
     EQUALS,
     MAX_CHARACTERS,
@@ -190,7 +190,7 @@ def _blocks(result: Result) -> Iterator[Block]:
     if not isinstance(result, Answer):
         yield from (Sentence([line]) for line in repr(result).splitlines())
         return
-    if is_longer(result, MAX_CHARACTERS, OPERAND_CHARACTERS):
+    if is_longer(result, MAX_CHARACTERS, OPERAND_CHARACTERS, as_squares):
         raise too_long()
     narrator = narrator_for(result, None)
     yield from narrator.heading(result)

@@ -1,13 +1,13 @@
 """The part of a Lean file that belongs to one result."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.statement import Relation
-from sosproofs.render.extent import is_longer
+from sosproofs.render.extent import as_tables, is_longer
 from sosproofs.render.lean.statement import NAMESPACE, Notation
-from sosproofs.results.base import Answer, Refutation
+from sosproofs.results.base import Refutation
 from sosproofs.results.theorem import Theorem
 
 # Lean takes some minutes over a certificate of this length.
@@ -41,9 +41,10 @@ def bound_certificate(characters: int) -> None:
 
 
 def bound_result(result: object) -> None:
-    """The same refusal before any of the certificate is written, where it is certain to come."""
-    is_exported = isinstance(result, Theorem | Refutation)
-    if is_exported and is_longer(cast(Answer, result), MAX_CERTIFICATE_CHARACTERS, OPERAND_CHARACTERS):
+    """The same refusal before any of the certificate is written, where its size is plain."""
+    if not isinstance(result, Theorem | Refutation):
+        return
+    if is_longer(result, MAX_CERTIFICATE_CHARACTERS, OPERAND_CHARACTERS, as_tables):
         raise _too_long()
 
 
