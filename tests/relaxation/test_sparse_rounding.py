@@ -25,7 +25,7 @@ def problem_of(f, inequalities=(), equalities=()):
 
 def solved(relaxation):
     grams = relaxation.grams(solve(relaxation.program(), solver="clarabel"))
-    return with_margin(Floating.of(relaxation, grams), 1e-6, 1e-10, Deadline())
+    return with_margin(Floating.of(relaxation, grams), 1e-6, Deadline())
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 
 from flint import fmpq
 
 from sosproofs.kernel import rules
+from sosproofs.kernel.budget import TURN, spend
 from sosproofs.kernel.expression import Expr, Number, combination, power_product
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.sparse import Monomial, Sparse
@@ -42,6 +44,11 @@ def degree_of(polynomial: Sparse) -> int:
 
 def variables_of(polynomial: Sparse) -> set[int]:
     return {index for monomial in polynomial for index in monomial}
+
+
+def value_at(polynomial: Sparse, point: Sequence[fmpq]) -> fmpq:
+    spend(5 * TURN * len(polynomial))
+    return sum((prod(map(point.__getitem__, m), start=value) for m, value in polynomial.items()), fmpq(0))
 
 
 def times(first: Monomial, second: Monomial) -> Monomial:

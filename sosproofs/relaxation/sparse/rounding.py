@@ -8,6 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -36,7 +37,7 @@ DAMPING = 1e-13
 GRID_SAFETY = 32
 
 
-def least_norm(normal: Any, right: Array, damping: float = DAMPING) -> Array:
+def least_norm(normal: Any, right: Array, damping: Array | float = DAMPING) -> Array:
     """Solve a sparse semidefinite system."""
     diagonal = normal.diagonal()
     damped = normal + sparse.diags(damping * np.maximum(diagonal, DAMPING * (diagonal.max(initial=0) or 1)))
@@ -60,13 +61,17 @@ class Floating:
         multiples, rest = relaxation.multiples[:, 1:], relaxation.f - grams @ relaxation.table
         return Floating(relaxation, grams, least_norm(multiples @ multiples.T, multiples @ rest[1:]))
 
-    @property
+    @cached_property
     def residual(self) -> Array:
         """What is left of f, by moment. The first is the bound, once the others vanish."""
         relaxation = self.relaxation
         return np.asarray(
             relaxation.f - self.grams @ relaxation.table - self.multipliers @ relaxation.multiples
         )
+
+    @property
+    def error(self) -> float:
+        return float(np.abs(self.residual[1:]).max(initial=0))
 
     @property
     def least_eigenvalue(self) -> float:
@@ -78,7 +83,7 @@ class Floating:
 
         Each entry's move is measured in units of its weight, so an entry of weight zero stays.
         """
-        relaxation, residual, first = self.relaxation, self.residual, int(bound is None)
+        relaxation, residual, first = self.relaxation, self.residual.copy(), int(bound is None)
         residual[0] -= bound or 0
         both = sparse.vstack([relaxation.table, relaxation.multiples]).tocsc()[:, first:]
         moves = both

@@ -11,10 +11,9 @@ from flint import fmpq, fmpq_mpoly_ctx
 
 from sosproofs.exact.numbers import approximate, exact, simple_fraction
 from sosproofs.exact.polynomials import Point, add_up, floats, numerics
-from sosproofs.kernel.budget import TURN, spend
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.sparse import Sparse
-from sosproofs.relaxation.sparse.problem import variables_of
+from sosproofs.relaxation.sparse.problem import value_at, variables_of
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
 from sosproofs.search.points.descents import SAME_ZERO
@@ -28,11 +27,6 @@ MAX_DECIMALS = 12
 # The best fraction p/q with q up to a limit is off by about 1/(q·limit). One this much closer is no accident.
 COINCIDENCE = 0.1
 MAX_SOLVED_VARIABLES = 2_000
-
-
-def value_at(polynomial: Sparse, point: Sequence[fmpq]) -> fmpq:
-    spend(5 * TURN * len(polynomial))
-    return sum((prod(map(point.__getitem__, m), start=value) for m, value in polynomial.items()), fmpq(0))
 
 
 @dataclass(frozen=True, eq=False)

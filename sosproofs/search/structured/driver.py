@@ -17,7 +17,9 @@ MIN_DEGREE = 24
 
 def _routes() -> Iterator[Route]:
     """The most special first. Each is imported only when its turn comes."""
-    yield from ()
+    from sosproofs.search.structured.sparse import sparse_bounds
+
+    yield sparse_bounds
 
 
 def best_bound(question: Question, deadline: Deadline) -> Certified | None:

@@ -1,0 +1,130 @@
+"""Coordinates in which a sparse problem's coefficients and minimiser are of order one."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+from flint import fmpq
+from scipy import sparse
+from scipy.sparse.linalg import lsqr
+
+from sosproofs.exact.numbers import decades
+from sosproofs.exact.polynomials import Point, floats
+from sosproofs.kernel.sparse import Sparse, product, weighted_sum
+from sosproofs.relaxation.sparse.problem import Constraint, SparseProblem
+from sosproofs.sdp.program import Array
+
+# Units whose decimal logarithms are all in this range are left alone, which keeps the proof plain.
+USUAL_UNITS = (-1.5, 0.6)
+# A new origin brings new terms, so it must lower a unit's logarithm by this much.
+CENTRING_GAIN = 1.3
+BALANCING_STEPS = 50
+
+
+def _balanced(f: Sparse, count: int) -> Array:
+    """The units' logarithms that bring the terms nearest to one size, by least squares."""
+    terms = [monomial for monomial in f if monomial]
+    places = [index for monomial in terms for index in (*monomial, count)]
+    ends = np.cumsum([0, *(len(monomial) + 1 for monomial in terms)])
+    powers = sparse.csr_matrix((np.ones(len(places)), places, ends), (len(terms), count + 1))
+    sizes = np.array([decades(f[monomial]) for monomial in terms])
+    # The last unknown is a common factor, which must not be confused with a change of all units.
+    powers = powers @ sparse.diags(np.append(np.ones(count), count))
+    return np.asarray(lsqr(powers, -sizes, iter_lim=BALANCING_STEPS)[0][:count])
+
+
+def _units(problem: SparseProblem, point: Array) -> Array:
+    """Their logarithms: those that balance f, but no wider than the hypotheses nor nearer than the point."""
+    reach = np.full(len(point), -np.inf)
+    for hypothesis in (*problem.inequalities, *problem.equalities):
+        if constant := hypothesis.polynomial.get(()):
+            for monomial, value in hypothesis.polynomial.items():
+                if len(set(monomial)) == 1:
+                    reach[monomial[0]] = max(reach[monomial[0]], decades(constant / value) / len(monomial))
+    units = np.minimum(_balanced(problem.f, len(point)), np.where(np.isfinite(reach), reach, np.inf))
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.maximum(units, np.log10(np.abs(point))))
+
+
+def _round_number(logarithm: float) -> fmpq:
+    """1, 2 or 5 times a power of ten, as people's units are, so that a simple nullspace stays simple."""
+    decade, third = divmod(round(3 * logarithm), 3)
+    return fmpq(10) ** decade * (1, 2, 5)[third]
+
+
+def _moved(problem: SparseProblem, origin: Sequence[int], units: Sequence[fmpq]) -> SparseProblem:
+    """In the variables (x − origin)/unit."""
+    if not any(origin) and all(unit == 1 for unit in units):
+        return problem
+    images: list[Sparse] = [
+        {(i,): unit} | ({(): fmpq(at)} if at else {}) for i, (at, unit) in enumerate(zip(origin, units))
+    ]
+
+    def image(polynomial: Sparse) -> Sparse:
+        one: Sparse = {(): fmpq(1)}
+        return weighted_sum((c, reduce(product, (images[i] for i in m), one)) for m, c in polynomial.items())
+
+    inequalities, equalities = (
+        [replace(hypothesis, polynomial=image(hypothesis.polynomial)) for hypothesis in own]
+        for own in (problem.inequalities, problem.equalities)
+    )
+    variables = [(x - at) * (1 / unit) for x, at, unit in zip(problem.variables, origin, units)]
+    return SparseProblem(variables, image(problem.f), inequalities, equalities)
+
+
+def _size(polynomial: Sparse) -> fmpq:
+    """A power of two near the largest coefficient but the constant."""
+    largest = max((abs(value) for monomial, value in polynomial.items() if monomial), default=fmpq(1))
+    return fmpq(2) ** round(decades(largest) / math.log10(2))
+
+
+def _normalised(hypothesis: Constraint) -> Constraint:
+    scale = 1 / _size(hypothesis.polynomial)
+    return Constraint(hypothesis.expression, weighted_sum([(scale, hypothesis.polynomial)]), scale)
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """`problem` is in the variables (x − origin)/units, and its objective is (f − offset)/size."""
+
+    problem: SparseProblem
+    origin: Sequence[int]
+    units: Sequence[fmpq]
+    offset: fmpq
+    size: fmpq
+
+    @staticmethod
+    def of(problem: SparseProblem, point: Array | None) -> "Scaled":
+        """The point is the best one known."""
+        point = np.zeros(len(problem.variables)) if point is None else point
+        origin, logarithms = [0] * len(point), _units(problem, point)
+        if np.abs(point).max() > 10 ** USUAL_UNITS[1]:
+            centre = list(map(round, point.tolist()))
+            nearer = _units(_moved(problem, centre, [fmpq(1)] * len(point)), point - np.rint(point))
+            if (is_far := nearer + CENTRING_GAIN <= logarithms).any():
+                origin = [at if far else 0 for at, far in zip(centre, is_far)]
+                logarithms = np.where(is_far, nearer, logarithms)
+        if USUAL_UNITS[0] <= logarithms.min() and logarithms.max() <= USUAL_UNITS[1]:
+            logarithms[:] = 0
+        units = list(map(_round_number, logarithms.tolist()))
+        moved = _moved(problem, origin, units)
+        size = _size(moved.f)
+        f = {monomial: value / size for monomial, value in moved.f.items() if monomial}
+        hypotheses = (list(map(_normalised, own)) for own in (moved.inequalities, moved.equalities))
+        return Scaled(
+            SparseProblem(moved.variables, f, *hypotheses), origin, units, moved.f.get((), fmpq(0)), size
+        )
+
+    def value(self, user_value: fmpq) -> fmpq:
+        return (user_value - self.offset) / self.size
+
+    def user_value(self, value: fmpq) -> fmpq:
+        return value * self.size + self.offset
+
+    def point(self, user_point: Point) -> Point:
+        return tuple((x - at) / unit for x, at, unit in zip(user_point, self.origin, self.units))
+
+    def user_point(self, point: Array) -> Array:
+        return np.asarray(floats(self.units) * point + np.array(self.origin, dtype=float))

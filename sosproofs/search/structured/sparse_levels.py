@@ -1,0 +1,243 @@
+"""The search over sparse relaxations: which to solve, and how to make each one's solution exact."""
+
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from flint import fmpq
+
+from sosproofs.exact.numbers import approximate, exact
+from sosproofs.exact.polynomials import Point, numerics
+from sosproofs.exact.recognition import decimal_below, recognised
+from sosproofs.kernel import rules
+from sosproofs.kernel.errors import InvalidProof, TooLarge
+from sosproofs.kernel.expression import ONE, variable
+from sosproofs.relaxation.sparse.blocks import MAX_ORDER, Hierarchy, Layout, chordal_cliques
+from sosproofs.relaxation.sparse.faces import TOLERANCE, central, on_faces, pruned, reduced
+from sosproofs.relaxation.sparse.polishing import with_margin
+from sosproofs.relaxation.sparse.problem import SparseProblem
+from sosproofs.relaxation.sparse.program import Relaxation
+from sosproofs.relaxation.sparse.rounding import Exact, Floating, rounded
+from sosproofs.relaxation.sparse.scaling import Scaled
+from sosproofs.sdp import Deadline, OutOfTime, Solution
+from sosproofs.sdp.many_blocks import expected_seconds, solve_many_blocks
+from sosproofs.sdp.program import Array
+from sosproofs.search.structured.question import Certified, Question
+
+# Shares of the time that is left.
+DESCENT_SHARE, SOLVER_SHARE, FACE_SHARE = 0.15, 0.85, 0.5
+# The gap to the best point, relative to its value: nothing is gained below the first, and only above
+# the second is a step taken that is not cheap.
+CLOSED, FAR = 1e-6, 1e-3
+CHEAP_SECONDS = 2.0
+# The error in a relaxation's value, relative to the sum of the coefficients.
+NOISE = 1e-8
+# The least eigenvalue of a Gram matrix, against coefficients of order one. It costs the bound that much
+# for each row, and the first is about the least that survives rounding in floats.
+MIN_MARGIN, MAX_MARGIN = 1e-11, 1e-5
+# A bound this far below the relaxation's, relative to the sum of the coefficients, leaves no nullspace
+# but those that every bound has.
+GENEROUS = 1e-2
+# A value passes for a fraction only if it is this much nearer to it than recognising it needs.
+SIGNIFICANCE = 1_000
+STARTS = 4
+# The minimal layout and the first step of term sparsity are solved whenever there is a gap, and time.
+FIRST_LAYOUTS = 2
+EXTRA_DEGREES = 4
+# Where the cliques of the hypotheses are too large, those with this many variables are left out of them.
+NARROW = 8
+# Relaxations that are solved but cannot be rounded. Larger ones then seldom can.
+MAX_FAILURES = 2
+# Up to this size the general search may still do better, so half of the time is left to it.
+MAX_GENERAL_VARIABLES = 100
+
+
+class SparseSearch:
+    """Raises `TooLarge` at once if the variables do not fall into small cliques."""
+
+    def __init__(self, question: Question, deadline: Deadline) -> None:
+        chordal_cliques({tuple(set(monomial)) for monomial in question.f})
+        self.question, self.minima = question, question.minima
+        self.is_small = len(question.names) <= MAX_GENERAL_VARIABLES
+        self.deadline = deadline.share(1 / 2) if self.is_small else deadline
+        with suppress(OutOfTime):
+            self.minima.explore(1, deadline.share(DESCENT_SHARE))
+        variables, self.centre = list(map(variable, question.names)), self.minima.best
+        problem = SparseProblem(variables, question.f, question.inequalities, question.equalities)
+        self.scaled = Scaled.of(problem, self.centre.point if self.centre else None)
+        # The greatest value of a relaxation so far, in the user's units.
+        self.estimate = -np.inf
+        self.is_certified, self.failures = False, 0
+
+    @cached_property
+    def _size(self) -> fmpq:
+        return sum(map(abs, self.scaled.problem.f.values()), fmpq(0))
+
+    @cached_property
+    def _noise(self) -> float:
+        return NOISE * approximate(self._size * self.scaled.size)
+
+    def _is_within(self, part: float) -> bool:
+        """Whether the estimate is within this part of the best value known."""
+        best = self.minima.best
+        return best is not None and best.value - self.estimate <= part * abs(best.value) + self._noise
+
+    @property
+    def _is_false(self) -> bool:
+        goal, best = self.question.goal, self.minima.best
+        return goal is not None and best is not None and best.value + best.error < approximate(goal)
+
+    def _simple_minimum(self) -> tuple[fmpq | None, list[Point]]:
+        """The fraction that the relaxation's value seems to be, and the rational points that attain it."""
+        zeros, value = self.minima.rational_minimisers()
+        if value is None and (best := self.minima.best) is not None:
+            near = recognised(exact(best.value), exact(best.error * SIGNIFICANCE) or fmpq(1, 10**20))
+            value = near if near is not None and abs(approximate(near) - best.value) <= best.error else None
+        for candidate, points in ((value, zeros), (self.question.goal, [])):
+            if candidate is not None and abs(approximate(candidate) - self.estimate) <= 10 * self._noise:
+                return candidate, points
+        return None, []
+
+    def _certified(self, found: Exact, value: fmpq) -> Certified:
+        slack = self.scaled.user_value(found.bound) - value
+        return Certified(value, rules.add([found.fact(), rules.square(ONE)], [self.scaled.size, slack]))
+
+    def _exactly(self, floating: Floating) -> Certified | None:
+        """The minimum itself, if that is a fraction."""
+        (value, zeros), scaled = self._simple_minimum(), self.scaled
+        if value is None:
+            return None
+        allowance = self.deadline.share(FACE_SHARE)
+        with suppress(OutOfTime, TooLarge), numerics():
+            for face in on_faces(floating, scaled.value(value), list(map(scaled.point, zeros)), allowance):
+                with suppress(InvalidProof):
+                    if (found := rounded(face)).bound >= scaled.value(value):
+                        return replace(self._certified(found, value), is_final=True)
+        return None
+
+    def _nearly(self, floating: Floating, solution: Solution) -> Certified | None:
+        """A decimal just below the relaxation's value. Room above a goal buys a shorter certificate."""
+        relaxation, goal, margins = floating.relaxation, self.question.goal, [MIN_MARGIN]
+        if goal is not None:
+            trace = relaxation.identity @ relaxation.table @ np.append(1, solution.variables)
+            room = relaxation.value(solution) - approximate(self.scaled.value(goal))
+            margins = [min(MAX_MARGIN, room / (4 * trace)), MIN_MARGIN]
+        for margin in (margin for margin in margins if margin >= MIN_MARGIN):
+            with suppress(InvalidProof), numerics():
+                if (inside := with_margin(floating, margin, self.deadline)).error < margin:
+                    found = rounded(inside, margin=margin)
+                    value = self.scaled.user_value(found.bound)
+                    if goal is None:
+                        return self._certified(found, decimal_below(value, exact(self._noise * CLOSED**0.5)))
+                    if value >= goal:
+                        return self._certified(found, goal)
+        return None
+
+    def _solved(self, relaxation: Relaxation) -> tuple[Floating, Solution] | None:
+        if not relaxation.blocks or not relaxation.reaches_target:
+            return None
+        solution = solve_many_blocks(relaxation.program(), self.deadline.share(SOLVER_SHARE), TOLERANCE)
+        return (Floating.of(relaxation, relaxation.grams(solution)), solution) if solution.is_usable else None
+
+    def _on_common_face(self, relaxation: Relaxation) -> Certified | None:
+        """Where the terms of top degree vanish along a ray, the matrices are singular for every bound."""
+        bound = self.scaled.value(exact(self.estimate)) - exact(GENEROUS) * self._size
+        allowance = self.deadline.share(FACE_SHARE)
+        with suppress(OutOfTime), numerics():
+            face = reduced(central(relaxation, bound, allowance), bound, allowance)
+            if face is not None and face.relaxation is not relaxation:
+                solved = self._solved(face.relaxation)
+                return solved and self._nearly(*solved)
+        return None
+
+    def _descend(self, start: Array) -> None:
+        """Look for a point that meets the estimate, which spares the next relaxation."""
+        allowance = self.deadline.share(DESCENT_SHARE)
+        with suppress(OutOfTime):
+            if not self._is_within(CLOSED):
+                self.minima.descend_near(start, allowance)
+            for count in range(2, STARTS + 1):
+                if not self._is_within(FAR):
+                    self.minima.explore(count, allowance)
+
+    def _bound(self, relaxation: Relaxation) -> Certified | None:
+        goal, before = self.question.goal, self.estimate
+        if (solved := self._solved(relaxation)) is None:
+            return None
+        floating, solution = solved
+        start = self.scaled.user_point(relaxation.mean(solution))
+        estimate = approximate(self.scaled.user_value(exact(relaxation.value(solution))))
+        self.estimate = max(before, estimate)
+        if self.is_certified and estimate <= before + self._noise:
+            return None
+        room = np.inf if goal is None else estimate - approximate(goal)
+        if goal is not None and room > 0 and (found := self._nearly(floating, solution)):
+            return found
+        self._descend(start)
+        if self._is_false or room < -10 * self._noise:
+            return None
+        found = self._exactly(floating)
+        if found is None and goal is None:
+            found = self._nearly(floating, solution)
+        if found is None and room > self._noise:
+            found = self._on_common_face(relaxation)
+        self.failures += found is None
+        return found and replace(found, start=start)
+
+    def _layouts(self, degree: int) -> Iterator[Layout]:
+        """Ever stronger ones, for as long as a higher degree gains something. It can only with hypotheses."""
+        problem, limit = self.scaled.problem, self.question.degree
+        yield Hierarchy(problem, degree).minimal()
+        highest = (limit or degree + EXTRA_DEGREES) if self.question.given else degree
+        for own in [*range(degree, highest, 2), highest]:
+            before = self.estimate
+            for width in (MAX_ORDER, NARROW):
+                hierarchy, first = Hierarchy(problem, own, width), None
+                with suppress(TooLarge):
+                    yield (first := hierarchy.term_sparse())
+                    yield hierarchy.term_sparse(first)
+                if first is not None:
+                    with suppress(TooLarge):
+                        yield hierarchy.whole()
+                    break
+            if own > degree and self.estimate <= before + self._noise:
+                return
+
+    def _rescaled(self) -> "SparseSearch | None":
+        """A search in the units of the best point, if descents have since found one that calls for others."""
+        if self.minima.best is self.centre:
+            return None
+        other = SparseSearch(self.question, self.deadline)
+        other.deadline = self.deadline
+        return None if other.scaled.problem.variables == self.scaled.problem.variables else other
+
+    def bounds(self, degree: int) -> Iterator[Certified]:
+        tried: list[set[Hashable]] = []
+        has_gained = True
+        for layout in () if self._is_false else self._layouts(degree):
+            if (parts := {*layout.blocks, *layout.shifts}) in tried:
+                continue
+            tried.append(parts)
+            is_first = len(tried) <= FIRST_LAYOUTS
+            is_wanted = is_first or not self.is_certified or (has_gained and not self._is_within(FAR))
+            seconds = expected_seconds([block.order for block in layout.blocks])
+            if not is_wanted and seconds > CHEAP_SECONDS:
+                return
+            if seconds >= self.deadline.remaining:
+                continue
+            found = self._bound(pruned(Relaxation(self.scaled.problem, layout.blocks, layout.shifts)))
+            if len(tried) == 1 and not (found and found.is_final) and (other := self._rescaled()):
+                yield from [found] if found else []
+                yield from other.bounds(degree)
+                return
+            if has_gained := found is not None:
+                self.is_certified = True
+                is_settled = self._is_within(FAR) and self._simple_minimum()[0] is None
+                yield replace(found, is_final=found.is_final or is_settled or not self.is_small)
+                if found.is_final or self._is_within(CLOSED):
+                    return
+            seems_unbounded = not is_first and self.minima.escapes and self.estimate == -np.inf
+            if self._is_false or seems_unbounded or self.failures == MAX_FAILURES:
+                return
