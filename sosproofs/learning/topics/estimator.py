@@ -86,12 +86,13 @@ class TensorTopicModel(Learner):
         evidence = cross_validate(halves, asked, rng)
         count = asked or evidence.shown
 
-        def learn(documents: Any) -> Topics:
+        def learn(documents: Any, steps: int) -> Topics:
             start, smoothing = moment_topics(WordMoments(documents), count, evidence, rng)
-            return refine(documents, start, smoothing, self.max_iter, rng)
+            return refine(documents, start, smoothing, steps, rng)
 
         # A fit to half of the documents lies about as far from the whole fit as that does from the truth.
-        topics, replica = learn(counts), learn(halves[0].counts)
+        # With half of the steps as well, it also shows topics that have not settled.
+        topics, replica = learn(counts, self.max_iter), learn(halves[0].counts, (self.max_iter + 1) // 2)
         order = np.argsort(-topics.prior, kind="stable")
         self.components_ = _over_all_words(topics.rows[order], frequencies).astype(dtype)
         self.weights_ = normalized(topics.prior[order])
