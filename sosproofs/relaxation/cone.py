@@ -24,6 +24,8 @@ from sosproofs.sdp.program import Array, block_starts
 # An entry this far below the terms that were added to make it is an exact zero.
 CANCELLATION = 1e-13
 MAX_FILL = 12_000_000
+# Below this, SciPy spends more on handling a sparse matrix than on arithmetic with a dense one.
+MAX_DENSE_ENTRIES = 20_000
 
 # A symmetric matrix, by its lower triangle.
 Gram = list[list[fmpq]]
@@ -70,9 +72,9 @@ class Block:
 
     @cached_property
     def vectors(self) -> Array:
-        return np.array([[float(entry) for entry in row] for row in self.rows]).reshape(
-            -1, len(self.monomials)
-        )
+        if self.face is None:
+            return np.eye(self.order)
+        return np.array(list(map(float, self.face.entries()))).reshape(-1, len(self.monomials))
 
     @cached_property
     def basis(self) -> list[Polynomial]:
@@ -102,10 +104,25 @@ class Block:
         )
 
 
-def composed(first: Any, second: Any) -> Any:
-    """The product of two sparse matrices, without the entries that are left by roundoff alone."""
-    matrix = first @ second
-    matrix = matrix.multiply(abs(matrix) > CANCELLATION * (abs(first) @ abs(second))).tocsr()
+def composed(*factors: Any) -> Any:
+    """The product of CSR matrices, without the entries that are left by roundoff alone."""
+    *earlier, matrix = factors
+    is_small = bool(earlier) and max(f.shape[0] for f in factors) * matrix.shape[1] <= MAX_DENSE_ENTRIES
+    matrix = matrix.toarray() if is_small else matrix
+    scale = abs(matrix)
+    for factor in reversed(earlier):
+        if (
+            not is_small
+            and np.minimum((factor != 0) @ np.diff(scale.indptr), scale.shape[1]).sum() > MAX_FILL
+        ):
+            raise TooLarge(f"the reduced SDP passes the limit of {MAX_FILL:,} nonzero coefficients")
+        matrix, scale = factor @ matrix, abs(factor) @ scale
+    if not np.isfinite((scale if is_small else scale.data) ** 2).all():
+        raise FloatingPointError("the conditions left the range of floats")
+    if is_small:
+        return sparse.csr_matrix(np.where(abs(matrix) > CANCELLATION * scale, matrix, 0))
+    if earlier:
+        matrix = matrix.multiply(abs(matrix) > CANCELLATION * scale).tocsr()
     matrix.eliminate_zeros()
     return matrix
 
@@ -142,22 +159,13 @@ class Cone:
         if not blocks:
             return Cone([], quotient, essential, [], sparse.csr_matrix((0, 0)))
         relaxation = relax([(float_terms(block.multiplier), block.monomials) for block in blocks])
-        standard, reduction = quotient.coordinates(tuples(relaxation.monomials))
-        factors = [] if quotient.is_trivial else [reduction]
-        matrix, scale = relaxation.linear, abs(relaxation.linear)
-        for factor in factors:
-            matrix, scale = matrix @ factor, scale @ abs(factor)
+        standard, factors = tuples(relaxation.monomials), [relaxation.linear]
+        if not quotient.is_trivial:
+            standard, reduction = quotient.coordinates(standard)
+            factors.append(reduction)
         if any(block.face is not None for block in blocks):
-            factors.append(lifting := _lifting(blocks))
-            if np.minimum((lifting != 0) @ np.diff(scale.indptr), len(standard)).sum() > MAX_FILL:
-                raise TooLarge(f"the reduced SDP passes the limit of {MAX_FILL:,} nonzero coefficients")
-            matrix, scale = lifting @ matrix, abs(lifting) @ scale
-        if not np.isfinite(scale.data**2).all():
-            raise FloatingPointError("the conditions left the range of floats")
-        if factors:
-            matrix = matrix.multiply(abs(matrix) > CANCELLATION * scale).tocsr()
-        matrix.eliminate_zeros()
-        return Cone(blocks, quotient, essential, standard, matrix)
+            factors.insert(0, _lifting(blocks))
+        return Cone(blocks, quotient, essential, standard, composed(*factors))
 
     @property
     def orders(self) -> list[int]:

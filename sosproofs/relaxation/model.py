@@ -35,7 +35,7 @@ from sosproofs.relaxation.rounding.pivots import independent_conditions, leading
 from sosproofs.relaxation.rounding.projection import projected, round_grams
 from sosproofs.relaxation.rounding.unknowns import Values, short_values
 from sosproofs.relaxation.structure.symmetry import Group
-from sosproofs.sdp import Deadline, Program, solve
+from sosproofs.sdp import Deadline, Program, solve, solve_quickly
 from sosproofs.sdp.program import Array, Status
 
 # Relative to the known parts. On a singular program the solver falls well short of its tolerance.
@@ -372,7 +372,9 @@ class Model:
             equations=linear[-1],
             values=np.ones(1),
         )
-        solution = solve(program, deadline, TOLERANCE)
+        solution = solve_quickly(program, deadline, TOLERANCE)
+        if solution is None or solution.status is not Status.SOLVED:
+            solution = solve(program, deadline, TOLERANCE)
         if solution.status is Status.INFEASIBLE:
             raise Unbounded
         if not solution.is_usable:

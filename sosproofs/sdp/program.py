@@ -108,7 +108,7 @@ class Solution:
 
 def block_starts(orders: Sequence[int]) -> NDArray[np.int64]:
     """Where each flattened block begins, and then where the last one ends."""
-    return np.concatenate([[0], np.cumsum(np.square(np.asarray(orders, dtype=np.int64)))])
+    return np.square(np.array([0, *orders], dtype=np.int64)).cumsum()
 
 
 def split_blocks(flat: Array, orders: Sequence[int]) -> list[Array]:

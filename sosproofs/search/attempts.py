@@ -23,12 +23,14 @@ from sosproofs.search.points.minima import MAX_ZEROS, Minima
 from sosproofs.search.points.zeros import Zero, through_zeros
 
 STARTS = 6
-# Descents from so many starts take about as long as levels of this cost, so such levels come first.
-EXPLORATION_COST = 400
+# Descents from so many starts take about as long as laying out a level of the first cost, or solving
+# cones of the second in all, where each also has an overhead. So smaller levels are tried first.
+MAX_UNEXPLORED_COST, MAX_WASTED_COST, OVERHEAD = 3_000, 200, 30
 # Past this many variables or terms a descent costs more than a solve, so it waits until one has failed.
 MAX_EAGER_VARIABLES = 9
 MAX_EAGER_TERMS = 500
 LAZY_STARTS = 2
+LAST_STARTS = 4
 # True claims seldom need more levels than this, so after them a distant counterexample is worth seeking.
 PATIENCE = 3
 # Symmetry makes a proof longer, so it is used only where it saves time.
@@ -61,7 +63,8 @@ class ScaledProblem:
         self, problem: Problem, deadline: Deadline, prover: Prover, unscaled: "ScaledProblem | None" = None
     ) -> None:
         self.problem, self.deadline, self.prover, self.unscaled = problem, deadline, prover, unscaled
-        self.minima, self.failures, self.spent, self.is_explored = Minima(problem, deadline), 0, 0, False
+        self.minima, self.is_explored = Minima(problem, deadline), False
+        self.wasted = self.failures = 0
         self.is_small = len(problem.variables) <= MAX_EAGER_VARIABLES and len(problem.f) <= MAX_EAGER_TERMS
         self.minima.sample_simple()
 
@@ -75,6 +78,15 @@ class ScaledProblem:
         if self.is_small:
             self.minima.descend_at_random(STARTS)
         self.is_explored = True
+
+    def explore_further(self) -> None:
+        """When no level is left, so that a false claim is refuted even if few could be tried."""
+        self.explore()
+        if self.is_small:
+            self.minima.descend_at_random(LAST_STARTS)
+        if self.is_small and self.failures < PATIENCE:
+            with numerics():
+                self.minima.reach_out()
 
     @cached_property
     def group(self) -> Group:
@@ -91,10 +103,16 @@ class ScaledProblem:
         facts = sum(1 + len(zero.flat_lines or ()) for zero in self._zeros())
         return facts, self.minima.nearly_tight
 
+    def _group(self, level: Level) -> Group:
+        return self.group if cost(self.problem, level) >= MIN_SYMMETRIC_COST else Group.trivial(self.problem)
+
+    def cost(self, level: Level) -> int:
+        """About how many Gram entries symmetry leaves of the level, or what the overhead is worth."""
+        return max(cost(self.problem, level) // len(self._group(level)), NEGLIGIBLE_COST)
+
     def _shape(self, level: Level) -> Shape:
-        problem = self.problem
-        group = self.group if cost(problem, level) >= MIN_SYMMETRIC_COST else Group.trivial(problem)
-        return Shape(level, group, *build_blocks(problem, level, group, self.deadline))
+        group = self._group(level)
+        return Shape(level, group, *build_blocks(self.problem, level, group, self.deadline))
 
     def _cone(self, shape: Shape) -> Cone:
         blocks = through_zeros(shape.blocks, self._zeros(), self.deadline)
@@ -138,8 +156,7 @@ class ScaledProblem:
         return self._concluded(shape, simplified(interior, self.deadline)), reduction
 
     def attempt(self, level: Level) -> Outcome:
-        self.spent += max(cost(self.problem, level), NEGLIGIBLE_COST)
-        if self.spent > EXPLORATION_COST:
+        if self.wasted > MAX_WASTED_COST or self.cost(level) > MAX_UNEXPLORED_COST:
             self.explore()
         with numerics():
             return self._attempt(level)
@@ -150,32 +167,33 @@ class ScaledProblem:
         """Quickly, then carefully. After a failure, descend. Each time, a new zero earns a second try."""
         shape = self._shape(level)
         outcome, reduction = self._quickly(shape, cone := self._cone(shape))
-        if outcome.inconclusive:
+        if outcome.inconclusive and not self.is_explored:
             known = self._knowledge()
             self.explore()
             if self._knowledge() != known:
                 outcome, reduction = self._quickly(shape, cone := self._cone(shape))
-        if outcome.inconclusive:
+        if was_costly := outcome.inconclusive:
             outcome, reduction = self._carefully(shape, cone)
-        self.failures += outcome.fact is None
+        self.wasted += OVERHEAD + sum(order * (order + 1) // 2 for order in cone.orders)
         if outcome.fact is not None or not self.is_explored:
             return outcome
         known = self._knowledge()
-        self._descend_after(reduction, outcome.inconclusive)
+        self._descend_after(reduction, outcome, STARTS if self.is_small and was_costly else LAZY_STARTS)
         if reduction.met_a_face and self._knowledge() != known:
             return self._carefully(shape, self._cone(shape))[0]
         return outcome
 
-    def _descend_after(self, reduction: FacialReduction, inconclusive: bool) -> None:
+    def _descend_after(self, reduction: FacialReduction, outcome: Outcome, count: int) -> None:
         """From where the relaxation points, and elsewhere."""
-        minima, count = self.minima, STARTS if self.is_small else LAZY_STARTS
+        minima = self.minima
+        self.failures += 1
         if reduction.margins:
             cone, margin = reduction.margins[0]
             minima.descend_near(cone, margin.moments, count)
         minima.descend_at_random(count)
         if self.is_small and self.failures == PATIENCE:
             minima.reach_out()
-        if self.is_small and inconclusive:
+        if self.is_small and outcome.inconclusive:
             minima.scan_lines()
         if reduction.met_a_face and len(self.problem.variables) <= MAX_POLISHED_VARIABLES:
             minima.sharpen()

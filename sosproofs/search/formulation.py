@@ -178,7 +178,7 @@ def quick_proof(
     """A proof from the first few levels of the prover, which also uses the claim's zeros."""
     search = Search(statement, deadline, limit, names)
     with suppress(Refuted), deadline.enforced():
-        return search.run(islice(search.levels(), MAX_NESTED_LEVELS))
+        return search.run(islice(search.levels(), MAX_NESTED_LEVELS), refute=False)
     return None
 
 

@@ -17,7 +17,7 @@ from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.kernel.towers import Root
 from sosproofs.relaxation.problem import Problem
 from sosproofs.relaxation.scaling import balanced, centred, recentred
-from sosproofs.relaxation.structure.levels import NEGLIGIBLE_COST, Level, cost, fixed_degree, schedule
+from sosproofs.relaxation.structure.levels import Level, fixed_degree, schedule
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.search.attempts import ScaledProblem
 from sosproofs.search.denominators import from_contradiction
@@ -28,8 +28,6 @@ from sosproofs.search.syntactic import as_written, by_square_factor
 MAX_NESTING = 2
 MAX_NESTED_LEVELS = 6
 MAX_OVERSIZED_LEVELS = 2
-# When no level is left, so that a false claim whose relaxations are all too large is still refuted.
-LAST_STARTS = 4
 # Finding the hypotheses that matter takes about as long as levels of this cost, so it waits until then.
 SIFTING_COST = 1_000
 MAX_SIFTED_HYPOTHESES = 24
@@ -161,7 +159,7 @@ class Search:
             return None
         try:
             for level in search.levels():
-                if search.oversized or (allowance := allowance - search._cost(level)) < 0:
+                if search.oversized or (allowance := allowance - search._main.cost(level)) < 0:
                     break
                 if level not in search.tried and (fact := search._attempt(level)) is not None:
                     return fact
@@ -170,9 +168,6 @@ class Search:
             if self.problem.is_feasible(point := self.problem.working_point(found.point)):
                 self._main.minima.consider(point)
         return None
-
-    def _cost(self, level: Level) -> int:
-        return max(cost(self.problem, level), NEGLIGIBLE_COST)
 
     def _cofactor(self, statement: Statement, used: int) -> Fact | None:
         """A factor of the claim may be negative where the claim is not, so its refutation settles nothing."""
@@ -186,8 +181,8 @@ class Search:
             return by_square_factor(self.original, self._cofactor)
         return fact
 
-    def run(self, levels: Iterable[Level] | None = None) -> Fact | None:
-        """A proof of the claim, or None when the levels run out."""
+    def run(self, levels: Iterable[Level] | None = None, refute: bool = True) -> Fact | None:
+        """A proof of the claim, or None when the levels run out. To `refute` is then worth a last effort."""
         if excess := self.original.excess:
             self.oversized.append(excess)
             return None
@@ -198,7 +193,7 @@ class Search:
                 fact = from_contradiction(self._absurd, self.problem.claim.expression)
                 if self.limit is None or fact.degree <= self.limit:
                     return fact
-            spent += self._cost(level)
+            spent += scaled.cost(level)
             found = (
                 self._prove_stronger(spent)
                 if self.inconclusive or (self.tried and spent > SIFTING_COST)
@@ -212,9 +207,8 @@ class Search:
                 return rules.add([found, self._absurd], [1, 0]) if self._absurd else found
             if len(self.oversized) >= MAX_OVERSIZED_LEVELS:
                 break
-        scaled.explore()
-        if scaled.is_small:
-            scaled.minima.descend_at_random(LAST_STARTS)
+        if refute:
+            scaled.explore_further()
         return self._prove_stronger(spent) if self.inconclusive or self.oversized else None
 
 

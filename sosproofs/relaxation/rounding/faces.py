@@ -24,9 +24,10 @@ def pruned(cone: Cone) -> Cone:
     """
     if not cone.blocks:
         return cone
-    (i, j), entries = cone.entries, cone.matrix.tocoo()
+    (i, j), matrix = cone.entries, cone.matrix
     alive = np.ones(sum(cone.orders), dtype=bool)
-    first, second, columns, signs = i[entries.row], j[entries.row], entries.col, entries.data > 0
+    widths = np.diff(matrix.indptr)
+    first, second, columns, signs = i.repeat(widths), j.repeat(widths), matrix.indices, matrix.data > 0
     while True:
         rising, falling = np.zeros((2, len(cone.standard)), dtype=bool)
         rising[columns[signs | (first != second)]] = True
@@ -45,7 +46,7 @@ def pruned(cone: Cone) -> Cone:
         for block, mask in zip(cone.blocks, masks)
         if mask.any()
     ]
-    return replace(cone, blocks=blocks, matrix=cone.matrix[np.flatnonzero(alive[i] & alive[j])])
+    return replace(cone, blocks=blocks, matrix=matrix[np.flatnonzero(alive[i] & alive[j])])
 
 
 def orthogonal_to(block: Block, nullspace: fmpq_mat) -> Block:

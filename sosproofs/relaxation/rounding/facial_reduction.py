@@ -22,7 +22,7 @@ from sosproofs.sdp.solving import is_small
 RESOLUTION = 2e-8
 # A face that was recognised wrongly, or a solver that stalled, can show a slightly negative margin.
 CLEARLY_NEGATIVE = -1e-6
-# What the quick solver says of a margin is believed only beyond this.
+# The quick solver is believed that a margin is negative only beyond this.
 QUICK_RESOLUTION = 1e-5
 MAX_SOLVES = 14
 MAX_REFINEMENTS = 3
@@ -74,9 +74,7 @@ class FacialReduction:
             if margin is None:
                 break
             self.margins.append((cone, margin))
-            if margin.value > QUICK_RESOLUTION and (
-                grams := round_grams(cone, margin.in_basis(), self.deadline)
-            ):
+            if margin.value > RESOLUTION and (grams := round_grams(cone, margin.in_basis(), self.deadline)):
                 return Interior(cone.blocks, grams, cone)
             if (interior := determined_point(cone, self.deadline)) is not None:
                 return interior

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from sosproofs.relaxation.cone import Cone
+from sosproofs.relaxation.cone import Block, Cone
 from sosproofs.relaxation.rounding.pivots import independent_conditions, require_time, unit_columns
 from sosproofs.sdp import Deadline, Program, Solution, solve, solve_quickly, solve_roughly
 from sosproofs.sdp.program import Array, block_starts, flat_identity
@@ -62,6 +62,12 @@ def congruent(columns: Array, frames: Sequence[Array]) -> Array:
     return rows.T
 
 
+def _orthonormal_frame(block: Block) -> Array:
+    if block.face is None:
+        return np.eye(block.order)
+    return np.linalg.inv(np.linalg.qr(block.vectors.T, mode="r"))
+
+
 def _decisive_solution(program: Program, trace: int, deadline: Deadline) -> Solution | None:
     """SCS needs several times fewer steps with the trace at one."""
     rough = solve_roughly(
@@ -78,7 +84,7 @@ def maximise_margin(
     """None if the solver fails outright, or if it is to be done `quickly` and the program is not small."""
     (i, j), orders = cone.entries, cone.orders
     lengths = np.concatenate([np.linalg.norm(block.vectors, axis=1) for block in cone.blocks])
-    scaled, factors = unit_columns((sparse.diags(1 / (lengths[i] * lengths[j])) @ cone.matrix).tocsr())
+    scaled, factors = unit_columns(cone.matrix, 1 / (lengths[i] * lengths[j]))
     lower = np.flatnonzero(i >= j)
     kept = independent_conditions(scaled[lower], deadline).all
     identity = flat_identity(orders)
@@ -86,7 +92,7 @@ def maximise_margin(
     triangle = None
     if frames is not None or is_small or scaled.nnz > MAX_SPARSE_FILL * np.prod(scaled.shape):
         require_time(len(lower), len(kept), deadline, MIN_STEPS)
-        frames = frames or [np.linalg.inv(np.linalg.qr(block.vectors.T, mode="r")) for block in cone.blocks]
+        frames = frames or list(map(_orthonormal_frame, cone.blocks))
         columns = congruent(cone.matrix[:, kept].toarray() * factors[kept], frames)
         weights = np.where(i == j, 1, np.sqrt(2))[lower, None]
         orthonormal, triangle = np.linalg.qr(columns[lower] * weights)

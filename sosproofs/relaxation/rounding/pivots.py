@@ -39,12 +39,13 @@ def leading_columns(matrix: Any, deadline: Deadline) -> Indices:
     return split_columns(matrix.toarray(), RANK_TOLERANCE)[0]
 
 
-def unit_columns(matrix: Any) -> tuple[Any, Any]:
-    """The sparse matrix with its columns scaled to length one, and the factors that did it."""
-    lengths = np.sqrt(np.bincount(matrix.indices, matrix.data**2, matrix.shape[1]))
+def unit_columns(matrix: Any, weights: Any = None) -> tuple[Any, Any]:
+    """The CSR matrix, its rows times any `weights`, with columns of length one, and the factors for that."""
+    data = matrix.data if weights is None else matrix.data * weights.repeat(np.diff(matrix.indptr))
+    lengths = np.sqrt(np.bincount(matrix.indices, data**2, matrix.shape[1]))
     factors = 1 / np.where(lengths > 0, lengths, 1)
     return sparse.csr_matrix(
-        (matrix.data * factors[matrix.indices], matrix.indices, matrix.indptr), matrix.shape
+        (data * factors[matrix.indices], matrix.indices, matrix.indptr), matrix.shape
     ), factors
 
 
@@ -71,6 +72,8 @@ def independent_conditions(matrix: Any, deadline: Deadline) -> Conditions:
     alone = alone[np.argsort(-sizes, kind="stable")][: np.count_nonzero(sizes >= MIN_PIVOT_SHARE)]
     simple, first = np.unique(matrix.indices[matrix.indptr[alone]], return_index=True)
     others = np.setdiff1d(matrix.indices, simple)
+    if not len(others):
+        return Conditions(simple.astype(np.intp), alone[first], others.astype(np.intp))
     rest = matrix[:, others]
     leading = leading_columns(rest[np.flatnonzero(np.diff(rest.indptr))], deadline)
     return Conditions(simple.astype(np.intp), alone[first], others[np.sort(leading)].astype(np.intp))

@@ -39,7 +39,7 @@ class _Repair:
         self.i, self.j = i[self.lower], j[self.lower]
         self.units = scales[self.i] * scales[self.j]
         copies = np.where(self.i == self.j, 1, 2)
-        self.matrix, _ = unit_columns((sparse.diags(self.units * copies) @ cone.matrix[self.lower]).tocsr())
+        self.matrix, _ = unit_columns(cone.matrix[self.lower], self.units * copies)
         free = np.flatnonzero((self.i != anchor) | (self.j != anchor))
         self.conditions = independent_conditions(self.matrix[free], deadline)
         self.owners = free[self.conditions.owners]

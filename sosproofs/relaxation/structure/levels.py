@@ -52,12 +52,10 @@ class Level:
 
 
 @lru_cache(maxsize=4096)
-def _entries(
-    free: int, degrees: tuple[tuple[int, int], ...], limit: int, most: int, homogeneous: bool
-) -> int:
-    """The Gram entries of one clique, whose inequalities have these degrees, each so many times."""
+def _entries(free: int, degrees: tuple[int, ...], limit: int, most: int, homogeneous: bool) -> int:
+    """The Gram entries of one clique, whose inequalities have these degrees."""
     products = Counter({(0, 0): 1})
-    for step, available in degrees:
+    for step, available in Counter(degrees).items():
         for (factors, used), count in list(products.items()):
             for taken in range(1, min(available, most - factors, (limit - used) // max(step, 1)) + 1):
                 products[factors + taken, used + taken * step] += count * comb(available, taken)
@@ -71,10 +69,10 @@ def _entries(
 
 def cost(problem: Problem, level: Level) -> int:
     """About how many Gram entries the level has, before any reduction."""
-    total, degree_of = 0, problem.degrees[1:].__getitem__
+    total = 0
     for clique in level.cliques:
         inequalities, equalities = problem.within(clique)
-        degrees = tuple(Counter(map(degree_of, inequalities)).items())
+        degrees = tuple([problem.degrees[1 + index] for index in inequalities])
         # An equality removes a dimension if it is linear, and less if it is not.
         free = max(len(clique) - level.homogeneous - len(equalities) // 2, 0)
         total += _entries(free, degrees, level.degree, level.products, level.homogeneous)
@@ -89,6 +87,8 @@ def widest(problem: Problem, limit: int) -> Level:
 def widening(problem: Problem, level: Level, parts: Cliques) -> list[Level]:
     """The level, after those narrower ones that are much cheaper."""
     ladder = [level]
+    if cost(problem, level) < NEGLIGIBLE_COST * WORTHWHILE_SAVING:
+        return ladder
     narrower = [replace(level, products=count) for count in (3, 2, 1) if count < level.products]
     if not level.divides and len(parts) > 1:
         narrower += [replace(other, cliques=parts) for other in (level, *narrower)]

@@ -1,6 +1,7 @@
 """A problem in floating point: its values at many points, and its local minima."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy import sparse
 
 from sosproofs.exact.monomials import Terms
 from sosproofs.exact.numbers import approximate, exact
-from sosproofs.exact.polynomials import float_terms, normalised
+from sosproofs.exact.polynomials import Polynomial, float_terms, normalised
 from sosproofs.relaxation.problem import Problem
 from sosproofs.relaxation.scaling import bounds
 from sosproofs.sdp import Deadline
@@ -46,19 +47,21 @@ class System:
         self.slopes = self.coefficients[term] * self.powers[term, slot]
         self.cells = self.owners[term] * self.variables + self.bases[term, slot]
 
+    @cached_property
+    def _adding(self) -> Any:
+        count, pointers = len(self.owners), np.searchsorted(self.owners, np.arange(self.count + 1))
+        return sparse.csr_matrix((np.ones(count), np.arange(count), pointers), (self.count, count))
+
     def table(self, points: Array) -> tuple[Array, Array]:
         """Each polynomial's value at each point, and the sum of the sizes of its terms there."""
         powers = np.ones((self.variables, len(self.exponents), len(points)))
-        powers[:, 1:] = points.T[:, None, :]
-        table = powers.cumprod(axis=1).reshape(-1, len(points))
-        terms = np.ones((len(self.owners), len(points)))
-        for factor in self.factors:
+        for power in range(1, len(self.exponents)):
+            np.multiply(powers[:, power - 1], points.T, out=powers[:, power])
+        table = powers.reshape(-1, len(points))
+        terms = table[self.factors[0]] * self.coefficients[:, None]
+        for factor in self.factors[1:]:
             terms *= table[factor]
-        pointers = np.searchsorted(self.owners, np.arange(self.count + 1))
-        adding = sparse.csr_matrix(
-            (self.coefficients, np.arange(len(terms)), pointers), (self.count, len(terms))
-        )
-        return (adding @ terms).T, (abs(adding) @ np.abs(terms)).T
+        return (self._adding @ terms).T, (self._adding @ np.abs(terms, out=terms)).T
 
     def at(self, point: Array) -> tuple[Array, Array]:
         """The values and the Jacobian."""
@@ -120,12 +123,18 @@ def minimise(system: System, inequalities: int, start: Array, deadline: Deadline
 class LocalProblem:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.bounds = problem, bounds(problem)
-        self.polynomials = [normalised(polynomial) for polynomial in problem.polynomials]
-        self.system = self._descended = System(problem.terms)
-        if problem.is_homogeneous:
-            # Only directions matter, and the origin would attract every descent.
-            sphere = sum((problem.ring.gen(i) ** 2 for i in problem.variables), problem.ring.constant(-1))
-            self._descended = System([*problem.terms, float_terms(sphere)])
+        self.system = System(problem.terms)
+
+    @cached_property
+    def polynomials(self) -> list[Polynomial]:
+        return [normalised(polynomial) for polynomial in self.problem.polynomials]
+
+    @cached_property
+    def _on_sphere(self) -> System:
+        """For a homogeneous problem, where only directions matter and the origin attracts every descent."""
+        problem = self.problem
+        sphere = sum((problem.ring.gen(i) ** 2 for i in problem.variables), problem.ring.constant(-1))
+        return System([*problem.terms, float_terms(sphere)])
 
     def evaluate(self, points: Array) -> tuple[Array, Array, Array]:
         """At each point: the claim's value, the size of its terms, and the worst breach of a hypothesis."""
@@ -157,8 +166,8 @@ class LocalProblem:
     def local_minimum(self, start: Array, deadline: Deadline) -> Array:
         """Where a descent ends, which may be infeasible. A direction comes with largest coordinate ±1."""
         if not self.problem.is_homogeneous:
-            return minimise(self._descended, len(self.problem.g), start, deadline)
-        point = minimise(self._descended, len(self.problem.g), start / (np.linalg.norm(start) or 1), deadline)
+            return minimise(self.system, len(self.problem.g), start, deadline)
+        point = minimise(self._on_sphere, len(self.problem.g), start / (np.linalg.norm(start) or 1), deadline)
         with np.errstate(all="ignore"):
             return point / (np.abs(point).max() or 1.0)
 

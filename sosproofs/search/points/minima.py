@@ -91,7 +91,7 @@ class Minima(Descents):
                     self.consider(point)
 
     def sample_simple(self) -> None:
-        self._sample(simple_points(self.local, self.random))
+        self._sample(simple_points(self.local))
 
     def sample_distant(self) -> None:
         self._sample(distant_points(self.local, self.random))

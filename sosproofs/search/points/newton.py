@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from flint import fmpq, fmpq_mat
+from flint import fmpq, fmpq_mat, fmpz
 
 from sosproofs.exact.numbers import approximate, exact
 from sosproofs.exact.polynomials import Point, Polynomial, degree, magnitude, numerics, univariate
@@ -39,7 +39,8 @@ def _floats(rows: Sequence[Sequence[fmpq]]) -> Array:
 
 
 def _to_bits(number: fmpq, bits: int) -> fmpq:
-    return fmpq((number * 2**bits).round(), 2**bits)
+    """The nearest multiple of 2^−bits. Integer division takes half the time of `fmpq.round`."""
+    return fmpq(((number.p << bits + 1) // number.q + 1) >> 1, fmpz(1) << bits)
 
 
 class Lagrange:

@@ -1,11 +1,12 @@
 """Points to look at first: simple ones, ones at extreme scales, and draws from a pseudo-expectation."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
+from functools import lru_cache
 from math import prod
 
 import numpy as np
 from flint import fmpq
+from numpy.typing import NDArray
 
 from sosproofs.exact.monomials import Monomials
 from sosproofs.exact.polynomials import Point, degree, floats, rational_roots, tuples
@@ -44,19 +45,25 @@ def _pool(local: LocalProblem, index: int) -> list[fmpq]:
     return list(dict.fromkeys([*ends, *inside, *middle]))
 
 
-def simple_points(local: LocalProblem, random: np.random.Generator) -> Iterator[Point]:
-    """Simple points that seem feasible: where the claim seems false or tight, and a few more."""
-    pools = [_pool(local, index) for index in range(len(local.problem.names))]
-    lengths, room = np.array(list(map(len, pools))), _affordable(local, MAX_GRID_POINTS)
-    width = 1
-    while width < lengths.max() and prod(min(width + 1, len(pool)) for pool in pools) <= room:
+@lru_cache(maxsize=32)
+def _choices(sizes: tuple[int, ...], room: int) -> NDArray[np.intp]:
+    """Places in pools of these sizes, earliest first: a grid, its diagonal, and some draws beyond it."""
+    lengths, width = np.array(sizes), 1
+    while width < lengths.max() and prod(min(width + 1, size) for size in sizes) <= room:
         width += 1
-    grid = list(product(*(range(min(width, length)) for length in lengths)))
+    sides = np.minimum(lengths, width)
+    grid = np.arange(sides.prod())[:, None] // (sides.prod() // sides.cumprod()) % sides
     diagonal = np.minimum.outer(np.arange(min(room, lengths.max())), lengths - 1)
     draws = room // 3 if width < lengths.max() else 0
-    sampled = random.integers(np.minimum(lengths, width + 2), size=(draws, len(pools)))
+    sampled = np.random.default_rng(0).integers(np.minimum(lengths, width + 2), size=(draws, len(sizes)))
     choices = np.vstack([grid, diagonal, sampled])
-    choices = choices[np.lexsort((choices.sum(axis=1), choices.max(axis=1)))]
+    return choices[np.lexsort((choices.sum(axis=1), choices.max(axis=1)))]
+
+
+def simple_points(local: LocalProblem) -> Iterator[Point]:
+    """Simple points that seem feasible: where the claim seems false or tight, and a few more."""
+    pools = [_pool(local, index) for index in range(len(local.problem.names))]
+    choices = _choices(tuple(map(len, pools)), _affordable(local, MAX_GRID_POINTS))
     columns = [floats(pool)[column] for pool, column in zip(pools, choices.T)]
     values, sizes, breaches = local.evaluate(np.column_stack(columns))
     feasible = breaches <= ROUNDOFF
@@ -64,8 +71,8 @@ def simple_points(local: LocalProblem, random: np.random.Generator) -> Iterator[
     tight = np.flatnonzero(feasible & (np.abs(values) <= ROUNDOFF * sizes))
     kinds = zip((negative, tight, np.flatnonzero(feasible)[::-1]), MAX_EXACT_TRIALS)
     rows = np.concatenate([kind[:count] for kind, count in kinds])
-    for row in rows[: _affordable(local, len(rows))]:
-        yield tuple(pool[choice] for pool, choice in zip(pools, choices[row]))
+    for row in choices[rows[: _affordable(local, len(rows))]].tolist():
+        yield tuple([pool[choice] for pool, choice in zip(pools, row)])
 
 
 def distant_points(local: LocalProblem, random: np.random.Generator) -> Iterator[Point]:

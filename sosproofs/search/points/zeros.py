@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import prod
 from typing import Any
 
@@ -40,7 +41,7 @@ class Zero:
     flat_lines: tuple[tuple[Point, int], ...] | None = None
     _values: dict[Monomial, Any] = field(default_factory=dict, compare=False)
 
-    @property
+    @cached_property
     def key(self) -> str:
         return repr((self.coordinates, self.modulus))
 
@@ -82,7 +83,8 @@ class Zero:
         return [[value[power] for value in values] for power in range(self.modulus.degree())]
 
     def orbit(self, group: Group) -> list["Zero"]:
-        images = {tuple(repr(self.coordinates[i]) for i in p): p for p in group.elements}
+        written = tuple(map(repr, self.coordinates))
+        images = {act(p, written): p for p in group.elements}
         return [
             Zero(
                 act(p, self.coordinates),

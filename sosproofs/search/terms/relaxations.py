@@ -90,7 +90,7 @@ def by_few_squares(goal: Goal, levels: int = FEW_LEVELS) -> Fact | None:
         takewhile(lambda level: cost(search.problem, level) <= SMALL_COST, islice(search.levels(), levels))
     )
     with suppress(Refuted):
-        return against_denial(goal, fact) if cheap and (fact := search.run(cheap)) else None
+        return against_denial(goal, fact) if cheap and (fact := search.run(cheap, refute=False)) else None
     return None
 
 
