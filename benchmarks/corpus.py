@@ -37,7 +37,11 @@ from sosproofs.syntax.reading import read_sentence
 GRACE_SECONDS = 1
 KILL_SECONDS = 5
 STARTUP_SECONDS = 120
-WARM_UP = {"claim": "a^4 + b^4 + c^4 >= a*b*c*(a + b + c)", "given": ["a >= 0"]}
+# The second loads the search over formulas, and the libraries that a small polynomial claim does without.
+WARM_UP = [
+    {"claim": "a^4 + b^4 + c^4 >= a*b*c*(a + b + c)", "given": ["a >= 0"]},
+    {"claim": "a/b + b/a >= 2", "given": ["a > 0", "b > 0"]},
+]
 REPLAYS, MAX_REPLAYED_SIZE = 3, 8
 RIGHT = {"true": "proved", "false": "refuted"}
 PARTS = ("development", "held-out")
@@ -72,11 +76,13 @@ def replay(theorem):
     raise ValueError("the proof could not be replayed")
 
 
-def ours(problem, limit):
+def ours(problem, limit, solver=None):
     if "script" in problem:
         result, seconds = harness.timed(sos.prove_unsat, problem["script"], timeout=limit)
     else:
-        result, seconds = harness.timed(sos.prove, problem["claim"], problem["given"], timeout=limit)
+        result, seconds = harness.timed(
+            sos.prove, problem["claim"], problem["given"], timeout=limit, solver=solver
+        )
     if result.status != "undecided":
         check_document(json.loads(json.dumps(result.to_document())))
     if result.status == "proved" and result.kind == "all-sizes-proof":
@@ -107,32 +113,43 @@ def with_z3(problem, limit):
     return harness.timed(smt.verdict, smt.formula(sentence.claim), smt.hypotheses(sentence), limit)
 
 
-TOOLS = {"sosproofs": ours, "triples": with_triples, "z3": with_z3}
+PEERS = {"triples": with_triples, "z3": with_z3}
 
 
-def run(tool, problems, limit):
-    """For each problem's id, the verdict and the CPU seconds."""
-    context, pool, outcomes = multiprocessing.get_context("spawn"), None, {}
+def warm_up(attempt, limit):
+    for problem in WARM_UP:
+        attempt(problem, limit)
+
+
+def run(tool, attempt, problems, limit):
+    """For each problem in turn, the verdict and the CPU seconds."""
+    context, pool = multiprocessing.get_context("spawn"), None
     for problem in problems:
         if pool is None:
             pool = context.Pool(1)
-            pool.apply_async(partial(TOOLS[tool], WARM_UP, limit)).get(STARTUP_SECONDS)
+            pool.apply_async(warm_up, (attempt, limit)).get(STARTUP_SECONDS)
         start = time.monotonic()
         try:
             # Our worker also checks the saved result, which may take as long as finding it.
             wait = limit * (1 + (tool == "sosproofs")) + KILL_SECONDS
-            verdict, seconds = pool.apply_async(partial(TOOLS[tool], problem, limit)).get(wait)
+            verdict, seconds = pool.apply_async(partial(attempt, problem, limit)).get(wait)
         except multiprocessing.TimeoutError:
             verdict, seconds = "overran", time.monotonic() - start
             pool.terminate()
             pool = None
         except Exception:  # A crash is a result to count, whichever tool it comes from.
             verdict, seconds = "crashed", 0.0
-        outcomes[problem["id"]] = "overran" if seconds > limit + GRACE_SECONDS else verdict, seconds
-        print(f"{tool} {problem['id']} {verdict} {seconds:.2f}", file=sys.stderr, flush=True)
+        print(f"{tool} {problem['id']} {verdict} {seconds:.3f}", file=sys.stderr, flush=True)
+        yield "overran" if seconds > limit + GRACE_SECONDS else verdict, seconds
     if pool is not None:
         pool.terminate()
-    return outcomes
+
+
+def side_by_side(tools, problems, limit):
+    """Each tool's outcomes by id. The tools take turns, so that a change in load affects them alike."""
+    turns = zip(*(run(tool, attempt, problems, limit) for tool, attempt in tools.items()), strict=True)
+    names = [problem["id"] for problem in problems]
+    return {tool: dict(zip(names, outcomes)) for tool, outcomes in zip(tools, zip(*turns))}
 
 
 def row(problems, outcomes):
@@ -173,7 +190,8 @@ def report(problems, results):
         both = [(a, b) for (x, a), (y, b) in zip(mine.values(), results[peer].values()) if x == y == "proved"]
         if both:
             own, theirs = map(statistics.median, zip(*both))
-            print(f"Median seconds on the {len(both)} both prove: sosproofs {own:.3f}, {peer} {theirs:.3f}")
+            medians = f"sosproofs {own:.4f}, {peer} {theirs:.4f}, ratio {own / theirs:.2f}"
+            print(f"Median seconds on the {len(both)} both prove: {medians}")
     missed = defaultdict(list)
     for problem in problems:
         verdict, seconds = mine[problem["id"]]
@@ -182,14 +200,16 @@ def report(problems, results):
             missed[problem["kind"]].append(f"  {problem['id']} ({details})")
     for kind, lines in sorted(missed.items()):
         print(f"Missed {len(lines)} of {sum(p['kind'] == kind for p in problems)}: {kind}", *lines, sep="\n")
-    print(f"Slowest for sosproofs: {max(seconds for _, seconds in mine.values()):.2f} s")
+    times = [seconds for _, seconds in mine.values()]
+    print(f"Slowest for sosproofs: {max(times):.2f} s, of {sum(times):.1f} s in all")
 
 
 def main():
     parser = harness.command_line(__doc__)
     parser.add_argument("corpora", type=Path, nargs="+")
     parser.add_argument("--timeout", type=float, default=10.0)
-    parser.add_argument("--peers", nargs="*", default=["triples", "z3"], choices=["triples", "z3"])
+    parser.add_argument("--peers", nargs="*", default=list(PEERS), choices=list(PEERS))
+    parser.add_argument("--solver", choices=["cvxopt"], help="pass this to prove")
     parser.add_argument("--part", choices=PARTS, help="run only this part")
     parser.add_argument("--sample", type=int, metavar="N", help="run only N problems of each corpus")
     arguments = parser.parse_args()
@@ -200,8 +220,9 @@ def main():
         print(f"\n{path.name}" + f", seed {arguments.seed}" * (arguments.sample is not None))
         if problems:
             has_peers = not all(is_indexed([p.get("claim"), *p.get("given", [])]) for p in problems)
-            tools = ["sosproofs", *arguments.peers * has_peers]
-            report(problems, {tool: run(tool, problems, arguments.timeout) for tool in tools})
+            tools = {"sosproofs": partial(ours, solver=arguments.solver)}
+            tools |= {peer: PEERS[peer] for peer in arguments.peers * has_peers}
+            report(problems, side_by_side(tools, problems, arguments.timeout))
 
 
 if __name__ == "__main__":

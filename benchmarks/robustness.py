@@ -11,6 +11,7 @@ import random
 from collections import Counter
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from unittest import mock
 
@@ -19,8 +20,6 @@ import sympy
 from scipy import optimize
 
 import sosproofs as sos
-from sosproofs.sdp import cvxopt_solver as interior
-from sosproofs.sdp import scs_solver as splitting
 from sosproofs.syntax.reading import read_statement
 from sosproofs.syntax.symbolic import to_sympy
 
@@ -49,7 +48,8 @@ def jittered(seed):
         return found
 
     with ExitStack() as patches:
-        for module, name in ((interior, "solve_with_cvxopt"), (splitting, "solve_with_scs")):
+        for solver in ("clarabel", "cvxopt", "scs"):
+            module, name = import_module(f"sosproofs.sdp.{solver}_solver"), f"solve_with_{solver}"
             patches.enter_context(mock.patch.object(module, name, semidefinite(getattr(module, name))))
         patches.enter_context(mock.patch.object(optimize, "minimize", local))
         yield
