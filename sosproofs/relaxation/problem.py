@@ -32,6 +32,16 @@ MAX_EXPONENTS = 2_000_000
 MAX_CLEARED_BITS = 64
 
 
+def excess(terms: int, count: int) -> str:
+    """Why so many terms in so many variables are too many for the general search, or nothing."""
+    if terms <= MAX_TERMS and terms * count <= MAX_EXPONENTS:
+        return ""
+    return (
+        f"{terms:,} terms in {count:,} variables pass the limit of {MAX_TERMS:,} terms, "
+        f"or {MAX_EXPONENTS:,} for terms times variables"
+    )
+
+
 @dataclass(frozen=True)
 class Side:
     """The user's `expression`, which equals `scale·polynomial` for a positive scale."""
@@ -104,13 +114,7 @@ class Problem:
     @property
     def excess(self) -> str:
         """Why the problem is too large to search at all, or nothing."""
-        terms, count = sum(map(len, self.polynomials)), len(self.names)
-        if terms <= MAX_TERMS and terms * count <= MAX_EXPONENTS:
-            return ""
-        return (
-            f"{terms:,} terms in {count:,} variables pass the limit of {MAX_TERMS:,} terms, "
-            f"or {MAX_EXPONENTS:,} for terms times variables"
-        )
+        return excess(sum(map(len, self.polynomials)), len(self.names))
 
     @cached_property
     def terms(self) -> list[Terms]:

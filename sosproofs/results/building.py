@@ -1,7 +1,6 @@
 """The first steps of a proof by hand, and chains of them. `Theorem` has the other ways to go on."""
 
 from collections.abc import Iterable, Sequence
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,9 @@ from sosproofs.kernel import rules
 from sosproofs.kernel.expression import ONE, ZERO, Expr, unscaled, variable_names
 from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.results.shown import Comparison, shown
+from sosproofs.results.steps.evident import Evident, NotEvident
 from sosproofs.results.steps.hypotheses import QUOTED_LENGTH
-from sosproofs.results.theorem import TRIVIAL, Theorem, concluded, proved
+from sosproofs.results.theorem import Theorem, concluded, proved
 from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.reading import (
     read_given,
@@ -131,27 +131,14 @@ def evident(value: Any, given: Any = None) -> Theorem:
     items = several(given)
     names = variable_names([root] * any(isinstance(item, str) for item in [value, *items]))
     hypotheses = read_given(items, symbols, names)
-    known = {relation.polynomial: assume(relation) for relation in hypotheses}
-
-    def power(base: Expr, exponent: int) -> Theorem:
-        return nonnegative(base) ** exponent if exponent % 2 else square(base ** (exponent // 2))
-
-    def nonnegative(node: Expr) -> Theorem:
-        if node not in known:
-            if node.kind == "variable" or min(node.numbers, default=0) < 0:
-                term = abridged(polynomial_text(node), QUOTED_LENGTH)
-                raise ValueError(
-                    f"{term} is not evidently nonnegative: use prove, or if it is a hypothesis, give it"
-                )
-            pairs = zip(node.children, node.numbers)
-            if node.kind == "sum":
-                theorem = sum((weight * nonnegative(child) for child, weight in pairs), 0 * TRIVIAL)
-            else:
-                theorem = prod((power(child, exponent) for child, exponent in pairs), start=TRIVIAL)
-            known[node] = theorem.restate(at_least(node), opaque=node.children)
-        return known[node]
-
-    return Theorem(Statement(Relation(root, ">=", ZERO), hypotheses), nonnegative(root).as_stated, symbols)
+    try:
+        fact = Evident(hypotheses).nonnegative(root)
+    except NotEvident as failure:
+        term = abridged(polynomial_text(failure.term), QUOTED_LENGTH)
+        raise ValueError(
+            f"{term} is not evidently nonnegative: use prove, or if it is a hypothesis, give it"
+        ) from None
+    return Theorem(Statement(Relation(root, ">=", ZERO), hypotheses), fact, symbols)
 
 
 def chain(*theorems: Any) -> Theorem:

@@ -16,10 +16,11 @@ def conjunction(theorems: Sequence[Theorem]) -> Theorem:
     if len(theorems) == 1:
         return theorems[0]
     sentences = list(map(sentence_of, theorems))
-    shared = tuple(part for part in sentences[0].given if all(part in other.given for other in sentences))
+    common = set.intersection(*(set(sentence.given) for sentence in sentences))
+    shared = tuple(part for part in sentences[0].given if part in common)
     claims: list[Formula] = []
     for sentence in sentences:
-        own = [part for part in sentence.given if part not in shared]
+        own = [part for part in sentence.given if part not in common]
         claims.append(connect("->", [connect("and", own), sentence.claim]) if own else sentence.claim)
     whole = connect("and", claims)
     (some_fails,) = conjuncts(whole, False)

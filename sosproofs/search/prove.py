@@ -5,13 +5,11 @@ import numbers
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
-from flint import fmpq
-
 from sosproofs.exact.numbers import approximate, exact
 from sosproofs.exact.polynomials import numerics
 from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.rules import Fact
-from sosproofs.kernel.sentence import Sentence
+from sosproofs.kernel.sentence import Sentence, sides
 from sosproofs.kernel.statement import Statement
 from sosproofs.results.base import Answer, Refutation, Undecided
 from sosproofs.results.pseudo_expectation import NoProof, PseudoExpectation
@@ -22,10 +20,10 @@ from sosproofs.sdp.threads import one_thread
 from sosproofs.search.formulas import MAX_BISECTED_VARIABLES
 from sosproofs.search.no_proof import find_obstruction
 from sosproofs.search.points.minima import Refuted
+from sosproofs.search.progress import showing_progress
 from sosproofs.search.questions import ask, ask_script
 from sosproofs.search.strategy import PolynomialSearch, Search
-from sosproofs.search.structured.driver import best_bound, weakened
-from sosproofs.search.structured.question import Question
+from sosproofs.search.structured.sizes import is_large
 from sosproofs.storage import StrPath
 from sosproofs.syntax.indexed.signs import is_indexed
 from sosproofs.syntax.notation import ordered_names
@@ -191,16 +189,23 @@ def _decide_plain(statement: Statement, symbols: Symbols, deadline: Deadline) ->
     return Undecided(statement, _reason(search, timed_out), symbols)
 
 
-def _decide_any(sentence: Sentence, symbols: Symbols, limit: int | None, deadline: Deadline) -> Answer:
-    if statement := sentence.plain:
-        question = Question(statement.claim.polynomial, statement.given, limit, fmpq(0))
-        if found := best_bound(question, deadline):
-            return Theorem(statement, weakened(found, question), symbols)
-    if limit is not None:
-        return decide(require_plain(sentence, "a question about degree"), symbols, limit, deadline)
+def _decide_generally(sentence: Sentence, deadline: Deadline, symbols: Symbols, limit: int | None) -> Answer:
+    if sentence.plain and limit is not None:
+        return decide(sentence.plain, symbols, limit, deadline)
     if sentence.plain:
         return _decide_plain(sentence.plain, symbols, deadline)
     return _decide_sentence(sentence, symbols, deadline)
+
+
+def _decide_any(sentence: Sentence, symbols: Symbols, limit: int | None, deadline: Deadline) -> Answer:
+    if limit is not None:
+        require_plain(sentence, "a question about degree")
+    general = partial(_decide_generally, symbols=symbols, limit=limit)
+    if not is_large(len(sentence.names), max((side.degree for side in sides([sentence.claim])), default=0)):
+        return general(sentence, deadline)
+    with deadline.paused():
+        from sosproofs.search.structured.claims import decide_large
+    return decide_large(sentence, symbols, limit, deadline, general)
 
 
 @one_thread()
@@ -223,7 +228,7 @@ def prove(
     """
     deadline, limit = read_timeout(timeout), read_degree(degree)
     given = several(given)
-    with solving_with(solver):
+    with solving_with(solver), showing_progress(deadline):
         if is_indexed([claim, *given]):
             from sosproofs.search.all_sizes.driver import decide_all_sizes
 
@@ -237,4 +242,5 @@ def prove_unsat(path: StrPath, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
 
     The result is "proved" if they cannot, "refuted", with a `point`, if they can, or "undecided".
     """
-    return ask_script(path, timeout, partial(_decide_sentence, deadline=read_timeout(timeout)))
+    with showing_progress(deadline := read_timeout(timeout)):
+        return ask_script(path, timeout, partial(_decide_sentence, deadline=deadline))

@@ -9,7 +9,7 @@ from sosproofs.kernel.expression import ZERO
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.relaxation.problem import Problem
-from sosproofs.results.building import evident
+from sosproofs.results.steps.evident import Evident, NotEvident
 
 # Factoring cannot be interrupted.
 MAX_FACTORED_TERMS = 3_000
@@ -18,8 +18,8 @@ MAX_FACTORED_TERMS = 3_000
 def as_written(problem: Problem) -> Fact | None:
     """If the claim is already written as sums and products of squares and hypotheses."""
     try:
-        return evident(problem.claim.expression, problem.statement.given).as_stated
-    except ValueError:
+        return Evident(problem.statement.given).nonnegative(problem.claim.expression)
+    except NotEvident:
         return None
 
 

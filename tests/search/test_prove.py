@@ -185,7 +185,7 @@ def test_slsqp_never_gets_more_equalities_than_variables(monkeypatch):
 
 def test_a_chain_of_many_variables_is_proved_in_small_blocks():
     chain = " + ".join(f"100(x{i + 1} - x{i}^2)^2 + (1 - x{i})^2" for i in range(1, 30))
-    grams = [step for step in steps_of(sos.prove(chain + " + 1").fact) if step.rule == "gram"]
+    grams = [step for step in steps_of(sos.prove(chain + " + x1 + 2").fact) if step.rule == "gram"]
     assert grams and max(len(step.arguments["basis"]) for step in grams) <= 6
 
 
@@ -300,7 +300,9 @@ def test_running_out_of_time_says_what_was_tried(monkeypatch):
         sos.check(result)
 
 
-@pytest.mark.parametrize("claim", ["(a + b + c + d + 1)^24 + 1", "(a + b + c + d + 1)^40 + 1"])
+@pytest.mark.parametrize(
+    "claim", ["(a + b + c + d + 1)^24 + a^2 - a + 1", "(a + b + c + d + 1)^40 + a^2 - a + 1"]
+)
 def test_too_large_an_sdp_is_undecided_and_names_the_limit(claim):
     result = sos.prove(claim)
     assert result.status == "undecided" and "limit" in result.reason

@@ -25,6 +25,7 @@ TIME_SHARE = 0.35
 # The least that has a mean and a covariance.
 MIN_MOMENT_DEGREE = 2
 OUT_OF_TIME = "The time ran out. Raise timeout."
+CUT_SHORT = "The search was cut short, so a longer timeout may give a better bound."
 
 
 def _is_admitted(sentence: Sentence, point: dict[str, Any]) -> bool:

@@ -27,6 +27,7 @@ from sosproofs.results.theorem import Theorem
 from sosproofs.sdp import Deadline, OutOfTime, solving_with
 from sosproofs.sdp.threads import one_thread
 from sosproofs.search.bounds.objective import (
+    CUT_SHORT,
     MAX_CANDIDATES,
     MIN_MOMENT_DEGREE,
     OUT_OF_TIME,
@@ -182,9 +183,10 @@ class PolynomialBounding:
     def pseudo_expectation(
         self, bound: Bound, timeout: float | None, solver: Any
     ) -> PseudoExpectation | None:
-        estimate, problem, value = self.estimate, self.estimate.problem, self.best[1] if self.best else 0
+        estimate, problem = self.estimate, self.estimate.problem
         if bound.theorem is None or not bound.theorem.names:
             return None
+        value = fmpq(bound.value.p, bound.value.q) * (-1 if bound.is_upper else 1)
         degrees = [found.level.degree for found in self.relaxations] or [d + d % 2 for d in problem.degrees]
         degree = max(MIN_MOMENT_DEGREE, *degrees) if self.limit is None else self.limit
         estimate.deadline = read_timeout(timeout)
@@ -213,7 +215,5 @@ class PolynomialBounding:
         named = [{name: convert(x) for name, x in problem.user_point(point).items()} for point in points]
         bound = self.objective.bound(theorem, value, named, least.value if least else None)
         if self.is_cut_short and least is not None and value < least.value - least.size * LOOSE:
-            return replace(
-                bound, reason="The search was cut short, so a longer timeout may give a better bound."
-            )
+            return replace(bound, reason=CUT_SHORT)
         return bound

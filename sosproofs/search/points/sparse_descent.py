@@ -32,6 +32,8 @@ RUNAWAY = 1e8
 STATIONARY = 1e-13
 NEARLY_FEASIBLE = 1e-6
 FEASIBLE = 1e-12
+# A round that ends with this breach is taken again with a higher penalty.
+ASTRAY = 0.05
 # The first penalty, against the objective's curvature, and its rise in a round that made too little progress.
 PENALTY = 10.0
 
@@ -108,7 +110,8 @@ class SparseDescent:
 
     def _shortfalls(self, point: Array, margin: float = 0.0) -> tuple[Array, Array]:
         """By how much each hypothesis in `system` must rise, and the size of its terms."""
-        values, sizes = self.system.values(point)[1:], self.system.sizes(point)[1:]
+        # A term may be small only because the point is near the boundary, so typical coordinates count too.
+        values, sizes = self.system.values(point)[1:], self.system.sizes(abs(point) + abs(point).mean())[1:]
         return np.where(self.is_equality, -values, np.maximum(margin * sizes - values, 0)), sizes
 
     def breach(self, point: Array, margin: float = 0.0) -> float:
@@ -171,7 +174,9 @@ class SparseDescent:
     def _minimised(
         self, merit: Callable[[Array], tuple[float, Array]], start: Array, box: Any, deadline: Deadline
     ) -> Array:
-        size, length = self.system.sizes(start)[0] or 1.0, float(np.abs(start).max()) or 1.0
+        # In these units, a step along the gradient is about as long as the start.
+        length = float(np.abs(start).max()) or 1.0
+        size = self._curvature(start) * length**2
 
         def scaled(point: Array) -> tuple[float, Array]:
             deadline.check()
@@ -219,7 +224,7 @@ class SparseDescent:
         for _ in range(MAX_ROUNDS):
             stiffness = penalty / self._normals(point)[1] ** 2
             moved = self._minimised(merit, point, box, deadline)
-            if not (breach := self.breach(moved)) <= NEARLY_FEASIBLE and not np.abs(moved).max() < RUNAWAY:
+            if not (breach := self.breach(moved)) <= max(ASTRAY, self.breach(point)):
                 penalty *= PENALTY
                 continue
             point, multipliers = moved, updated(self.system.values(moved))
