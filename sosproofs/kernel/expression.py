@@ -241,11 +241,12 @@ def walk(
 
 def declared(roots: Iterable[Expr], names: Sequence[str]) -> tuple[list[Expr], list[Expr]]:
     """The named variables, which must be all that occur, and the roots' other nodes, children first."""
-    known, order = set(names), nodes(roots)
+    variables, order = list(map(variable, names)), nodes(roots)
+    known = set(variables)
     for node in order:
-        if node.kind == "variable" and node.name not in known:
+        if node.kind == "variable" and node not in known:
             raise InvalidProof(f"the variable {node.name[:60]} is not declared")
-    return list(map(variable, names)), [node for node in order if node.kind != "variable"]
+    return variables, [node for node in order if node not in known]
 
 
 def variable_names(roots: Iterable[Expr]) -> set[str]:

@@ -104,6 +104,13 @@ def read_number(value: Any, float_rule: Callable[[Any], fmpq]) -> fmpq:
         number, rest = unscaled(parse_polynomial(value))
         if rest is ONE:
             return number
+    if (
+        getattr(value, "_prec", None) == DOUBLE_BITS
+        and is_float(value)
+        and 1e-300 < abs(float(value)) < 1e300
+    ):
+        # It is the same number, and far quicker to print and to compare.
+        value = float(value)
     if not is_float(value) and not isinstance(value, Decimal):
         raise ValueError(f"{abridged(str(value), 60)} is not a rational number")
     if not (value.is_finite() if isinstance(value, Decimal) else abs(value) < float("inf")):

@@ -100,11 +100,11 @@ class _Conversion:
     def weighted(self, term: Any) -> tuple[fmpq, Expr]:
         """A term of a sum. A number times powers of symbols is by far the commonest, and is read directly."""
         factors = list(term.args) if term.is_Mul else []
-        weight = factors.pop(0) if factors and factors[0].is_Rational else sympy.S.One
+        weight = factors.pop(0) if factors and (factors[0].is_Rational or factors[0].is_Float) else 1
         powers = [factor.args if factor.is_Pow else (factor, sympy.S.One) for factor in factors]
-        if not powers or not all(base.is_Symbol and k.is_Integer and k.p > 0 for base, k in powers):
+        if not powers or not all(base.is_Atom and k.is_Integer and k.p > 0 for base, k in powers):
             return fmpq(1), self.convert(term)
-        return fmpq(weight.p, weight.q), power_product([(self.convert(base), k.p) for base, k in powers])
+        return read_number(weight, as_typed), power_product([(self.convert(base), k.p) for base, k in powers])
 
     def wider(self, node: Any) -> Terms:
         if self.terms is None:
