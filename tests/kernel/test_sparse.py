@@ -104,7 +104,7 @@ def test_an_identity_in_many_variables_costs_in_proportion():
         )
         return meter.spent
 
-    assert cost(len(MANY)) < 2.1 * cost(1000)
+    assert cost(len(MANY)) < 10.5 * cost(200)
 
 
 @pytest.mark.parametrize(
