@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from sosproofs.collector import collecting_rarely
 from sosproofs.exact.numbers import approximate
 from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.relaxation.model import Unbounded
@@ -64,6 +65,7 @@ class Bounds:
         if self.expands():
             yield from _routes()
 
+    @collecting_rarely()
     def expands(self) -> bool:
         """Whether the question is large enough for the routes that expand it, and can be expanded."""
         if not self.question.has_routes:
@@ -86,6 +88,7 @@ class Bounds:
             return ""
         return excess(question.estimated_terms if self._terms is None else self._terms, len(question.names))
 
+    @collecting_rarely()
     def run(self, route: Route, is_enough: Callable[[Certified], bool] = lambda _: False) -> bool:
         """Take the route's bounds until one is enough, and say whether one was."""
         question, allowance, start = self.question, self._allowance, Deadline(0)
