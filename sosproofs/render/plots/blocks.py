@@ -1,5 +1,8 @@
 """A theorem's certificate as Gram matrices, one for each product of hypotheses."""
 
+import itertools
+from collections.abc import Iterable
+from math import prod
 from typing import NamedTuple
 
 from flint import fmpq, fmpq_mat
@@ -45,16 +48,33 @@ def _hypotheses(term: Term) -> list[Expr]:
     return [spliced(f.polynomial) for f in term.factors if isinstance(f, Nonnegative)]
 
 
+def _too_many_terms() -> TooLarge:
+    return TooLarge(
+        f"multiplied out, this proof passes a picture's limit of {squares.MAX_TERMS:,} terms, "
+        f"or {squares.MAX_SUBSTITUTED_TERMS} in substitutions"
+    )
+
+
+def bases_of(terms: Iterable[Term]) -> list[Expr]:
+    """Polynomials of which the terms' squares are combinations, found without taking a matrix apart."""
+    bases = []
+    for term in terms:
+        if prod(len(f.basis) for f in term.factors if isinstance(f, Gram)) > squares.MAX_TERMS:
+            raise _too_many_terms()
+        fixed = [[f.base] for f in term.factors if isinstance(f, Square)]
+        choices = itertools.product(*fixed, *(f.basis for f in term.factors if isinstance(f, Gram)))
+        bases += [power_product((base, 1) for base in choice) for choice in choices]
+    return bases
+
+
 def _over_monomials(hypotheses: Expr, terms: list[Term]) -> Block:
+    spanning = bases_of(terms)
+    names = ordered_names(spanning)
+    if (order := len(set().union(*expand_sparse(spanning, names)))) > MAX_ROWS:
+        raise TooLarge(f"the squares have {order:,} monomials, and a picture shows at most {MAX_ROWS:,}")
     parts = list(squares.as_squares(terms))
-    bases = [power_product((f.base, 1) for f in term.factors if isinstance(f, Square)) for term in parts]
-    names = ordered_names(bases)
-    rows = expand_sparse(bases, names)
+    rows = expand_sparse(bases_of(parts), names)
     support = sorted({m for row in rows for m in row}, key=lambda m: (-len(m), m))
-    if len(support) > MAX_ROWS:
-        raise TooLarge(
-            f"the squares have {len(support):,} monomials, and a picture shows at most {MAX_ROWS:,}"
-        )
     entries = [[row.get(m, fmpq(0)) for m in support] for row in rows]
     shape = len(rows), len(support)
     weighted = fmpq_mat(*shape, [term.weight * x for term, row in zip(parts, entries) for x in row])
@@ -62,19 +82,18 @@ def _over_monomials(hypotheses: Expr, terms: list[Term]) -> Block:
     return Block(hypotheses, [product_of(names, m) for m in support], matrix)
 
 
+def signed_terms(theorem: Theorem) -> list[Term]:
+    """The terms of the `undivided` step, less the multiples of equalities."""
+    fact = undivided(theorem)
+    if (known := squares.multiplied_out(steps_of(fact))) is None:
+        raise _too_many_terms()
+    return [t for t in known[fact] if not any(isinstance(f, Vanishing) for f in t.factors)]
+
+
 def gram_blocks(theorem: Theorem) -> list[Block]:
     """Gram steps keep their own basis. The other squares are gathered over their monomials."""
-    fact = undivided(theorem)
-    known = squares.multiplied_out(steps_of(fact))
-    if known is None:
-        raise TooLarge(
-            f"multiplied out, this proof passes a picture's limit of {squares.MAX_TERMS:,} terms, "
-            f"or {squares.MAX_SUBSTITUTED_TERMS} in substitutions"
-        )
     blocks, loose = [], dict[frozenset[tuple[Expr, int]], tuple[Expr, list[Term]]]()
-    for term in known[fact]:
-        if any(isinstance(factor, Vanishing) for factor in term.factors):
-            continue
+    for term in signed_terms(theorem):
         assumed = _hypotheses(term)
         product = power_product((polynomial, 1) for polynomial in assumed)
         rest = [factor for factor in term.factors if not isinstance(factor, Nonnegative)]

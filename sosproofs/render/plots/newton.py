@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sosproofs.kernel.expression import ONE, Expr
+from sosproofs.kernel.expression import Expr
 from sosproofs.kernel.sparse import Monomial, expand_sparse
-from sosproofs.render.plots.blocks import gram_blocks, undivided
+from sosproofs.render.plots.blocks import bases_of, signed_terms, undivided
 from sosproofs.render.plots.canvas import BLUE, ORANGE, VERBATIM, drawable, label, new_figure
+from sosproofs.results.certificate.squares import Nonnegative
 from sosproofs.results.certificate.tidying import product_of
 from sosproofs.results.theorem import Theorem
 from sosproofs.syntax.notation import abridged, ordered_names
@@ -43,7 +44,9 @@ def plot_newton_polytope(theorem: Theorem, variables: Sequence[Any] | None = Non
     hypothesis are left out. Exponents are projected onto two `variables`, by default the first two.
     """
     polynomial = undivided(theorem).polynomial
-    basis = [element for block in gram_blocks(theorem) if block.hypotheses is ONE for element in block.basis]
+    if not (summands := signed_terms(theorem)):
+        raise ValueError("this proof has no squares to draw")
+    basis = bases_of(t for t in summands if not any(isinstance(f, Nonnegative) for f in t.factors))
     names = ordered_names([polynomial, *basis])
     chosen = names[:2] if variables is None else [str(symbol) for symbol in variables]
     if variables is not None and not (len(set(chosen)) == len(chosen) == 2 and set(chosen) <= set(names)):
