@@ -93,8 +93,9 @@ def _run(deadline: Deadline, *problem: Any, **settings: Any) -> Any:
 
 
 def solve_with_scs(
-    program: Program, deadline: Deadline, tolerance: float, iterations: int | None
+    program: Program, deadline: Deadline, tolerance: float, iterations: int | None, is_scaled: bool = False
 ) -> Solution:
+    """A program that `is_scaled` is taken as it is, and its last iterate is of use even at the deadline."""
     form = conic_form(program, np.triu_indices)
     data = {"A": form.matrix, "b": form.right, "c": program.objective}
     if program.ridge:
@@ -108,13 +109,15 @@ def solve_with_scs(
             eps_abs=tolerance,
             eps_rel=tolerance,
             max_iters=iterations or MAX_ITERATIONS,
+            **({"normalize": False, "scale": 1.0} if is_scaled else {}),
         )
     except (ValueError, MemoryError):
         return Solution.empty(Status.FAILED)
     if answer["info"]["status_val"] == scs.SIGINT:
         # SCS takes the signal for itself.
         raise KeyboardInterrupt
-    deadline.check()
+    if not is_scaled:
+        deadline.check()
     status = _STATUSES.get(answer["info"]["status_val"], Status.FAILED)
     if status not in (Status.SOLVED, Status.INACCURATE):
         return Solution.empty(status)

@@ -162,3 +162,14 @@ def solve_roughly(program: Program, deadline: Deadline) -> Solution | None:
         return None
     solution = solve(program, deadline, ROUGH_TOLERANCE, "scs", ROUGH_ITERATIONS)
     return solution if solution.status is Status.SOLVED else None
+
+
+def solve_scaled(program: Program, deadline: Deadline, tolerance: float, iterations: int) -> Solution:
+    """SCS's last iterate, even at the deadline, on a program with an offset that is scaled to suit it."""
+    if is_solver_chosen():
+        return solve(program, deadline)
+    from sosproofs.sdp.scs_solver import solve_with_scs
+
+    if program.equations is None:
+        program = replace(program, equations=np.zeros((0, len(program.objective))), values=np.zeros(0))
+    return solve_with_scs(program, deadline, tolerance, iterations, is_scaled=True)

@@ -80,12 +80,12 @@ def test_discrete_and_continuous_variables_mix():
     assert bound.value == Rational(-17, 4) and bound.attained
 
 
-def test_a_large_cut_is_certified_by_one_solve_on_the_smaller_side(monkeypatch):
+def test_cvxopt_certifies_a_large_cut_by_one_solve_on_the_smaller_side(monkeypatch):
     sizes, method = [], solving._method
     monkeypatch.setattr(solving, "_method", lambda solver, size: sizes.append(size) or method(solver, size))
     monkeypatch.setattr(bounding, "decide", None)
     cut, cube, _ = max_cut(48, seed=1)
-    bound = sos.upper_bound(cut, cube, degree=2, timeout=None)
+    bound = sos.upper_bound(cut, cube, degree=2, timeout=None, solver="cvxopt")
     assert len(sizes) == 1 and sizes[0] < 60
     assert sos.check(bound).pseudo_expectation(cut) == pytest.approx(float(bound.value), rel=1e-5)
 

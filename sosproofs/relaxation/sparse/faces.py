@@ -116,7 +116,7 @@ def _restricted(floating: Floating, nullspaces: Sequence[Rows]) -> Floating:
     return Floating(smaller, np.concatenate([gram for _, gram in parts], axis=None), floating.multipliers)
 
 
-def _at_zeros(floating: Floating, zeros: Sequence[Point]) -> Floating:
+def at_zeros(floating: Floating, zeros: Sequence[Point]) -> Floating:
     """At a zero of f − bound, each block vanishes unless one of its hypotheses does."""
     relaxation = floating.relaxation
     is_slack = [[value_at(g.polynomial, x) > 0 for g in relaxation.problem.inequalities] for x in zeros]
@@ -201,7 +201,7 @@ def on_faces(
     smaller = pruned(floating.relaxation, bound)
     start = floating if smaller is floating.relaxation else central(smaller, bound, deadline)
     if start is not None:
-        start = _at_zeros(start, zeros)
+        start = at_zeros(start, zeros)
         if zeros and (found := reduced(start, bound, deadline)):
             yield found
         if found := of_least_rank(start, deadline):

@@ -12,6 +12,7 @@ from scipy.sparse.linalg import lsqr
 
 from sosproofs.exact.numbers import decades
 from sosproofs.exact.polynomials import Point, floats
+from sosproofs.kernel.expression import Number
 from sosproofs.kernel.sparse import Sparse, product, weighted_sum
 from sosproofs.relaxation.sparse.problem import Constraint, SparseProblem
 from sosproofs.sdp.program import Array
@@ -54,7 +55,7 @@ def _round_number(logarithm: float) -> fmpq:
     return fmpq(10) ** decade * (1, 2, 5)[third]
 
 
-def _moved(problem: SparseProblem, origin: Sequence[int], units: Sequence[fmpq]) -> SparseProblem:
+def in_units(problem: SparseProblem, origin: Sequence[Number], units: Sequence[fmpq]) -> SparseProblem:
     """In the variables (x − origin)/unit."""
     if not any(origin) and all(unit == 1 for unit in units):
         return problem
@@ -80,7 +81,7 @@ def _size(polynomial: Sparse) -> fmpq:
     return fmpq(2) ** round(decades(largest) / math.log10(2))
 
 
-def _normalised(hypothesis: Constraint) -> Constraint:
+def normalised(hypothesis: Constraint) -> Constraint:
     scale = 1 / _size(hypothesis.polynomial)
     return Constraint(hypothesis.expression, weighted_sum([(scale, hypothesis.polynomial)]), scale)
 
@@ -102,17 +103,17 @@ class Scaled:
         origin, logarithms = [0] * len(point), _units(problem, point)
         if np.abs(point).max() > 10 ** USUAL_UNITS[1]:
             centre = list(map(round, point.tolist()))
-            nearer = _units(_moved(problem, centre, [fmpq(1)] * len(point)), point - np.rint(point))
+            nearer = _units(in_units(problem, centre, [fmpq(1)] * len(point)), point - np.rint(point))
             if (is_far := nearer + CENTRING_GAIN <= logarithms).any():
                 origin = [at if far else 0 for at, far in zip(centre, is_far)]
                 logarithms = np.where(is_far, nearer, logarithms)
         if USUAL_UNITS[0] <= logarithms.min() and logarithms.max() <= USUAL_UNITS[1]:
             logarithms[:] = 0
         units = list(map(_round_number, logarithms.tolist()))
-        moved = _moved(problem, origin, units)
+        moved = in_units(problem, origin, units)
         size = _size(moved.f)
         f = {monomial: value / size for monomial, value in moved.f.items() if monomial}
-        hypotheses = (list(map(_normalised, own)) for own in (moved.inequalities, moved.equalities))
+        hypotheses = (list(map(normalised, own)) for own in (moved.inequalities, moved.equalities))
         return Scaled(
             SparseProblem(moved.variables, f, *hypotheses), origin, units, moved.f.get((), fmpq(0)), size
         )

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 
 from sosproofs.collector import collecting_rarely
 from sosproofs.exact.numbers import approximate
+from sosproofs.exact.polynomials import numerics
 from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.relaxation.model import Unbounded
 from sosproofs.relaxation.problem import excess
@@ -26,9 +28,13 @@ def _unexpanded_routes(question: Question) -> Iterator[Route]:
 
 def _routes() -> Iterator[Route]:
     """The most special first. Each is imported only when its turn comes."""
+    from sosproofs.search.structured.dense import dense_form, on_ellipsoids
+
+    yield from (on_ellipsoids, dense_form)
     from sosproofs.search.structured.sparse import sparse_bounds
 
     yield sparse_bounds
+    yield partial(on_ellipsoids, is_late=True)
 
 
 class _Allowance(Deadline):
@@ -94,7 +100,7 @@ class Bounds:
         question, allowance, start = self.question, self._allowance, Deadline(0)
         report(stage="bounding")
         try:
-            with allowance.enforced():
+            with allowance.enforced(), numerics():
                 for found in route(question, allowance):
                     is_admitted = question.degree is None or found.fact.degree <= question.degree
                     if is_admitted and (self.best is None or found.value >= self.best.value):

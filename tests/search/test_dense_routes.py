@@ -1,0 +1,171 @@
+"""Problems with one large block, at the least sizes at which their routes are taken."""
+
+import pickle
+from fractions import Fraction
+from itertools import combinations, combinations_with_replacement, islice, product
+
+import numpy as np
+import pytest
+
+import sosproofs as sos
+from sosproofs.sdp import Deadline
+from sosproofs.search.structured.dense import dense_form, on_ellipsoids
+from sosproofs.search.structured.question import Question
+from sosproofs.syntax.reading import read_objective
+
+TIMEOUT = 600
+
+
+def text(terms, name="x{}".format):
+    return " + ".join("*".join([f"({value})", *map(name, monomial)]) for monomial, value in terms.items())
+
+
+def random_terms(monomials, seed=0):
+    random = np.random.default_rng(seed)
+    return {monomial: int(random.integers(-9, 10)) for monomial in monomials}
+
+
+def quadratic(count, seed=0):
+    pairs = combinations_with_replacement(range(count), 2)
+    return random_terms([*pairs, *combinations(range(count), 1)], seed)
+
+
+def quartic(count):
+    return random_terms(combinations_with_replacement(range(count), 4))
+
+
+def each(pattern, count):
+    return [pattern.replace("#", str(index)) for index in range(count)]
+
+
+def norm(count):
+    return "(" + " + ".join(each("x#^2", count)) + ")"
+
+
+def cut(edges):
+    return " + ".join(f"(1 - x{i}*x{j})/2" for i, j in edges)
+
+
+def graph(count, seed=0):
+    random = np.random.default_rng(seed)
+    return [edge for edge in combinations(range(count), 2) if random.random() < 0.5]
+
+
+def bounds(route, objective, given=(), degree=None, goal=None):
+    expression, sentence = read_objective(objective, given, {})
+    return route(Question(expression, sentence.plain.given, degree, goal), Deadline(TIMEOUT))
+
+
+def found(*arguments, **options):
+    return list(bounds(*arguments, **options))
+
+
+def test_the_low_rank_bound_is_that_of_the_interior_point_solver():
+    objective, cube = text(quadratic(45)), each("x#^2 == x#", 45)
+    bound, other = (sos.lower_bound(objective, cube, 2, TIMEOUT, solver) for solver in (None, "cvxopt"))
+    assert float(bound.value) == pytest.approx(float(other.value), rel=1e-6)
+    assert sos.check(bound).status == "proved" and bound.theorem.degree == 2
+    assert set(map(float, bound.minimizers[0].values())) <= {0, 1}
+    assert 0 < bound.gap < 0.2 * abs(bound.value)
+    E = pickle.loads(pickle.dumps(bound.pseudo_expectation))
+    assert E.satisfies(cube) and E(objective) == pytest.approx(float(bound.value), rel=1e-6)
+
+
+def test_gaussian_draws_round_to_cuts_near_the_bound():
+    edges = graph(50)
+    bound = sos.upper_bound(cut(edges), each("x#^2 == 1", 50), 2, TIMEOUT)
+    signs, (i, j) = np.sign(bound.pseudo_expectation.sample_gaussian(200, 0)), np.array(edges).T
+    assert not bound.pseudo_expectation.mean().any()
+    assert 0.878 * bound.value < (signs[:, i] != signs[:, j]).sum(axis=1).mean() < bound.value - bound.gap
+
+
+def test_a_tight_quadratic_relaxation_gives_the_optimum_in_each_component():
+    edges = [(i, j) for i, j in graph(70) if (i - j) % 2 and (i < 30) == (j < 30)]
+    (best,) = found(on_ellipsoids, f"-({cut(edges)})", each("x#^2 == 1", 70))
+    assert best.value == -len(edges) and best.is_final
+
+
+@pytest.mark.parametrize(
+    "pattern, image",
+    [("(y# - 1)*(y# - 4) == 0", "((2*y{} - 5)/3)"), ("1000*y#^2 == 1/1000", "(1000*y{})")],
+)
+def test_the_two_values_do_not_matter(pattern, image):
+    terms = random_terms([*graph(45), *combinations(range(45), 1)])
+    (usual,) = found(on_ellipsoids, text(terms), each("x#^2 == 1", 45), 2)
+    (moved,) = found(on_ellipsoids, text(terms, image.format), each(pattern, 45), 2)
+    assert float(moved.value) == pytest.approx(float(usual.value), rel=1e-6)
+
+
+def test_a_quadratic_on_an_ellipsoid_is_bounded_by_an_eigenvalue():
+    count, terms = 45, random_terms(combinations_with_replacement(range(45), 2))
+    weights, matrix = np.arange(1, count + 1), np.zeros((count, count))
+    for (i, j), value in terms.items():
+        matrix[i, j] = value / np.sqrt(weights[i] * weights[j])
+    ellipsoid = text({(i, i): weight for i, weight in enumerate(weights)}) + " < 3"
+    bound = sos.lower_bound(text(terms), ellipsoid, timeout=TIMEOUT)
+    assert float(bound.value) == pytest.approx(1.5 * np.linalg.eigvalsh(matrix + matrix.T)[0], rel=1e-6)
+
+
+def test_degree_four_finds_the_largest_cut_where_degree_two_does_not():
+    edges, cube = graph(14), each("x#^2 == 1", 14)
+    signs, (i, j) = np.array(list(product([0, 1], repeat=14))), np.array(edges).T
+    largest = int((signs[:, i] != signs[:, j]).sum(axis=1).max())
+    shor, best = found(on_ellipsoids, f"-({cut(edges)})", cube)
+    assert float(shor.value) < -largest - 0.1 and best.value == -largest and best.fact.degree == 4
+    bound = sos.upper_bound(cut(edges), cube, timeout=TIMEOUT)
+    assert bound.value == largest and bound.attained
+    assert bound.pseudo_expectation.degree == 4 and bound.pseudo_expectation.satisfies(cube)
+
+
+def test_products_of_ends_improve_the_bound_on_a_box_however_it_is_written():
+    objective, ends, products = (
+        text(quadratic(20)),
+        each("-1 <= x# <= 2", 20),
+        each("(1 + x#)*(2 - x#) >= 0", 20),
+    )
+    bound = sos.lower_bound(objective, ends, 2, TIMEOUT)
+    assert bound.theorem.degree == 2
+    assert (E := bound.pseudo_expectation).satisfies(ends)
+    assert E(objective) == pytest.approx(float(bound.value), rel=1e-4)
+    shor, derived = islice(bounds(on_ellipsoids, objective, products), 2)
+    assert float(derived.value) == pytest.approx(float(bound.value), rel=1e-4)
+    assert float(shor.value) < 1.01 * float(bound.value)
+
+
+def test_other_hypotheses_are_used_too():
+    objective, cube = f"-({cut(combinations(range(45), 2))})", each("x#^2 == 1", 45)
+    alone, held = found(on_ellipsoids, objective, [*cube, " + ".join(each("x#", 45)) + " == 25"], 2)
+    assert float(alone.value) == pytest.approx(-(45**2) / 4) and not alone.is_final
+    assert float(held.value) == pytest.approx(-35 * 10, rel=1e-3)
+
+
+def test_the_best_constant_on_a_sphere_or_a_ball_of_any_radius():
+    form, sphere = text(quartic(11)), f"{norm(11)} == 1"
+    bound = sos.lower_bound(form, sphere, timeout=TIMEOUT)
+    assert sos.check(bound).status == "proved" and bound.gap < 1e-5
+    E = bound.pseudo_expectation
+    assert E.satisfies(sphere) and E(form) == pytest.approx(float(bound.value), rel=1e-4)
+    (on_ball,) = found(on_ellipsoids, form, f"{norm(11)} <= 3", 4)
+    assert float(on_ball.value) == pytest.approx(9 * float(bound.value), rel=1e-5)
+
+
+def test_a_dense_quartic_is_proved_up_to_its_best_constant_and_no_further():
+    form = text(quartic(14))
+    (best,) = found(on_ellipsoids, form, f"{norm(14)} == 1", 4)
+    weight = -Fraction(str(best.value))
+    for claim in (
+        f"{form} + 60*{norm(14)}^2 + x0^3 - x1 + 50",
+        f"{form} + {weight + Fraction(1, 50)}*{norm(14)}^2",
+    ):
+        (proof,) = found(dense_form, claim, goal=best.value * 0)
+        assert proof.value == 0 and not proof.fact.hypotheses
+    assert sos.prove(f"{form} + 60*{norm(14)}^2 >= 0", timeout=TIMEOUT).status == "proved"
+    assert not found(dense_form, f"{form} + {weight - Fraction(1, 50)}*{norm(14)}^2", goal=best.value * 0)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [each("x#^2 == 1", 44), each("x#^2 >= 1", 45), each("x#^2 == -1", 45), each("1 <= x# <= 0", 45), []],
+)
+def test_nothing_is_found_unless_every_variable_is_bounded(given):
+    assert not found(on_ellipsoids, text(dict.fromkeys(zip(range(44), range(1, 45)), 1)), given, 2)
