@@ -19,7 +19,7 @@ from sosproofs.exact.polynomials import Monomial, Polynomial, float_terms, magni
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.relaxation.localizing import relax
 from sosproofs.relaxation.quotient import Quotient
-from sosproofs.sdp.program import Array, block_starts
+from sosproofs.sdp.program import Array, block_entries, block_starts
 
 # An entry this far below the terms that were added to make it is an exact zero.
 CANCELLATION = 1e-13
@@ -189,11 +189,7 @@ class Cone:
     @cached_property
     def entries(self) -> tuple[Any, Any]:
         """For each row of `matrix`, its two basis elements, numbered through all the blocks."""
-        orders = np.array(self.orders, dtype=np.intp)
-        owners = np.repeat(np.arange(len(orders)), orders**2)
-        i, j = np.divmod(np.arange(len(owners)) - block_starts(self.orders)[owners], orders[owners])
-        first = (np.cumsum(orders) - orders)[owners]
-        return first + i, first + j
+        return block_entries(self.orders)
 
 
 @dataclass(frozen=True)

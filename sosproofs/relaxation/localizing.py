@@ -14,7 +14,7 @@ from scipy import sparse
 
 from sosproofs.exact.monomials import Monomials, Terms, monomial_keys
 from sosproofs.kernel.errors import TooLarge
-from sosproofs.sdp.program import block_starts
+from sosproofs.sdp.program import block_entries, block_starts
 from sosproofs.sdp.solving import require_room
 
 MAX_NONZEROS = 30_000_000
@@ -36,21 +36,19 @@ def relax(blocks: Sequence[tuple[Terms, Monomials]]) -> Relaxation:
     require_room(0, int(starts[-1]))
     if sum(len(basis) ** 2 * len(multiplier.coefficients) for multiplier, basis in blocks) > MAX_NONZEROS:
         raise TooLarge(f"the SDP passes the limit of {MAX_NONZEROS:,} nonzero coefficients")
-    keys, values, widths, ends = [], [], [], [0]
-    for multiplier, basis in blocks:
-        own = monomial_keys(basis)
-        keys.append(((own[:, None] + own)[:, :, None] + monomial_keys(multiplier.monomials)).ravel())
-        values.append(np.tile(multiplier.coefficients, len(basis) ** 2))
-        widths.append(np.full(len(basis) ** 2, len(multiplier.coefficients)))
-        ends.append(ends[-1] + len(keys[-1]))
-    distinct, first, columns = np.unique(np.concatenate(keys), return_index=True, return_inverse=True)
-    monomials = np.empty((len(distinct), blocks[0][1].shape[1]), dtype=np.int16)
-    owners = np.searchsorted(ends, first, side="right") - 1
-    for owner in np.unique(owners):
-        (multiplier, basis), new = blocks[owner], np.flatnonzero(owners == owner)
-        shape = (len(basis), len(basis), len(multiplier.coefficients))
-        i, j, k = np.unravel_index(first[new] - ends[owner], shape)
-        monomials[new] = basis[i] + basis[j] + multiplier.monomials[k]
-    pointers = np.concatenate([[0], np.cumsum(np.concatenate(widths))])
-    linear = sparse.csr_matrix((np.concatenate(values), columns, pointers), (starts[-1], len(distinct)))
+    bases = np.vstack([basis for _, basis in blocks])
+    shifts, coefficients = map(np.concatenate, zip(*(multiplier for multiplier, _ in blocks)))
+    lengths = np.array([len(multiplier.coefficients) for multiplier, _ in blocks])
+    # Each entry has a row, with a nonzero for each term of its block's multiplier.
+    (i, j), widths = block_entries(orders), lengths.repeat(np.square(orders))
+    pointers = np.concatenate([[0], widths.cumsum()])
+    terms = (lengths.cumsum().repeat(np.square(orders)) - pointers[1:]).repeat(widths) + np.arange(
+        pointers[-1]
+    )
+    own = monomial_keys(bases)
+    keys = (own[i] + own[j]).repeat(widths) + monomial_keys(shifts)[terms]
+    distinct, first, columns = np.unique(keys, return_index=True, return_inverse=True)
+    rows = np.searchsorted(pointers, first, side="right") - 1
+    monomials = (bases[i[rows]] + bases[j[rows]] + shifts[terms[first]]).astype(np.int16, copy=False)
+    linear = sparse.csr_matrix((coefficients[terms], columns, pointers), (starts[-1], len(distinct)))
     return Relaxation(monomials, orders, linear)

@@ -111,6 +111,14 @@ def block_starts(orders: Sequence[int]) -> NDArray[np.int64]:
     return np.square(np.array([0, *orders], dtype=np.int64)).cumsum()
 
 
+def block_entries(orders: Sequence[int]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """For each flattened entry, its row and its column, numbered through all the blocks."""
+    sides = np.array(orders, dtype=np.intp)
+    widths, firsts = sides.repeat(sides), (sides.cumsum() - sides).repeat(sides)
+    rows = np.arange(len(widths)).repeat(widths)
+    return rows, np.arange(len(rows)) + (firsts + widths - widths.cumsum()).repeat(widths)
+
+
 def split_blocks(flat: Array, orders: Sequence[int]) -> list[Array]:
     starts = block_starts(orders)
     return [flat[start : start + order**2].reshape(order, order) for start, order in zip(starts, orders)]

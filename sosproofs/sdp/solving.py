@@ -88,6 +88,7 @@ def _smaller_dual(program: Program) -> Dual | None:
 
 
 def is_small(orders: Sequence[int], variables: int = 0) -> bool:
+    """Whether `solve_quickly` takes a program with blocks of these orders."""
     entries = [order * (order + 1) // 2 for order in orders]
     return sum(count * (count + variables) ** 2 for count in entries) <= MAX_CLARABEL_WORK
 

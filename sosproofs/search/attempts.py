@@ -92,15 +92,15 @@ class ScaledProblem:
     def group(self) -> Group:
         return permutation_group(self.problem)
 
-    def _zeros(self) -> list[Zero]:
+    def _zeros(self, group: Group) -> list[Zero]:
         zeros: dict[str, Zero] = {}
         for zero in self.minima.zeros.values():
             if zero.key not in zeros and len(zeros) < 2 * MAX_ZEROS:
-                zeros.update((image.key, image) for image in zero.orbit(self.group))
+                zeros.update((image.key, image) for image in zero.orbit(group))
         return list(zeros.values())
 
     def _knowledge(self) -> tuple[int, bool]:
-        facts = sum(1 + len(zero.flat_lines or ()) for zero in self._zeros())
+        facts = sum(1 + len(zero.flat_lines or ()) for zero in self._zeros(self.group))
         return facts, self.minima.nearly_tight
 
     def _group(self, level: Level) -> Group:
@@ -115,7 +115,9 @@ class ScaledProblem:
         return Shape(level, group, *build_blocks(self.problem, level, group, self.deadline))
 
     def _cone(self, shape: Shape) -> Cone:
-        blocks = through_zeros(shape.blocks, self._zeros(), self.deadline)
+        # Simple points come with their mirror images, but a descent finds just one.
+        zeros = self._zeros(self.group if self.is_explored else shape.group)
+        blocks = through_zeros(shape.blocks, zeros, self.deadline)
         return pruned(
             Cone.of(blocks, shape.quotient, Role.POWER if shape.level.stengle else Role.DENOMINATOR)
         )
@@ -138,16 +140,14 @@ class ScaledProblem:
     def _quickly(self, shape: Shape, cone: Cone) -> tuple[Outcome, FacialReduction]:
         """By simple squares, which need no SDP, and then by the quick solver."""
         reduction = FacialReduction(self.deadline)
-        if cone.is_promising and is_solver_chosen():
-            return Outcome(None, True), reduction
-        interior = simple_squares(cone, self.deadline) if cone.is_promising else None
-        if interior is None:
+        if not cone.is_promising or is_solver_chosen():
+            return Outcome(None, inconclusive=cone.is_promising), reduction
+        if (interior := simple_squares(cone, self.deadline)) is None:
             if (interior := reduction.quickly(cone)) is None:
                 return Outcome(None, not reduction.was_infeasible), reduction
             if interior.cone is not cone:
                 interior = simplified(interior, self.deadline)
-        outcome = self._concluded(shape, interior)
-        return Outcome(outcome.fact, outcome.fact is None), reduction
+        return self._concluded(shape, interior), reduction
 
     def _carefully(self, shape: Shape, cone: Cone) -> tuple[Outcome, FacialReduction]:
         reduction = FacialReduction(self.deadline, thorough=self.minima.nearly_tight)

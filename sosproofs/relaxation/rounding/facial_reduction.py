@@ -63,8 +63,8 @@ class FacialReduction:
         yield exact or cone.blocks
 
     def quickly(self, cone: Cone) -> Interior | None:
-        """By the quick solver and guessed faces alone. The cone `was_infeasible` only if that is plain."""
-        while (cone := pruned(cone)).is_promising:
+        """On a pruned cone, by the quick solver and guessed faces alone. Doubt is not `was_infeasible`."""
+        while cone.is_promising:
             margin = maximise_margin(cone, self.deadline, quickly=True) if is_small(cone.orders) else None
             if margin is not None and margin.value < -QUICK_RESOLUTION:
                 self.margins.append((cone, margin))
@@ -81,12 +81,12 @@ class FacialReduction:
             face = self._guessed_face(cone, margin)
             if [block.order for block in face] == cone.orders:
                 break
-            cone = cone.over(face)
+            cone = pruned(cone.over(face))
         return None
 
     def run(self, cone: Cone) -> Interior | None:
         """Quickly if that settles the matter, and otherwise carefully."""
-        if (interior := self.quickly(cone)) is not None or self.was_infeasible:
+        if (interior := self.quickly(cone := pruned(cone))) is not None or self.was_infeasible:
             return interior
         self.margins.clear()
         return self.carefully(cone)

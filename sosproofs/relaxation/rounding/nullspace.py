@@ -22,11 +22,15 @@ ROUNDOFF = 1e-13
 
 def _rational_row(row: Array, tolerance: float) -> list[fmpq] | None:
     """Fractions over one denominator that explain the row better than chance, within the tolerance."""
-    distinct = np.unique(np.round(np.abs(row - np.rint(row)), 3))
+    misfits = np.abs(row - np.rint(row))
+    if misfits.max() <= min(tolerance, 0.5 / MAX_DENOMINATOR):
+        # No denominator would give other fractions.
+        return [fmpq(int(entry)) for entry in np.rint(row)]
+    distinct = np.unique(np.round(misfits, 3))
     evidence = np.clip(np.count_nonzero(distinct), 1, 2)
     denominators = np.arange(1.0, MAX_DENOMINATOR + 1)
     # The largest misfit rules out most denominators, and is far cheaper to test than the whole row.
-    probe = denominators * row[np.abs(row - np.rint(row)).argmax()]
+    probe = denominators * row[misfits.argmax()]
     bound = SIGNIFICANCE / denominators ** (1 / evidence)
     denominators = denominators[np.abs(probe - np.rint(probe)) <= np.minimum(tolerance * denominators, bound)]
     scaled = denominators[:, None] * row

@@ -1,7 +1,7 @@
 """Shorter proofs. The most definite Gram matrix has the most squares, and people want the fewest.
 
-On the face already found, a linear program chooses weights for a list of simple squares. Its vertices
-use few of them, and reweighting steers towards the sparsest.
+A linear program chooses weights for a list of simple squares. Its vertices use few of them, and
+reweighting steers towards the sparsest. Where it succeeds at once, no SDP is needed.
 """
 
 from collections.abc import Iterator

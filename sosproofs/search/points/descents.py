@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 
@@ -26,8 +27,12 @@ class Descents(ABC):
 
     def __init__(self, problem: Problem, deadline: Deadline) -> None:
         self.problem, self.deadline = problem, deadline
-        self.local, self.random = LocalProblem(problem), np.random.default_rng(0)
+        self.local = LocalProblem(problem)
         self.places: list[Array] = []
+
+    @cached_property
+    def random(self) -> np.random.Generator:
+        return np.random.default_rng(0)
 
     @abstractmethod
     def examine(self, place: Array, value: float, size: float) -> None:

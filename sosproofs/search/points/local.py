@@ -19,6 +19,8 @@ from sosproofs.sdp.program import Array
 from sosproofs.sdp.rank import split_columns
 
 MAX_ITERATIONS = 80
+# For this many, adding up the terms is faster by a dense matrix than by a sparse one.
+FEW_POLYNOMIALS = 10
 STATIONARY = 1e-15
 # Relative to the size of a hypothesis's terms: within this it counts as met, or as active.
 FEASIBILITY = 1e-7
@@ -49,6 +51,8 @@ class System:
 
     @cached_property
     def _adding(self) -> Any:
+        if self.count <= FEW_POLYNOMIALS:
+            return np.eye(self.count)[:, self.owners]
         count, pointers = len(self.owners), np.searchsorted(self.owners, np.arange(self.count + 1))
         return sparse.csr_matrix((np.ones(count), np.arange(count), pointers), (self.count, count))
 

@@ -42,7 +42,9 @@ def _pool(local: LocalProblem, index: int) -> list[fmpq]:
     inside = [x for x in _SIMPLE if (low is None or x >= low) and (high is None or x <= high)]
     ends = [end for end in (low, high) if end is not None]
     middle = [(ends[0] + ends[1]) / 2] if len(ends) == 2 else []
-    return list(dict.fromkeys([*ends, *inside, *middle]))
+    pool = [*ends, *inside, *middle]
+    # Hashing a rational takes far longer than these comparisons.
+    return [x for place, x in enumerate(pool) if x not in pool[:place]] if ends else pool
 
 
 @lru_cache(maxsize=32)

@@ -83,6 +83,8 @@ class Zero:
         return [[value[power] for value in values] for power in range(self.modulus.degree())]
 
     def orbit(self, group: Group) -> list["Zero"]:
+        if len(group) == 1:
+            return [self]
         written = tuple(map(repr, self.coordinates))
         images = {act(p, written): p for p in group.elements}
         return [
