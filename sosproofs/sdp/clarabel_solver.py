@@ -48,7 +48,13 @@ def last_iterate(program: Program, deadline: Deadline, tolerance: float, iterati
     )
     if (entries := solver.get_info().linsolver.nnzL) > MAX_FACTOR_ENTRIES:
         raise TooLarge(f"a factor with {entries:,} entries passes the limit of {MAX_FACTOR_ENTRIES:,}")
-    answer = solver.solve()
+    try:
+        answer = solver.solve()
+    except BaseException as error:
+        # If an eigenvalue routine fails, Clarabel panics. That is no `Exception`, and cannot be imported.
+        if type(error).__name__ != "PanicException":
+            raise
+        return Solution.empty(Status.FAILED)
     status = _STATUSES.get(str(answer.status), Status.INACCURATE)
     if status in (Status.INFEASIBLE, Status.UNBOUNDED):
         return Solution.empty(status)

@@ -1,5 +1,6 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import cvxopt
 import numpy as np
@@ -40,6 +41,15 @@ def test_blocks_of_mixed_orders_come_back_in_place(solver, layout):
     assert solution.variables == pytest.approx([values[0]], abs=1e-5)
     assert solution.duals[5] == pytest.approx(np.outer(vectors[:, 0], vectors[:, 0]), abs=1e-3)
     assert all(np.abs(dual).max() < 1e-4 for dual in solution.duals[:5])
+
+
+def test_a_panic_in_clarabel_is_a_failure_but_ctrl_c_is_not():
+    with mock.patch("clarabel.DefaultSolver") as made:
+        made().get_info().linsolver.nnzL = 0
+        made().solve.side_effect = [type("PanicException", (BaseException,), {})(), KeyboardInterrupt()]
+        assert solve(least_eigenvalue([np.eye(2)]), solver="clarabel").status is Status.FAILED
+        with pytest.raises(KeyboardInterrupt):
+            solve(least_eigenvalue([np.eye(2)]), solver="clarabel")
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
