@@ -54,6 +54,8 @@ def prototype_measured(problem, family, size, folders):
     builders.dense_quartic = builders.random_form = data
     if family == "sphere":
         work, arguments = importlib.import_module("dense_bound").main, ("sphere", size, 1e-4)
+    elif family == "quartic-near":
+        work, arguments = importlib.import_module("dense_bound").main, ("claim", size, 20)
     elif family in ("maxcut-4", "boxqp"):
         work, arguments = (
             importlib.import_module("sparse_bound").main,

@@ -146,9 +146,9 @@ def _quartic_form(n, draw):
     return {monomial: draw.randint(-9, 9) for monomial in combinations_with_replacement(range(n), 4)}
 
 
-def quartic(n, draw):
-    """Well inside the cone of squares, with a Gram matrix of order n(n + 1)/2."""
-    form = Counter(expanded(0, [(4 * n, {(i, i): 1 for i in range(n)})]))
+def quartic(n, draw, weight=None):
+    """With a Gram matrix of order n(n + 1)/2. The usual weight puts it well inside the cone of squares."""
+    form = Counter(expanded(0, [(weight or 4 * n, {(i, i): 1 for i in range(n)})]))
     form.update(_quartic_form(n, draw))
     return Instance("prove", f"{written(form)} >= 0", data=dict(form))
 
@@ -180,6 +180,8 @@ FAMILIES = {
     "maxcut-4": (partial(max_cut, 4), 25),
     "boxqp": (box_qp, 100),
     "quartic": (quartic, 44),
+    # At this size the boundary of the cone is near the weight 18.5.
+    "quartic-near": (partial(quartic, weight=20), 32),
     "sphere": (sphere, 32),
     "univariate": (univariate, 500),
     "symmetric-4": (partial(symmetric, 4), 1000),

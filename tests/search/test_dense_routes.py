@@ -1,4 +1,4 @@
-"""Problems with one large block, at the least sizes at which their routes are taken."""
+"""Problems with one large block, whose routes are taken here at far smaller sizes than usual."""
 
 import pickle
 from fractions import Fraction
@@ -6,14 +6,21 @@ from itertools import combinations, combinations_with_replacement, islice, produ
 
 import numpy as np
 import pytest
+from flint import fmpq
 
 import sosproofs as sos
 from sosproofs.sdp import Deadline
+from sosproofs.search.structured import dense
 from sosproofs.search.structured.dense import dense_form, on_ellipsoids
 from sosproofs.search.structured.question import Question
 from sosproofs.syntax.reading import read_objective
 
 TIMEOUT = 600
+
+
+@pytest.fixture(autouse=True)
+def at_any_size(monkeypatch):
+    monkeypatch.setattr(dense, "_is_large", lambda *_: True)
 
 
 def text(terms, name="x{}".format):
@@ -61,7 +68,7 @@ def found(*arguments, **options):
 
 
 def test_the_low_rank_bound_is_that_of_the_interior_point_solver():
-    objective, cube = text(quadratic(45)), each("x#^2 == x#", 45)
+    objective, cube = text(quadratic(16)), each("x#^2 == x#", 16)
     bound, other = (sos.lower_bound(objective, cube, 2, TIMEOUT, solver) for solver in (None, "cvxopt"))
     assert float(bound.value) == pytest.approx(float(other.value), rel=1e-6)
     assert sos.check(bound).status == "proved" and bound.theorem.degree == 2
@@ -80,8 +87,8 @@ def test_gaussian_draws_round_to_cuts_near_the_bound():
 
 
 def test_a_tight_quadratic_relaxation_gives_the_optimum_in_each_component():
-    edges = [(i, j) for i, j in graph(70) if (i - j) % 2 and (i < 30) == (j < 30)]
-    (best,) = found(on_ellipsoids, f"-({cut(edges)})", each("x#^2 == 1", 70))
+    edges = [(i, j) for i, j in graph(30) if (i - j) % 2 and (i < 14) == (j < 14)]
+    (best,) = found(on_ellipsoids, f"-({cut(edges)})", each("x#^2 == 1", 30))
     assert best.value == -len(edges) and best.is_final
 
 
@@ -90,14 +97,14 @@ def test_a_tight_quadratic_relaxation_gives_the_optimum_in_each_component():
     [("(y# - 1)*(y# - 4) == 0", "((2*y{} - 5)/3)"), ("1000*y#^2 == 1/1000", "(1000*y{})")],
 )
 def test_the_two_values_do_not_matter(pattern, image):
-    terms = random_terms([*graph(45), *combinations(range(45), 1)])
-    (usual,) = found(on_ellipsoids, text(terms), each("x#^2 == 1", 45), 2)
-    (moved,) = found(on_ellipsoids, text(terms, image.format), each(pattern, 45), 2)
+    terms = random_terms([*graph(16), *combinations(range(16), 1)])
+    (usual,) = found(on_ellipsoids, text(terms), each("x#^2 == 1", 16), 2)
+    (moved,) = found(on_ellipsoids, text(terms, image.format), each(pattern, 16), 2)
     assert float(moved.value) == pytest.approx(float(usual.value), rel=1e-6)
 
 
 def test_a_quadratic_on_an_ellipsoid_is_bounded_by_an_eigenvalue():
-    count, terms = 45, random_terms(combinations_with_replacement(range(45), 2))
+    count, terms = 16, random_terms(combinations_with_replacement(range(16), 2))
     weights, matrix = np.arange(1, count + 1), np.zeros((count, count))
     for (i, j), value in terms.items():
         matrix[i, j] = value / np.sqrt(weights[i] * weights[j])
@@ -107,8 +114,8 @@ def test_a_quadratic_on_an_ellipsoid_is_bounded_by_an_eigenvalue():
 
 
 def test_degree_four_finds_the_largest_cut_where_degree_two_does_not():
-    edges, cube = graph(14), each("x#^2 == 1", 14)
-    signs, (i, j) = np.array(list(product([0, 1], repeat=14))), np.array(edges).T
+    edges, cube = graph(12), each("x#^2 == 1", 12)
+    signs, (i, j) = np.array(list(product([0, 1], repeat=12))), np.array(edges).T
     largest = int((signs[:, i] != signs[:, j]).sum(axis=1).max())
     shor, best = found(on_ellipsoids, f"-({cut(edges)})", cube)
     assert float(shor.value) < -largest - 0.1 and best.value == -largest and best.fact.degree == 4
@@ -119,9 +126,9 @@ def test_degree_four_finds_the_largest_cut_where_degree_two_does_not():
 
 def test_products_of_ends_improve_the_bound_on_a_box_however_it_is_written():
     objective, ends, products = (
-        text(quadratic(20)),
-        each("-1 <= x# <= 2", 20),
-        each("(1 + x#)*(2 - x#) >= 0", 20),
+        text(quadratic(10)),
+        each("-1 <= x# <= 2", 10),
+        each("(1 + x#)*(2 - x#) >= 0", 10),
     )
     bound = sos.lower_bound(objective, ends, 2, TIMEOUT)
     assert bound.theorem.degree == 2
@@ -133,39 +140,46 @@ def test_products_of_ends_improve_the_bound_on_a_box_however_it_is_written():
 
 
 def test_other_hypotheses_are_used_too():
-    objective, cube = f"-({cut(combinations(range(45), 2))})", each("x#^2 == 1", 45)
-    alone, held = found(on_ellipsoids, objective, [*cube, " + ".join(each("x#", 45)) + " == 25"], 2)
-    assert float(alone.value) == pytest.approx(-(45**2) / 4) and not alone.is_final
-    assert float(held.value) == pytest.approx(-35 * 10, rel=1e-3)
+    objective, cube = f"-({cut(combinations(range(9), 2))})", each("x#^2 == 1", 9)
+    alone, held = islice(bounds(on_ellipsoids, objective, [*cube, " + ".join(each("x#", 9)) + " == 5"]), 2)
+    assert float(alone.value) == pytest.approx(-(9**2) / 4) and not alone.is_final
+    assert float(held.value) == pytest.approx(-7 * 2, rel=1e-3)
+
+
+def test_a_degree_past_the_limits_gives_the_bound_of_a_lower_one_and_says_so():
+    rising = bounds(on_ellipsoids, f"-({cut(graph(46))})", each("x#^2 == 1", 46), 4)
+    assert next(rising).fact.degree == 2
+    with pytest.raises(sos.TooLarge, match="order 1,036"):
+        next(rising)
 
 
 def test_the_best_constant_on_a_sphere_or_a_ball_of_any_radius():
-    form, sphere = text(quartic(11)), f"{norm(11)} == 1"
+    form, sphere = text(quartic(8)), f"{norm(8)} == 1"
     bound = sos.lower_bound(form, sphere, timeout=TIMEOUT)
     assert sos.check(bound).status == "proved" and bound.gap < 1e-5
     E = bound.pseudo_expectation
     assert E.satisfies(sphere) and E(form) == pytest.approx(float(bound.value), rel=1e-4)
-    (on_ball,) = found(on_ellipsoids, form, f"{norm(11)} <= 3", 4)
+    (on_ball,) = found(on_ellipsoids, form, f"{norm(8)} <= 3", 4)
     assert float(on_ball.value) == pytest.approx(9 * float(bound.value), rel=1e-5)
 
 
 def test_a_dense_quartic_is_proved_up_to_its_best_constant_and_no_further():
-    form = text(quartic(14))
-    (best,) = found(on_ellipsoids, form, f"{norm(14)} == 1", 4)
+    form = text(quartic(8))
+    (best,) = found(on_ellipsoids, form, f"{norm(8)} == 1", 4)
     weight = -Fraction(str(best.value))
     for claim in (
-        f"{form} + 60*{norm(14)}^2 + x0^3 - x1 + 50",
-        f"{form} + {weight + Fraction(1, 50)}*{norm(14)}^2",
+        f"{form} + 60*{norm(8)}^2 + x0^3 - x1 + 50",
+        f"{form} + {weight + Fraction(1, 50)}*{norm(8)}^2",
     ):
-        (proof,) = found(dense_form, claim, goal=best.value * 0)
+        (proof,) = found(dense_form, claim, goal=fmpq(0))
         assert proof.value == 0 and not proof.fact.hypotheses
-    assert sos.prove(f"{form} + 60*{norm(14)}^2 >= 0", timeout=TIMEOUT).status == "proved"
-    assert not found(dense_form, f"{form} + {weight - Fraction(1, 50)}*{norm(14)}^2", goal=best.value * 0)
+    assert sos.prove(f"{form} + 60*{norm(8)}^2 >= 0", timeout=TIMEOUT).status == "proved"
+    assert not found(dense_form, f"{form} + {weight - Fraction(1, 50)}*{norm(8)}^2", goal=fmpq(0))
 
 
 @pytest.mark.parametrize(
     "given",
-    [each("x#^2 == 1", 44), each("x#^2 >= 1", 45), each("x#^2 == -1", 45), each("1 <= x# <= 0", 45), []],
+    [each("x#^2 == 1", 15), each("x#^2 >= 1", 16), each("x#^2 == -1", 16), each("1 <= x# <= 0", 16), []],
 )
 def test_nothing_is_found_unless_every_variable_is_bounded(given):
-    assert not found(on_ellipsoids, text(dict.fromkeys(zip(range(44), range(1, 45)), 1)), given, 2)
+    assert not found(on_ellipsoids, text(dict.fromkeys(zip(range(15), range(1, 16)), 1)), given, 2)

@@ -13,6 +13,7 @@ from sosproofs.kernel.psd import MAX_ORDER
 from sosproofs.kernel.sparse import weighted_sum
 from sosproofs.relaxation.dense.domain import Domain, domain_of, sphere_for
 from sosproofs.relaxation.dense.levels import DenseLevel
+from sosproofs.relaxation.problem import excess
 from sosproofs.relaxation.sparse.blocks import chordal_cliques
 from sosproofs.relaxation.sparse.problem import SparseProblem, degree_of, variables_of
 from sosproofs.sdp import Deadline
@@ -45,6 +46,14 @@ def _has_small_cliques(domain: Domain) -> bool:
     return False
 
 
+def _suits_general_search(question: Question, domain: Domain, degree: int) -> bool:
+    """At degree 2 it solves for the few multipliers of other hypotheses, and more accurately than SCS."""
+    is_quadratic = degree == 2 or comb(len(question.names), 2) > MAX_ORDER
+    return is_quadratic and not (
+        domain.is_plain or domain.ends or excess(question.terms, len(question.names))
+    )
+
+
 def on_ellipsoids(question: Question, deadline: Deadline, is_late: bool = False) -> Iterator[Certified]:
     """A polynomial on a cube, box, sphere or ball, or a product of those, with any further hypotheses.
 
@@ -61,6 +70,8 @@ def on_ellipsoids(question: Question, deadline: Deadline, is_late: bool = False)
     domain = domain_of(SparseProblem(variables, question.f, question.inequalities, question.equalities))
     usual = max(lowest, 4 if limit is None else min(limit - limit % 2, lowest + MAX_RISE))
     if domain is None or not _is_large(DenseLevel.of(domain, usual, limit), question.goal is not None):
+        return
+    if _suits_general_search(question, domain, usual):
         return
     if lowest == 2 or _is_dense(DenseLevel(domain, lowest)) is not is_late:
         from sosproofs.search.structured.dense_levels import DenseSearch

@@ -60,11 +60,13 @@ def _step_seconds(level: DenseLevel) -> float:
     return SECONDS_PER_CUBE * sum(order**3 for order in level.orders) + SECONDS_PER_ENTRY * _entries(level)
 
 
+def _require_order(order: int, degree: int) -> None:
+    if order > MAX_ORDER:
+        raise TooLarge(f"at degree {degree}, a block of order {order:,} passes the limit of {MAX_ORDER:,}")
+
+
 def _require_room(level: DenseLevel, steps: int, deadline: Deadline) -> None:
-    if (order := max(level.orders)) > MAX_ORDER:
-        raise TooLarge(
-            f"at degree {level.degree}, a block of order {order:,} passes the limit of {MAX_ORDER:,}"
-        )
+    _require_order(max(level.orders), level.degree)
     if level.products > MAX_PRODUCTS:
         raise TooLarge(f"{level.products:,} products of hypotheses pass the limit of {MAX_PRODUCTS:,}")
     deadline.check(steps * _step_seconds(level) + EXACT_SECONDS_PER_ENTRY * _entries(level))
@@ -155,6 +157,7 @@ class DenseSearch:
     def _quadratic(self, level: DenseLevel) -> Iterator[Certified]:
         """Shor's bound, which is the whole level if that has no products and no other hypotheses."""
         domain, goal, relaxation = self.domain, self.question.goal, QuadraticRelaxation(self.domain)
+        _require_order(len(relaxation.basis), 2)
         if (solution := relaxation.solve(self.deadline.share(SOLVING_SHARE))) is None:
             return
         mean, root = relaxation.mean_and_root(solution)
