@@ -75,6 +75,19 @@ def splits(monomial: Monomial, half: int) -> list[tuple[Monomial, Monomial]]:
     return [(tuple(map(at, first)), tuple(map(at, second))) for first, second in _divisions(powers, half)]
 
 
+def without_contained(blocks: Sequence[Block]) -> list[Block]:
+    """A block whose monomials all lie in another adds nothing to it."""
+    kept: list[Block] = []
+    homes: dict[tuple[tuple[int, ...], Monomial], list[set[Monomial]]] = defaultdict(list)
+    for block in sorted(blocks, key=lambda block: -block.order):
+        own = [homes[block.hypotheses, monomial] for monomial in block.basis]
+        if own and not any(home.issuperset(block.basis) for home in min(own, key=len)):
+            kept.append(block)
+            for home in own:
+                home.append(set(block.basis))
+    return kept
+
+
 @dataclass(frozen=True)
 class Layout:
     """The blocks, and the monomials of the equalities' multipliers."""
@@ -146,7 +159,7 @@ class Hierarchy:
 
     def _completed(self, multipliers: Layout, basis: set[Monomial], terms: set[Monomial]) -> Layout:
         """With the squares that no hypothesis multiplies. The basis grows where a term needs it to."""
-        terms = terms | self._multiplied(multipliers)
+        basis, terms = set(basis), terms | self._multiplied(multipliers)
         ways = {term: splits(term, self.degree // 2) for term in sorted(terms)}
 
         def novelty(pair: tuple[Monomial, Monomial]) -> tuple[int, int]:
@@ -170,9 +183,8 @@ class Hierarchy:
         constants = Layout([Block(key, ((),)) for key in self.weights], [(e, ()) for e in self.equalities])
         return self._completed(constants, basis | {()}, self.terms)
 
-    def term_sparse(self, earlier: Layout | None = None) -> Layout:
-        """A step of term sparsity. In the first, the multipliers are sums of monomials' squares."""
-        terms = set() if earlier is None else self._multiplied(earlier)
+    def _multipliers(self, terms: set[Monomial]) -> Layout:
+        """Sums of monomials' squares, and of such products besides as make one of these terms."""
 
         def is_linked(hypothesis: Sparse, shift: Monomial) -> bool:
             spend(10 * TURN * len(hypothesis))
@@ -185,8 +197,27 @@ class Hierarchy:
             edges = (pair for pair in pairs if is_linked(g, times(*pair)))
             blocks += [Block(key, clique) for clique in chordal_cliques(edges)]
         shifts = [(place, m) for place, m in self._shifts() if is_linked(self.equalities[place], m)]
-        basis = {m for clique in self.cliques for m in self._monomials(clique, self.degree // 2)}
-        return self._completed(Layout(blocks, shifts), basis, terms | self.terms)
+        return Layout(blocks, shifts)
+
+    @cached_property
+    def _basis(self) -> set[Monomial]:
+        return {m for clique in self.cliques for m in self._monomials(clique, self.degree // 2)}
+
+    def term_sparse(self, earlier: Layout | None = None) -> Layout:
+        """The first step of term sparsity, or the one after the earlier layout."""
+        terms = set() if earlier is None else self._multiplied(earlier)
+        return self._completed(self._multipliers(terms), self._basis, terms | self.terms)
+
+    def apart(self) -> Layout:
+        """The first step, with one cover for the terms of f and another for those of the hypotheses.
+
+        Where the hypotheses are the wider, one cover of both has many large blocks that overlap.
+        """
+        narrow = Hierarchy(self.problem, self.degree, width=0)
+        if max(map(len, narrow.cliques)) >= max(map(len, self.cliques)):
+            return self.term_sparse()
+        wide = self._completed(self._multipliers(set()), self._basis, set())
+        return Layout(without_contained([*narrow.term_sparse().blocks, *wide.blocks]), wide.shifts)
 
     def _shifts(self) -> list[Shift]:
         return sorted(

@@ -4,7 +4,6 @@ A block's face comes from the signs of the terms, from exact zeros of f − boun
 the solver leaves, or from the least rank at which the blocks still add up.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
@@ -17,8 +16,9 @@ from sosproofs.exact.matrices import echelon_rows
 from sosproofs.exact.numbers import approximate
 from sosproofs.exact.polynomials import Point
 from sosproofs.kernel.budget import TURN, spend
-from sosproofs.kernel.sparse import Monomial, Sparse, weighted_sum
+from sosproofs.kernel.sparse import Sparse, weighted_sum
 from sosproofs.relaxation.rounding.nullspace import CERTAINLY_ZERO, exact_nullspace
+from sosproofs.relaxation.sparse.blocks import without_contained
 from sosproofs.relaxation.sparse.polishing import factored, polished
 from sosproofs.relaxation.sparse.problem import value_at
 from sosproofs.relaxation.sparse.program import UNIT, Block, Relaxation
@@ -36,19 +36,6 @@ MAX_REDUCTIONS = 6
 MAX_RANK = 3
 # A term counts as left over if it is at least this part of the largest one.
 LEFT_OVER = 1e-3
-
-
-def _without_contained(blocks: Sequence[Block]) -> list[Block]:
-    """A block whose monomials all lie in another adds nothing to it."""
-    kept: list[Block] = []
-    homes: dict[tuple[tuple[int, ...], Monomial], list[set[Monomial]]] = defaultdict(list)
-    for block in sorted(blocks, key=lambda block: -block.order):
-        own = [homes[block.hypotheses, monomial] for monomial in block.basis]
-        if own and not any(home.issuperset(block.basis) for home in min(own, key=len)):
-            kept.append(block)
-            for home in own:
-                home.append(set(block.basis))
-    return kept
 
 
 def pruned(relaxation: Relaxation, bound: fmpq | None = None) -> Relaxation:
@@ -77,7 +64,7 @@ def pruned(relaxation: Relaxation, bound: fmpq | None = None) -> Relaxation:
         return relaxation
     marks = iter(kept.tolist())
     blocks = [Block(old.hypotheses, [m for m in old.basis if next(marks)]) for old in relaxation.blocks]
-    return Relaxation(relaxation.problem, _without_contained(blocks), relaxation.shifts)
+    return Relaxation(relaxation.problem, without_contained(blocks), relaxation.shifts)
 
 
 def central(relaxation: Relaxation, bound: fmpq, deadline: Deadline) -> Floating | None:

@@ -196,6 +196,7 @@ class SparseSearch:
             for width in (MAX_ORDER, NARROW):
                 hierarchy, first = Hierarchy(problem, own, width), None
                 with suppress(TooLarge):
+                    yield hierarchy.apart()
                     yield (first := hierarchy.term_sparse())
                     yield hierarchy.term_sparse(first)
                 if first is not None:
