@@ -71,6 +71,8 @@ def central(relaxation: Relaxation, bound: fmpq, deadline: Deadline) -> Floating
     """Matrices for this bound of the greatest possible ranks, as an interior-point method leaves them."""
     if not relaxation.reaches_target:
         return None
+    if not relaxation.blocks:
+        return Floating.of(relaxation, np.zeros(0))
     objective, (entries, _), shifts = relaxation.f.copy(), relaxation.table.shape, len(relaxation.shifts)
     objective[0] = approximate(relaxation.target.get((), 0) - bound)
     equations = (relaxation.multiples, np.zeros(shifts)) if shifts else (None, None)
@@ -115,7 +117,7 @@ def at_zeros(floating: Floating, zeros: Sequence[Point]) -> Floating:
         ]
         for block in relaxation.blocks
     ]
-    return _restricted(floating, nullspaces) if zeros else floating
+    return _restricted(floating, nullspaces) if any(nullspaces) else floating
 
 
 def _nullspaces(floating: Floating, deadline: Deadline) -> Iterator[Rows | None]:
@@ -135,6 +137,8 @@ def _nullspaces(floating: Floating, deadline: Deadline) -> Iterator[Rows | None]
 
 def _definite(floating: Floating, deadline: Deadline) -> Floating | None:
     """Definite matrices that add up, if polishing these gives some."""
+    if not floating.relaxation.blocks:
+        return floating
     if floating.least_eigenvalue <= CERTAINLY_ZERO:
         return None
     floating = polished(floating, factored(floating), ADDS_UP, deadline)
@@ -163,7 +167,8 @@ def of_least_rank(floating: Floating, deadline: Deadline) -> Floating | None:
     This needs no rational zero, and no accuracy from the solver, which has little on a degenerate face.
     The ranks start at one, and rise where terms are left over.
     """
-    relaxation = floating.relaxation
+    if not (relaxation := floating.relaxation).blocks:
+        return floating
     spectra = map(np.linalg.eigvalsh, relaxation.stacks(floating.grams))
     greatest = np.concatenate([(values > CERTAINLY_ZERO).sum(axis=1) for values in spectra])
     ranks = np.minimum(greatest, 1)

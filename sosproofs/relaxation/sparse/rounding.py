@@ -41,8 +41,11 @@ def least_norm(normal: Any, right: Array, damping: Array | float = DAMPING) -> A
     """Solve a sparse semidefinite system."""
     diagonal = normal.diagonal()
     damped = normal + sparse.diags(damping * np.maximum(diagonal, DAMPING * (diagonal.max(initial=0) or 1)))
-    options = {"SymmetricMode": True}
-    return np.asarray(splu(damped.tocsc(), "MMD_AT_PLUS_A", 0.0, options=options).solve(right))
+    try:
+        factor = splu(damped.tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
+    except RuntimeError as error:
+        raise np.linalg.LinAlgError(error) from error
+    return np.asarray(factor.solve(right))
 
 
 @dataclass(frozen=True)

@@ -32,8 +32,9 @@ DESCENT_SHARE, SOLVER_SHARE, FACE_SHARE = 0.15, 0.85, 0.5
 # the second is a step taken that is not cheap.
 CLOSED, FAR = 1e-6, 1e-3
 CHEAP_SECONDS = 2.0
-# The error in a relaxation's value, relative to the sum of the coefficients.
+# Relative to the sum of the coefficients: the error in a relaxation's value, and a bound's last digit.
 NOISE = 1e-8
+LAST_DIGIT = fmpq(1, 10**11)
 # The least eigenvalue of a Gram matrix, against coefficients of order one. It costs the bound that much
 # for each row, and the first is about the least that survives rounding in floats.
 MIN_MARGIN, MAX_MARGIN = 1e-11, 1e-5
@@ -130,7 +131,8 @@ class SparseSearch:
                     found = rounded(inside, margin=margin)
                     value = self.scaled.user_value(found.bound)
                     if goal is None:
-                        return self._certified(found, decimal_below(value, exact(self._noise * CLOSED**0.5)))
+                        step = LAST_DIGIT * self._size * self.scaled.size
+                        return self._certified(found, decimal_below(value, step))
                     if value >= goal:
                         return self._certified(found, goal)
         return None
@@ -228,7 +230,9 @@ class SparseSearch:
                 return
             if seconds >= self.deadline.remaining:
                 continue
-            found = self._bound(pruned(Relaxation(self.scaled.problem, layout.blocks, layout.shifts)))
+            found = None
+            with numerics():
+                found = self._bound(pruned(Relaxation(self.scaled.problem, layout.blocks, layout.shifts)))
             if len(tried) == 1 and not (found and found.is_final) and (other := self._rescaled()):
                 yield from [found] if found else []
                 yield from other.bounds(degree)
