@@ -73,6 +73,11 @@ def test_a_simple_minimum_is_exact(link, step, reach, monkeypatch):
     assert bound.value == sympy.Rational(26, 3)
 
 
+def test_both_minimisers_of_a_short_chain_are_listed():
+    bound = sos.lower_bound(chain(ROSENBROCK, 12), timeout=TIMEOUT)
+    assert sorted(sum(point.values()) for point in bound.minimizers) == [10, 12]
+
+
 def test_wood_on_a_ball_meets_its_minimum():
     bound = sos.lower_bound(chain(WOOD, 20, 2, 3) + " + 1", [ball(20)], timeout=TIMEOUT)
     assert 270.846 < bound.value < 270.8464

@@ -154,7 +154,7 @@ class Relaxation:
         """The solver's estimate of the relaxation's value, which is no bound."""
         return float(self.f[0] + self.f[1:] @ solution.variables)
 
-    def mean(self, solution: Solution) -> Array:
-        """The pseudo-expectation of each variable, or zero where the relaxation has none."""
+    def mean(self, solution: Solution, power: int = 1) -> Array:
+        """The pseudo-expectation of this power of each variable, or zero where the relaxation has none."""
         moments = np.concatenate([[0], solution.variables])
-        return moments[[self.moments.get((index,), 0) for index in range(len(self.problem.variables))]]
+        return moments[[self.moments.get((i,) * power, 0) for i in range(len(self.problem.variables))]]

@@ -43,7 +43,11 @@ MIN_MARGIN, MAX_MARGIN = 1e-11, 1e-5
 GENEROUS = 1e-2
 # A value passes for a fraction only if it is this much nearer to it than recognising it needs.
 SIGNIFICANCE = 1_000
+# A rational point may lie near the minimiser by chance. Its value is then not recognised at this precision.
+SIMPLE = fmpq(1, 10**20)
 STARTS = 4
+# Below this deviation, in scaled units, the moments are those of one point.
+SPREAD = 1e-2
 # The minimal layout and the first step of term sparsity are solved whenever there is a gap, and time.
 FIRST_LAYOUTS = 2
 EXTRA_DEGREES = 4
@@ -93,8 +97,10 @@ class SparseSearch:
     def _simple_minimum(self) -> tuple[fmpq | None, list[Point]]:
         """The fraction that the relaxation's value seems to be, and the rational points that attain it."""
         zeros, value = self.minima.rational_minimisers()
+        if value is not None and recognised(value, abs(value) * SIMPLE) != value:
+            value, zeros = None, []
         if value is None and (best := self.minima.best) is not None:
-            near = recognised(exact(best.value), exact(best.error * SIGNIFICANCE) or fmpq(1, 10**20))
+            near = recognised(exact(best.value), exact(best.error * SIGNIFICANCE) or SIMPLE)
             value = near if near is not None and abs(approximate(near) - best.value) <= best.error else None
         for candidate, points in ((value, zeros), (self.question.goal, [])):
             if candidate is not None and abs(approximate(candidate) - self.estimate) <= 10 * self._noise:
@@ -154,12 +160,18 @@ class SparseSearch:
                 return solved and self._nearly(*solved)
         return None
 
-    def _descend(self, start: Array) -> None:
-        """Look for a point that meets the estimate, which spares the next relaxation."""
-        allowance = self.deadline.share(DESCENT_SHARE)
+    def _descend(self, relaxation: Relaxation, solution: Solution) -> None:
+        """Look for a point that meets the estimate, which spares the next relaxation.
+
+        The moments mix the minimisers, so those may lie a deviation from the mean. A small bound lists several.
+        """
+        allowance, mean = self.deadline.share(DESCENT_SHARE), relaxation.mean(solution)
+        deviation = np.sqrt(np.maximum(relaxation.mean(solution, 2) - mean**2, 0))
+        wants_all = self.is_small and self.question.goal is None
         with suppress(OutOfTime):
-            if not self._is_within(CLOSED):
-                self.minima.descend_near(start, allowance)
+            for side in (0, 1, -1) if deviation.max() > SPREAD else (0,):
+                if (side and wants_all) or not self._is_within(CLOSED):
+                    self.minima.descend_near(self.scaled.user_point(mean + side * deviation), allowance)
             for count in range(2, STARTS + 1):
                 if not self._is_within(FAR):
                     self.minima.explore(count, allowance)
@@ -177,7 +189,7 @@ class SparseSearch:
         room = np.inf if goal is None else estimate - approximate(goal)
         if goal is not None and room > 0 and (found := self._nearly(floating, solution)):
             return found
-        self._descend(start)
+        self._descend(relaxation, solution)
         if self._is_false or room < -10 * self._noise:
             return None
         found = self._exactly(floating)
