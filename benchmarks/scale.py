@@ -64,6 +64,8 @@ def prototype_measured(problem, family, size, folders):
     elif family.endswith(("-ball", "-free")):
         solver = "sdpa" if name == "banded" and importlib.util.find_spec("sdpap") else "clarabel"
         work, arguments = importlib.import_module("sparse_bound").main, (family, size, solver)
+    elif family.endswith(("-slack", "-tight")):
+        return "-", "-"
     elif len(folders) == 1:
         return "needs --release", "-"
     else:

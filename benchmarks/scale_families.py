@@ -122,6 +122,10 @@ def unconstrained(chain, n, draw):
     return Instance("lower_bound", written(polynomial), data=polynomial)
 
 
+def claim(chain, floor, n, draw):
+    return Instance("prove", f"{written(chain(n, draw))} >= {floor}")
+
+
 def on_balls(chain, n, draw):
     polynomial = chain(n, draw)
     balls = [f"{_power_sum(range(n)[i : i + BALL_WIDTH], 2)} <= 1" for i in range(0, n, BALL_WIDTH)]
@@ -176,6 +180,9 @@ FAMILIES = {
     **{f"{f.__name__}-ball": (partial(on_balls, f), 1000) for f in (rosenbrock, tridiagonal, wood, singular)},
     **{f"{f.__name__}-free": (partial(unconstrained, f), 10_000) for f in (rosenbrock, tridiagonal, wood)},
     "banded-free": (partial(unconstrained, banded), 20),
+    "rosenbrock-slack": (partial(claim, rosenbrock, "0.999"), 1000),
+    "rosenbrock-tight": (partial(claim, rosenbrock, "1"), 1000),
+    "singular-tight": (partial(claim, singular, "0"), 1000),
     "maxcut-2": (partial(max_cut, 2), 800),
     "maxcut-4": (partial(max_cut, 4), 25),
     "boxqp": (box_qp, 100),

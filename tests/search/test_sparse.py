@@ -113,6 +113,12 @@ def test_the_bound_meets_the_best_point(link, given, least, solved):
     assert least * (1 - 1e-5) < bound.value <= least
 
 
+def test_the_users_choice_of_solver_is_kept(solved, monkeypatch):
+    monkeypatch.delattr("sosproofs.sdp.many_blocks.last_iterate")
+    assert sos.prove(f"{chain(ROSENBROCK, 12)} >= 0", timeout=TIMEOUT, solver="cvxopt").status == "proved"
+    assert solved
+
+
 def test_a_false_claim_is_not_proved():
     assert sos.prove(f"{chain(ROSENBROCK, 12)} >= 1/1000000", timeout=TIMEOUT).status == "refuted"
 

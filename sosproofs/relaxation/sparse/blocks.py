@@ -219,6 +219,11 @@ class Hierarchy:
         wide = self._completed(self._multipliers(set()), self._basis, set())
         return Layout(without_contained([*narrow.term_sparse().blocks, *wide.blocks]), wide.shifts)
 
+    def steps(self) -> Iterator[Layout]:
+        yield self.apart()
+        yield (first := self.term_sparse())
+        yield self.term_sparse(first)
+
     def _shifts(self) -> list[Shift]:
         return sorted(
             {(k, m) for k, e in self.equalities.items() for each in self._bases(e, 1) for m in each}

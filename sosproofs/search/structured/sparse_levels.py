@@ -23,11 +23,10 @@ from sosproofs.relaxation.sparse.rounding import Exact, Floating, rounded
 from sosproofs.relaxation.sparse.scaling import Scaled
 from sosproofs.sdp import Deadline, OutOfTime, Solution
 from sosproofs.sdp.many_blocks import expected_seconds, solve_many_blocks
-from sosproofs.sdp.program import Array
 from sosproofs.search.structured.question import Certified, Question
 
 # Shares of the time that is left.
-DESCENT_SHARE, SOLVER_SHARE, FACE_SHARE = 0.15, 0.85, 0.5
+DESCENT_SHARE, SOLVER_SHARE, FACE_SHARE = 0.15, 0.75, 0.5
 # The gap to the best point, relative to its value: nothing is gained below the first, and only above
 # the second is a step taken that is not cheap.
 CLOSED, FAR = 1e-6, 1e-3
@@ -51,12 +50,18 @@ SPREAD = 1e-2
 # The minimal layout and the first step of term sparsity are solved whenever there is a gap, and time.
 FIRST_LAYOUTS = 2
 EXTRA_DEGREES = 4
+# Term sparsity is worth a solve of its own if it is this many times cheaper than whole cliques.
+SAVING = 4
 # Where the cliques of the hypotheses are too large, those with this many variables are left out of them.
 NARROW = 8
 # Relaxations that are solved but cannot be rounded. Larger ones then seldom can.
 MAX_FAILURES = 2
 # Up to this size the general search may still do better, so half of the time is left to it.
 MAX_GENERAL_VARIABLES = 100
+
+
+def _seconds(layout: Layout) -> float:
+    return expected_seconds([block.order for block in layout.blocks])
 
 
 class SparseSearch:
@@ -163,10 +168,11 @@ class SparseSearch:
     def _descend(self, relaxation: Relaxation, solution: Solution) -> None:
         """Look for a point that meets the estimate, which spares the next relaxation.
 
-        The moments mix the minimisers, so those may lie a deviation from the mean. A small bound lists several.
+        The moments mix the minimisers, so those may lie a deviation from the mean.
         """
         allowance, mean = self.deadline.share(DESCENT_SHARE), relaxation.mean(solution)
         deviation = np.sqrt(np.maximum(relaxation.mean(solution, 2) - mean**2, 0))
+        # On a small problem, it costs little to list more than one.
         wants_all = self.is_small and self.question.goal is None
         with suppress(OutOfTime):
             for side in (0, 1, -1) if deviation.max() > SPREAD else (0,):
@@ -200,29 +206,39 @@ class SparseSearch:
         self.failures += found is None
         return found and replace(found, start=start)
 
+    def _of_degree(self, degree: int) -> Iterator[Layout]:
+        """Steps of term sparsity, for as long as they are much cheaper than whole cliques, and then those."""
+        for width in (MAX_ORDER, NARROW):
+            hierarchy, whole, is_feasible = Hierarchy(self.scaled.problem, degree, width), None, False
+            with suppress(TooLarge):
+                whole = hierarchy.whole()
+            with suppress(TooLarge):
+                for layout in hierarchy.steps():
+                    is_feasible = True
+                    if whole and _seconds(whole) < min(
+                        SAVING * _seconds(layout), self.deadline.remaining / 2
+                    ):
+                        break
+                    yield layout
+            if is_feasible:
+                yield from [whole] if whole else []
+                return
+
     def _layouts(self, degree: int) -> Iterator[Layout]:
         """Ever stronger ones, for as long as a higher degree gains something. It can only with hypotheses."""
-        problem, limit = self.scaled.problem, self.question.degree
-        yield Hierarchy(problem, degree).minimal()
-        highest = (limit or degree + EXTRA_DEGREES) if self.question.given else degree
+        yield Hierarchy(self.scaled.problem, degree).minimal()
+        highest = (self.question.degree or degree + EXTRA_DEGREES) if self.question.given else degree
         for own in [*range(degree, highest, 2), highest]:
             before = self.estimate
-            for width in (MAX_ORDER, NARROW):
-                hierarchy, first = Hierarchy(problem, own, width), None
-                with suppress(TooLarge):
-                    yield hierarchy.apart()
-                    yield (first := hierarchy.term_sparse())
-                    yield hierarchy.term_sparse(first)
-                if first is not None:
-                    with suppress(TooLarge):
-                        yield hierarchy.whole()
-                    break
+            yield from self._of_degree(own)
             if own > degree and self.estimate <= before + self._noise:
                 return
 
-    def _rescaled(self) -> "SparseSearch | None":
-        """A search in the units of the best point, if descents have since found one that calls for others."""
-        if self.minima.best is self.centre:
+    def _rescaled(self, found: Certified | None) -> "SparseSearch | None":
+        """A search in the units of the best point, if that is new, calls for others, and leaves a gap."""
+        if (best := self.minima.best) is None or best is self.centre:
+            return None
+        if found is not None and best.value - approximate(found.value) <= NOISE * best.size:
             return None
         other = SparseSearch(self.question, self.deadline)
         other.deadline = self.deadline
@@ -230,31 +246,31 @@ class SparseSearch:
 
     def bounds(self, degree: int) -> Iterator[Certified]:
         tried: list[set[Hashable]] = []
-        has_gained = True
+        found = None
         for layout in () if self._is_false else self._layouts(degree):
             if (parts := {*layout.blocks, *layout.shifts}) in tried:
                 continue
             tried.append(parts)
             is_first = len(tried) <= FIRST_LAYOUTS
-            is_wanted = is_first or not self.is_certified or (has_gained and not self._is_within(FAR))
-            seconds = expected_seconds([block.order for block in layout.blocks])
-            if not is_wanted and seconds > CHEAP_SECONDS:
+            # Without hypotheses, a step that gains nothing suggests that the best point is at fault.
+            may_gain = (found is not None or self.question.given) and not self._is_within(FAR)
+            if self.is_certified and not (is_first or may_gain) and _seconds(layout) > CHEAP_SECONDS:
                 return
-            if seconds >= self.deadline.remaining:
+            if _seconds(layout) >= self.deadline.remaining:
                 continue
             found = None
-            with numerics():
+            with suppress(TooLarge), numerics():
                 found = self._bound(pruned(Relaxation(self.scaled.problem, layout.blocks, layout.shifts)))
-            if len(tried) == 1 and not (found and found.is_final) and (other := self._rescaled()):
-                yield from [found] if found else []
+            if found is not None:
+                self.is_certified = True
+                # The general search may close a wide gap, or reach a fraction, which a quadratic often has.
+                is_near = degree > 2 and self._is_within(FAR) and self._simple_minimum()[0] is None
+                yield replace(found, is_final=found.is_final or is_near or not self.is_small)
+            if len(tried) == 1 and (other := self._rescaled(found)):
                 yield from other.bounds(degree)
                 return
-            if has_gained := found is not None:
-                self.is_certified = True
-                is_settled = self._is_within(FAR) and self._simple_minimum()[0] is None
-                yield replace(found, is_final=found.is_final or is_settled or not self.is_small)
-                if found.is_final or self._is_within(CLOSED):
-                    return
+            if found is not None and (found.is_final or self._is_within(CLOSED)):
+                return
             seems_unbounded = not is_first and self.minima.escapes and self.estimate == -np.inf
             if self._is_false or seems_unbounded or self.failures == MAX_FAILURES:
                 return
