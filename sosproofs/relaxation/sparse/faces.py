@@ -75,8 +75,12 @@ def central(relaxation: Relaxation, bound: fmpq, deadline: Deadline) -> Floating
         return Floating.of(relaxation, np.zeros(0))
     objective, (entries, _), shifts = relaxation.f.copy(), relaxation.table.shape, len(relaxation.shifts)
     objective[0] = approximate(relaxation.target.get((), 0) - bound)
-    equations = (relaxation.multiples, np.zeros(shifts)) if shifts else (None, None)
-    program = Program(objective, relaxation.orders, relaxation.table, np.zeros(entries), *equations)
+    # A face may supply no constant, and CVXOPT fails on a variable that appears nowhere.
+    used = relaxation.table.getnnz(axis=0) + relaxation.multiples.getnnz(axis=0) > 0
+    equations = (relaxation.multiples[:, used], np.zeros(shifts)) if shifts else (None, None)
+    program = Program(
+        objective[used], relaxation.orders, relaxation.table[:, used], np.zeros(entries), *equations
+    )
     solution = solve_many_blocks(program, deadline, TOLERANCE)
     return Floating.of(relaxation, relaxation.grams(solution)) if solution.is_usable else None
 
