@@ -24,6 +24,10 @@ DESCENT_TERMS = 100_000
 def _unexpanded_routes(question: Question) -> Iterator[Route]:
     """Those that read the polynomials as they are written."""
     yield as_written
+    if len(question.names) == 1 and question.has_routes:
+        from sosproofs.search.structured.univariate import by_roots
+
+        yield by_roots
 
 
 def _routes() -> Iterator[Route]:
