@@ -1,7 +1,7 @@
 """Certificates in one variable, from complex roots instead of an SDP.
 
-Let w be 1 on the line, t on t ≥ 0, and 1 − t² on [−1, 1]. A quadratic that is positive there is A² + w·B², and
-so is a product of such forms (Markov and Lukács). A small positive padding pays for rounding A and B.
+Let w be 1 on the line, t on t ≥ 0, and 1 − t² on [−1, 1]. A quadratic that is positive there is A² + w·B²,
+and so is a product of such forms (Markov and Lukács). A small positive padding pays for rounding A and B.
 """
 
 from collections.abc import Iterator, Sequence
@@ -98,7 +98,7 @@ class Interval:
         return bool(self.ends and x < min(self.ends)) or bool(len(self.ends) == 2 and x > 1)
 
     def expression(self, polynomial: fmpq_poly) -> Expr:
-        """Where t is a sum, each of its powers is costly to expand, so a long polynomial is written in halves."""
+        """Where t is a sum, each of its powers is costly to expand, so a long polynomial is split in two."""
         coefficients, half = polynomial.coeffs(), polynomial.length() // 2
         if len(coefficients) <= FLAT_TERMS or not self.x[0]:
             return combination((value, self.t**power) for power, value in enumerate(coefficients))

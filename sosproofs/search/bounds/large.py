@@ -69,11 +69,12 @@ class LargeBounding:
         if not valued:
             return None
         value = min(value for value, _ in valued)
-        is_exact = self.bounds.best is not None and value == self.bounds.best.value
-        points = [
-            point for other, point in valued if other - value <= abs(value) * LAST_DIGIT * (not is_exact)
-        ]
-        return _Least(value, points, is_exact, abs(approximate(value)))
+        if self.bounds.best is not None and value == self.bounds.best.value:
+            at_bound = (point for other, point in valued if other == value)
+            if attaining := [x for x in at_bound if all(relation.holds_at(x) for relation in question.given)]:
+                return _Least(value, attaining, True, abs(approximate(value)))
+        points = [point for other, point in valued if other - value <= abs(value) * LAST_DIGIT]
+        return _Least(value, points, False, abs(approximate(value)))
 
     def _descended(self) -> _Least | None:
         names, minima = self.question.names, self.question.minima

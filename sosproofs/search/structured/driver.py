@@ -1,24 +1,34 @@
 """Trying the routes in turn, and keeping their bounds."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 
 from sosproofs.collector import collecting_rarely
 from sosproofs.exact.numbers import approximate
 from sosproofs.exact.polynomials import numerics
 from sosproofs.kernel.errors import InvalidProof, TooLarge
+from sosproofs.kernel.expression import nodes, variable
 from sosproofs.relaxation.model import Unbounded
 from sosproofs.relaxation.problem import excess
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.search.progress import report
 from sosproofs.search.structured.question import Certified, Question, Route
+from sosproofs.search.structured.sizes import MIN_VARIABLES
 from sosproofs.search.structured.squares import as_written
 
 # Checking a bound takes less time than finding it. This part of that time is kept back for the check.
 CHECKING_SHARE = 0.5
 # Descents from new starts are as many as have this many terms between them.
 DESCENT_TERMS = 100_000
+
+
+def _seems_symmetric(question: Question) -> bool:
+    """Whether every variable is written equally often."""
+    uses = Counter(chain.from_iterable(node.children for node in nodes([question.objective])))
+    return len({uses[variable(name)] for name in question.names}) == 1
 
 
 def _unexpanded_routes(question: Question) -> Iterator[Route]:
@@ -28,6 +38,10 @@ def _unexpanded_routes(question: Question) -> Iterator[Route]:
         from sosproofs.search.structured.univariate import by_roots
 
         yield by_roots
+    if len(question.names) >= MIN_VARIABLES and not question.is_quick and _seems_symmetric(question):
+        from sosproofs.search.structured.symmetric import by_power_sums
+
+        yield by_power_sums
 
 
 def _routes() -> Iterator[Route]:

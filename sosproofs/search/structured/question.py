@@ -30,8 +30,8 @@ class Question:
     """Bound `objective` from below where `given` holds, by a proof of at most `degree` if that is set.
 
     With a `goal`, any bound that reaches it will do, and no other is of use.
-    Nothing is expanded until it is asked for. A route that does not use the `minima` may add feasible
-    points to `witnesses`.
+    Nothing is expanded until it is asked for. A route that does not use the `minima` may add to
+    `witnesses` points that are feasible, at least to within rounding.
     """
 
     objective: Expr

@@ -1,0 +1,135 @@
+"""Polynomials that no permutation of the variables changes, however many terms they would expand to."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import reduce
+from itertools import chain, islice, repeat
+
+from flint import fmpq
+
+from sosproofs.exact.numbers import approximate, exact
+from sosproofs.exact.polynomials import Point, numerics
+from sosproofs.exact.recognition import lower_candidates
+from sosproofs.kernel.expression import Expr, variable, variable_names
+from sosproofs.kernel.sparse import Sparse, expand_sparse, product, weighted_sum
+from sosproofs.relaxation.averaged import AveragedRelaxation, Condition, degree_of
+from sosproofs.relaxation.model import Certificate, Unbounded
+from sosproofs.relaxation.power_sums import NotSymmetric, PowerSums
+from sosproofs.sdp import Deadline
+from sosproofs.search.points.sparse_minima import SparseMinima
+from sosproofs.search.structured.question import Certified, Question
+
+MAX_DEGREE = 12
+STARTS = 3
+# Exact points are tried in order of simplicity, and only this many of them.
+MAX_POINTS = 4
+# Against the size of its terms, a value this near to the bound leaves nothing to look for.
+TIGHT = 1e-6
+
+
+def _conditions(question: Question, sums: PowerSums) -> tuple[list[Condition], bool]:
+    """The hypotheses that are symmetric or hold of every variable, and whether there are no others."""
+    conditions, used = [], 0
+    families: dict[tuple[bool, frozenset[object]], dict[str, tuple[fmpq, Expr]]] = defaultdict(dict)
+    shapes: dict[tuple[bool, frozenset[object]], Sparse] = {}
+    relations = dict.fromkeys(relation.weakened for relation in question.given)
+    for written, is_equality in relations:
+        if len(names := list(variable_names([written]))) != 1:
+            with suppress(NotSymmetric):
+                polynomial, used = sums.read(written), used + 1
+                conditions += [Condition(polynomial, is_equality, [(fmpq(1), written)])] * bool(polynomial)
+        elif own := expand_sparse([written], names)[0]:
+            weight = 1 / (own[max(own)] if is_equality else abs(own[max(own)]))
+            shape = weighted_sum([(weight, own)])
+            shapes[key := (is_equality, frozenset(shape.items()))] = shape
+            families[key][names[0]] = weight, written
+    for key, family in families.items():
+        if len(family) == (count := len(question.names)):
+            copies, used = [family[name] for name in question.names], used + count
+            conditions.append(Condition(shapes[key], key[0], copies))
+            summed = {
+                (-len(m),) if m else (): value * (1 if m else count) for m, value in shapes[key].items()
+            }
+            conditions += [Condition(summed, False, copies, is_summed=True)] * (not key[0])
+    return conditions, used == len(relations)
+
+
+def _on_groups(polynomial: Sparse, sizes: Sequence[int], own: int = 0) -> Sparse:
+    """Where the variables take one value for each group. Any one variable is in the group `own`."""
+
+    def image(index: int) -> Sparse:
+        return {(j,) * -index: fmpq(size) for j, size in enumerate(sizes)} if index else {(own,): fmpq(1)}
+
+    one: Sparse = {(): fmpq(1)}
+    return weighted_sum((value, reduce(product, map(image, m), one)) for m, value in polynomial.items())
+
+
+def _groupings(count: int) -> Iterator[tuple[int, ...]]:
+    """A symmetric polynomial of low degree is least where its variables take few values (Timofte)."""
+    yield (count,)
+    sizes = {count // 2**k for k in range(1, count.bit_length())} | {count // 3, count * 2 // 5, 2}
+    yield from ((size, count - size) for size in sorted(sizes))
+    yield 1, 1, count - 2
+
+
+def _witness(
+    question: Question, f: Sparse, conditions: Sequence[Condition], bound: fmpq | None, deadline: Deadline
+) -> None:
+    """Look for low points with few values. Raises `Unbounded` if a descent runs away."""
+    lowest = float("inf")
+    for sizes in _groupings(len(question.names)):
+        given: tuple[list[Sparse], list[Sparse]] = [], []
+        for own in (own for own in conditions if not own.is_summed):
+            groups = range(len(sizes) if own.is_local else 1)
+            given[own.is_equality].extend(_on_groups(own.polynomial, sizes, group) for group in groups)
+        minima = SparseMinima(_on_groups(f, sizes), *given, len(sizes))
+        minima.explore(STARTS, deadline)
+        points: list[Point] = []
+        if question.goal is not None:
+            is_open = any(relation.is_strict for relation in question.given)
+            points += islice(
+                filter(minima.is_feasible, minima.points_below(fmpq(0), is_open, deadline)), MAX_POINTS
+            )
+        elif (best := minima.best) is not None and best.value + best.error < lowest:
+            lowest, points = best.value, minima.rational_minimisers()[0] or [tuple(map(exact, best.point))]
+        for point in points:
+            question.witnesses.append(dict(zip(question.names, chain(*map(repeat, point, sizes)))))
+        if minima.escapes:
+            raise Unbounded
+        if (best := minima.best) is not None:
+            level = question.goal if question.goal is not None else bound
+            excess = float("inf") if level is None else best.value - approximate(level)
+            if excess < (-best.error if question.goal is not None else TIGHT * best.size + best.error):
+                return
+
+
+def _certificate(relaxation: AveragedRelaxation, goal: fmpq | None) -> Certificate | None:
+    model = relaxation.model
+    with suppress(Unbounded), numerics():
+        if goal is not None:
+            return model.solve(goal)
+        if (optimum := model.optimum()) is not None:
+            return next(filter(None, map(model.solve, lower_candidates(optimum.value, optimum.error))), None)
+    return None
+
+
+def by_power_sums(question: Question, deadline: Deadline) -> Iterator[Certified]:
+    sums = PowerSums(list(map(variable, question.names)))
+    try:
+        f = sums.read(question.objective)
+    except NotSymmetric:
+        return
+    conditions, is_whole = _conditions(question, sums)
+    lowest = max(degree_of(f), 1)
+    highest = min(MAX_DEGREE, lowest + 2 * bool(conditions) if question.degree is None else question.degree)
+    bound = None
+    for degree in range(lowest, highest + 1 if conditions else min(lowest, highest) + 1):
+        relaxation = AveragedRelaxation(sums.variables, f, conditions, degree, deadline)
+        if (certificate := _certificate(relaxation, question.goal)) is not None:
+            bound = certificate.values["bound"]
+            fact = sums.restated(relaxation.fact(certificate), question.objective - bound)
+            yield Certified(bound, fact, opaque=[question.objective])
+            break
+    if is_whole:
+        _witness(question, f, conditions, bound, deadline)
