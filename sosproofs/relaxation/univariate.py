@@ -110,8 +110,9 @@ class Interval:
 
         A change of origin can make them far harder to find, so they are found in x if that is easier.
         """
-        change = min(T, (T - self.x[0]) / self.x[1], key=lambda change: _seconds(polynomial(change)))
-        deadline.check(_seconds(moved := polynomial(change)))
+        options: list[Any] = [(polynomial(change), change) for change in (T, (T - self.x[0]) / self.x[1])]
+        moved, change = min(options, key=lambda option: _seconds(option[0]))
+        deadline.check(_seconds(moved))
         with precision(bits):
             found = [root for root, times in moved.complex_roots() for _ in range(times)]
             return [root * arb(change[1]) + arb(change[0]) for root in found]
@@ -211,7 +212,7 @@ def nonnegative(g: fmpq_poly, interval: Interval, probes: Sequence[fmpq], deadli
     """
     if not g:
         return rules.add([])
-    root, factors = fmpq_poly([1]), []
+    root, factors = fmpq_poly([1]), list[Fact]()
     for factor, times in g.factor_squarefree()[1]:
         root *= factor ** (times // 2)
     h = g // root**2

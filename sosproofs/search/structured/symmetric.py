@@ -12,7 +12,7 @@ from sosproofs.exact.numbers import approximate, exact
 from sosproofs.exact.polynomials import Point, numerics
 from sosproofs.exact.recognition import lower_candidates
 from sosproofs.kernel.expression import Expr, variable, variable_names
-from sosproofs.kernel.sparse import Sparse, expand_sparse, product, weighted_sum
+from sosproofs.kernel.sparse import Monomial, Sparse, expand_sparse, product, weighted_sum
 from sosproofs.relaxation.averaged import AveragedRelaxation, Condition, degree_of
 from sosproofs.relaxation.model import Certificate, Unbounded
 from sosproofs.relaxation.power_sums import NotSymmetric, PowerSums
@@ -27,12 +27,14 @@ MAX_POINTS = 4
 # Against the size of its terms, a value this near to the bound leaves nothing to look for.
 TIGHT = 1e-6
 
+# Whether some hypotheses on single variables are equalities, and the terms that they share.
+Family = tuple[bool, frozenset[tuple[Monomial, fmpq]]]
+
 
 def _conditions(question: Question, sums: PowerSums) -> tuple[list[Condition], bool]:
     """The hypotheses that are symmetric or hold of every variable, and whether there are no others."""
     conditions, used = [], 0
-    families: dict[tuple[bool, frozenset[object]], dict[str, tuple[fmpq, Expr]]] = defaultdict(dict)
-    shapes: dict[tuple[bool, frozenset[object]], Sparse] = {}
+    families: dict[Family, dict[str, tuple[fmpq, Expr]]] = defaultdict(dict)
     relations = dict.fromkeys(relation.weakened for relation in question.given)
     for written, is_equality in relations:
         if len(names := list(variable_names([written]))) != 1:
@@ -41,17 +43,16 @@ def _conditions(question: Question, sums: PowerSums) -> tuple[list[Condition], b
                 conditions += [Condition(polynomial, is_equality, [(fmpq(1), written)])] * bool(polynomial)
         elif own := expand_sparse([written], names)[0]:
             weight = 1 / (own[max(own)] if is_equality else abs(own[max(own)]))
-            shape = weighted_sum([(weight, own)])
-            shapes[key := (is_equality, frozenset(shape.items()))] = shape
-            families[key][names[0]] = weight, written
-    for key, family in families.items():
+            families[is_equality, frozenset(weighted_sum([(weight, own)]).items())][names[0]] = (
+                weight,
+                written,
+            )
+    for (is_equality, terms), family in families.items():
         if len(family) == (count := len(question.names)):
             copies, used = [family[name] for name in question.names], used + count
-            conditions.append(Condition(shapes[key], key[0], copies))
-            summed = {
-                (-len(m),) if m else (): value * (1 if m else count) for m, value in shapes[key].items()
-            }
-            conditions += [Condition(summed, False, copies, is_summed=True)] * (not key[0])
+            conditions.append(Condition(dict(terms), is_equality, copies))
+            summed: Sparse = {(-len(m),) if m else (): value * (1 if m else count) for m, value in terms}
+            conditions += [Condition(summed, False, copies, is_summed=True)] * (not is_equality)
     return conditions, used == len(relations)
 
 
