@@ -6,7 +6,7 @@ from itertools import accumulate, chain
 from flint import fmpq
 
 from sosproofs.checker.derivations import steps_of
-from sosproofs.kernel.expression import nodes
+from sosproofs.kernel.expression import Expr, nodes
 from sosproofs.kernel.sentence import sides
 from sosproofs.results.base import Answer
 from sosproofs.results.certificate.squares import Gram, gram_squares
@@ -33,20 +33,26 @@ def as_tables(gram: Gram) -> Iterable[Iterable[fmpq]]:
 
 
 def is_longer(result: Answer, limit: int, per_operand: int, rows_of: Rows) -> bool:
-    """Whether the statement and the Gram steps alone take more characters than the limit.
+    """Whether the statement and the squares alone take more characters than the limit.
 
-    Each term and factor counts for `per_operand` besides its digits. Counting stops at the limit.
+    Each term and factor counts for `per_operand` besides its name and digits. Counting stops at the limit.
     """
     if isinstance(result, IndexedAnswer):
         return False
     stated = result.sentence if isinstance(result, SentenceAnswer) else result.statement
 
-    def lengths() -> Iterator[float]:
-        for node in nodes(sides([stated.claim, *stated.given])):
+    def written(roots: Iterable[Expr]) -> Iterator[float]:
+        for node in nodes(roots):
+            yield sum([len(child.name) for child in node.children])
             yield (
                 _terms(node.numbers, per_operand) if node.kind == "sum" else per_operand * len(node.children)
             )
-        for fact in steps_of(result.fact) if isinstance(result, Theorem) else ():
+
+    def lengths() -> Iterator[float]:
+        yield from written(sides([stated.claim, *stated.given]))
+        steps = steps_of(result.fact) if isinstance(result, Theorem) else []
+        yield from written(fact.arguments["base"] for fact in steps if fact.rule == "square")
+        for fact in steps:
             for row in rows_of(Gram(**fact.arguments)) if fact.rule == "gram" else ():
                 yield _terms(row, per_operand)
 

@@ -38,8 +38,8 @@ from sosproofs.results.theorem import Theorem
 MAX_IDENTITY_TERMS = 200
 # There, a subexpression with more variables and numbers than this gets a name if it recurs.
 MAX_REPEATED_SIZE = 12
-# A term or factor takes about this many characters besides its digits.
-OPERAND_CHARACTERS = 6
+# A term or factor takes about this many characters besides its name and digits.
+OPERAND_CHARACTERS = 4
 # An equation shorter than this, as plain text, is printed on one line.
 LINE = 90
 # Up to this many terms get a line each.

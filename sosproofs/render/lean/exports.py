@@ -12,8 +12,8 @@ from sosproofs.results.theorem import Theorem
 
 # Lean takes some minutes over a certificate of this length.
 MAX_CERTIFICATE_CHARACTERS = 1_000_000
-# As in `(mul … (var 0))`, besides any digits.
-OPERAND_CHARACTERS = 13
+# As in `(mul … (var 0))`, besides a name or digits.
+OPERAND_CHARACTERS = 11
 
 
 class Export(NamedTuple):
