@@ -82,7 +82,7 @@ def answered(name, options):
     if options.false and problem.call != "prove":
         claim = f"{problem.text} {'>= 10^9' if problem.call == 'lower_bound' else '<= -1'}"
         return sos.prove(claim, problem.given)
-    return getattr(sos, problem.call)(problem.text, problem.given, problem.degree, timeout=600)
+    return getattr(sos, problem.call)(problem.text, problem.given, problem.degree, timeout=150)
 
 
 def _outcome(work, arguments):
