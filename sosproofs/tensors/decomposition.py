@@ -83,16 +83,16 @@ def overcomplete_power_method(tensor: ArrayLike, rank: int, *, random_state: See
     """The terms of a tensor with incoherent components, which may outnumber its dimensions.
 
     Power iteration starts from the top singular vectors of random sections, and a joint fit follows. Unless
-    that is exact, the search starts again until several starts agree, and warns if they never do.
+    that is exact, the search starts again until several starts agree on terms that noise of the residual's
+    size would not move. It warns if they never do.
     """
     whole, scale = _normalized(tensor)
     _check_identifiable(rank, whole)
-    # Beyond the rank, the flattening holds only noise.
-    terms, confirmed = confirmed_fit(whole.truncated(rank), rank, np.random.default_rng(random_state))
+    terms, confirmed = confirmed_fit(whole, rank, np.random.default_rng(random_state))
     if not confirmed:
         warnings.warn(
-            f"Components may be missing: the best of {MAX_STARTS} fits is not exact, and few of the others "
-            f"agree with it. The rank may not be {rank}, or may be too high for the tensor's noise and size.",
+            f"Components may be missing: the best of {MAX_STARTS} fits is not exact, and other terms may "
+            f"fit as well. The rank may not be {rank}, or may be too high for the tensor's noise and size.",
             RecoveryWarning,
             stacklevel=2,
         )
