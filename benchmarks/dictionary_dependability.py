@@ -11,6 +11,7 @@ import harness
 import warnings
 from collections import Counter, defaultdict
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -42,22 +43,21 @@ def trial(learn, data, seed):
     return matched_correlations(atoms, learned) * (len(learned) == len(atoms)), warned, seconds
 
 
-def learners(scenario, tuning_seed):
+def learners(scenario, tuning_seed, peers):
+    yield from (partial(ours, given=given) for given in (False, True))
+    if not peers:
+        return
     data = scenario.draw(tuning_seed)
     spams = [partial(silent, with_spams, penalty=penalty, batches=SPAMS_BATCHES) for penalty in PENALTIES]
-    return (
-        partial(ours, given=False),
-        partial(ours, given=True),
-        partial(silent, fastica) if len(data[0]) <= data[0].shape[1] else None,
-        max(spams, key=lambda learn: trial(learn, data, tuning_seed)[0].mean()),
-    )
+    yield partial(silent, fastica) if len(data[0]) <= data[0].shape[1] else None
+    yield max(spams, key=lambda learn: trial(learn, data, tuning_seed)[0].mean())
 
 
-def rows(chosen, seeds, tuning_seed):
+def rows(chosen, seeds, tuning_seed, peers):
     totals = defaultdict(Counter)
     for title, scenario in chosen.items():
         datasets, cells = [scenario.draw(seed) for seed in seeds], []
-        for column, learn in zip(COLUMNS, learners(scenario, tuning_seed)):
+        for column, learn in zip_longest(COLUMNS, learners(scenario, tuning_seed, peers)):
             if learn is None:
                 cells.append("–")
                 continue
@@ -100,6 +100,7 @@ def main():
     parser = harness.command_line(__doc__)
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--only", default="", help="run the scenarios whose titles contain this text")
+    parser.add_argument("--no-peers", action="store_true", help="leave out FastICA and SPAMS")
     parser.add_argument("--speech", type=Path, help="a folder of five or more WAV files, one speaker in each")
     parser.add_argument("--foetal", type=Path, help="DaISy's foetal ECG: a time column, then eight channels")
     arguments = parser.parse_args()
@@ -107,7 +108,7 @@ def main():
     warnings.simplefilter("ignore")
     print(f"seed {arguments.seed}; right / silently wrong / median seconds; † held out, * unsolvable\n")
     chosen = {title: one for title, one in scenarios(arguments.speech).items() if arguments.only in title}
-    harness.print_table(("Scenario", *COLUMNS), rows(chosen, seeds, arguments.seed))
+    harness.print_table(("Scenario", *COLUMNS), rows(chosen, seeds, arguments.seed, not arguments.no_peers))
     if arguments.foetal:
         print()
         harness.print_table(("Foetal ECG", "Periodicity"), foetal_rows(arguments.foetal, seeds))

@@ -65,6 +65,32 @@ def sparse(count, size, **options):
     return lambda rng: make_codes(size, count, **{"values": "gaussian", **options}, random_state=rng)
 
 
+def positive(count, size, spread, **options):
+    """Sparse codes whose values are uniform within `spread` of 1."""
+
+    def draw(rng):
+        support = make_codes(size, count, **options, random_state=rng) != 0
+        return support * rng.uniform(1 - spread, 1 + spread, support.shape)
+
+    return draw
+
+
+def proportions(count, size):
+    return lambda rng: rng.dirichlet(np.ones(count), size)
+
+
+def nearly_singular(sources, condition, noise):
+    def draw(seed):
+        rng = np.random.default_rng(seed)
+        codes = sources(rng)
+        left, lengths, right = np.linalg.svd(make_dictionary(*[codes.shape[1]] * 2, random_state=rng))
+        lengths[-1] = lengths[0] / condition
+        atoms = left * lengths @ right
+        return atoms, codes @ atoms + noise * rng.standard_normal(codes.shape)
+
+    return draw
+
+
 def scaled(sources, amplitudes):
     """The first sources multiplied by these amplitudes."""
 
@@ -76,12 +102,12 @@ def scaled(sources, amplitudes):
     return draw
 
 
-def beside(sources, kinds):
-    """With further dense sources of the same variance."""
+def beside(sources, kinds, amplitude=1.0):
+    """With further dense sources, whose deviation is `amplitude` times theirs."""
 
     def draw(rng):
         codes = sources(rng)
-        return np.hstack([codes, codes.std() * independent(kinds, len(codes))(rng)])
+        return np.hstack([codes, amplitude * codes.std() * independent(kinds, len(codes))(rng)])
 
     return draw
 
@@ -104,9 +130,9 @@ def grey(name):
     return picture.mean(axis=2) if picture.ndim == 3 else picture
 
 
-def photographs(count, shuffled=False, side=120):
+def photographs(count, shuffled=False, side=120, among=PICTURES):
     def draw(rng):
-        pictures = [grey(name) for name in rng.choice(PICTURES, count, replace=False)]
+        pictures = [grey(name) for name in rng.choice(among, count, replace=False)]
         steps = [min(picture.shape) // side for picture in pictures]
         sources = standardized([p[::s, ::s][:side, :side].ravel() for p, s in zip(pictures, steps)])
         return rng.permutation(sources) if shuffled else sources
@@ -158,6 +184,7 @@ def scenarios(recordings=None):
         "3 sources, 600 samples": mixed(independent("uue", 600)),
         "2 photographs": mixed(photographs(2)),
         "3 photographs": mixed(photographs(3)),
+        "camera, page and brick": mixed(photographs(3, among=["camera", "page", "brick"])),
         "5 photographs": mixed(photographs(5)),
         "3 photographs, pixels shuffled": mixed(photographs(3, shuffled=True)),
         "5 sparse + hum": mixed(beside(sparse(5, 5000), "s"), snr=30),
@@ -175,6 +202,11 @@ def scenarios(recordings=None):
         "16×40, one atom ×0.3": mixed(scaled(sparse(40, 5000, n_nonzero=3), [0.3]), 16, snr=20),
         "18×18, density 0.2": mixed(sparse(18, 15_000, density=0.2)),
         "24×48, 10 nonzeros": mixed(sparse(48, 25_000, n_nonzero=10), 24),
+        "12×5, one positive nonzero": mixed(positive(5, 4000, 0.5, n_nonzero=1), 12, snr=25),
+        "10×8, two positive nonzeros": mixed(positive(8, 3000, 0.5, n_nonzero=2), 10, snr=25),
+        "4 clusters in 8": mixed(positive(4, 2000, 0, n_nonzero=1), 8, snr=20),
+        "8 clusters in 6": mixed(positive(8, 2000, 0, n_nonzero=1), 6, snr=25),
+        "10×6, codes of 0 and 1": mixed(positive(6, 3000, 0, density=0.2), 10, snr=25),
     }
     held_out = {
         "10 sources of 6 shapes": mixed(independent("uulleetbsw", 10_000), snr=30),
@@ -194,6 +226,10 @@ def scenarios(recordings=None):
         "9×15, two atoms on together": mixed(paired(base), 9, snr=20),
         "16×40, 150 samples": mixed(sparse(40, 150, n_nonzero=3), 16, snr=20),
         "6 Laplace, 100 samples": mixed(independent("l" * 6, 100)),
+        "3 sources + 2 Gaussian ×0.15 in 9": mixed(beside(independent("llu", 3000), "gg", 0.15), 9, snr=40),
+        "5 sparse + 2 Gaussian ×0.2": mixed(beside(sparse(5, 3000), "gg", 0.2), snr=40),
+        "4 proportions in 12": mixed(proportions(4, 5000), 12, snr=35),
+        "4 Laplace, condition 90": nearly_singular(independent("llll", 20_000), 90, 0.07),
     }
     if recordings is not None:
         tuning["2 speakers"] = mixed(speech(recordings, 2))

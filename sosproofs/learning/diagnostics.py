@@ -75,8 +75,8 @@ def diagnose(estimate: Estimate, n_samples: int, n_features: int, dimension: int
     if shown is None:
         return (
             f"The number of atoms is uncertain: the samples do not settle on the {count} found. Some may be "
-            "missing, or may only describe clipping or noise that is not Gaussian. Give the number if you "
-            "know it."
+            "missing, such as a faint Gaussian source, or one lost because the codes have a constant sum. "
+            "Some may only describe clipping or noise that is not Gaussian. Give the number if you know it."
         )
     if shown < count:
         return miscounted

@@ -52,6 +52,22 @@ def links(codes: Array) -> Array:
     return greatest.astype(float)
 
 
+def sparse_links(codes: Array) -> Array:
+    """The same, or a correlation of the values that exclusion does not explain, if that is greater.
+
+    The mean product of two codes is that of their means if they are independent, and 0 if they exclude each
+    other. Anything outside that range is the mark of an atom that is a mixture of true ones.
+    """
+    scaled = codes / (codes.std(axis=0) + 1e-300)
+    means, products = scaled.mean(axis=0), scaled.T @ scaled / len(codes)
+    independent, squares = np.outer(means, means), scaled**2
+    beyond = np.abs(products - np.clip(products, np.minimum(independent, 0), np.maximum(independent, 0)))
+    np.fill_diagonal(beyond, 0)
+    chance = _CHANCE * np.sqrt(np.maximum(squares.T @ squares / len(codes) - products**2, 0) / len(codes))
+    greatest: Array = np.maximum(links(codes), np.max(beyond - chance, axis=1))
+    return greatest
+
+
 def skews(codes: Array) -> Array:
     """Each code's third moment in standard errors, with every sample given the same weight."""
     cubes = unit_rows(codes)

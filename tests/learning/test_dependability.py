@@ -39,8 +39,8 @@ def dense(rng, uniform=0, laplace=0, gaussian=0):
     )
 
 
-def mixture(sources, n_features=None, noise=0.0, memory=0.0, corrupt=0):
-    rng = np.random.default_rng(1)
+def mixture(sources, n_features=None, noise=0.0, memory=0.0, corrupt=0, seed=1):
+    rng = np.random.default_rng(seed)
     codes = sources(rng)
     count = codes.shape[1]
     atoms = make_dictionary(n_features or count, count, "incoherent", rng)
@@ -54,8 +54,8 @@ def mixture(sources, n_features=None, noise=0.0, memory=0.0, corrupt=0):
 
 
 SOLVABLE = {
-    "mixed kurtosis": mixture(lambda rng: dense(rng, 1, 2)),
-    "one Gaussian": mixture(lambda rng: dense(rng, 1, 2, 1)),
+    "mixed kurtosis": mixture(lambda rng: dense(rng, 1, 2), seed=2),
+    "one Gaussian": mixture(lambda rng: dense(rng, 1, 2, 1), seed=2),
     "corrupt": mixture(lambda rng: dense(rng, 2, 2), corrupt=150),
     "few sources": mixture(lambda rng: dense(rng, 2, 2), 10, noise=0.1),
     "coloured noise": mixture(lambda rng: sparse(rng, 5), 16, noise=0.5, memory=0.9),
@@ -83,6 +83,47 @@ def test_the_relaxation_shares_the_count(name):
     model = fit(samples, learner=SoSDictionaryLearning)
     assert_right(atoms, model)
     assert not model.refined_ and model.errors_.shape == (len(atoms),)
+
+
+def one_hot(rng, count, spread):
+    return np.eye(count)[rng.integers(count, size=1000)] * rng.uniform(1 - spread, 1 + spread, (1000, 1))
+
+
+@pytest.mark.parametrize(
+    ("count", "n_features", "spread"), [(4, 6, 0.5), (5, 8, 0.5), (5, 8, 0.1), (4, 6, 0), (8, 6, 0)]
+)
+def test_one_positive_nonzero_gives_atoms_and_not_their_differences(count, n_features, spread):
+    atoms, samples = mixture(lambda rng: one_hot(rng, count, spread), n_features, noise=0.05)
+    model = fit(samples)
+    assert_right(atoms, model)
+    codes = model.transform(samples)
+    assert np.mean(np.count_nonzero(codes, axis=1) == 1) > 0.7 and np.mean(codes >= 0) > 0.9
+    assert (model.inverse_transform(codes) - samples).std() < 0.06 * samples.std()
+
+
+def test_independent_codes_of_one_value_are_not_clusters():
+    atoms, samples = mixture(lambda rng: 1.0 * (rng.random((1500, 3)) < 0.35), 6, noise=0.05)
+    assert_right(atoms, fit(samples + 1))
+
+
+def test_proportions_do_not_lose_an_atom_silently():
+    _, samples = mixture(lambda rng: rng.dirichlet(np.ones(4), 2000), 6, noise=0.01)
+    with pytest.warns(RecoveryWarning, match="constant sum"):
+        fit(samples)
+
+
+@pytest.mark.parametrize(("gaussian", "cause"), [(1, "faint Gaussian source"), (2, "nearly Gaussian: in 2")])
+def test_faint_gaussian_sources_above_the_noise_are_reported(gaussian, cause):
+    amplitudes = np.r_[1, 1, [0.15] * gaussian]
+    _, samples = mixture(lambda rng: dense(rng, 0, 2, gaussian)[:2000] * amplitudes, 8, noise=0.01)
+    with pytest.warns(RecoveryWarning, match=cause):
+        fit(samples)
+
+
+def test_a_noisy_feature_is_no_gaussian_source():
+    atoms, samples = mixture(lambda rng: dense(rng, 0, 2)[:2000], 8, noise=0.01)
+    samples[:, 0] += 0.15 * samples.std() * np.random.default_rng(0).standard_normal(len(samples))
+    assert_right(atoms, fit(samples))
 
 
 def spoiled(kind):

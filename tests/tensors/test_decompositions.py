@@ -53,6 +53,24 @@ def test_an_inexact_fit_warns_unless_other_starts_confirm_it(monkeypatch):
         tensors.overcomplete_power_method(tensor, 10, random_state=0)
 
 
+def test_agreement_does_not_confirm_terms_that_the_residual_leaves_open(monkeypatch):
+    # These starts all end at the same wrong terms, which leave less than 2% of an exact tensor.
+    tensor, atoms = planted_tensor(3, 8, 14)
+    starts = (make_dictionary(8, 14, random_state=seed) for seed in range(20))
+    fits = (tensors.joint_fit(tensor / np.abs(tensor).max(), start) for start in starts)
+    wrong = next(
+        terms
+        for terms in fits
+        if closeness(atoms, terms.vectors) > 0.1
+        and np.linalg.norm(terms.to_tensor() * np.abs(tensor).max() - tensor) < 0.02 * np.linalg.norm(tensor)
+    )
+    for search in ("grow_and_fit", "_from_spare_terms"):
+        monkeypatch.setattr(f"sosproofs.tensors.restarts.{search}", lambda *_: wrong)
+    monkeypatch.setattr("sosproofs.tensors.restarts._FINAL_STEPS", 1)
+    with pytest.warns(RecoveryWarning, match="other terms may fit as well"):
+        tensors.overcomplete_power_method(tensor, 14, random_state=0)
+
+
 @pytest.mark.parametrize("order", [3, 4])
 def test_whitening_handles_independent_components(order):
     tensor, atoms = planted_tensor(order, 8, 5)

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from scipy.special import comb
 
 from sosproofs.learning.likelihood.frame import Frame, Rows, belonging
+from sosproofs.learning.likelihood.noise import gaussian_sources, has_axis
 from sosproofs.learning.likelihood.sparse import ALWAYS_ON, Sparse
-from sosproofs.learning.metrics import distances
+from sosproofs.learning.likelihood.square import look_gaussian
 from sosproofs.learning.pursuit import Floats, leftovers
 from sosproofs.learning.samples import Advance
 from sosproofs.tensors.lifting import Array, identifiable_rank, squared_norms, unit_rows
@@ -35,45 +36,12 @@ _CANDIDATES = 100
 _LOOSE_NOISE = 0.1
 # Noise has a leading axis if that has this many times the variance of the next.
 _LEADING = 1.3
-# Axes of the noise are Gaussian sources if they are this many times stronger than the rest of it,
-# if the first has this share of a typical atom's variance for each of them, and the last has that.
-_ABOVE_THE_REST = 8
-_FIRST_SOURCE, _LAST_SOURCE = 0.1, 0.01
-# Coloured noise can come near that, so one axis must stand out further before it is returned as an atom.
+# Coloured noise can have a strong axis, so one must stand out by this ratio to be returned as an atom.
 _LONE = 20
-# A code whose kurtosis is this far from 3 is not Gaussian. A uniform one has 1.8. Its mean size is
-# held to a tenth of this as well, since ±1 codes of density ⅓ have kurtosis 3.
-_NOT_GAUSSIAN = 0.5
+# A code with less kurtosis than this is flat, which noise is not. A uniform one has 1.8.
+_FLAT = 2.5
 # A Gaussian code is on at least this often, since its small values are taken for noise.
 _BUSY = 0.25
-
-
-def _standing_out(noise: Array, mixing: Array, units: Array, ratio: float, singular: bool) -> int:
-    """How many axes of the noise, in these units, are `ratio` times the rest and compare with an atom."""
-    root = np.linalg.qr(units.T).R
-    shares = np.linalg.eigvalsh(root @ noise @ root.T)[::-1][: len(noise) - singular * len(mixing)]
-    shares = np.append(shares, [0.0] * singular)
-    typical = np.median(squared_norms(mixing @ units)) if len(mixing) else 0.0
-    apart = (shares[:-1] > ratio * shares[1:]) & (shares[:-1] > _LAST_SOURCE * typical)
-    count = int(np.flatnonzero(apart).max(initial=-1)) + 1
-    return count if shares[0] > min(_FIRST_SOURCE * count, 1) * typical else 0
-
-
-def _has_axis(atoms: Array, axes: Array) -> bool:
-    """Whether the noise's leading axis is an atom already, whose small coefficients went to the noise."""
-    return bool(distances(axes[:1], atoms)[0] < 1 - _TWINS)
-
-
-def gaussian_sources(
-    noise: Array, mixing: Array, frame: Frame, ratio: float = _ABOVE_THE_REST, singular: bool = False
-) -> int:
-    """How many axes of the noise rank with the atoms `mixing`. `singular` noise has none along those."""
-    native = frame.colorer / np.abs(frame.colorer).max()
-    equal, own = (_standing_out(noise, mixing, units, ratio, singular) for units in (frame.units, native))
-    # White noise stands out in a quiet feature once the features are equalised, and is no source.
-    if equal == 1 and not own:
-        return 0
-    return equal - (equal > 0 and not singular and _has_axis(mixing, frame.axes_of(noise)[1]))
 
 
 def savings(model: Sparse, rows: Rows) -> Array:
@@ -233,15 +201,14 @@ def _merged(model: Sparse, rows: Rows) -> Sparse:
         model = trial
 
 
-def _shapes(model: Sparse, rows: Rows) -> tuple[Array, Array]:
-    """The kurtosis of each code, and its mean size over its deviation, with small values not set to zero."""
+def _full_codes(model: Sparse, rows: Rows) -> Array:
+    """The codes with small values not set to zero, and with mean 0 and variance 1."""
     codes, _, _, weights = model.code(rows)
     images = model.atoms @ model.metric
     residuals = (rows.values - model.offset) @ model.metric - codes @ images
     full = (codes + residuals @ images.T / squared_norms(images))[belonging(weights)]
-    sizes = np.abs(full - full.mean(axis=0))
-    sizes /= np.sqrt(np.mean(sizes**2, axis=0)) + 1e-300
-    return np.mean(np.square(sizes**2), axis=0), sizes.mean(axis=0)
+    standard: Array = (full - full.mean(axis=0)) / (full.std(axis=0) + 1e-300)
+    return standard
 
 
 def _with_dense_sources(model: Sparse, frame: Frame) -> Sparse:
@@ -250,19 +217,19 @@ def _with_dense_sources(model: Sparse, frame: Frame) -> Sparse:
     The likelihood cannot decide this, since it is the same either way.
     """
     rows = frame.training
-    kurtoses, sizes = _shapes(model, rows)
-    gaussian = (model.rates > _BUSY) & (np.abs(kurtoses - 3) < _NOT_GAUSSIAN)
-    gaussian &= np.abs(sizes - math.sqrt(2 / math.pi)) < _NOT_GAUSSIAN / 10
+    gaussian = model.rates > _BUSY
+    if gaussian.any():
+        gaussian[gaussian] = look_gaussian(_full_codes(model, rows)[:, gaussian], rows.price)
     if gaussian.any() and not gaussian.all():
         noise = model.noise + model.mixing[gaussian].T @ model.mixing[gaussian]
         model = replace(model.only(np.flatnonzero(~gaussian)), noise=noise).fitted(rows, _ROUNDS)
     shares, axes = frame.axes_of(model.noise)
     full = len(model) >= identifiable_rank(frame.dimension)
-    if full or shares[0] < _LEADING * shares[1] or _has_axis(model.atoms, axes):
+    if full or shares[0] < _LEADING * shares[1] or has_axis(model.atoms, axes):
         return model
     lone = gaussian_sources(model.noise, model.mixing, frame, _LONE) == 1
     trial = _with_noise_axis(model, shares, axes, ALWAYS_ON).fitted(rows, _ROUNDS)
-    flat = _shapes(trial, rows)[0][-1] < 3 - _NOT_GAUSSIAN
+    flat = np.mean(_full_codes(trial, rows)[:, -1] ** 4) < _FLAT
     return trial if lone or flat else model
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sosproofs.learning.diagnostics import MAX_ERROR
-from sosproofs.learning.likelihood.counting import gaussian_sources
 from sosproofs.learning.likelihood.frame import DITHER, Frame, Rows, belonging
+from sosproofs.learning.likelihood.noise import faint_sources, gaussian_sources
 from sosproofs.learning.likelihood.sparse import Sparse
 from sosproofs.learning.metrics import distances
-from sosproofs.learning.refinement import Coder, Estimate, links, shaken, skews
+from sosproofs.learning.refinement import Coder, Estimate, shaken, skews, sparse_links
 from sosproofs.tensors.lifting import Array, squared_norms
 
 # Nats saved for each dimension, above which codes are found reliably. Below it, the bias from
@@ -59,14 +59,14 @@ def _coder(model: Sparse, frame: Frame) -> Coder:
 
 def _described(model: Sparse, frame: Frame, errors: Array, shown: int | None) -> Estimate:
     codes = model.code(frame.training).own_codes
-    hidden = gaussian_sources(model.noise, model.mixing, frame)
+    hidden = max(count(model.noise, model.mixing, frame) for count in (gaussian_sources, faint_sources))
     return Estimate(
         atoms=frame.to_atoms(model.atoms),
         offset=frame.center + model.offset @ frame.colorer,
         coder=_coder(model, frame),
         errors=errors,
         strengths=frame.strengths(model.mixing),
-        links=links(codes),
+        links=sparse_links(codes),
         skews=skews(codes),
         unexplained=frame.unexplained(model.noise, model.mixing),
         gaussian=hidden + int(np.sum(model.rates > _DENSE)),

@@ -18,6 +18,7 @@ _LONGEST = 1e4
 _HELD_OUT = 1000
 # In this many dimensions or fewer, a second start and all the rows cost little.
 _FEW_DIMENSIONS = 16
+_ROUNDING = 1e-9
 # The background is a mixture of spherical Gaussians with these variances.
 _VARIANCES = np.geomspace(0.25, 16384, 17)
 _SHARES = _VARIANCES**-0.5 / np.sum(_VARIANCES**-0.5)
@@ -129,6 +130,22 @@ class Frame:
     @property
     def is_small(self) -> bool:
         return self.dimension <= _FEW_DIMENSIONS
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether the samples vary only by rounding in the directions that were left out."""
+        return self.outside < _ROUNDING
+
+    @cached_property
+    def origin(self) -> Array:
+        """The sample 0, which may be too far away to be finite."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            return -self.center @ self.whitener
+
+    def from_origin(self, point: Array) -> float:
+        """The squared distance of `point` from the origin, for each dimension."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            return float(np.mean((point - self.origin) ** 2))
 
     @cached_property
     def held_out(self) -> Rows:

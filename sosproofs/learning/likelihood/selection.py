@@ -1,8 +1,9 @@
 """Moments and FastICA propose, and held-out likelihood decides.
 
 1. The sparse model is counted, from the moments' atoms or from the square model's sources.
-2. If the likelier of the two models is plainly right, it is returned.
-3. Otherwise the moments give a second opinion. Dense or noisy codes with more atoms than dimensions
+2. If the samples are clusters, their centres are returned.
+3. If the likelier of the two models is plainly right, it is returned.
+4. Otherwise the moments give a second opinion. Dense or noisy codes with more atoms than dimensions
    defeat both models, so there the moments' own atoms stand.
 """
 
@@ -12,8 +13,9 @@ from functools import cached_property
 
 import numpy as np
 
-from sosproofs.learning.diagnostics import MAX_ERROR, MAX_LINK, MAX_UNEXPLAINED
-from sosproofs.learning.likelihood.counting import counted, may_lack_atoms, resized
+from sosproofs.learning.diagnostics import MAX_ERROR, MAX_LINK, MAX_UNEXPLAINED, is_doubtful
+from sosproofs.learning.likelihood.clusters import Clusters
+from sosproofs.learning.likelihood.counting import counted, may_lack_atoms, pruned, resized
 from sosproofs.learning.likelihood.estimates import (
     SHARP,
     Proposal,
@@ -22,15 +24,24 @@ from sosproofs.learning.likelihood.estimates import (
     sparse_estimate,
 )
 from sosproofs.learning.likelihood.frame import Frame
+from sosproofs.learning.likelihood.noise import faint_sources
 from sosproofs.learning.likelihood.separation import Separation
-from sosproofs.learning.likelihood.sparse import Sparse, start_sparse
+from sosproofs.learning.likelihood.sparse import (
+    AT_ORIGIN,
+    OUT_OF_REACH,
+    Sparse,
+    start_from_samples,
+    start_sparse,
+)
 from sosproofs.learning.likelihood.square import Square
-from sosproofs.learning.refinement import Estimate, links
+from sosproofs.learning.metrics import distances
+from sosproofs.learning.refinement import Estimate, sparse_links
 from sosproofs.learning.samples import Advance, Samples
 from sosproofs.tensors.lifting import unit_rows
 
 # With this sharpness, an atom that the sparse model lacks would show plainly.
 _VERY_SHARP = 0.5
+_ROWS_FOR_A_TRIAL = 1000
 
 # The best that the moments can propose with more atoms than dimensions, and the count that they bear out.
 SecondOpinion = Callable[[], tuple[Proposal | None, int | None]]
@@ -51,7 +62,7 @@ class Selection:
         self.frame = frame
         self.overcomplete = count is not None and count > frame.dimension
 
-    def _score(self, model: Square | Sparse) -> float:
+    def _score(self, model: Square | Sparse | Clusters) -> float:
         return float(model.log_density(self.frame.held_out).mean())
 
     @cached_property
@@ -69,7 +80,7 @@ class Selection:
         return sharpness(sparse, self.frame) > level
 
     def _is_linked(self, sparse: Sparse) -> bool:
-        return bool(links(sparse.code(self.frame.training).own_codes).max() > MAX_LINK)
+        return bool(sparse_links(sparse.code(self.frame.training).own_codes).max() > MAX_LINK)
 
     def _square_wins(self, sparse: Sparse) -> bool:
         if self.overcomplete:
@@ -84,21 +95,47 @@ class Selection:
 
     def _sparse_estimate(self, sparse: Sparse, proposal: Proposal) -> Estimate:
         """The sparse model's atoms, made up or cut down to the count if one was given."""
-        shown: int | None = len(sparse)
+        shown = len(sparse)
         if self.count is None:
-            shown = None if may_lack_atoms(sparse, self.frame.training) else shown
-        elif self.count != shown:
+            settled = not may_lack_atoms(sparse, self.frame.training)
+            return sparse_estimate(sparse, self.frame, proposal, shown if settled else None, self.rng)
+        if self.count != shown:
+            lone = self.count == shown + 1 and faint_sources(sparse.noise, sparse.mixing, self.frame) == 1
             # Atoms whose codes depend on each other are no evidence of their number.
-            shown = self.count if self._is_linked(sparse) else shown
+            shown = self.count if lone or self._is_linked(sparse) else shown
             models = [sparse, self._start(proposal).fitted(self.frame.training, 4)]
             models = [resized(model, self.count, self.frame, self.rng) for model in models]
             sparse = max(models, key=self._score)
-        return sparse_estimate(sparse, self.frame, proposal, shown, self.rng)
+        # A given count settles whether one axis of the noise is a source.
+        return replace(sparse_estimate(sparse, self.frame, proposal, shown, self.rng), shown=shown)
+
+    @cached_property
+    def _sources(self) -> Estimate:
+        """The square model's estimate. Sources that depend on each other may stand in for more."""
+        separation = self._separation
+        # A signal has too few independent rows for a slight dependence to count.
+        if self.count is None and separation.steps is None and separation.is_dependent_without_noise:
+            return replace(separation.estimate, shown=None)
+        return separation.estimate
+
+    def _of_square(self, sparse: Sparse, proposal: Proposal) -> Estimate:
+        """The sources, unless they are in doubt and as many sharp sparse codes are not.
+
+        Their densities have any shape, so on codes of few values even wrong sources are the likelier.
+        """
+        sources = self._sources
+        if not (is_doubtful(sources) and self._is_sharp(sparse) and len(sparse) == len(sources.atoms)):
+            return sources
+        rival = self._sparse_estimate(sparse, proposal)
+        agrees = distances(rival.atoms, sources.atoms).max() < MAX_ERROR
+        return (
+            rival if not is_doubtful(rival) and (agrees or self._is_sharp(sparse, _VERY_SHARP)) else sources
+        )
 
     def _likeliest(self, sparse: Sparse, proposal: Proposal) -> Estimate:
         """The atoms of whichever model held-out rows prefer."""
         if self._square_wins(sparse):
-            return self._separation.estimate
+            return self._of_square(sparse, proposal)
         estimate = self._sparse_estimate(sparse, proposal)
         if self.overcomplete or len(sparse) > self.frame.dimension:
             return estimate
@@ -107,7 +144,7 @@ class Selection:
         own = estimate
         if len(estimate.atoms) != len(sparse):
             own = sparse_estimate(sparse, self.frame, proposal, len(sparse), self.rng)
-        return self._separation.estimate if own.errors.max() > MAX_ERROR else estimate
+        return self._sources if own.errors.max() > MAX_ERROR else estimate
 
     def _is_plain(self, sparse: Sparse, proposal: Proposal) -> bool:
         """Whether the better model is so plainly right that the moments could add nothing."""
@@ -122,7 +159,22 @@ class Selection:
         if not (self.overcomplete and (proposal.is_clean or self._is_sharp(starts[0]))):
             sources = self._separation.sources
             starts.append(start_sparse(unit_rows(sources.mixing[: max(sources.paying, 1)]), self.frame))
-        return self._counted(starts)
+        return self._about_origin(self._counted(starts))
+
+    def _about_origin(self, sparse: Sparse) -> Sparse:
+        """This model, or a likelier one whose atoms start as samples.
+
+        The other starts come from centred samples, in which positive codes show as differences of atoms.
+        """
+        frame, distance = self.frame, self.frame.from_origin(sparse.offset)
+        if not (AT_ORIGIN < distance < OUT_OF_REACH or (distance < AT_ORIGIN and self._is_linked(sparse))):
+            return sparse
+        rows = frame.training[:_ROWS_FOR_A_TRIAL]
+        rival = start_from_samples(min(2 * len(sparse) + 2, len(rows)), frame, self.rng)
+        rival = pruned(rival.fitted(rows, 8), rows).fitted(rows, 4)
+        if self._score(rival) < self._score(sparse):
+            return sparse
+        return max(sparse, self._counted([rival]), key=self._score)
 
     def _recount(self, sparse: Sparse, rivals: list[Proposal]) -> Sparse:
         """Rare and faint atoms may pay on more rows, or from a better start."""
@@ -151,19 +203,43 @@ class Selection:
     def _without_moments(self, sparse: Sparse, proposal: Proposal) -> Estimate:
         """Dense sources that depend on each other may stand in for more than the moments can identify."""
         estimate = self._likeliest(sparse, proposal)
-        # A signal has too few independent rows for a slight dependence to count.
         if self.count is not None or self._is_sharp(sparse) or self._separation.steps is not None:
             return estimate
         dependent = estimate.links.max() > 0 or self._separation.is_dependent_without_noise
         return replace(estimate, shown=None) if dependent else estimate
+
+    def _clusters(self, sparse: Sparse) -> Estimate | None:
+        """The centres of clusters, if those are likelier than the other models, and as few as their atoms."""
+        count, square = len(sparse), self._square_wins(sparse)
+        if not (
+            self._separation.is_dependent if square else self.frame.from_origin(sparse.offset) > AT_ORIGIN
+        ):
+            return None
+        if square:
+            count = max(count, self._separation.sources.shown)
+        # One more may have served as the offset. Independent codes of few values give many more still.
+        sizes = range(max(count - 1, 2), count + 3)
+        price = self.frame.training.price / len(self.frame.training)
+        fits = [Clusters.of(self.frame, size, self.rng) for size in sizes]
+        best = max(fits, key=lambda fit: self._score(fit) - price * len(fit))
+        if self._score(best) < self._score(self._separation.rough if square else sparse):
+            return None
+        best = best.merged()
+        if len(best) == sizes[-1] or not best.are_exclusive:
+            return None
+        estimate = best.estimate()
+        return estimate if self.count in (None, len(estimate.atoms)) else None
 
     def decide(self, proposal: Proposal, second_opinion: SecondOpinion) -> Estimate:
         """The best dictionary. The second opinion is asked for only where neither model is plainly right."""
         if self.frame.dimension == 1:
             return self._separation.estimate
         sparse = self._first_count(proposal)
+        if (centres := self._clusters(sparse)) is not None:
+            return centres
         if self._is_plain(sparse, proposal):
-            if not self._square_wins(sparse):
+            # More rows serve only to find further atoms, and a count that is met asks for none.
+            if not self._square_wins(sparse) and len(sparse) != self.count:
                 sparse = self._recount(sparse, [])
             return self._likeliest(sparse, proposal)
         moments, shown = second_opinion()

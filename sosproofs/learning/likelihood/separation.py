@@ -10,9 +10,9 @@ from scipy.special import chdtrc, gammaln
 from scipy.stats import differential_entropy
 
 from sosproofs.learning.diagnostics import MAX_ERROR
-from sosproofs.learning.likelihood.counting import gaussian_sources
-from sosproofs.learning.likelihood.frame import Frame, Rows
-from sosproofs.learning.likelihood.square import Square
+from sosproofs.learning.likelihood.frame import Frame, belonging
+from sosproofs.learning.likelihood.noise import faint_sources, gaussian_sources
+from sosproofs.learning.likelihood.square import Square, look_gaussian
 from sosproofs.learning.metrics import distances
 from sosproofs.learning.moments.standardization import Standardization
 from sosproofs.learning.refinement import Coder, Estimate, links, shaken, skews
@@ -21,8 +21,8 @@ from sosproofs.tensors.lifting import Array, squared_norms, unit_rows
 
 _ROWS_PER_SOURCE = 250
 _MAX_ROUNDS = 30
-# The chance that independent sources are taken for dependent ones.
-_FALSE_ALARM = 1e-3
+# The chance that independent sources are taken for dependent ones, in seeking more atoms and in warning.
+_FALSE_LEAD, _FALSE_ALARM = 1e-3, 1e-2
 # Along a direction in which neighbouring rows are alike, their differences have less than this variance.
 # Independent rows give 2, give or take a few times √(dimensions/rows).
 _SMOOTH = 1.7
@@ -42,8 +42,7 @@ def _is_spherical(codes: Array, saved: float, price: float) -> bool:
         return False
     lengths = np.empty(count)
     lengths[np.argsort(logs)] = np.sort(np.sqrt(np.random.default_rng(0).chisquare(size, count)))
-    evened = Square(np.eye(size), Rows.of(unit_rows(codes) * lengths[:, None]), np.ones(count))
-    return bool(evened.savings().max() < price)
+    return bool(look_gaussian(unit_rows(codes) * lengths[:, None], price).all())
 
 
 def _paying(square: Square, frame: Frame) -> NDArray[np.bool_]:
@@ -83,6 +82,13 @@ class Sources:
 def _estimate(square: Square, frame: Frame, count: int | None, rng: np.random.Generator) -> Estimate:
     """`count` sources of a model that was fitted to all the frame's rows, or as many as it shows."""
     sources = Sources(square, frame)
+    rest = sources.mixing[sources.paying :]
+    faint = faint_sources(rest.T @ rest, sources.mixing[: sources.paying], frame, singular=True)
+    if count == sources.paying + 1 and faint == 1:
+        shown: int | None = count
+    else:
+        # One faint axis may be a source or not, which a given count settles.
+        shown = None if count is None and faint > sources.gaussian else sources.shown
     count = count or max(sources.shown, 1)
     mixing = sources.first(count)
     atoms = frame.to_atoms(mixing)
@@ -106,24 +112,31 @@ def _estimate(square: Square, frame: Frame, count: int | None, rng: np.random.Ge
         links=links(codes),
         skews=skews(codes - codes.mean(axis=0)),
         unexplained=frame.unexplained(sources.mixing.T @ sources.mixing - mixing.T @ mixing, mixing),
-        gaussian=max(sources.gaussian, count - sources.paying),
-        shown=count if count == sources.paying + 1 == frame.dimension else sources.shown,
+        gaussian=max(sources.gaussian, faint, count - sources.paying),
+        shown=shown,
     )
 
 
-def _are_dependent(sources: Array) -> bool:
-    """Whether a source's size is correlated with that of another, or with the product of two others."""
+def _independence(sources: Array) -> float:
+    """The chance that independent sources would show as much dependence as these.
+
+    Even signs of it are a source's size correlated with that of another, or with the product of two others.
+    Odd signs are products of three sources. Each kind is summed apart, so that neither dilutes the other.
+    """
+    if sources.shape[1] < 2:
+        return 1.0
     columns = np.tanh((sources - sources.mean(axis=0)).T / 2).astype(np.float32)
     columns -= columns.mean(axis=1, keepdims=True)
     sizes = np.abs(columns) - np.abs(columns).mean(axis=1, keepdims=True)
     columns, sizes = unit_rows(columns).astype(np.float32), unit_rows(sizes).astype(np.float32)
     count = len(sources)
-    scores = [(sizes @ sizes.T)[np.triu_indices(len(sizes), 1)] * math.sqrt(count)]
-    for index, size in enumerate(sizes):
-        others = np.delete(columns, index, axis=0)
-        scores.append(((others * size) @ others.T)[np.triu_indices(len(others), 1)] * count)
-    squares = np.concatenate(scores) ** 2
-    return bool(chdtrc(len(squares), squares.sum()) < _FALSE_ALARM)
+    even, odd = [(sizes @ sizes.T)[np.triu_indices(len(sizes), 1)] * math.sqrt(count)], []
+    for index, (column, size) in enumerate(zip(columns, sizes)):
+        others, later = np.delete(columns, index, axis=0), columns[index + 1 :]
+        even.append(((others * size) @ others.T)[np.triu_indices(len(others), 1)] * count)
+        odd.append(((later * column) @ later.T)[np.triu_indices(len(later), 1)] * count)
+    kinds = [scores for scores in map(np.concatenate, (even, odd)) if len(scores)]
+    return len(kinds) * min(float(chdtrc(len(scores), scores @ scores)) for scores in kinds)
 
 
 def _doubt(estimate: Estimate) -> float:
@@ -176,8 +189,11 @@ class Separation:
         square = start.fitted(steps.rows, _MAX_ROUNDS)
         count = self._count or max(len(of_rows.atoms), Sources(square, steps).shown)
         of_steps = _estimate(square, steps, count, self._rng)
-        # Where neither is reliable, the sources that are further from Gaussian are the better separated.
-        further = of_rows.errors.max() > MAX_ERROR and square.savings().sum() > self._square.savings().sum()
+        # Smooth sources depend on each other by chance, in both halves alike. Reliable steps expose that.
+        refuted = of_steps.errors.max() <= MAX_ERROR < distances(of_rows.atoms, of_steps.atoms).max()
+        # Where the rows' sources are unreliable, those further from Gaussian are the better separated.
+        unreliable = refuted or of_rows.errors.max() > MAX_ERROR
+        further = unreliable and square.savings().sum() > self._square.savings().sum()
         if _doubt(of_steps) >= _doubt(of_rows) and not further:
             return of_rows
         return of_steps.on(self._samples.pilot[frame.tame], of_rows.offset, of_rows.unexplained)
@@ -185,13 +201,18 @@ class Separation:
     @cached_property
     def is_dependent(self) -> bool:
         """Whether the sources depend on each other, as they must if there are more atoms than dimensions."""
-        return _are_dependent(self._square.codes)
+        return _independence(self._square.codes) < _FALSE_LEAD
 
     @cached_property
     def is_dependent_without_noise(self) -> bool:
-        """The same of the sources that are not Gaussian, since noise of a changing level links the rest."""
-        sources = Sources(self._square, self._frame)
-        return sources.paying > 1 and _are_dependent(self._square.codes[:, sources.order[: sources.paying]])
+        """The same of the sources that are not Gaussian, in rows without the noise that the frame added.
+
+        Noise dilutes the evidence, and noise of a changing level links the Gaussian sources.
+        """
+        square, frame = self._square, self._frame
+        sources = Sources(square, frame)
+        unmixing = square.unmixing[sources.order[: sources.paying]]
+        return _independence(frame.exact[belonging(square.weights)] @ unmixing.T) < _FALSE_ALARM
 
     @cached_property
     def may_stand_in(self) -> bool:

@@ -8,12 +8,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.cluster import kmeans_plusplus
 
 from sosproofs.learning.likelihood.frame import DITHER, Frame, Rows, belonging
 from sosproofs.learning.pursuit import Floats, pursue
 from sosproofs.tensors.lifting import Array, squared_norms, unit_rows
 
-ALWAYS_ON = 0.99
+ALWAYS_ON, _NEARLY_ALWAYS = 0.99, 0.9
 # Keeps an atom that no sample uses where it is.
 _RIDGE = 1e-2
 # Rounds stop when no atom moves by more than this, in 1 − Cor, and the noise has stopped falling.
@@ -27,6 +28,8 @@ _FEWEST_USERS, _MOST_COMPANIONS = 10, 4
 _STARTING_NOISE = (0.003, 0.03, 0.3)
 _ROWS_TO_CHOOSE_A_START = 100
 _ROWS_TO_START = 1000
+# By squared distance for each dimension: an offset that is the origin, and one too far to start from there.
+AT_ORIGIN, OUT_OF_REACH = 0.01, 100
 
 
 class Coding(NamedTuple):
@@ -42,10 +45,19 @@ class Coding(NamedTuple):
         return np.asarray(self.codes[belonging(self.weights)], dtype=float)
 
 
+def _slopes(ours: Floats, theirs: Floats) -> tuple[Array, Array]:
+    """The multiple of `ours` that is nearest to each column in absolute error, and that error."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = np.nan_to_num(theirs / ours[:, None])
+    slopes = np.quantile(ratios, 0.5, axis=0, weights=np.abs(ours) + 1e-30, method="inverted_cdf")
+    return slopes, np.abs(theirs - ours[:, None] * slopes).sum(axis=0)
+
+
 def _unmixed(atoms: Array, codes: Floats, weights: Array, together: Array) -> Array:
     """Each atom with the multiples of busier ones that mostly come with it, given the counts of joint use.
 
     An atom a + εb codes a exactly, with b to correct it, so least squares alone would never move it.
+    If the offset is astray along b as well, then the correction has a constant part.
     """
     uses = together.diagonal()
     company = together * (uses[:, None] < uses)
@@ -54,10 +66,10 @@ def _unmixed(atoms: Array, codes: Floats, weights: Array, together: Array) -> Ar
         users = (codes[:, atom] != 0) & (weights > 0.5)
         if np.count_nonzero(users) >= _FEWEST_USERS:
             companions = np.flatnonzero(2 * company[atom] > uses[atom])[:_MOST_COMPANIONS]
-            ours = codes[users, atom]
-            ratios = codes[np.ix_(users, companions)] / ours[:, None]
-            medians = np.quantile(ratios, 0.5, axis=0, weights=np.abs(ours), method="inverted_cdf")
-            unmixed[atom] += medians @ atoms[companions]
+            ours, theirs = codes[users, atom], codes[np.ix_(users, companions)]
+            plain, error = _slopes(ours, theirs)
+            shifted, less = _slopes(ours - ours.mean(), theirs - theirs.mean(axis=0))
+            unmixed[atom] += np.where(2 * less < error, shifted, plain) @ atoms[companions]
     return unmixed
 
 
@@ -131,8 +143,11 @@ class Sparse:
         change = np.linalg.solve(gram + np.diag(_RIDGE + 1e-5 * np.diag(gram)), design.T @ residuals)
         used = (codes != 0) * roots
         together = (used.T @ used).astype(float)
-        atoms, uses = self.atoms, together.diagonal()
+        atoms, uses, offset = self.atoms, together.diagonal(), self.offset + change[-1]
         if move:
+            # Likewise for the offset. A code that is nearly always on should be zero at its middle value.
+            busy = uses > _NEARLY_ALWAYS * total
+            offset += np.median(codes[:_ROWS_TO_START, busy], axis=0) @ atoms[busy]
             atoms = _unmixed(atoms + _OVERRELAXATION * change[:-1], codes, weights, together)
         # A fitted coefficient takes up the noise along its atom, which is put back, as EM would.
         absorbed = (self.atoms.T * (uses / squared_norms(self.atoms @ self.metric))) @ self.atoms
@@ -142,7 +157,7 @@ class Sparse:
             unit_rows(atoms),
             np.clip(uses / total, 1 / len(rows), ALWAYS_ON),
             (np.diag(gram)[:-1] + 1) / (uses + 1) * squared_norms(atoms),
-            self.offset + change[-1],
+            offset,
             (axes * np.maximum(levels, DITHER)) @ axes.T,
             float(np.clip(1 - weights.mean(), 1e-3, 0.99)),
         )
@@ -184,14 +199,11 @@ class Sparse:
 def _offsets(frame: Frame) -> list[Array]:
     """Codes are sparse about the samples' centre or, if they are nonnegative, often about the origin."""
     middle = np.median(frame.training.values[:_ROWS_TO_START], axis=0)
-    with np.errstate(over="ignore", invalid="ignore"):
-        origin = -frame.center @ frame.whitener
-        apart = np.mean((origin - middle) ** 2)
-    return [middle, origin] if 0.01 < apart < 100 else [middle]
+    return [middle, frame.origin] if AT_ORIGIN < frame.from_origin(middle) < OUT_OF_REACH else [middle]
 
 
-def start_sparse(directions: Array, frame: Frame) -> Sparse:
-    """A model on these unit rows, with the noise and the offset that suit them best."""
+def start_sparse(directions: Array, frame: Frame, offset: Array | None = None) -> Sparse:
+    """A model on these unit rows, with the noise, and the offset unless given, that suit them best."""
     count, dimension = directions.shape
     busy, white = min(count / 4, dimension / 3), np.eye(dimension)
     rates, variances = np.full(count, busy / count), np.full(count, dimension / busy)
@@ -206,8 +218,16 @@ def start_sparse(directions: Array, frame: Frame) -> Sparse:
 
     noises = [level * shape + DITHER * white for shape in (white, native) for level in _STARTING_NOISE]
     starts = [
-        Sparse(directions, rates, variances, offset, noise, 0.2)
-        for offset in _offsets(frame)
+        Sparse(directions, rates, variances, point, noise, 0.2)
+        for point in (_offsets(frame) if offset is None else [offset])
         for noise in noises
     ]
     return best(starts).fitted(frame.training[:_ROWS_TO_START], 2, move=False)
+
+
+def start_from_samples(count: int, frame: Frame, rng: np.random.Generator) -> Sparse:
+    """A model about the origin, whose atoms are `count` samples in directions far apart."""
+    rays = frame.training.values[:_ROWS_TO_START] - frame.origin
+    # Whitening makes noise as loud as the atoms, so directions are compared in the features' own.
+    chosen = kmeans_plusplus(unit_rows(rays @ frame.units), count, random_state=int(rng.integers(2**31)))[1]
+    return start_sparse(unit_rows(rays[chosen]), frame, frame.origin)

@@ -166,3 +166,8 @@ class Square:
             unmixing = unmixing - move @ unmixing
             settled = np.abs(move[slopes > 1 + 2 * _DAMPING]).max(initial=0) < _SETTLED
         return Square(unmixing, rows, weights)
+
+
+def look_gaussian(codes: Array, price: float) -> NDArray[np.bool_]:
+    """Which columns, of variance 1, have a density that saves less than `price` over a Gaussian's."""
+    return Square(np.eye(codes.shape[1]), Rows.of(codes), np.ones(len(codes))).savings() < price
