@@ -44,8 +44,8 @@ FIRST_STEPS, STEP_RATIO = 40, 4
 # Shares of the time that is left. A level that nobody asked for must be expected to take less than its own.
 SOLVING_SHARE, DESCENT_SHARE, FACE_SHARE, LEVEL_SHARE, OPTIONAL_SHARE = 0.6, 0.2, 0.4, 0.85, 0.5
 
-# This many Gaussian draws are rounded, and descents start from the best.
-DRAWS, DESCENTS = 100, 3
+# This many Gaussian draws are rounded. Descents start from the best, as many as have these terms in all.
+DRAWS, DESCENT_TERMS, MAX_DESCENTS = 100, 80_000, 3
 # Against the size of the terms, a bound this near to a value of the objective is the minimum.
 TIGHT = 1e-6
 # A value is taken for a fraction only if that is this much nearer than chance would have it.
@@ -115,7 +115,8 @@ class DenseSearch:
         domain, noise = self.domain, np.random.default_rng(0).standard_normal((DRAWS, root.shape[1]))
         points = np.unique(domain.nearest(mean + noise @ root.T), axis=0)
         values = np.array([self._objective.values(point)[0] for point in points])
-        points = points[np.argsort(values)[: max(DESCENTS, np.sum(values == values.min()))]]
+        descents = min(DESCENT_TERMS // len(domain.problem.f), MAX_DESCENTS)
+        points = points[np.argsort(values)[: max(descents, np.sum(values == values.min()))]]
         starts = domain.centres + domain.radii * points
         with suppress(OutOfTime):
             self.question.minima.descend(starts, self.deadline.share(DESCENT_SHARE))
