@@ -146,6 +146,10 @@ def test_other_hypotheses_are_used_too():
     assert float(held.value) == pytest.approx(-7 * 2, rel=1e-3)
 
 
+def test_coefficients_beyond_floats_are_left_to_the_general_search():
+    assert not found(on_ellipsoids, f"10^400*({text(quadratic(8))})", each("x#^2 == 1", 8), 2)
+
+
 def test_a_degree_past_the_limits_gives_the_bound_of_a_lower_one_and_says_so():
     rising = bounds(on_ellipsoids, f"-({cut(graph(46))})", each("x#^2 == 1", 46), 4)
     assert next(rising).fact.degree == 2

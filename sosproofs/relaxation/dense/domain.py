@@ -25,6 +25,8 @@ from sosproofs.sdp.program import Array
 
 # An irrational radius is rounded to this many binary digits.
 RADIUS_BITS = 8
+# Floats must hold the squares of the coefficients and of the coordinates.
+MAX_DECADES = 100
 
 
 @dataclass(frozen=True)
@@ -191,6 +193,9 @@ def domain_of(problem: SparseProblem) -> Domain | None:
 
     centres, radii = zip(*(axes[index] for index in range(len(axes))))
     centred = in_units(problem, centres, radii)
+    largest = max((abs(value) for monomial, value in centred.f.items() if monomial), default=0)
+    if any(size and abs(decades(size)) > MAX_DECADES for size in (largest, centred.f.get(()), *radii)):
+        return None
     inequalities, equalities = dict(enumerate(centred.inequalities)), dict(enumerate(centred.equalities))
     ellipsoids = [Ellipsoid(_monic(equalities.pop(place)), True) for place in surfaces]
     ellipsoids += [Ellipsoid(_monic(inequalities.pop(place)), False) for place in solids]

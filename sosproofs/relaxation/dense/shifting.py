@@ -37,10 +37,14 @@ def _orderings(monomial: Monomial) -> int:
 
 @dataclass(frozen=True)
 class Rough:
-    """Semidefinite matrices that add up to f − bound, in floating point."""
+    """Semidefinite matrices that add up to f − value but for roundoff."""
 
     floating: Floating
-    bound: float
+    value: fmpq
+
+    @property
+    def bound(self) -> float:
+        return approximate(self.value)
 
 
 class ShiftedRelaxation:
@@ -134,16 +138,18 @@ class ShiftedRelaxation:
         floating = Floating.of(relaxation, grams).projected(weights=self.units * self.is_plain)
         lack = -self._least_eigenvalue(floating.grams)
         floating = self._plus_unit(floating, lack if self.is_plain.all() else max(lack, 0))
-        return Rough(floating, float(floating.residual[0]))
+        # The constant of f stays exact, since it may dwarf the margin.
+        used = floating.grams @ relaxation.table[:, 0] + floating.multipliers @ relaxation.multiples[:, 0]
+        return Rough(floating, relaxation.target.get((), 0) - exact(used[0]))
 
     def reaches(self, rough: Rough, goal: fmpq) -> bool:
-        return bool(rough.bound - self.min_margin * self.unit[2] > approximate(goal))
+        return bool(approximate(rough.value - goal) > self.min_margin * self.unit[2])
 
     def short_bound(self, rough: Rough, error: float) -> fmpq:
         """A short decimal below the rough bound, which may be `error` short of the relaxation's value."""
         loss = min(error / 10, MAX_LOSS * abs(rough.bound - self.relaxation.f[0]))
         slack = exact(max(loss, self.min_margin * self.unit[2]))
-        return decimal_below(exact(rough.bound) - slack, slack / 10)
+        return decimal_below(rough.value - slack, slack / 10)
 
     def attaining(self, rough: Rough, zeros: Sequence[Point]) -> Exact:
         """For the value at these minimisers, which must be all of them, and the rough bound very nearly.
@@ -161,7 +167,7 @@ class ShiftedRelaxation:
 
     def rounded(self, rough: Rough, bound: fmpq) -> Exact:
         """For a bound below the rough one. The difference becomes the margin."""
-        margin = (rough.bound - approximate(bound)) / self.unit[2]
+        margin = approximate(rough.value - bound) / self.unit[2]
         is_localized = (self.is_matrix & ~self.is_plain).any()
         floating = self._plus_unit(rough.floating, margin)
         return rounded(floating, bound, min(margin, self.min_margin) if is_localized else margin)
