@@ -163,8 +163,8 @@ def test_the_best_constant_on_a_sphere_or_a_ball_of_any_radius():
     assert sos.check(bound).status == "proved" and bound.gap < 1e-5
     E = bound.pseudo_expectation
     assert E.satisfies(sphere) and E(form) == pytest.approx(float(bound.value), rel=1e-4)
-    (on_ball,) = found(on_ellipsoids, form, f"{norm(8)} <= 3", 4)
-    assert float(on_ball.value) == pytest.approx(9 * float(bound.value), rel=1e-5)
+    (on_ball,) = found(on_ellipsoids, f"{form} + 10^12", f"{norm(8)} <= 3", 4)
+    assert float(on_ball.value - 10**12) == pytest.approx(9 * float(bound.value), rel=1e-5)
 
 
 def test_a_dense_quartic_is_proved_up_to_its_best_constant_and_no_further():

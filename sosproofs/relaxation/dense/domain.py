@@ -193,7 +193,7 @@ def domain_of(problem: SparseProblem) -> Domain | None:
 
     centres, radii = zip(*(axes[index] for index in range(len(axes))))
     centred = in_units(problem, centres, radii)
-    largest = max((abs(value) for monomial, value in centred.f.items() if monomial), default=0)
+    largest = max((abs(value) for monomial, value in centred.f.items() if monomial), default=fmpq(0))
     if any(size and abs(decades(size)) > MAX_DECADES for size in (largest, centred.f.get(()), *radii)):
         return None
     inequalities, equalities = dict(enumerate(centred.inequalities)), dict(enumerate(centred.equalities))

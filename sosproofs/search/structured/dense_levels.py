@@ -46,7 +46,7 @@ SOLVING_SHARE, DESCENT_SHARE, FACE_SHARE, LEVEL_SHARE, OPTIONAL_SHARE = 0.6, 0.2
 
 # This many Gaussian draws are rounded. Descents start from the best, as many as have these terms in all.
 DRAWS, DESCENT_TERMS, MAX_DESCENTS = 100, 80_000, 3
-# Against the size of the terms, a bound this near to a value of the objective is the minimum.
+# Against how far the objective falls from the centre, a bound this near to one of its values is the minimum.
 TIGHT = 1e-6
 # A value is taken for a fraction only if that is this much nearer than chance would have it.
 CLOSENESS = 100
@@ -110,6 +110,11 @@ class DenseSearch:
     def _objective(self) -> SparseSystem:
         return SparseSystem([self.domain.problem.f], len(self.question.names))
 
+    @cached_property
+    def _largest(self) -> float:
+        """The largest coefficient but the constant."""
+        return approximate(max(abs(value) for monomial, value in self.domain.problem.f.items() if monomial))
+
     def _rounded(self, mean: Array, root: Array) -> Array:
         """The best point, in u, that Gaussian draws round to. Descents start from it and the next best."""
         domain, noise = self.domain, np.random.default_rng(0).standard_normal((DRAWS, root.shape[1]))
@@ -123,8 +128,10 @@ class DenseSearch:
         return np.asarray(points[0])
 
     def _is_tight(self, value: float) -> bool:
-        least = self.question.minima.best
-        return least is not None and least.value - value <= TIGHT * least.size
+        least, at_centre = self.question.minima.best, approximate(self.domain.problem.f.get((), fmpq(0)))
+        if least is None:
+            return False
+        return least.value - value <= TIGHT * (abs(least.value - at_centre) + self._largest)
 
     @property
     def _is_settled(self) -> bool:
@@ -142,8 +149,9 @@ class DenseSearch:
             return False
         if level.moments > MAX_INTERIOR_VARIABLES:
             return True
-        fraction = recognised(value, exact(CLOSENESS * error))
-        is_fraction = fraction is not None and abs(fraction - value) <= exact(3 * error)
+        near = exact(max(error, TOLERANCE * self._largest))
+        fraction = recognised(value, CLOSENESS * near)
+        is_fraction = fraction is not None and abs(fraction - value) <= 3 * near
         return not (is_fraction or (is_tight and minima.rational_minimisers()[0]))
 
     def _certified(
