@@ -12,8 +12,8 @@ MAX_ITERATIONS = 100
 # a chain that tree is a path, so the time is quadratic in the rows. The plain one takes linear time,
 # and is the faster once the rows squared are this many times the work within the blocks.
 PLAIN_FACTORISATION_RATIO = 12
-# The factor then takes about 1.4 GB.
-MAX_FACTOR_ENTRIES = 70_000_000
+# The whole solve then takes nearly 2 GB.
+MAX_FACTOR_ENTRIES = 55_000_000
 
 _STATUSES = {
     "Solved": Status.SOLVED,
