@@ -6,6 +6,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+from scipy.sparse import csr_array, vstack
 from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer
 
@@ -65,6 +66,25 @@ def priors(arguments, rng):
     print_table(["topics", "documents", *COLUMNS], rows)
 
 
+def mixtures(arguments, rng):
+    """Proportions that are not Dirichlet."""
+    logits = 2.1 * rng.standard_normal((10_000, 4)).repeat(3, axis=1) + 1.4 * rng.standard_normal(
+        (10_000, 12)
+    )
+    cases = {
+        "correlated": normalized(np.exp(logits)),
+        "two topics each": rng.permuted(np.tile([0.5] * 2 + [0] * 10, (10_000, 1)), axis=1),
+    }
+
+    def row(make, name):
+        topics = make(12, 3000, rng)
+        counts = vstack([csr_array(rng.multinomial(80, part @ topics)) for part in np.split(cases[name], 10)])
+        return [make.__name__, name, *beside_lda(topics, counts, 0, arguments.lda_steps)]
+
+    rows = (row(make, name) for make in (sparse_topics, zipf_topics) for name in cases)
+    print_table(["topics", "documents", *COLUMNS], rows)
+
+
 def scale(arguments, rng):
     topics = sparse_topics(50, 50_000, rng)
 
@@ -110,7 +130,7 @@ def text(arguments, rng):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (target, priors, scale, text)}
+    parts = {part.__name__: part for part in (target, priors, mixtures, scale, text)}
     parser = command_line(__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("file", nargs="?", type=Path, help="for text: a document on each line")

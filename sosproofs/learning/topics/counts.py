@@ -1,9 +1,11 @@
-"""Checking that a table holds counts of words, and dividing its documents in two."""
+"""Checking that a table holds counts of words, and choosing among its documents."""
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array
+from scipy.special import gammaln, xlogy
 
 from sosproofs.learning.topics.moments import MIN_LENGTH
 
@@ -42,6 +44,20 @@ def whole_counts(table: Any) -> Any:
     return counts
 
 
+def without_copies(counts: Any) -> Any:
+    """The documents, less the copies that chance cannot explain, which would pass for topics of their own.
+
+    No mixture of topics draws a document more often than its own frequencies of words do.
+    """
+    lengths = counts.sum(axis=1)
+    terms = counts.copy()
+    terms.data = xlogy(counts.data, counts.data) - gammaln(counts.data + 1)
+    chances = np.exp(terms.sum(axis=1) + gammaln(lengths + 1) - xlogy(lengths, lengths))
+    fingerprints = pd.Series(counts @ np.random.default_rng(0).random(counts.shape[1]))
+    earlier = fingerprints.groupby(fingerprints).cumcount().to_numpy()
+    return counts[earlier <= len(lengths) * chances]
+
+
 def require_learnable(counts: Any, n_topics: int | None) -> None:
     """Refuse counts that have no third moments, or fewer words than topics."""
     if (usable := np.count_nonzero(counts.sum(axis=1) >= MIN_LENGTH)) < 2:
@@ -49,8 +65,8 @@ def require_learnable(counts: Any, n_topics: int | None) -> None:
         raise ValueError(
             f"The documents are {cause}: third moments need two or more documents of at least {MIN_LENGTH} "
             f"words, and there {'is 1' if usable else 'are none'} among n_samples={counts.shape[0]}, with "
-            f"n_features={counts.shape[1]}. Each row should be a document. Join short ones that belong "
-            "together, or keep more words."
+            f"n_features={counts.shape[1]}, not counting copies. Each row should be a document. Join short "
+            "ones that belong together, or keep more words."
         )
     if (n_topics or 1) > (words := np.count_nonzero(counts.sum(axis=0))):
         raise ValueError(

@@ -3,12 +3,13 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sosproofs.learning.conventions import Learner, precision
 from sosproofs.learning.options import NONE, SEED, Allowed, integer_from, require_allowed
-from sosproofs.learning.topics.counts import random_halves, require_learnable, whole_counts
+from sosproofs.learning.topics.counts import random_halves, require_learnable, whole_counts, without_copies
 from sosproofs.learning.topics.diagnostics import diagnose
 from sosproofs.learning.topics.likelihood import Topics, log_likelihood, normalized, proportions, refine
 from sosproofs.learning.topics.moments import WordMoments, cross_validate, moment_topics
@@ -65,12 +66,14 @@ class TensorTopicModel(Learner):
         "random_state": SEED,
     }
 
-    def __init__(self, n_components: int | None = None, *, max_iter: int = 40, random_state: Any = None):
+    def __init__(self, n_components: int | None = None, *, max_iter: int = 30, random_state: Any = None):
         self.n_components = n_components
         self.max_iter = max_iter
         self.random_state = random_state
 
     def _counts(self, X: Any, *, reset: bool) -> tuple[Any, type[np.floating[Any]]]:
+        if isinstance(X, list | tuple | np.ndarray | pd.Series) and isinstance(next(iter(X), None), str):
+            raise ValueError("Topics are learned from counts of words. Put CountVectorizer before the model.")
         table = validate_data(self, X, accept_sparse="csr", reset=reset)
         return whole_counts(table), precision(table)
 
@@ -78,17 +81,18 @@ class TensorTopicModel(Learner):
         """Learn topics from `X`, which counts each word in each document: sparse, an array or a DataFrame."""
         require_allowed(self, self._options)
         counts, dtype = self._counts(X, reset=True)
+        counts = without_copies(counts)
         asked = None if self.n_components is None else int(self.n_components)
         require_learnable(counts, asked)
         rng, frequencies = self._generator(), counts.sum(axis=0)
         counts = counts[:, frequencies > 0]
         halves = [WordMoments(half) for half in random_halves(counts, rng)]
         evidence = cross_validate(halves, asked, rng)
-        count = asked or evidence.shown
+        count = asked or evidence.at_least
 
         def learn(documents: Any, steps: int) -> Topics:
-            start, smoothing = moment_topics(WordMoments(documents), count, evidence, rng)
-            return refine(documents, start, smoothing, steps, rng)
+            start, spreads = moment_topics(WordMoments(documents), count, evidence, rng)
+            return refine(documents, start, spreads, steps, rng)
 
         # A fit to half of the documents lies about as far from the whole fit as that does from the truth.
         # With half of the steps as well, it also shows topics that have not settled.
@@ -99,7 +103,7 @@ class TensorTopicModel(Learner):
         self.concentration_ = float(topics.prior.sum())
         self.errors_ = match_topics(topics.rows[order], replica.rows)[1]
         self.n_components_, self.n_iter_ = count, self.max_iter
-        doubt = diagnose(self.errors_, evidence.shown, asked, counts.sum(axis=1))
+        doubt = diagnose(self.errors_, evidence, asked, counts.sum(axis=1))
         self.warnings_ = [doubt] if doubt else []
         self._raise_warnings()
         return self

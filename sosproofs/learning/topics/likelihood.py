@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import digamma
 
@@ -17,7 +18,15 @@ from sosproofs.tensors.lifting import Array
 # Nonzero counts times topics in a block, which should stay in the processor's cache.
 _BLOCK_ENTRIES = 2**17
 # Steps for the documents alone, so that the first change of the topics does not blur them.
-_SETTLING_STEPS = 12
+_SETTLING_STEPS = 6
+# The share of its last move that a remixing keeps, and the steps before it, in which other errors dominate.
+_MOMENTUM, _PLAIN_STEPS = 0.9, 4
+# Differences between topics below this share of their size are too slight to remix.
+_RESOLVED = 1e-3
+_PRIOR_STEPS = 10
+# A count with a smaller mean is nearly always 0 or 1.
+_RARE = 0.1
+_SMOOTHINGS_PER_TOPIC = (0.02, 10.0)
 # The share of the corpus's own frequencies in the first topics, which lets a word enter any of them.
 _BACKGROUND = 0.02
 # Steps multiply, so nothing may reach zero. This also keeps their squares within single precision.
@@ -75,26 +84,52 @@ class _Shares:
         return np.asarray(self._documents**2 * (ratios @ self._words**2), dtype=float)
 
 
-def _draw_counts(shares: _Shares, rng: np.random.Generator) -> Array:
+def _draw_counts(shares: _Shares, rng: np.random.Generator) -> NDArray[np.int64]:
     """How many of each document's words come from each topic, at random.
 
     That is a sum of Bernoulli variables. A binomial plus a Poisson one, with the same mean and variance,
     saves a draw for every word.
     """
-    means, squares = shares.by_document(), shares.squares_by_document() + _FLOOR**2
+    means = shares.by_document()
+    drawn, common = (rng.random(means.shape) < means).astype(np.int64), means > _RARE
+    means, squares = means[common], shares.squares_by_document()[common] + _FLOOR**2
     trials = np.maximum(np.floor(means**2 / squares), 1)
     chances = np.minimum(np.sqrt(squares / trials), 1)
-    drawn = rng.binomial(trials.astype(int), chances) + rng.poisson(np.maximum(means - trials * chances, 0))
-    return np.asarray(drawn, dtype=float)
+    rest = np.maximum(means - trials * chances, 0)
+    drawn[common] = rng.binomial(trials.astype(int), chances) + rng.poisson(rest)
+    return drawn
 
 
-def _next_prior(prior: Array, drawn: Array) -> Array:
-    """A step of Minka's iteration towards the likeliest Dirichlet parameters for these counts."""
-    documents, topics = np.nonzero(drawn)
-    gains = digamma(drawn[documents, topics] + prior[topics]) - digamma(prior)[topics]
-    total = np.sum(digamma(drawn.sum(axis=1) + prior.sum()) - digamma(prior.sum()))
-    following: Array = prior * np.bincount(topics, gains, len(prior)) / max(total, _FLOOR) + _FLOOR
-    return following
+def _next_prior(prior: Array, drawn: NDArray[np.int64]) -> Array:
+    """Steps of Minka's iteration towards the likeliest Dirichlet parameters for these counts."""
+    size, places = len(prior), np.flatnonzero(drawn)
+    kinds, repeats = np.unique(drawn.take(places) * size + places % size, return_counts=True)
+    values, topics = np.divmod(kinds, size)
+    lengths, documents = np.unique(drawn.sum(axis=1), return_counts=True)
+    for _ in range(_PRIOR_STEPS):
+        gains = repeats * (digamma(values + prior[topics]) - digamma(prior)[topics])
+        total = documents @ (digamma(lengths + prior.sum()) - digamma(prior.sum()))
+        prior = prior * np.bincount(topics, gains, size) / max(total, _FLOOR) + _FLOOR
+    return prior
+
+
+def _smoothing(spreads: Array, prior: Array) -> Array:
+    """For each word, the concentration η of a Dirichlet prior on how its uses divide among the topics.
+
+    Under it, a word's spread has mean 1/((α₀ + 1)(η + 1)). So stop words get a large η, and words that
+    belong to one topic a small one.
+    """
+    least, most = np.multiply(_SMOOTHINGS_PER_TOPIC, len(prior))
+    smoothing: Array = np.clip(1 / np.maximum((prior.sum() + 1) * spreads, _FLOOR) - 1, least, most)
+    return smoothing
+
+
+def _remixing(before: Array, after: Array, frequencies: Array) -> Array:
+    """The matrix B for which `before @ B` best accounts for the change of the topics, given as columns."""
+    # Regressing on `before` alone would take the decay of its noise for a steady drift.
+    weighted = (frequencies * (before + after)).T
+    solution = np.linalg.lstsq(weighted @ before, weighted @ (after - before), rcond=_RESOLVED)[0]
+    return np.asarray(solution, dtype=float)
 
 
 def _typical(parameters: Array) -> Array:
@@ -103,29 +138,40 @@ def _typical(parameters: Array) -> Array:
     return typical
 
 
-def refine(counts: Any, start: Topics, smoothing: Array, steps: int, rng: np.random.Generator) -> Topics:
+def _by_ratios(lifts: Array) -> Any:
+    """Only a word's ratios between topics matter, so each row is scaled to suit single precision."""
+    return np.ascontiguousarray(normalized(lifts) + _FLOOR, dtype=np.float32)
+
+
+def refine(counts: Any, start: Topics, spreads: Array, steps: int, rng: np.random.Generator) -> Topics:
     """Stochastic EM from `start`. The result is the mean over the later half of the steps.
 
     Proportions are drawn from their posterior, since any point estimate of them biases overlapping topics.
-    A word's division among the topics has a Dirichlet prior, of the concentration given in `smoothing`.
+    Remixing the topics, and the proportions inversely, changes no prediction, so EM is slow to do it.
+    That part of each step is therefore given momentum.
     """
     if not steps:
         return start
     prior, frequencies = start.prior, counts.sum(axis=0)[:, None]
-    words = (1 - _BACKGROUND) * start.rows.T + _BACKGROUND * frequencies / frequencies.sum()
-    # Only a word's ratios between topics matter, so each row is scaled to suit single precision.
-    words = np.ascontiguousarray(normalized(words) + _FLOOR, dtype=np.float32)
-    documents = np.tile(prior, (counts.shape[0], 1))
+    # A word's lift in a topic is its probability there, over its frequency in the corpus.
+    lifts = (1 - _BACKGROUND) * start.rows.T / np.maximum(frequencies, 1) + _BACKGROUND / frequencies.sum()
+    documents, words = np.tile(prior, (counts.shape[0], 1)), _by_ratios(lifts)
     for _ in range(_SETTLING_STEPS):
         documents = _typical(_Shares(counts, documents, words).by_document() + prior)
-    total, priors = np.zeros(words.shape), []
+    total, priors, move = np.zeros(lifts.shape), [], np.zeros((len(prior), len(prior)))
     for step in range(steps):
-        shares = _Shares(counts, documents, words)
+        shares = _Shares(counts, documents, _by_ratios(lifts))
         drawn, uses = _draw_counts(shares, rng), shares.by_word()
-        documents, prior = rng.standard_gamma(drawn + prior) + _FLOOR, _next_prior(prior, drawn)
-        uses += np.outer(smoothing, normalized(uses.sum(axis=0) + 1))
-        divisions = normalized(_typical(uses))
-        words = (normalized(divisions / (frequencies.T @ divisions)) + _FLOOR).astype(np.float32)
+        prior = _next_prior(prior, drawn)
+        documents = rng.standard_gamma(drawn + prior) + _FLOOR
+        uses += np.outer(_smoothing(spreads, prior), normalized(uses.sum(axis=0) + 1))
+        before, lifts = lifts, normalized(_typical(uses))
+        lifts /= frequencies.T @ lifts
+        if step >= _PLAIN_STEPS:
+            move = _MOMENTUM * (move + _remixing(before, lifts, frequencies))
+            lifts = np.maximum(lifts + lifts @ move, lifts / 2)
+            lifts /= frequencies.T @ lifts
+            documents = np.maximum(documents - documents @ move.T, documents / 2)
         if step >= steps // 2:
             total += frequencies * normalized(uses)
             priors.append(prior)

@@ -35,9 +35,13 @@ _SIGNIFICANT = 4.0
 _SPARE_DIRECTIONS, _FIRST_SEARCH, _LAST_SEARCH = 3, 16, 128
 # The scaled M₂ has eigenvalues of at most about 1, and below this they are rounding.
 _ROUNDING = 1e-10
-# Likelihood steps multiply, so they would be slow to leave concentrations outside these ranges.
+# Likelihood steps multiply, so they would be slow to leave concentrations outside this range.
 _CONCENTRATIONS = (0.05, 50.0)
-_SMOOTHINGS_PER_TOPIC = (0.02, 10.0)
+
+
+def _is_positive(terms: Array) -> bool:
+    """Whether a sum of independent terms is significantly above zero."""
+    return bool(terms.sum() > _SIGNIFICANT * np.linalg.norm(terms) + _ROUNDING)
 
 
 class WordMoments:
@@ -111,21 +115,30 @@ class WordMoments:
         leading: Array = vectors[:, ::-1][:, :count] / self._scale
         return leading
 
-    def confirmed(self, directions: Array) -> Array:
-        """A whitening of the `directions`, found in other documents, in which M₂ is significant."""
-        remaining, kept = directions - self.mean @ directions, []
+    def confirmed(self, directions: Array) -> tuple[Array, list[int]]:
+        """A whitening of the `directions`, found in other documents, in which M₂ is significant.
+
+        Writers repeat a word once they have used it, which adds to M₂ without any topic. So this also
+        lists the places of the directions that pairs of different words confirm.
+        """
+        remaining, kept, shared = directions - self.mean @ directions, [], []
+        squares = self.counts.power(2)
         images = self.second(remaining)
         for place, (direction, image) in enumerate(zip(remaining.T, images.T)):
-            terms = self._pair_weights * ((self.counts @ direction) ** 2 - self.counts @ direction**2)
-            if (variance := terms.sum()) > _SIGNIFICANT * np.linalg.norm(terms) + _ROUNDING:
+            pairs = (self.counts @ direction) ** 2
+            terms = self._pair_weights * (pairs - self.counts @ direction**2)
+            if _is_positive(terms):
                 kept.append(place)
+                by_chance = self.weights * np.sum((self.mean * direction) ** 2)
+                if _is_positive(self._pair_weights * (pairs - squares @ direction**2) + by_chance):
+                    shared.append(place)
+                variance = terms.sum()
                 # Later directions count only for what this one does not explain.
                 overlaps = image @ remaining[:, place + 1 :] / variance
                 remaining[:, place + 1 :] -= np.outer(direction, overlaps)
                 images[:, place + 1 :] -= np.outer(image, overlaps)
                 direction /= np.sqrt(variance)
-        whitening: Array = remaining[:, kept]
-        return whitening
+        return remaining[:, kept], shared
 
 
 def _concentration(moments: WordMoments, whitening: Array, third: Array) -> float:
@@ -144,19 +157,13 @@ def _concentration(moments: WordMoments, whitening: Array, third: Array) -> floa
     return float(np.clip(estimate, *_CONCENTRATIONS))
 
 
-def _smoothing(moments: WordMoments, whitening: Array, concentration: float) -> Array:
-    """For each word, the concentration η of a Dirichlet prior on how its uses divide among the topics.
-
-    Under it, (α₀ + 1)‖M₂W‖² has mean n·mean²/(η + 1). Words of like frequency are pooled, so that stop words
-    get a large η, and words that belong to one topic a small one.
-    """
-    size, seen = whitening.shape[1], np.maximum(moments.mean, _ROUNDING)
+def _pooled_spreads(moments: WordMoments, whitening: Array) -> Array:
+    """Each word's ‖M₂W‖²/(n·mean²) in n dimensions, pooled over the words of like frequency."""
+    seen = np.maximum(moments.mean, _ROUNDING)
     octaves = np.unique(np.floor(np.log2(seen)), return_inverse=True)[1]
-    spreads = np.bincount(octaves, moments.word_spreads(whitening))
-    inverse = (concentration + 1) * spreads / (size * np.bincount(octaves, seen**2))
-    least, most = np.multiply(_SMOOTHINGS_PER_TOPIC, size + 1)
-    smoothing: Array = np.clip(1 / np.maximum(inverse, _ROUNDING) - 1, least, most)[octaves]
-    return smoothing
+    pooled = np.bincount(octaves, moments.word_spreads(whitening)) / np.bincount(octaves, seen**2)
+    spreads: Array = pooled[octaves] / whitening.shape[1]
+    return spreads
 
 
 def _vertices(third: Array, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -174,41 +181,50 @@ def _distributions(rows: Array) -> Array:
 
 
 class Evidence(NamedTuple):
-    """How many topics the documents show at least, and the concentration of their proportions."""
+    """What the documents show of their topics."""
 
-    shown: int
+    at_most: int
+    """The number of topics, if repeats of a word count as evidence."""
+    at_least: int
+    """The number that pairs of different words show."""
+    complete: bool
+    """Whether the search passed the last of those."""
     concentration: float
 
 
 def cross_validate(halves: Sequence[WordMoments], count: int | None, rng: np.random.Generator) -> Evidence:
     """What each half of the documents shows in the other's directions, where noise cannot pass for signal.
 
-    It looks a little past `count` topics or, without one, as far as it finds any.
+    It looks a little past `count` topics, and further while it finds more.
     """
     size = _FIRST_SEARCH if count is None else count + _SPARE_DIRECTIONS
+    last = _LAST_SEARCH if count is None else 2 * size + _FIRST_SEARCH
     while True:
-        found = [(half, half.confirmed(other.directions(size, rng))) for half, other in permutations(halves)]
-        rank = max(whitening.shape[1] for _, whitening in found)
-        if count is not None or rank + _SPARE_DIRECTIONS <= size or size >= _LAST_SEARCH:
+        found = [(half, *half.confirmed(other.directions(size, rng))) for half, other in permutations(halves)]
+        at_least = 1 + max(len(shared) for *_, shared in found)
+        reach = max(max(shared, default=-1) + 1 for *_, shared in found)
+        complete = reach + max(_SPARE_DIRECTIONS, size // 4) <= size
+        if complete or size >= last or at_least <= (count or 0):
             break
-        size *= 2
-    used = [(half, whitening[:, : (count or size + 1) - 1]) for half, whitening in found]
+        size = 2 * size if count is None else last
+    used = [(half, whitening[:, : (count or at_least) - 1]) for half, whitening, _ in found]
     estimates = [_concentration(half, axes, half.third(axes)) for half, axes in used if axes.size]
-    return Evidence(rank + 1, float(np.median(estimates or [1.0])))
+    at_most = 1 + max(whitening.shape[1] for _, whitening, _ in found)
+    return Evidence(at_most, at_least, complete, float(np.median(estimates or [1.0])))
 
 
 def moment_topics(
     moments: WordMoments, count: int, evidence: Evidence, rng: np.random.Generator
 ) -> tuple[Topics, Array]:
-    """`count` topics, and the smoothing of each word. Only as many as are shown come from the tensor.
+    """`count` topics, and the spread of each word. Only as many as are shown come from the tensor.
 
     Whitening would magnify the noise in the other directions, so each of those only seeds a minor topic.
     """
     directions = moments.directions(count, rng)
     images = moments.second(directions)
     second = directions.T @ images
-    rank = min(count - 1, evidence.shown - 1, int(np.count_nonzero(np.diag(second) > _ROUNDING)))
-    rows, shares, smoothing = moments.mean[None], np.ones(1), np.full(len(moments.mean), float(count))
+    rank = min(count - 1, evidence.at_most - 1, int(np.count_nonzero(np.diag(second) > _ROUNDING)))
+    rows, shares, spreads = moments.mean[None], np.ones(1), np.zeros(len(moments.mean))
     if rank:
         forward = whiten(second[:rank, :rank], rank).forward
         whitening = directions[:, :rank] @ forward
@@ -218,9 +234,9 @@ def moment_topics(
         stretch = np.sqrt(apparent + 1)
         vertices, shares = _vertices(third * (apparent + 2) / (2 * stretch), rng)
         rows = moments.mean + stretch * vertices @ (images[:, :rank] @ forward).T
-        smoothing = _smoothing(moments, whitening, apparent)
+        spreads = _pooled_spreads(moments, whitening)
     spare = directions[:, rank : count - 1].T
     seeds = _distributions(moments.mean * spare * np.sign(spare**3 @ moments.mean)[:, None])
     rows = np.vstack([_distributions(rows), (seeds + moments.mean) / 2])
     shares = normalized(np.append(shares, np.full(len(seeds), 1 / (2 * count))))
-    return Topics(rows, evidence.concentration * shares), smoothing
+    return Topics(rows, evidence.concentration * shares), spreads

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.pipeline import make_pipeline
@@ -14,6 +15,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from sosproofs import TensorTopicModel
 from sosproofs.learning import RecoveryWarning
+from sosproofs.learning.topics.counts import without_copies
 from sosproofs.learning.topics.moments import WordMoments
 from sosproofs.learning.topics.planted import match_topics, planted_documents
 
@@ -76,12 +78,33 @@ def test_an_untidy_corpus():
     assert np.isfinite(found.score(np.ones((1, topics.shape[1]))))
 
 
+def test_copies_count_only_where_chance_explains_them(model):
+    copied = sparse.vstack([COUNTS, COUNTS[[0] * 100], COUNTS])
+    assert np.array_equal(fit(copied).components_, model.components_)
+    short, _ = planted_documents([[0.9, 0.1, 0], [0, 0.2, 0.8]], 1000, 4, random_state=0)
+    assert without_copies(short.astype(float)).shape == short.shape
+
+
+def test_repeated_words_are_not_topics():
+    rng = np.random.default_rng(0)
+    counts, _ = planted_documents(TOPICS, 2000, 25, random_state=rng)
+    counts.data += rng.negative_binomial(counts.data, 0.5)
+    assert fit(counts, None).n_components_ == 4
+    assert worst(fit(counts)) < 0.1
+
+
+def test_correlated_topics():
+    rng = np.random.default_rng(0)
+    logits = 2 * rng.standard_normal((2000, 2)).repeat(2, axis=1) + 1.2 * rng.standard_normal((2000, 4))
+    assert worst(fit(rng.multinomial(50, softmax(logits, axis=1) @ TOPICS), max_iter=30)) < 0.07
+
+
 def test_proportions_and_errors(model):
     partners, distances = match_topics(TOPICS, model.components_)
     found = model.transform(COUNTS)
     assert np.allclose(found.sum(axis=1), 1) and np.abs(found[:, partners] - PROPORTIONS).mean() < 0.05
     assert model.errors_.mean() == pytest.approx(distances.mean(), rel=0.5)
-    assert worst(model) < worst(fit(COUNTS, max_iter=0))
+    assert distances.mean() < match_topics(TOPICS, fit(COUNTS, max_iter=0).components_)[1].mean()
 
 
 def test_every_form_of_the_counts_gives_the_same_topics():
@@ -105,7 +128,7 @@ def test_a_pipeline_on_text():
 
 
 def test_a_wrong_number_of_topics_warns_and_scores_worse(model):
-    with pytest.warns(RecoveryWarning, match="too few: the documents show at least 4 topics"):
+    with pytest.warns(RecoveryWarning, match="too few: the documents show 4 topics"):
         fewer = fit(COUNTS, 3)
     with pytest.warns(RecoveryWarning, match="show only 4 topics of the 12") as raised:
         more = fit(COUNTS, 12)
@@ -120,8 +143,8 @@ def test_a_wrong_number_of_topics_warns_and_scores_worse(model):
     ("counts", "cause"),
     [
         (planted_documents(TOPICS[:1], 600, 50, random_state=0)[0], "No topic structure"),
-        (np.ones((300, 40)), "No topic structure"),
-        (np.full((300, 5), 10**9), "No topic structure"),
+        (np.ones((300, 4)), "No topic structure"),
+        (10**9 + np.arange(1500).reshape(300, 5), "No topic structure"),
         (np.vstack([3 * np.eye(40)[[0, 0]], np.eye(40)]), "too short"),
         (COUNTS[:20], "too few documents"),
         (planted_documents(TOPICS, 600, [2] * 590 + [30] * 10, random_state=0)[0], "too short"),
@@ -155,6 +178,8 @@ def test_a_wide_vocabulary_stays_sparse_and_its_noise_is_reported():
         (COUNTS * 1e20, "at most"),
         (2 * np.eye(9), "too short.*3 words"),
         (COUNTS[:1], "too few"),
+        (np.ones((300, 40)), "too few.*copies"),
+        (["some text", "more text"], "CountVectorizer"),
         (np.ones((9, 3)), "no more topics than words"),
     ],
 )
