@@ -3,6 +3,7 @@
 import argparse
 import sys
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from sosproofs.storage import is_stream, write_atomically
 
 _METHODS = ("subspace", "power", "sos", "sos-moments")
 _FILTER_METHODS = ("bispectrum", "als")
+_LISTED_WORDS = 8
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -150,6 +152,17 @@ def _certificate_data(guarantee: Any, path: Path | None) -> dict[str, Any]:
     }
 
 
+def _topic_notes(topics: Any, n_documents: int, words: Sequence[str]) -> list[str]:
+    """Which way the counts were read, since tools differ, and each topic's likeliest named words."""
+    notes = [
+        f"Took the counts as {n_documents} documents and {topics.shape[1]} words; --transpose swaps them."
+    ]
+    for place, topic in enumerate(topics if words else ()):
+        likeliest = (-topic).argsort()[:_LISTED_WORDS]
+        notes.append(f"Topic {place}: {', '.join(repr(words[word]) for word in likeliest)}")
+    return notes
+
+
 def run(arguments: argparse.Namespace) -> Report:
     from sosproofs.learning import RecoveryWarning
 
@@ -177,6 +190,9 @@ def run(arguments: argparse.Namespace) -> Report:
         "notes": list(file.notes),
         "warnings": model.warnings_,
     }
+    if arguments.topics:
+        lines += _topic_notes(atoms, samples.shape[0], file.names)
+        data["words"] = list(file.names)
     if len(quality := getattr(model, "quality_", ())):
         data["quality"] = [float(score) for score in quality]
     if errors := [float(error) for error in getattr(model, "errors_", ())]:

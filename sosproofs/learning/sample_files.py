@@ -31,6 +31,8 @@ class SampleFile:
 
     values: NDArray[Any]
     notes: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    """The names of the columns of `values`, if the file gives them all."""
 
 
 def _text(path: Path) -> list[str]:
@@ -58,19 +60,27 @@ def _matlab(path: Path) -> dict[str, Any]:
     return dict(field for variable in variables for field in _fields(*variable))
 
 
+def _matrix_market(path: Path) -> Any:
+    """Integers are read as reals, since SciPy would cut 1e+05 down to 1."""
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+        banner = stream.readline().replace(b" integer", b" real")
+        return mmread(io.BytesIO(banner + stream.read()))
+
+
 _READERS: dict[str, Callable[[Path], Any]] = {
     ".npy": _archive,
     ".npz": _archive,
     ".mat": _matlab,
-    ".mtx": mmread,
-    ".mtx.gz": mmread,
+    ".mtx": _matrix_market,
+    ".mtx.gz": _matrix_market,
+    ".mm": _matrix_market,
     ".wav": lambda path: wavfile.read(path)[1],
     ".parquet": lambda path: pd.read_parquet(path, engine="pyarrow"),
     ".xlsx": lambda path: pd.read_excel(path, None, header=None, na_filter=False, engine="openpyxl"),
 }
 _LIBRARIES = {".parquet": "pyarrow", ".xlsx": "openpyxl"}
 # Sound and sparse matrices have no clock or label among their columns.
-_ALL_DATA = (".wav", ".mtx", ".mtx.gz")
+_ALL_DATA = (".wav", ".mtx", ".mtx.gz", ".mm")
 
 
 def _holds_numbers(member: Any) -> bool:
@@ -180,4 +190,5 @@ def read_samples(
         raise ValueError(f"{path}: {error}") from None
     if getattr(loaded, "ndim", 2) == 1:
         values = values[:, 0]
-    return SampleFile(values.T if transpose else values, tuple(notes))
+    names = () if transpose else tuple(map(table.name, kept))
+    return SampleFile(values.T if transpose else values, tuple(notes), names if all(names) else ())

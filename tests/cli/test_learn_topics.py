@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -32,9 +33,18 @@ def test_every_file_gives_the_same_topics(capsys):
     mmwrite("by_word.mtx", COUNTS.T)
     words = ["time", "class", "id", *(f"w{word}" for word in range(27))]
     pd.DataFrame(COUNTS.toarray(), columns=words).assign(doc=range(300), title="a b").to_csv("counts.csv")
-    for source in ("by_word.mtx --transpose", "counts.csv"):
+    Path("gensim.mm").write_bytes(Path("by_word.mtx").read_bytes())
+    for source in ("by_word.mtx --transpose", "gensim.mm --transpose", "counts.csv"):
         assert learn(source) == 0
         assert np.array_equal(np.loadtxt("topics.csv", delimiter=","), expected)
+    printed = capsys.readouterr().out
+    assert printed.count("300 documents and 30 words") == 3
+    assert printed.count("Topic 0: ") == 1 and f"Topic 0: {words[expected[0].argmax()]!r}, " in printed
+
+
+def test_an_integer_with_an_exponent():
+    Path("r.mtx").write_text("%%MatrixMarket matrix coordinate integer general\n2 2 2\n1 1 1e+05\n2 2 3\n")
+    assert read_samples("r.mtx", counts=True).values.diagonal().tolist() == [100_000, 3]
 
 
 def test_a_sparse_file_stays_sparse_only_for_counts():
