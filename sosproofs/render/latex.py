@@ -26,7 +26,7 @@ from sosproofs.render.sentences import narrator_for
 from sosproofs.render.typesetting import Typesetter
 from sosproofs.render.verbatim import Verbatim
 from sosproofs.results.base import Answer, Result
-from sosproofs.results.certificate.squares import multiplied_out
+from sosproofs.results.certificate.squares import MAX_OPERANDS, multiplied_out, operands
 from sosproofs.results.certificate.tidying import monomial
 from sosproofs.results.indexed.answers import IndexedAnswer
 from sosproofs.results.optima import Found
@@ -155,7 +155,8 @@ def _recurring(theorem: Theorem) -> set[Expr]:
 
 def _derivation(theorem: Theorem) -> Iterator[Block]:
     known = multiplied_out(steps_of(theorem.fact))
-    if known is not None and len(known[theorem.fact]) <= max(MAX_IDENTITY_TERMS, len(known)):
+    is_short = known and len(known[theorem.fact]) <= max(MAX_IDENTITY_TERMS, len(known))
+    if known and is_short and operands(known[theorem.fact]) <= MAX_OPERANDS:
         yield from Narrator(Writer(None)).evidence(theorem)
         return
     writer = Writer(None, _recurring(theorem))

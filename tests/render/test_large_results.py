@@ -12,7 +12,7 @@ from sosproofs.cli import main
 from sosproofs.kernel import rules, sizes
 from sosproofs.kernel.expression import ONE, total, variable
 from sosproofs.kernel.statement import Relation, Statement
-from sosproofs.results.certificate import data
+from sosproofs.results.certificate import data, squares, tidying
 
 COUNT = 300
 X = [variable(f"x{i}") for i in range(COUNT)]
@@ -77,3 +77,21 @@ def test_an_overlong_export_is_refused_before_it_is_written(chain, monkeypatch, 
     monkeypatch.setattr(f"sosproofs.render.{writer}", None)
     with pytest.raises(sos.TooLarge, match="characters"):
         export(chain)
+
+
+def test_a_long_sum_that_many_squares_share_is_written_once(monkeypatch):
+    monkeypatch.setattr(squares, "MAX_OPERANDS", 1000)
+    monkeypatch.setattr("sosproofs.render.latex.MAX_OPERANDS", 1000)
+    theorem = sos.Theorem(*_stated(rules.add([rules.square(x - total(X)) for x in X[:5]])))
+    proof = sos.to_latex(theorem).partition("proof:")[2]
+    assert proof.count("299") == 1
+    with pytest.raises(sos.TooLarge, match="limit of 1,000 variables and numbers"):
+        theorem.terms()
+    monkeypatch.setattr("sosproofs.render.lean.exports.MAX_OPERANDS", 1000)
+    with pytest.raises(sos.TooLarge, match="limit of 1,000 variables and numbers"):
+        sos.to_lean(sos.gram([total(X), total(X[1:]), total(X[2:])], sympy.eye(3)))
+
+
+def test_a_high_power_in_few_variables_is_expanded_too(monkeypatch):
+    monkeypatch.setattr(sizes, "MAX_SPARSE_OPERATIONS", 0)
+    assert tidying.expansions([X[0] * (X[1] + 2) ** 2], ["x0", "x1"]) == [{(0, 1, 1): 1, (0, 1): 4, (0,): 4}]

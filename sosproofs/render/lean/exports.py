@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from sosproofs.checker.derivations import steps_of
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.statement import Relation
 from sosproofs.render.extent import as_tables, is_longer
 from sosproofs.render.lean.statement import NAMESPACE, Notation
 from sosproofs.results.base import Refutation
+from sosproofs.results.certificate.squares import MAX_OPERANDS, Gram, operands, single
 from sosproofs.results.theorem import Theorem
 
 # Lean takes some minutes over a certificate of this length.
@@ -41,11 +43,18 @@ def bound_certificate(characters: int) -> None:
 
 
 def bound_result(result: object) -> None:
-    """The same refusal before any of the certificate is written, where its size is plain."""
+    """Refuse before any of the certificate is written, where its size is plain."""
     if not isinstance(result, Theorem | Refutation):
         return
     if is_longer(result, MAX_CERTIFICATE_CHARACTERS, OPERAND_CHARACTERS, as_tables):
         raise _too_long()
+    steps = steps_of(result.fact) if isinstance(result, Theorem) else []
+    grams = [term for fact in steps if fact.rule == "gram" for term in single(Gram(**fact.arguments))]
+    if operands(grams) > MAX_OPERANDS:
+        raise TooLarge(
+            f"this cannot be exported to Lean: its squares pass the limit of {MAX_OPERANDS:,} variables and "
+            "numbers. Export a smaller instance"
+        )
 
 
 def conclusion(binders: Iterable[str], claim: str, proof: str) -> str:

@@ -11,12 +11,11 @@ from sosproofs.checker.derivations import steps_of
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import Expr, power_product
 from sosproofs.kernel.rules import Fact
-from sosproofs.kernel.sparse import expand_sparse
 from sosproofs.render.plots.canvas import drawable
 from sosproofs.render.prose import EXCUSES
 from sosproofs.results.certificate import squares
 from sosproofs.results.certificate.squares import Gram, Nonnegative, Square, Term, Vanishing
-from sosproofs.results.certificate.tidying import product_of, spliced
+from sosproofs.results.certificate.tidying import expansions, product_of, spliced
 from sosproofs.results.theorem import Theorem
 from sosproofs.syntax.notation import ordered_names
 
@@ -70,10 +69,10 @@ def bases_of(terms: Iterable[Term]) -> list[Expr]:
 def _over_monomials(hypotheses: Expr, terms: list[Term]) -> Block:
     spanning = bases_of(terms)
     names = ordered_names(spanning)
-    if (order := len(set().union(*expand_sparse(spanning, names)))) > MAX_ROWS:
+    if (order := len(set().union(*expansions(spanning, names)))) > MAX_ROWS:
         raise TooLarge(f"the squares have {order:,} monomials, and a picture shows at most {MAX_ROWS:,}")
     parts = list(squares.as_squares(terms))
-    rows = expand_sparse(bases_of(parts), names)
+    rows = expansions(bases_of(parts), names)
     support = sorted({m for row in rows for m in row}, key=lambda m: (-len(m), m))
     entries = [[row.get(m, fmpq(0)) for m in support] for row in rows]
     shape = len(rows), len(support)

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sosproofs.kernel.expression import Expr
-from sosproofs.kernel.sparse import Monomial, expand_sparse
+from sosproofs.kernel.sparse import Monomial
 from sosproofs.render.plots.blocks import bases_of, signed_terms, undivided
 from sosproofs.render.plots.canvas import BLUE, ORANGE, VERBATIM, drawable, label, new_figure
 from sosproofs.results.certificate.squares import Nonnegative
-from sosproofs.results.certificate.tidying import product_of
+from sosproofs.results.certificate.tidying import expansions, product_of
 from sosproofs.results.theorem import Theorem
 from sosproofs.syntax.notation import abridged, ordered_names
 
@@ -24,7 +24,7 @@ MAX_LABELS = 30
 
 
 def _support(polynomials: Sequence[Expr], names: Sequence[str]) -> list[Monomial]:
-    return sorted({m for polynomial in expand_sparse(polynomials, names) for m in polynomial})
+    return sorted({m for polynomial in expansions(polynomials, names) for m in polynomial})
 
 
 def _hull(points: NDArray[np.int_]) -> NDArray[np.int_]:

@@ -13,12 +13,12 @@ from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ONE, Expr, power_product
 from sosproofs.kernel.psd import MAX_ORDER
 from sosproofs.kernel.rules import Fact, Hypothesis
-from sosproofs.kernel.sparse import Monomial, Sparse, expand_sparse
+from sosproofs.kernel.sparse import Monomial, Sparse
 from sosproofs.kernel.statement import Relation, match
 from sosproofs.results.certificate import squares
 from sosproofs.results.certificate.ratios import MAX_TERMS, Clearing
 from sosproofs.results.certificate.squares import Gram, Nonnegative, Square, Vanishing
-from sosproofs.results.certificate.tidying import product_of
+from sosproofs.results.certificate.tidying import expansions, product_of
 from sosproofs.syntax.lazy import sympy
 from sosproofs.syntax.notation import ordered_names
 from sosproofs.syntax.symbolic import Symbols, rational, to_sympy
@@ -123,7 +123,7 @@ def _on_monomials(forms: Sequence[Form]) -> Iterator[tuple[list[Expr], list[list
     """The sum of the forms as one form in monomials, lowest first. If that is too large, each on its own."""
     elements = [element for basis, _ in forms for element in basis]
     names = ordered_names(elements)
-    expanded = dict(zip(elements, expand_sparse(elements, names)))
+    expanded = dict(zip(elements, expansions(elements, names)))
     is_small = len({m for row in expanded.values() for m in row}) <= MAX_ORDER
     for group in [forms] if is_small else [[form] for form in forms]:
         used = sorted(
@@ -180,6 +180,11 @@ class Certificate:
             raise TooLarge(
                 f"as single squares, this proof passes the limit of {MAX_TERMS:,} terms. "
                 "gram_matrices() gives the squares as matrices"
+            )
+        if squares.operands(self._ratio.terms) > squares.MAX_OPERANDS:
+            raise TooLarge(
+                f"written out, this proof's squares pass the limit of {squares.MAX_OPERANDS:,} variables "
+                "and numbers. outline() shows its steps"
             )
         return [
             Term(

@@ -15,6 +15,7 @@ from sosproofs.kernel.expression import (
     ONE,
     Expr,
     combination,
+    nodes,
     power_product,
     substitute,
     variable,
@@ -28,6 +29,8 @@ from sosproofs.syntax.notation import ordered_names
 MAX_TERMS = 20_000
 # Substitution rebuilds expressions, so it is given up on much sooner.
 MAX_SUBSTITUTED_TERMS = 300
+# With more variables and numbers than this, single squares are too long to write out or to give to SymPy.
+MAX_OPERANDS = 1_000_000
 # Like terms are merged in a sum of up to this many terms and Gram entries.
 MAX_MERGED_TERMS = 500
 # A perfect square is looked for up to this degree times number of variables.
@@ -282,6 +285,20 @@ def _distributed(done: list[Term], grams: Sequence[Gram]) -> Iterator[Term]:
 
 def _grams(term: Term) -> list[Gram]:
     return [factor for factor in term.factors if isinstance(factor, Gram)]
+
+
+def operands(terms: Sequence[Term]) -> int:
+    """About how many variables and numbers the terms' squares have, if each is written on its own."""
+    bases = [base for term in terms for f in term.factors if isinstance(f, Square) for base in f]
+    grams = [gram.basis for term in terms for gram in _grams(term)]
+    order = nodes([*bases, *(element for basis in grams for element in basis)])
+    # No base has more distinct parts than all of them together.
+    most, sizes = 1 + sum([len(node.children) for node in order]), dict[Expr, int]()
+    for node in order:
+        sizes[node] = min(most, sum([sizes[child] for child in node.children]) or 1)
+    # Element i of a basis is in the first i squares of its matrix.
+    in_grams = sum([place * sizes[element] for basis in grams for place, element in enumerate(basis, 1)])
+    return in_grams + sum([sizes[base] for base in bases])
 
 
 def as_squares(terms: Sequence[Term]) -> Iterator[Term]:

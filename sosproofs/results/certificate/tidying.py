@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from flint import fmpq
 
 from sosproofs.exact.numbers import content
+from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ONE, ZERO, Expr, combination, nodes, power_product, variable
 from sosproofs.kernel.formulas import (
@@ -18,12 +19,15 @@ from sosproofs.kernel.formulas import (
 )
 from sosproofs.kernel.rules import Hypothesis
 from sosproofs.kernel.sentence import negated
-from sosproofs.kernel.sparse import Monomial, expand_sparse
+from sosproofs.kernel.sizes import FEW_GENERATORS
+from sosproofs.kernel.sparse import Monomial, Sparse, expand_sparse
 from sosproofs.kernel.statement import Relation
 from sosproofs.syntax.notation import ordered_names
 
 # A longer sum keeps its brackets, since it is likely to mean something.
 MAX_SPLICED_TERMS = 12
+# In a square, only a far longer one does, such as a power sum that many squares share.
+MAX_OPENED_TERMS = 100
 _MIRRORED = {">=": "<=", ">": "<", "<=": ">=", "<": ">", "==": "==", "!=": "!="}
 
 
@@ -33,6 +37,19 @@ def monomial(names: Sequence[str], exponents: Sequence[int]) -> Expr:
 
 def product_of(names: Sequence[str], indices: Monomial) -> Expr:
     return power_product([(variable(names[index]), 1) for index in indices])
+
+
+def expansions(roots: Sequence[Expr], names: Sequence[str]) -> list[Sparse]:
+    """On sparse monomials. FLINT steps in for high powers in few variables."""
+    try:
+        return expand_sparse(roots, names)
+    except TooLarge:
+        if len(names) > FEW_GENERATORS:
+            raise
+    return [
+        {tuple(i for i, k in enumerate(exponents) for _ in range(k)): value for exponents, value in p.terms()}
+        for p in expand(roots, names)
+    ]
 
 
 def collected(expr: Expr) -> Expr:
@@ -130,7 +147,8 @@ def failure(formula: Formula, fails: bool = True) -> list[Formula]:
 
 def primitive(expr: Expr) -> tuple[fmpq, Expr]:
     """The pair (c, p) with `expr = c·p`, where p has coprime integer weights and begins with a plus."""
-    expr = collected(expr)
+    if all(len(child.children) <= MAX_OPENED_TERMS for child in expr.children):
+        expr = collected(expr)
     if expr.kind != "sum":
         return fmpq(1), expr
     if expr is ZERO:
