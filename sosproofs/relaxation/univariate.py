@@ -15,7 +15,7 @@ from typing import Any
 from flint import arb, arb_poly, ctx, fmpq, fmpq_poly
 
 from sosproofs.kernel import rules
-from sosproofs.kernel.errors import InvalidProof
+from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.expression import Expr, combination
 from sosproofs.kernel.rules import Fact
 from sosproofs.relaxation.derivation import product_of
@@ -30,6 +30,7 @@ PADDING_BITS = (16, 64, 256)
 SECONDS_PER_CUBE = 1.2e-8
 CANCELLED_BITS = 16
 FLAT_TERMS = 64
+MAX_DEGREE = 2_000
 
 T = fmpq_poly([0, 1])
 _precision_lock = RLock()
@@ -58,6 +59,11 @@ def _bits(number: fmpq) -> int:
 
 def _height(polynomial: fmpq_poly) -> int:
     return max(_bits(value) for value in polynomial.coeffs() if value)
+
+
+def require_degree(polynomial: fmpq_poly) -> None:
+    if (degree := polynomial.degree()) > MAX_DEGREE:
+        raise TooLarge(f"finding roots in degree {degree:,} passes the limit of {MAX_DEGREE:,}")
 
 
 def _seconds(polynomial: fmpq_poly) -> float:
@@ -110,6 +116,7 @@ class Interval:
 
         A change of origin can make them far harder to find, so they are found in x if that is easier.
         """
+        require_degree(polynomial)
         options: list[Any] = [(polynomial(change), change) for change in (T, (T - self.x[0]) / self.x[1])]
         moved, change = min(options, key=lambda option: _seconds(option[0]))
         deadline.check(_seconds(moved))

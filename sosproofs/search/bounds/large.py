@@ -193,7 +193,7 @@ class LargeBounding:
     def _unbounded_or_large(self) -> str:
         """Why there is no bound, if the general search would find none either."""
         bounds, question = self.bounds, self.question
-        if question.has_routes and not (bounds.is_unbounded or question.is_quick):
+        if question.has_routes and question.names[1:] and not (bounds.is_unbounded or question.is_quick):
             bounds.descend(
                 0, MAX_STARTS // 4, self.deadline.share(TIME_SHARE), lambda: bool(question.minima.escapes)
             )
@@ -223,8 +223,9 @@ class LargeBounding:
                     return other
         if self._is_close or not (self.bounds.is_cut_short or self.bounds.limits):
             return bound
-        limits = [f"A limit was met: {limit}." for limit in dict.fromkeys(self.bounds.limits)]
-        return replace(bound, reason=" ".join([CUT_SHORT] * self.bounds.is_cut_short + limits))
+        return replace(
+            bound, reason=" ".join([CUT_SHORT] * self.bounds.is_cut_short + self.bounds.limits_met)
+        )
 
 
 def _inexact(value: fmpq) -> Any:

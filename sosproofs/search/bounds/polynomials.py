@@ -41,6 +41,8 @@ from sosproofs.search.strategy import CONTRADICTION
 from sosproofs.syntax.symbolic import Symbols, rational
 
 MAX_LEVELS = 6
+# In more variables, a descent takes seconds, so it waits for a relaxation, which may be past the limits.
+MAX_EXPLORED = 100
 
 
 def _shifted(problem: Problem) -> tuple[Problem, fmpq]:
@@ -137,7 +139,7 @@ class PolynomialBounding:
         estimate = self.estimate
         estimate.deadline = self.deadline.share(TIME_SHARE)
         with suppress(OutOfTime), numerics():
-            estimate.descend_at_random(STARTS // 2)
+            estimate.descend_at_random(STARTS // 2 if len(estimate.problem.names) <= MAX_EXPLORED else 0)
         try:
             with numerics():
                 self._climb()
@@ -145,6 +147,8 @@ class PolynomialBounding:
             self.reason, self.is_cut_short = OUT_OF_TIME, True
         except TooLarge as error:
             self.reason = f"The SDP is too large: {error}."
+            if not (self.relaxations or estimate.places) and len(estimate.problem.names) > MAX_EXPLORED:
+                return
         if (
             self.given
             and not estimate.minima

@@ -31,7 +31,7 @@ General = Callable[[Sentence, Deadline], Answer]
 # Against the values at two simple points, the bound that is asked for when the claim is strict.
 STRICT_MARGIN = fmpq(1, 10**12)
 # For descents before the routes and after them: the fewest starts, the most, and the share of the time.
-FIRST_DESCENTS, LAST_DESCENTS = (0, 2, 0.1), (4, 16, 0.5)
+FIRST_DESCENTS, LAST_DESCENTS = (0, 1, 0.1), (1, 16, 0.5)
 # Up to this many variables, the general search's own descents are the better ones.
 FEW_VARIABLES = 30
 # The points with one of these for every coordinate are tried where nothing can be expanded.
@@ -126,20 +126,17 @@ class _Link:
 
     def findings(self) -> list[str]:
         """What is known of the claim's larger side less its smaller, and the limits that were met."""
-        least, reached = self.question.minima.best if self.question.has_minima else None, self.bounds.best
-        sentences = []
-        if reached is not None:
-            sentences.append(
-                f"The best bound on the larger side less the smaller is {approximate(reached.value):.6g}."
+        question, bounds = self.question, self.bounds
+        reached = [*question.estimates, *(approximate(found.value) for found in bounds.found)]
+        known = [f"the best bound reached is about {max(reached):.6g}"] if reached else []
+        if question.has_minima and (least := question.minima.best) is not None:
+            known.append(
+                f"the least value seen is {least.value if abs(least.value) > least.error else 0:.6g}"
             )
-        if least is not None and least.value + least.error < 0:
-            sentences.append(
-                f"The claim seems to fail by {-least.value:.6g}, but no rational point shows it."
-            )
-        elif least is not None:
-            slack = least.value if least.value > least.error else 0
-            sentences.append(f"At the best point seen, the claim holds by {slack:.6g}.")
-        return sentences + [f"A limit was met: {limit}." for limit in dict.fromkeys(self.bounds.limits)]
+        sentences = [f"For the larger side less the smaller, {', and '.join(known)}."] if known else []
+        if question.has_minima and least is not None and least.value + least.error < 0:
+            sentences.append("The claim seems false, but no rational counterexample was found.")
+        return sentences + bounds.limits_met
 
     def decided(self, general: General) -> Answer:
         if (answer := self.by_structure()) is not None:
@@ -156,7 +153,7 @@ class _Link:
         elif bounds.is_cut_short:
             reason = "The time ran out, or would have in the next step. Raise timeout."
         else:
-            reason = f"No relaxation that suits its structure is left, and any other is too large: {excess}."
+            reason = f"The general search cannot take it: {excess}."
         return undecided(self.sentence, " ".join([*self.findings(), reason]), self.symbols)
 
 

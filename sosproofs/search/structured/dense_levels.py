@@ -174,6 +174,7 @@ class DenseSearch:
         multipliers = relaxation.shifted(solution, goal)
         bound = relaxation.bound(multipliers)
         self.best = approximate(bound)
+        self.question.estimates.append(self.best)
         if (goal is None or bound < goal) and self._is_tight(self.best) and relaxation.has_vertices:
             signs = [*np.where(point > 0, 1, -1).tolist(), 1]
             with suppress(InvalidProof, TooLarge):
@@ -213,6 +214,7 @@ class DenseSearch:
         error = abs(relaxation.value(solution) - rough.bound)
         bound, before = shifted.short_bound(rough, error), self.best
         self.best = max(before, approximate(bound))
+        self.question.estimates.append(self.best)
 
         def table() -> moments.Table:
             valid = moments.valid(domain, relaxation, values)

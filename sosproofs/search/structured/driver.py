@@ -22,7 +22,7 @@ from sosproofs.search.structured.squares import as_written
 # Checking a bound takes less time than finding it. This part of that time is kept back for the check.
 CHECKING_SHARE = 0.5
 # Descents from new starts are as many as have this many terms between them.
-DESCENT_TERMS = 100_000
+DESCENT_TERMS = 50_000
 
 
 def _seems_symmetric(question: Question) -> bool:
@@ -82,11 +82,16 @@ class Bounds:
     def best(self) -> Certified | None:
         return self.found[0] if self.found else None
 
+    @property
+    def limits_met(self) -> list[str]:
+        """A sentence that names them, if there are any."""
+        return [f"A method was skipped: {'; '.join(dict.fromkeys(self.limits))}."] if self.limits else []
+
     def unexpanded_routes(self) -> Iterator[Route]:
         return _unexpanded_routes(self.question)
 
     def expanding_routes(self) -> Iterator[Route]:
-        if self.expands():
+        if len(self.question.names) > 1 and self.expands():
             yield from _routes()
 
     @collecting_rarely()
@@ -110,6 +115,9 @@ class Bounds:
         question = self.question
         if not question.has_routes:
             return ""
+        if len(question.names) == 1 and question.goal is None and self.limits:
+            # A bound in one variable needs every power in its basis, so an SDP is larger still.
+            return self.limits[0]
         return excess(question.estimated_terms if self._terms is None else self._terms, len(question.names))
 
     @collecting_rarely()

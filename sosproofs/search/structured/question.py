@@ -31,7 +31,8 @@ class Question:
 
     With a `goal`, any bound that reaches it will do, and no other is of use.
     Nothing is expanded until it is asked for. A route that does not use the `minima` may add to
-    `witnesses` points that are feasible, at least to within rounding.
+    `witnesses` points that are feasible, at least to within rounding. `estimates` are the values of the
+    relaxations that were solved, certified or not.
     """
 
     objective: Expr
@@ -39,6 +40,7 @@ class Question:
     degree: int | None = None
     goal: fmpq | None = None
     witnesses: list[dict[str, fmpq]] = field(default_factory=list, compare=False)
+    estimates: list[float] = field(default_factory=list, compare=False)
 
     @property
     def written(self) -> list[Expr]:

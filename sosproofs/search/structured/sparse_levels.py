@@ -190,6 +190,7 @@ class SparseSearch:
         start = self.scaled.user_point(relaxation.mean(solution))
         estimate = approximate(self.scaled.user_value(exact(relaxation.value(solution))))
         self.estimate = max(before, estimate)
+        self.question.estimates.append(estimate)
         if self.is_certified and estimate <= before + self._noise:
             return None
         room = np.inf if goal is None else estimate - approximate(goal)

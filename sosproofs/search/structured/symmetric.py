@@ -105,13 +105,15 @@ def _witness(
                 return
 
 
-def _certificate(relaxation: AveragedRelaxation, goal: fmpq | None) -> Certificate | None:
-    model = relaxation.model
+def _certificate(relaxation: AveragedRelaxation, question: Question) -> Certificate | None:
+    model, goal = relaxation.model, question.goal
     with suppress(Unbounded), numerics():
-        if goal is not None:
-            return model.solve(goal)
+        if goal is not None and (certificate := model.solve(goal)) is not None:
+            return certificate
         if (optimum := model.optimum()) is not None:
-            return next(filter(None, map(model.solve, lower_candidates(optimum.value, optimum.error))), None)
+            question.estimates.append(approximate(optimum.value))
+            candidates = lower_candidates(optimum.value, optimum.error) if goal is None else ()
+            return next(filter(None, map(model.solve, candidates)), None)
     return None
 
 
@@ -127,7 +129,7 @@ def by_power_sums(question: Question, deadline: Deadline) -> Iterator[Certified]
     bound = None
     for degree in range(lowest, highest + 1 if conditions else min(lowest, highest) + 1):
         relaxation = AveragedRelaxation(sums.variables, f, conditions, degree, deadline)
-        if (certificate := _certificate(relaxation, question.goal)) is not None:
+        if (certificate := _certificate(relaxation, question)) is not None:
             bound = certificate.values["bound"]
             fact = sums.restated(relaxation.fact(certificate), question.objective - bound)
             yield Certified(bound, fact, opaque=[question.objective])

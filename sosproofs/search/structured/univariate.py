@@ -17,7 +17,7 @@ from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.statement import Relation
 from sosproofs.relaxation.derivation import restated
 from sosproofs.relaxation.model import Unbounded
-from sosproofs.relaxation.univariate import Interval, T, midpoint, nonnegative, values
+from sosproofs.relaxation.univariate import Interval, T, midpoint, nonnegative, require_degree, values
 from sosproofs.sdp import Deadline
 from sosproofs.search.structured.question import Certified, Question
 
@@ -74,6 +74,7 @@ def _interval(x: Expr, given: Sequence[tuple[Relation, fmpq_poly]]) -> Interval 
 
 def _critical_points(f: fmpq_poly, interval: Interval, deadline: Deadline) -> list[fmpq]:
     """With the ends. The rational ones are exact."""
+    require_degree(f)
     points = list(map(fmpq, interval.ends))
     for factor, _ in f.derivative().factor()[1]:
         if factor.degree() == 1:

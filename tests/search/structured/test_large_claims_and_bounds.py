@@ -125,7 +125,7 @@ def test_an_undecided_claim_says_what_was_reached_and_what_stopped_it(only):
 
     only(route)
     reason = sos.prove(f"{total('{0}^2')} >= 0").reason
-    assert "is -0.25" in reason and "holds by 0" in reason and "limit of 7" in reason
+    assert "about -0.25" in reason and "seen is 0" in reason and "limit of 7" in reason
 
 
 def test_an_unbounded_objective_is_called_so(only):

@@ -70,3 +70,7 @@ def test_a_claim_near_the_minimum_is_decided(claim, given, status):
 
 def test_an_odd_degree_is_unbounded():
     assert "unbounded above" in sos.upper_bound(str(drawn(31)), "x >= 0").reason
+
+
+def test_too_high_a_degree_is_turned_down_with_the_limit():
+    assert "limit of 2,000" in sos.lower_bound("x^9000 - 3*x^4001 + x").reason
