@@ -126,7 +126,7 @@ def main():
     learned = [learn_filters(signal, lengths[: len(training)], arguments.seed) for signal in signals]
     banks = {
         "Learned filters": learned,
-        "Random filters": unit(rng.standard_normal((COORDINATES, FILTERS, TAPS))),
+        "Random filters": np.array([unit(f) for f in rng.standard_normal((COORDINATES, FILTERS, TAPS))]),
         "No filters": np.ones((COORDINATES, 1, 1)),
     }
     answers = {

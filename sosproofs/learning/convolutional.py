@@ -7,7 +7,6 @@
 5. If what remains is loud and predictable, whiten the signal and repeat.
 """
 
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,6 +18,7 @@ from sosproofs.learning.convolution import input as given
 from sosproofs.learning.convolution.diagnostics import baseline_step, doubts, isolated_events
 from sosproofs.learning.options import (
     BOOLEAN,
+    INTEGER,
     NONE,
     POSITIVE,
     SEED,
@@ -26,16 +26,17 @@ from sosproofs.learning.options import (
     integer_from,
     one_of,
     require_allowed,
+    shape_from,
 )
 from sosproofs.tensors.convolution import activations
 from sosproofs.tensors.convolution.als import alternate
 from sosproofs.tensors.convolution.artefacts import find_artefacts, find_step, without
+from sosproofs.tensors.convolution.grid import Array
 from sosproofs.tensors.convolution.least_squares import Fit, rescaled, search
-from sosproofs.tensors.convolution.noise import WHITE
 from sosproofs.tensors.convolution.orders import cumulant_fits
 from sosproofs.tensors.convolution.refinement import Polish, polished, sampling_errors
-from sosproofs.tensors.convolution.shifts import Array, unit
-from sosproofs.tensors.convolution.signals import Signals, circular_signals, recorded_signals
+from sosproofs.tensors.convolution.shifts import unit
+from sosproofs.tensors.convolution.signals import Signals, remixed, standardised
 
 SOLVERS = {"bispectrum": search, "als": alternate}
 
@@ -50,9 +51,13 @@ class ConvolutionalDictionaryLearning(Learner):
     ----------
     n_components : int
         The number of filters.
-    filter_length : int or None
-        With a length, the data is one recording (1-D), or several as rows or as a list. With None, the
-        rows of the data are circular signals, and the filters are as long as they are.
+    filter_length : int, tuple of int or None
+        With a length, the data is one recording (1-D), or several as rows or as a list. With a shape such as
+        (8, 8), it is one image, or a stack or list of them. With None, the rows of the data are circular
+        signals, and the filters are as long as they are.
+    channel_axis : int or None
+        The axis of the data, or of each item of a list, that holds channels or colours. An event is seen in
+        all channels at once.
     method : {"bispectrum", "als"}
         How the third cumulant is fitted: by weighted least squares with restarts, or by Huang and
         Anandkumar's alternating updates. The fourth is always fitted in the first way.
@@ -69,17 +74,17 @@ class ConvolutionalDictionaryLearning(Learner):
 
     Attributes
     ----------
-    components_ : array of shape (n_components, taps)
-        The filters as unit rows, strongest first.
+    components_ : array of shape (n_components, ...)
+        The filters at unit length, strongest first. Each has its axes in the order of a signal's.
     residual_ : float
         The share of the whitened cumulant, by length, that the filters leave unexplained.
     order_ : int
         The order of that cumulant.
     polished_ : bool
         Whether the polish was kept.
-    artefacts_ : array of shape (n_artefacts, 3)
-        The signal, first sample and end of each stretch that dwarfed all the rest, and was left out.
-    offset_ : float
+    artefacts_ : array of shape (n_artefacts, 3), or (n_artefacts, 5) for images
+        The signal, and the start and stop along each axis, of what dwarfed all the rest and was left out.
+    offset_ : float, or array of shape (n_channels,)
         The level of the signal between events.
     transform_alpha_ : float
         The penalty that suits the noise, which `transform` uses by default.
@@ -89,7 +94,8 @@ class ConvolutionalDictionaryLearning(Learner):
 
     _options: ClassVar[dict[str, Allowed]] = {
         "n_components": integer_from(1),
-        "filter_length": integer_from(2) | NONE,
+        "filter_length": integer_from(2) | shape_from(2) | NONE,
+        "channel_axis": INTEGER | NONE,
         "method": one_of(*SOLVERS),
         "order": one_of(3, 4) | NONE,
         "polish": BOOLEAN,
@@ -97,12 +103,16 @@ class ConvolutionalDictionaryLearning(Learner):
         "positive_code": BOOLEAN,
         "random_state": SEED,
     }
+    # Estimators pickled by version 0.1.0 have neither.
+    channel_axis: int | None = None
+    _channel_axis: int | None = None
 
     def __init__(
         self,
         n_components: int,
-        filter_length: int | None = None,
+        filter_length: int | tuple[int, ...] | None = None,
         *,
+        channel_axis: int | None = None,
         method: str = "bispectrum",
         order: int | None = None,
         polish: bool = True,
@@ -112,6 +122,7 @@ class ConvolutionalDictionaryLearning(Learner):
     ) -> None:
         self.n_components = n_components
         self.filter_length = filter_length
+        self.channel_axis = channel_axis
         self.method = method
         self.order = order
         self.polish = polish
@@ -122,30 +133,32 @@ class ConvolutionalDictionaryLearning(Learner):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the filters. Memory-mapped data is read a piece at a time."""
         require_allowed(self, self._options)
-        signals = self._training_signals(X)
+        signals, channel_axis = self._training_signals(X)
         given.require_learnable(signals, int(self.n_components), self.order)
-        dtype = precision(signals.rows[0])
+        dtype = precision(signals.stacks[0])
         artefacts, step = find_artefacts(signals), find_step(signals)
         rest = without(signals, artefacts) if len(artefacts) else signals
         signals, rng = rest or signals, self._generator()
         fit, errors, polish = self._learned(signals, rng)
         coloured = activations.with_noise_of(signals, (polish or fit).filters)
-        if len(coloured.whitening) > 1:
+        if coloured.whitening.size > 1 or (coloured.mixing != signals.mixing).any():
             signals = coloured
             fit, errors, polish = self._learned(signals, rng)
             coloured = activations.with_noise_of(signals, (polish or fit).filters)
         final = rescaled(fit.target, polish.filters) if polish else fit
-        filters = unit((polish or fit).filters)[np.argsort(-np.diag(final.gram))]
+        filters = unit(remixed(np.linalg.inv(signals.mixing), (polish or fit).filters))
+        filters = filters[np.argsort(-np.diag(final.gram))]
 
-        baseline, encoder = activations.calibrate(coloured, filters, positive=self.positive_code)
-        self.components_ = filters.astype(dtype)
+        levels, encoder = activations.calibrate(coloured, filters, positive=self.positive_code)
+        self.components_ = given.channels_at(filters, channel_axis).astype(dtype, order="C")
         self.residual_ = final.residual
         self.order_ = fit.target.order
         self.polished_ = polish is not None
         self.artefacts_ = artefacts if rest else artefacts[:0]
-        self.offset_ = float(signals.means.mean()) + baseline * signals.scale
+        self.offset_ = float(levels[0]) if channel_axis is None else levels
         self.transform_alpha_ = encoder.penalty * signals.scale
         self._circular, self._scale, self._whitening = signals.circular, signals.scale, encoder.whitening
+        self._channel_axis, self._mixing = channel_axis, coloured.mixing
         self.warnings_ = list(doubts(signals, fit, errors, polish, final.residual))
         if step is not None:
             self.warnings_.append(baseline_step(*step))
@@ -160,79 +173,90 @@ class ConvolutionalDictionaryLearning(Learner):
         errors = sampling_errors(signals, fit)
         return fit, errors, polished(signals, fit, errors, rivals, rng) if self.polish else None
 
-    def _training_signals(self, X: Any) -> Signals:
+    def _training_signals(self, X: Any) -> tuple[Signals, int | None]:
         if self.filter_length is not None:
-            parts = given.recordings(X, self.filter_length)
-            given.require_variation(parts)
-            return recorded_signals(parts, int(self.filter_length))
-        matrix = given.circular_matrix(self, X, reset=True)
-        if matrix.shape[1] == 1:
-            raise ValueError("Got a single column (n_features=1). Give filter_length if it is a recording.")
-        given.require_variation(matrix)
-        return circular_signals(matrix)
+            shape = tuple(np.ravel(self.filter_length).tolist())
+            data = given.cut_off_signals(X, shape, self.channel_axis)
+        elif self.channel_axis is not None:
+            raise ValueError("Circular signals have one channel. Give filter_length along with channel_axis.")
+        else:
+            data = given.circular_signals(self, X, reset=True)
+            if (shape := data.stacks[0].shape[2:]) == (1,):
+                raise ValueError(
+                    "Got a single column (n_features=1). Give filter_length if it is a recording."
+                )
+        given.require_variation(data.stacks)
+        return standardised(data.stacks, shape, circular=self.filter_length is None), data.channel_axis
+
+    def _filters(self) -> Array:
+        check_is_fitted(self, "components_")
+        return given.channels_second(self.components_.astype(float), self._channel_axis)
+
+    def _signals(self, stacks: list[Any]) -> Signals:
+        """The stacks, standardised and whitened as the training data was."""
+        (channels, *shape), state = self._filters().shape[1:], vars(self)
+        if stacks[0].shape[1] != channels:
+            raise ValueError(f"The filters have {channels} channels, but the data has {stacks[0].shape[1]}.")
+        # Estimators pickled by version 0.1.0 measured no noise, and code at the baseline that they stored.
+        if (below_mean := state.get("_below_mean")) is not None:
+            means = [stack.mean(axis=2, dtype=float) + below_mean for stack in stacks]
+        else:
+            means = [np.broadcast_to(self.offset_, stack.shape[:2]) for stack in stacks]
+        mixing, whitening = state.get("_mixing", np.eye(1)), state.get("_whitening", np.ones(1))
+        return Signals(stacks, tuple(shape), self._circular, means, self._scale, mixing, whitening)
 
     def transform(self, X: Any) -> Any:
         """Sparse activations.
 
         A circular signal of length n gives a row of n_components · n, one filter after another. A recording
         of length T gives shape (n_components, T + filter_length − 1), where column t holds the events that
-        end at sample t. Several recordings give a stack of those, or a list if they came as one.
+        end at sample t. An image gives the same along both axes, and channels add no axis. Several signals
+        give a stack of those, or a list if they came as one.
         Each signal's baseline is found anew, so adding a constant changes nothing.
         """
-        check_is_fitted(self, "components_")
-        filters = self.components_.astype(float)
-        count, taps = filters.shape
-        # Estimators pickled by version 0.1.0 measured no noise, and code at the baseline that they stored.
-        stored = not hasattr(self, "_whitening")
+        filters = self._filters()
+        if self._circular:
+            data = given.circular_signals(self, X, reset=False)
+        else:
+            data = given.cut_off_signals(X, filters.shape[2:], self._channel_axis)
+        signals = self._signals(data.stacks)
+        # A recording's baseline may wander from tile to tile, but in an image that would show as seams.
+        if one_level := len(signals.shape) > 1:
+            signals = activations.levelled(signals, filters, positive=self.positive_code)
         encoder = activations.Encoder(
-            filters,
-            WHITE if stored else self._whitening,
+            remixed(signals.mixing, filters),
+            signals.whitening,
             (self.transform_alpha or self.transform_alpha_) / self._scale,
             self.positive_code,
-            finds_baselines=not stored,
+            finds_baselines=hasattr(self, "_whitening") and not one_level,
         )
-        if self._circular:
-            matrix = given.circular_matrix(self, X, reset=False)
-            signals = Signals(matrix, taps, True, np.broadcast_to(self.offset_, len(matrix)), self._scale)
-            out = np.empty((len(matrix), count, taps), precision(matrix))
-            activations.encode_circular(signals, encoder, out)
-            return out.reshape(len(matrix), -1)
-        parts = given.recordings(X, taps)
-        signals = Signals(parts, taps, False, np.full(len(parts), self.offset_), self._scale)
-        if stored and (below_mean := vars(self)["_below_mean"]) is not None:
-            signals = replace(
-                signals, means=np.array([part.mean(dtype=float) for part in parts]) + below_mean
-            )
-        codes = [np.empty((count, len(part) + taps - 1), precision(part)) for part in parts]
-        for row, code in enumerate(codes):
-            activations.encode_recording(signals, row, encoder, code)
-        if given.is_one_recording(X):
-            return codes[0]
-        return np.stack(codes) if getattr(X, "ndim", 1) == 2 else codes
+        codes = activations.encode(signals, encoder, [precision(stack) for stack in data.stacks])
+        return codes[0].reshape(len(codes[0]), -1) if self._circular else data.contain(codes)
 
     def inverse_transform(self, X: Any) -> Any:
         """The signals that the activations `X` stand for, at the level `offset_`."""
-        check_is_fitted(self, "components_")
-        filters = self.components_.astype(float)
-        count, taps = filters.shape
-        if not self._circular and isinstance(X, list | tuple) and len(X) and np.ndim(X[0]) == 2:
+        filters = self._filters()
+        count, shape = len(filters), filters.shape[2:]
+        if not self._circular and isinstance(X, list | tuple) and len(X) and np.ndim(X[0]) == 1 + len(shape):
             return [self.inverse_transform(np.asarray(given.unmasked(code))) for code in X]
         codes = check_array(given.unmasked(X), dtype=[np.float64, np.float32], allow_nd=True)
+        overhang = np.subtract(shape, 1) * (not self._circular)
+        alone = not self._circular and codes.ndim == 1 + len(shape)
+        stack = codes[None] if alone else codes
         if self._circular:
-            if codes.shape[1:] not in ((count * taps,), (count, taps)):
+            if codes.shape[1:] not in ((filters.size,), (count, *shape)):
                 raise ValueError(
-                    f"Expected activations with {count * taps} columns, got shape {codes.shape}."
+                    f"Expected activations with {filters.size} columns, got shape {codes.shape}."
                 )
-            signals = activations.decode_circular(codes.reshape(-1, count, taps), filters)
-        elif codes.ndim > 3 or codes.shape[-2] != count or codes.shape[-1] < taps:
-            raise ValueError(
-                f"Expected activations of shape ({count}, samples + {taps - 1}), got shape {codes.shape}."
-            )
-        elif codes.ndim == 3:
-            signals = np.stack([activations.decode_recording(code, filters) for code in codes])
-        else:
-            signals = activations.decode_recording(codes, filters)
-        return (signals + self.offset_).astype(codes.dtype)
+            stack = codes.reshape(-1, count, *shape)
+        elif stack.ndim != filters.ndim or stack.shape[1] != count or (stack.shape[2:] <= overhang).any():
+            sides = ", ".join(f"samples + {extra}" for extra in overhang)
+            raise ValueError(f"Expected activations of shape ({count}, {sides}), got shape {codes.shape}.")
+        signals = activations.decode(stack, filters, overhang) + np.reshape(
+            self.offset_, (-1, *[1] * len(shape))
+        )
+        signals = given.channels_at(signals, self._channel_axis).astype(codes.dtype, order="C")
+        return signals[0] if alone else signals
 
     @property
     def _n_features_out(self) -> int:

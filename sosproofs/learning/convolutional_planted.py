@@ -4,7 +4,8 @@ import numpy as np
 from scipy.fft import irfft, rfft
 from scipy.signal import oaconvolve
 
-from sosproofs.tensors.convolution.shifts import Array, unit
+from sosproofs.tensors.convolution.grid import Array
+from sosproofs.tensors.convolution.shifts import unit
 
 
 def planted_circular(
@@ -29,23 +30,30 @@ def planted_circular(
 
 
 def planted_recording(
-    n_samples: int,
-    filter_length: int,
+    n_samples: int | tuple[int, ...],
+    filter_length: int | tuple[int, ...],
     n_filters: int,
     *,
+    channels: int | None = None,
     density: float = 0.05,
     noise: float = 0.1,
     symmetric: bool = False,
     random_state: int | np.random.Generator | None = None,
 ) -> tuple[Array, Array]:
-    """One recording, and the unit Gaussian filters that made it. The options are `planted_circular`'s."""
+    """One recording, and the unit Gaussian filters that made it. The options are `planted_circular`'s.
+
+    With pairs for the two sizes, it is an image. Any `channels` lie along the first axis.
+    """
     rng = np.random.default_rng(random_state)
-    filters = unit(rng.standard_normal((n_filters, filter_length)))
-    clean = np.zeros(n_samples)
-    for f in filters:
-        clean += oaconvolve(
-            _activations((n_samples + filter_length - 1,), density, symmetric, rng), f, "valid"
-        )
+    extent, shape = np.ravel(n_samples), np.ravel(filter_length)
+    filters = unit(rng.standard_normal((n_filters, channels or 1, *shape)))
+    clean = np.zeros((channels or 1, *extent))
+    for taps in filters:
+        activations = _activations(tuple(extent + shape - 1), density, symmetric, rng)
+        for channel, f in zip(clean, taps):
+            channel += oaconvolve(activations, f, "valid")
+    if channels is None:
+        clean, filters = clean[0], filters[:, 0]
     return _noisy(clean, noise, rng), filters
 
 

@@ -33,6 +33,17 @@ def integer_from(least: int) -> Allowed:
     )
 
 
+def shape_from(least: int) -> Allowed:
+    return Allowed(
+        f"a tuple of positive integers whose product is at least {least}",
+        lambda value: (
+            isinstance(value, tuple | list)
+            and all(map(integer_from(1).admits, value))
+            and math.prod(value) >= least
+        ),
+    )
+
+
 def one_of(*choices: str | int) -> Allowed:
     return Allowed(
         " or ".join(map(repr, choices)), lambda value: isinstance(value, str | Integral) and value in choices
@@ -41,6 +52,7 @@ def one_of(*choices: str | int) -> Allowed:
 
 NONE = Allowed("None", lambda value: value is None)
 BOOLEAN = Allowed("True or False", lambda value: isinstance(value, bool | np.bool_))
+INTEGER = Allowed("an integer", lambda value: isinstance(value, Integral) and not isinstance(value, bool))
 POSITIVE = Allowed(
     "a finite number above 0", lambda value: isinstance(value, Real) and 0 < float(value) < math.inf
 )

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from sosproofs.tensors.convolution.cumulants import sampling_noise
+from sosproofs.tensors.convolution.grid import Array, correlations, shape_text
 from sosproofs.tensors.convolution.least_squares import Fit
-from sosproofs.tensors.convolution.orders import MAX_FOURTH_PERIOD, is_crowded
+from sosproofs.tensors.convolution.orders import is_crowded, tries_fourth
 from sosproofs.tensors.convolution.refinement import Polish
-from sosproofs.tensors.convolution.shifts import Array, correlations, pair_likeness, peak_on_tap
+from sosproofs.tensors.convolution.shifts import pair_likeness, peak_on_tap
 from sosproofs.tensors.convolution.signals import Signals
 
 GOOD_RESIDUAL, POOR_RESIDUAL = 0.1, 0.3
@@ -31,7 +32,7 @@ def doubts(
     `errors` are the sampling errors of `fit`. Filters that the polish had to search for are judged by their
     code, since the cumulant of a small event is lost in the sampling error of a large one.
     """
-    count, taps = fit.filters.shape
+    count, taps = len(fit.filters), shape_text(signals.shape)
     worths = polish.worths if polish else None
     least = residual if worths is not None and residual > POOR_RESIDUAL else min(residual, fit.residual)
     if (residual > POOR_RESIDUAL and (worths is None or worths.min() < MIN_WORTH)) or (
@@ -42,8 +43,8 @@ def doubts(
             f"{fit.target.order}. There may be more filters or longer ones, too little data, or events that "
             "are not independent."
         )
-        if signals.period > MAX_FOURTH_PERIOD:
-            yield f"Symmetric activations need the fourth cumulant, which is too large for {taps} taps."
+        if polish is None and fit.target.order == 3 and not tries_fourth(signals):
+            yield f"Symmetric activations need the fourth cumulant, which is too large to try for {taps} taps."
     elif _has_spare(signals, fit, polish):
         yield (
             "At least one filter adds so little to the fit that it may be noise, a copy of another, or "
@@ -59,7 +60,7 @@ def doubts(
             f"A filter is uncertain: learned from half of the data, it has a squared cosine of only "
             f"{1 - errors.max():.2f} with this one. Collect more data."
         )
-    if is_crowded(count, taps, circular=signals.circular):
+    if is_crowded(signals, count):
         yield (
             f"{count} filters are many for {taps} taps, so a small residual does not show that they are "
             "right. Compare fits with several values of random_state."
@@ -96,5 +97,5 @@ def baseline_step(recording: int, sample: int) -> str:
 def isolated_events(count: int) -> str:
     return (
         f"The filters rest on {count} large {'event' if count == 1 else 'events'} in what is otherwise "
-        "nearly Gaussian noise. If that is an artefact, split the recording there; if not, collect more data."
+        "nearly Gaussian noise. If that is an artefact, cut it out of the signal; if not, collect more data."
     )

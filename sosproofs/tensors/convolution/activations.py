@@ -1,19 +1,21 @@
 """From signals of any size to their activations, and back."""
 
 from dataclasses import dataclass, replace
+from math import prod
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.fft import irfft, next_fast_len, rfft
-from scipy.signal import oaconvolve
+from scipy.fft import next_fast_len
 
 from sosproofs.tensors.convolution.coding import SparseCoder
-from sosproofs.tensors.convolution.noise import filtered, whitened, whitening_filter
-from sosproofs.tensors.convolution.shifts import Array, unit
-from sosproofs.tensors.convolution.signals import CHUNK, Signals, excerpt
+from sosproofs.tensors.convolution.grid import Array, Indices, Mask, box, convolved, flat, totals
+from sosproofs.tensors.convolution.noise import channel_whitening, filtered, whitened, whitening_kernel
+from sosproofs.tensors.convolution.shifts import lengths, unit
+from sosproofs.tensors.convolution.signals import STRETCH, Signals, excerpt, remixed, standardised, tiles
 
-CALIBRATION_SIZE = 2**13
+CALIBRATION_SIZE, CALIBRATION_TILES = 2**13, 4
+"""The fewest places, and the fewest tiles along each axis, from which the noise is measured."""
 CALIBRATION_ROUNDS = 6
 PENALTY_PER_SPREAD = 1.8
 """Lower than in the polish, which needs only the clear events: a transform should keep the faint ones too."""
@@ -23,13 +25,14 @@ NOISE_PENALTY = 3.0
 """In spreads. A code at this penalty leaves the noise nearly whole, so that its colour can be measured."""
 PENALTY_SCHEDULE = (8, 4, 2, 2) + (1,) * 12
 """Multiples of the penalty, one for each round. The large events settle first."""
+TILE_SIZE = 2**14
 MARGIN = 8
-"""Filter lengths coded on either side of a stretch and thrown away, so that no seam shows."""
+"""Filter lengths coded on either side of a tile and thrown away, so that no seam shows."""
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """Codes rows of standardised samples by unit filters, in noise that `whitening` makes white."""
+    """Codes framed rows of standardised samples by filters, in noise that `whitening` makes white."""
 
     filters: Array
     whitening: Array
@@ -38,47 +41,39 @@ class Encoder:
     finds_baselines: bool = True
     """Whether each row's baseline is fitted, or known to be zero."""
 
-    def __call__(self, samples: Array, observed: NDArray[np.bool_]) -> Array:
-        """The activations, indexed by filter, row and position."""
+    def __call__(self, samples: Array, observed: Mask) -> Array:
         if self.finds_baselines:
             # The same start at any level makes the activations independent of it.
-            samples = samples - np.median(samples[:, observed.all(axis=0)], axis=1, keepdims=True)
+            levels = np.median(samples[:, :, observed[0, 0]], axis=2)
+            samples = (flat(samples) - levels[:, :, None]).reshape(samples.shape)
         coder = SparseCoder(
             *whitened(samples, observed, self.whitening),
             len(self.filters),
             positive=self.positive,
             baselines="each" if self.finds_baselines else "none",
         )
-        shapes = filtered(self.filters, self.whitening, samples.shape[1])
+        shapes = filtered(self.filters, self.whitening, coder.period)
         for multiple in PENALTY_SCHEDULE:
             coder.advance(unit(shapes), multiple * self.penalty)
-        return np.asarray(coder.activations / _lengths(shapes))
+        return np.asarray(coder.activations / lengths(shapes)[:, 0])
 
 
-def _lengths(shapes: Array) -> Array:
-    return np.asarray(np.maximum(np.linalg.norm(shapes, axis=1), np.finfo(float).eps)[:, None, None])
+def _calibration_excerpt(signals: Signals) -> tuple[Array, Mask]:
+    filling = CALIBRATION_TILES ** len(signals.shape) * STRETCH * prod(signals.shape)
+    return excerpt(signals, max(CALIBRATION_SIZE, filling))
 
 
 def _code_at_noise_level(
-    samples: Array,
-    observed: NDArray[np.bool_],
-    filters: Array,
-    whitening: Array,
-    spreads: float,
-    positive: bool,
+    samples: Array, observed: Mask, filters: Array, whitening: Array, spreads: float, positive: bool
 ) -> tuple[Array, float]:
     """What a code leaves of the samples at a penalty of so many noise spreads, and that penalty."""
-    width = samples.shape[1]
     coder = SparseCoder(*whitened(samples, observed, whitening), len(filters), positive=positive)
-    shapes, deviation = filtered(filters, whitening, width), coder.spread
+    shapes, deviation = filtered(filters, whitening, coder.period), coder.spread or 1.0
     penalty = 0.3 * deviation
     for _ in range(CALIBRATION_ROUNDS):
         coder.advance(unit(shapes), penalty)
         penalty = max(spreads * coder.spread, MIN_PENALTY * deviation)
-    explained = irfft(
-        (rfft(coder.activations / _lengths(shapes)) * rfft(filters, width)[:, None]).sum(0), width
-    )
-    return samples - explained, penalty
+    return samples - convolved(coder.activations / lengths(shapes)[:, 0], filters, coder.period), penalty
 
 
 def with_noise_of(signals: Signals, filters: Array) -> Signals:
@@ -86,51 +81,66 @@ def with_noise_of(signals: Signals, filters: Array) -> Signals:
 
     The first code is made with the whole signal whitened, so that it cannot spend itself on loud noise.
     """
-    samples, observed = excerpt(signals, CALIBRATION_SIZE)
-    whitening = whitening_filter(samples, observed, signals.taps)
-    noise, _ = _code_at_noise_level(samples, observed, unit(filters), whitening, NOISE_PENALTY, False)
-    return replace(signals, whitening=whitening_filter(noise, observed, signals.taps))
+    samples, observed = _calibration_excerpt(signals)
+    kernel = whitening_kernel(samples, observed, signals.shape)
+    mixing = channel_whitening(samples, observed)
+    noise, _ = _code_at_noise_level(
+        remixed(mixing, samples), observed, unit(remixed(mixing, filters)), kernel, NOISE_PENALTY, False
+    )
+    noise = remixed(np.linalg.inv(mixing), noise)
+    kernel, mixing = whitening_kernel(noise, observed, signals.shape), channel_whitening(noise, observed)
+    return replace(signals, whitening=kernel, mixing=mixing @ signals.mixing)
 
 
-def calibrate(signals: Signals, filters: Array, *, positive: bool) -> tuple[float, Encoder]:
-    """The level of the standardised signals between events, and an encoder that suits their noise."""
-    samples, observed = excerpt(signals, CALIBRATION_SIZE)
+def calibrate(signals: Signals, filters: Array, *, positive: bool) -> tuple[Array, Encoder]:
+    """Each channel's level between events, and an encoder that suits the noise.
+
+    The level and the unit `filters` are in the signals' own channels, before any mixing.
+    """
+    samples, observed = _calibration_excerpt(signals)
+    filters = remixed(signals.mixing, filters)
     # At this gain an activation keeps its size, on average, so the penalty is still in the signal's units.
-    whitening = signals.whitening / _lengths(filtered(filters, signals.whitening, signals.period)).mean()
+    whitening = signals.whitening / lengths(filtered(filters, signals.whitening, signals.period)).mean()
     noise, penalty = _code_at_noise_level(samples, observed, filters, whitening, PENALTY_PER_SPREAD, positive)
-    return float(noise[observed].mean()), Encoder(filters, whitening, penalty, positive)
+    level = np.linalg.solve(signals.mixing, totals(noise * observed).ravel() / observed.sum())
+    means = np.concatenate(signals.means).mean(axis=0)
+    return means + level * signals.scale, Encoder(filters, whitening, penalty, positive)
 
 
-def encode_circular(signals: Signals, encoder: Encoder, out: NDArray[Any]) -> None:
-    """Fill `out[signal, filter, shift]`."""
-    start = 0
-    for block in signals.blocks():
-        codes = encoder(block, np.ones(block.shape, bool))
-        out[start : start + len(block)] = codes.transpose(1, 0, 2) * signals.scale
-        start += len(block)
+def levelled(signals: Signals, filters: Array, *, positive: bool) -> Signals:
+    """The signals, each about the one level that `calibrate` finds in it alone."""
+
+    def level(row: NDArray[Any]) -> Array:
+        alone = replace(signals, stacks=[row], means=standardised([row], signals.shape).means)
+        return calibrate(alone, filters, positive=positive)[0]
+
+    return replace(signals, means=[np.array([level(row[None]) for row in stack]) for stack in signals.stacks])
 
 
-def encode_recording(signals: Signals, row: int, encoder: Encoder, out: NDArray[Any]) -> None:
-    """Fill `out[filter, t]`, for the events that end at sample t."""
-    taps, length = signals.taps, len(signals.rows[row])
-    step = max(CHUNK // 4, 4 * MARGIN * taps)
-    for start in range(0, length, step):
-        first = max(0, start - MARGIN * taps)
-        piece = signals.piece(row, first, start + step + MARGIN * taps)
-        samples = np.zeros((1, next_fast_len(len(piece) + 2 * taps, real=True)))
-        observed = np.zeros(samples.shape, bool)
-        place = slice(taps - 1, taps - 1 + len(piece))
-        samples[0, place], observed[0, place] = piece, True
-        codes = encoder(samples, observed)[:, 0]
-        stop = start + step if start + step < length else length + taps - 1
-        out[:, start:stop] = codes[:, start - first : stop - first] * signals.scale
+def encode(signals: Signals, encoder: Encoder, dtypes: list[Any]) -> list[NDArray[Any]]:
+    """The activations of each stack. Unless signals are circular, an event stands at its last tap."""
+    overhang, margin = signals.overhang, MARGIN * np.array(signals.shape)
+    extents = [stack.shape[2:] for stack in signals.stacks]
+    codes = [
+        np.empty((len(stack), len(encoder.filters), *extent + overhang), dtype)
+        for stack, extent, dtype in zip(signals.stacks, extents, dtypes)
+    ]
+    size = max(TILE_SIZE, int((4 * margin).prod()))
+    for tile in tiles(signals.stacks, (1,) * len(margin), size):
+        extent = extents[tile.stack]
+        first, last = np.maximum(tile.start - margin, 0), np.minimum(tile.stop + margin, extent)
+        found = encoder(
+            *signals.framed(tile._replace(start=first, stop=last), signals.frame(last - first), overhang)
+        )
+        stop = tile.stop + overhang * (tile.stop == extent)
+        codes[tile.stack][tile.rows][box(tile.start, stop)] = (
+            found[box(tile.start - first, stop - first)] * signals.scale
+        )
+    return codes
 
 
-def decode_circular(activations: NDArray[Any], filters: Array) -> Array:
-    """Σ_l f_l ⊛ w_l for each signal's activations w."""
-    return np.asarray(irfft((rfft(activations) * rfft(filters)).sum(axis=1), filters.shape[1]))
-
-
-def decode_recording(activations: NDArray[Any], filters: Array) -> Array:
-    """Σ_l f_l * w_l, at the samples that every tap reaches."""
-    return np.asarray(sum(oaconvolve(w, f, "valid") for w, f in zip(activations, filters)))
+def decode(activations: NDArray[Any], filters: Array, overhang: Indices) -> Array:
+    """Σ_l f_l * w_l, at the places that every tap reaches."""
+    extent = activations.shape[2:]
+    period = tuple(next_fast_len(side, real=True) if cut else side for side, cut in zip(extent, overhang))
+    return convolved(activations, filters, period)[box(overhang, extent)]

@@ -1,28 +1,19 @@
 """The few places that dwarf all the rest of a signal, and would rule its cumulants."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from math import prod
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.stats import jarque_bera
 
-from sosproofs.tensors.convolution.noise import whitened, whitening_filter
-from sosproofs.tensors.convolution.shifts import Array
-from sosproofs.tensors.convolution.signals import (
-    CHUNK,
-    Signals,
-    chunks,
-    circular_signals,
-    excerpt,
-    recorded_signals,
-)
+from sosproofs.tensors.convolution.grid import Array, Indices, Shape, box
+from sosproofs.tensors.convolution.noise import whitened, whitening_kernel
+from sosproofs.tensors.convolution.signals import CHUNK, Signals, Tile, excerpt, raw, standardised, tiles
 
 SEGMENTS = (32, 64)
 """The fewest and most equal parts of the data. Their largest swings show how large ordinary events get."""
 SEGMENT_LENGTH = 16
-"""In filter lengths: enough to hold an event or more."""
+"""In windows of a filter's shape: enough to hold an event or more."""
 MAX_ARTEFACTS = 16
 """What recurs more often is part of the signal."""
 GAUSSIAN_LEVEL = 1e-4
@@ -33,64 +24,55 @@ STEP_SIZE = 10
 """In median changes of level. Gaussian drift would have to move by nearly seven standard deviations."""
 
 
-def find_artefacts(signals: Signals) -> NDArray[np.intp]:
-    """A row (signal, start, stop) for each artefact. That of a circular signal covers all of it."""
-    total = signals.size
-    peaks = np.zeros((np.clip(total // (SEGMENT_LENGTH * signals.taps), *SEGMENTS), 2))
-    for starts, swings in _swings(signals):
-        np.maximum.at(peaks, starts * len(peaks) // total, swings)
+def find_artefacts(signals: Signals) -> Indices:
+    """A row for each artefact: its signal, and then its start and stop along each axis."""
+    shape = np.array(signals.shape)
+    total = sum(len(stack) * prod(-(-np.array(stack.shape[2:]) // shape)) for stack in signals.stacks)
+    peaks = np.zeros((np.clip(total // SEGMENT_LENGTH, *SEGMENTS), 2 * signals.channels))
+    done = 0
+    for _, swings in _swings(signals):
+        windows = swings.reshape(-1, peaks.shape[1])
+        np.maximum.at(peaks, (done + np.arange(len(windows))) * len(peaks) // total, windows)
+        done += len(windows)
     # Tukey's far fence, raised by half for events that are all of one size.
     low, high = np.quantile(peaks, [0.25, 0.75], axis=0)
     fence = 1.5 * high + 3 * (high - low)
-    spans: list[list[int]] = []
-    if (peaks > fence).any():
-        firsts = None if signals.circular else np.cumsum([0] + [len(row) for row in signals.rows])
-        for starts, swings in _swings(signals):
-            for start in starts[(swings > fence).any(axis=1)]:
-                row, first, last = _span(signals, firsts, int(start))
-                if spans and spans[-1][0] == row and first <= spans[-1][2]:
-                    spans[-1][2] = last
-                elif len(spans) == MAX_ARTEFACTS:
-                    return np.empty((0, 3), np.intp)
+    firsts = np.cumsum([0, *map(len, signals.stacks)])
+    found: list[tuple[int, Indices, Indices]] = []
+    for tile, swings in _swings(signals) if (peaks > fence).any() else ():
+        for row, *window in np.argwhere((swings > fence).any(axis=-1)):
+            signal, place = firsts[tile.stack] + tile.rows.start + row, tile.start + shape * window
+            # A window on every side holds the artefact's flanks.
+            start = np.maximum(place - shape, 0)
+            stop = np.minimum(place + 2 * shape, signals.stacks[tile.stack].shape[2:])
+            apart = []
+            for other, first, last in found:
+                if other == signal and (first <= stop).all() and (start <= last).all():
+                    start, stop = np.minimum(start, first), np.maximum(stop, last)
                 else:
-                    spans.append([row, first, last])
-    return np.array(spans, np.intp).reshape(-1, 3)
+                    apart.append((other, first, last))
+            found = [*apart, (signal, start, stop)]
+            if len(found) > MAX_ARTEFACTS:
+                return np.empty((0, 1 + 2 * len(shape)), np.intp)
+    rows = sorted([signal, *np.transpose([start, stop]).ravel()] for signal, start, stop in found)
+    return np.array(rows, np.intp).reshape(-1, 1 + 2 * len(shape))
 
 
-def _span(signals: Signals, firsts: NDArray[np.intp] | None, start: int) -> tuple[int, int, int]:
-    """The window at `start`, with one on either side for the artefact's flanks."""
-    taps = signals.taps
-    if firsts is None:
-        return start // taps, 0, taps
-    row = int(np.searchsorted(firsts, start, side="right")) - 1
-    start -= int(firsts[row])
-    return row, max(start - taps, 0), min(start + 2 * taps, len(signals.rows[row]))
-
-
-def _swings(signals: Signals) -> Iterator[tuple[NDArray[np.intp], Array]]:
-    """Where windows of one filter length start among all samples, and the range and steepest step of each.
+def _swings(signals: Signals) -> Iterator[tuple[Tile, Array]]:
+    """For each window of a filter's shape, by row and place: each channel's range, and its steepest step.
 
     The step shows a glitch that is no taller than smooth events, which whitening would raise above them.
     """
-    done = 0
-    for columns, size in _windows(signals):
-        swings = np.column_stack([np.ptp(columns, axis=0), np.abs(np.diff(columns, axis=0)).max(axis=0)])
-        yield done + signals.taps * np.arange(len(swings)), swings
-        done += size
-
-
-def _windows(signals: Signals) -> Iterator[tuple[Array, int]]:
-    """Windows as columns, and the number of samples they cover. In a recording each meets the next."""
-    if signals.circular:
-        yield from ((chunk.T.copy(), chunk.size) for chunk in chunks(signals.rows))
-        return
-    taps = signals.taps
-    step = CHUNK // taps * taps
-    for row in signals.rows:
-        for start in range(0, len(row), step):
-            size = min(step, len(row) - start)
-            places = np.arange(taps + 1)[:, None] + np.arange(0, size, taps)
-            yield np.asarray(row[start : start + step + 1], float).take(places, mode="clip"), size
+    for tile in tiles(signals.stacks, signals.shape):
+        samples = raw(signals.stacks, tile)
+        extremes = np.concatenate([samples, -samples, np.zeros_like(samples)], axis=1)
+        for axis in range(2, samples.ndim):
+            steps = extremes[:, -signals.channels :].swapaxes(axis, -1)[..., 1:]
+            np.maximum(steps, np.abs(np.diff(samples.swapaxes(axis, -1))), out=steps)
+        for axis, side in enumerate(signals.shape, 2):
+            extremes = np.maximum.reduceat(extremes, np.arange(0, samples.shape[axis], side), axis)
+        highest, deepest, steepest = np.split(np.moveaxis(extremes, 1, -1), 3, axis=-1)
+        yield tile, np.concatenate([highest + deepest, steepest], axis=-1)
 
 
 def find_step(signals: Signals) -> tuple[int, int] | None:
@@ -98,62 +80,59 @@ def find_step(signals: Signals) -> tuple[int, int] | None:
 
     Across a step the level changes far more than elsewhere, and the two sides' middle halves do not meet.
     """
-    if signals.circular:
-        return None
-    length = LEVEL_LENGTH * signals.taps
+    length = LEVEL_LENGTH * signals.shape[0]
     places, jumps, apart = [], [], []
-    for row, recording in enumerate(signals.rows):
-        if (count := len(recording) // length) > 2:
-            blocks = chunks(recording[: count * length].reshape(count, length))
-            low, level, high = np.hstack([np.quantile(part, [0.25, 0.5, 0.75], axis=1) for part in blocks])
+    for first, stack in zip(np.cumsum([0, *map(len, signals.stacks)]).tolist(), signals.stacks):
+        count = stack.shape[2] // length
+        for row, recording in enumerate(stack if stack.ndim == 3 and count > 2 else (), first):
+            whole = [recording[None, :, : count * length]]
+            blocks = (
+                raw(whole, tile).reshape(len(recording), -1, length) for tile in tiles(whole, (length,))
+            )
+            low, level, high = np.dstack([np.quantile(part, [0.25, 0.5, 0.75], axis=2) for part in blocks]).mT
             # The block that holds a step has both levels, so its neighbours are compared.
             places += [(row, length * block + length // 2) for block in range(1, count - 1)]
             jumps += list(np.abs(level[2:] - level[:-2]))
             apart += list((low[2:] > high[:-2]) | (high[2:] < low[:-2]))
-    steps = np.multiply(jumps, apart)
-    return places[steps.argmax()] if places and steps.max() > STEP_SIZE * np.median(jumps) else None
+    if not places:
+        return None
+    excess = (np.multiply(jumps, apart) - STEP_SIZE * np.median(jumps, axis=0)).max(axis=1)
+    return places[excess.argmax()] if excess.max() > 0 else None
 
 
-@dataclass(frozen=True)
-class _Rows:
-    """Some rows of a matrix, which may be memory-mapped. They are read only when made an array."""
-
-    matrix: Any
-    kept: NDArray[np.intp]
-
-    def __len__(self) -> int:
-        return len(self.kept)
-
-    def __getitem__(self, index: Any) -> "_Rows":
-        return _Rows(self.matrix, self.kept[index])
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.asarray(self.matrix[self.kept], dtype)
-
-    @property
-    def size(self) -> int:
-        return int(self.kept.size * self.matrix.shape[1])
-
-
-def without(signals: Signals, artefacts: NDArray[np.intp]) -> Signals | None:
+def without(signals: Signals, artefacts: Indices) -> Signals | None:
     """The rest of the signals, or None if that is mere noise, so that the "artefacts" are the only events."""
-    if signals.circular:
-        rows = _Rows(signals.rows, np.delete(np.arange(len(signals.rows)), artefacts[:, 0]))
-        rest = circular_signals(rows) if len(rows) else None
-    else:
-        parts = [part for part in _between(signals.rows, artefacts) if len(part) >= signals.taps]
-        rest = recorded_signals(parts, signals.taps) if parts else None
+    parts = []
+    for first, stack in zip(np.cumsum([0, *map(len, signals.stacks)]), signals.stacks):
+        # Rows are one more axis, so that an artefact is a box in its stack.
+        boxes = [np.array([[0, side] for side in (len(stack), *stack.shape[2:])])]
+        for signal, *bounds in artefacts:
+            hole = np.reshape([signal - first, signal - first + 1, *bounds], (-1, 2))
+            boxes = [part for whole in boxes for part in _around(whole, hole, (1, *signals.shape))]
+        parts += [stack[slice(*bounds[0])][box(*bounds[1:].T)] for bounds in boxes]
+    rest = standardised(parts, signals.shape, circular=signals.circular) if parts else None
     return rest if rest is not None and rest.scale and _has_events(rest) else None
 
 
-def _between(recordings: Sequence[NDArray[Any]], artefacts: NDArray[np.intp]) -> Iterator[NDArray[Any]]:
-    for row, recording in enumerate(recordings):
-        yield from np.split(recording, artefacts[artefacts[:, 0] == row, 1:].ravel())[::2]
+def _around(whole: Indices, hole: Indices, least: Shape) -> Iterator[Indices]:
+    """Boxes, none smaller than `least`, that cover `whole` but for `hole`. A box has bounds for each axis."""
+    hole = hole.clip(whole[:, :1], whole[:, 1:])
+    if (hole[:, 0] == hole[:, 1]).any():
+        yield whole
+        return
+    for axis in range(len(whole)):
+        for bounds in ([whole[axis, 0], hole[axis, 0]], [hole[axis, 1], whole[axis, 1]]):
+            part = np.vstack([hole[:axis], bounds, whole[axis + 1 :]])
+            if (part[:, 1] - part[:, 0] >= least).all():
+                yield part
 
 
 def _has_events(signals: Signals) -> bool:
     """Whether most quarters of the whitened signals are far from Gaussian."""
     samples, observed = excerpt(signals, CHUNK)
-    samples, observed = whitened(samples, observed, whitening_filter(samples, observed, signals.taps))
-    quarters = np.array_split(samples[observed], 4)
-    return sum(bool(np.ptp(part) and jarque_bera(part).pvalue < GAUSSIAN_LEVEL) for part in quarters) > 2
+    samples, observed = whitened(samples, observed, whitening_kernel(samples, observed, signals.shape))
+    quarters = np.array_split(np.moveaxis(samples, 1, -1)[observed[:, 0]], 4)
+    return (
+        sum(any(np.ptp(x) and jarque_bera(x).pvalue < GAUSSIAN_LEVEL for x in part.T) for part in quarters)
+        > 2
+    )

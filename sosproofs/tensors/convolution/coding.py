@@ -1,17 +1,25 @@
 """Sparse activations for given filters, by Douglas–Rachford splitting.
 
-Each row of samples lies on a circle. A stretch of a recording is followed by unobserved samples, which keep
-its two ends apart and hold the events that began before it.
+Each row of samples lies on a torus. A tile of a recording or an image is followed by unobserved places, which
+keep its edges apart and hold the events that began before it.
 """
 
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.fft import irfft, rfft
 
+from sosproofs.tensors.convolution.grid import (
+    Array,
+    Mask,
+    adjoint,
+    flat,
+    from_spectrum,
+    mixed,
+    spectrum,
+    totals,
+)
 from sosproofs.tensors.convolution.polyspectrum import multiplicities
-from sosproofs.tensors.convolution.shifts import Array
 
 Single = NDArray[np.float32]
 Baselines = Literal["common", "each", "none"]
@@ -38,21 +46,25 @@ class SparseCoder:
     def __init__(
         self,
         samples: Array,
-        observed: NDArray[np.bool_],
+        observed: Mask,
         count: int,
         *,
         positive: bool = False,
         baselines: Baselines = "common",
     ) -> None:
-        """A baseline is fitted along with the activations: one for all rows, one for each, or none."""
+        """A baseline is fitted along with the activations: one for all rows, one for each, or none.
+
+        Every channel has its own.
+        """
         self.samples: Single = samples.astype(np.float32)
         self.observed: Single = observed.astype(np.float32)
-        self.size = int(observed.sum())
-        self.activations: Single = np.zeros((count, *samples.shape), np.float32)
+        self.period = samples.shape[2:]
+        self.size = int(observed.sum()) * samples.shape[1]
+        self.activations: Single = np.zeros((len(samples), count, *self.period), np.float32)
         self.residual: Single = self.samples
         """What the activations leave unexplained; zero where nothing was observed."""
         self._positive, self._baselines = positive, baselines
-        self._counts = np.maximum(self.observed.sum(axis=1, keepdims=True), 1)
+        self._counts = np.maximum(flat(self.observed).sum(axis=2), 1)
         self._codes, self._signal = self.activations.copy(), self.samples.copy()
 
     def advance(self, filters: Array, penalty: float) -> None:
@@ -61,15 +73,17 @@ class SparseCoder:
         A step projects (w, y) onto the pairs with y = Σ f * w, one frequency at a time, and then lets the
         penalty pull on the reflected w and the samples on the reflected y.
         """
-        width = self.samples.shape[1]
-        spectra = rfft(filters.astype(np.float32), width)[:, None]
-        inverse = 1 / (1 + (np.abs(spectra) ** 2).sum(axis=0))
+        period = self.period
+        spectra = spectrum(filters.astype(np.float32), period)
+        inverse, back = _inverse_gram(spectra), -adjoint(spectra)
         above = STEP * penalty / (1 + np.abs(self.activations) / (KNEE * penalty))
         below = -np.inf if self._positive else -above
         pull = self.observed * (STEP / (1 + STEP))
         for _ in range(STEPS_PER_ROUND):
-            gap = ((spectra * rfft(self._codes)).sum(axis=0) - rfft(self._signal)) * inverse
-            code_move, signal_move = irfft(-spectra.conj() * gap, width), irfft(gap, width)
+            gap = mixed(
+                mixed(spectrum(self._codes, period), spectra) - spectrum(self._signal, period), inverse
+            )
+            code_move, signal_move = from_spectrum(mixed(gap, back), period), from_spectrum(gap, period)
             reflected = self._codes + 2 * code_move
             shrinkage = np.minimum(np.maximum(reflected, below), above)
             self._codes += RELAXATION * (code_move - shrinkage)
@@ -77,13 +91,14 @@ class SparseCoder:
             baseline = self._baseline(misfit)
             self._signal += RELAXATION * (signal_move + pull * (misfit - baseline))
         self.activations = reflected - shrinkage
-        explained = irfft((spectra * rfft(self.activations)).sum(axis=0), width)
+        explained = from_spectrum(mixed(spectrum(self.activations, period), spectra), period)
         self.residual = (self.samples - baseline - explained) * self.observed
 
     def _baseline(self, misfit: Single) -> Single | float:
         if self._baselines == "each":
-            return np.asarray(np.vecdot(misfit.clip(-WILD, WILD), self.observed)[:, None] / self._counts)
-        return float(np.vdot(misfit, self.observed)) / self.size if self._baselines == "common" else 0.0
+            levels = np.vecdot(flat(misfit.clip(-WILD, WILD)), flat(self.observed)) / self._counts
+            return np.expand_dims(levels, tuple(range(2, misfit.ndim)))
+        return totals(misfit * self.observed) / self._counts.sum() if self._baselines == "common" else 0.0
 
     @property
     def spread(self) -> float:
@@ -95,12 +110,22 @@ class SparseCoder:
 
         It is the spread for white noise, and more for noise that has a filter's colour.
         """
-        width = self.samples.shape[1]
-        power = (np.abs(rfft(self.residual)) ** 2).sum(axis=0) * multiplicities(width)
-        return float(np.sqrt((np.abs(rfft(filters, width)) ** 2 @ power).max() / (width * self.size)))
+        period = self.period
+        matches = flat(mixed(spectrum(self.residual, period), adjoint(spectrum(filters, period))))
+        power = (np.abs(matches) ** 2).sum(axis=0) @ multiplicities(period)
+        return float(np.sqrt(power.max() / (np.prod(period) * self._counts.sum())))
 
     def costs(self, penalty: float) -> tuple[float, float]:
         """The two terms of the objective, per sample."""
         knee = KNEE * penalty
         sparsity = penalty * knee * float(np.log1p(np.abs(self.activations) / knee).sum())
         return self.spread**2 / 2, sparsity / self.size
+
+
+def _inverse_gram(spectra: NDArray[np.complex64]) -> NDArray[np.complex64]:
+    """(I + FᴴF)⁻¹ at each frequency, as a matrix on the channels."""
+    gram = mixed(adjoint(spectra), spectra)
+    if len(gram) == 1:
+        return np.asarray(1 / (1 + gram))
+    inverse = np.linalg.inv(gram.T + np.eye(len(gram), dtype=np.float32))
+    return np.ascontiguousarray(inverse.T)

@@ -8,13 +8,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.fft import irfft, rfft
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.ndimage import maximum_filter, uniform_filter
 
 from sosproofs.tensors.convolution.coding import Single
+from sosproofs.tensors.convolution.grid import (
+    Array,
+    Mask,
+    adjoint,
+    from_spectrum,
+    mixed,
+    spectrum,
+    totals,
+    wrapped,
+)
+from sosproofs.tensors.convolution.least_squares import turns
 from sosproofs.tensors.convolution.sample import Sample
-from sosproofs.tensors.convolution.shifts import Array, unit
+from sosproofs.tensors.convolution.shifts import unit, windows
 
 PASSES = 3
 """How deep events may overlap."""
@@ -37,23 +46,28 @@ class Events:
     cost: float
     """The squared residual, and that square for each activation."""
 
+    @property
+    def uses(self) -> Array:
+        """The number of each filter's events."""
+        return totals(self.activations != 0).ravel()
+
 
 def pursue(sample: Sample, filters: Array, threshold: float) -> Events:
     """Take every match that is the best within a filter's length, subtract them all, and repeat."""
     residual = sample.samples.astype(np.float32)
-    width = residual.shape[1]
-    spectra = rfft(sample.whiten(filters)[1].astype(np.float32), width)[:, None]
-    activations = np.zeros((len(filters), *residual.shape), np.float32)
+    period, neighbours = sample.period, (1, *(2 * side - 1 for side in sample.signals.shape))
+    spectra = spectrum(sample.whiten(filters)[1].astype(np.float32), period)
+    activations = np.zeros((len(residual), len(filters), *period), np.float32)
     for _ in range(PASSES if len(filters) else 0):
-        matches = irfft(spectra.conj() * rfft(residual), width)
-        best = np.abs(matches).max(axis=0)
-        peaks = maximum_filter1d(best, 2 * sample.signals.taps - 1, mode="wrap")
-        rows, places = np.nonzero((best == peaks) & (best > threshold))
+        matches = from_spectrum(mixed(spectrum(residual, period), adjoint(spectra)), period)
+        best = np.abs(matches).max(axis=1)
+        peaks = maximum_filter(best, neighbours, mode="wrap")
+        rows, *places = np.nonzero((best == peaks) & (best > threshold))
         if not len(rows):
             break
-        chosen = np.abs(matches[:, rows, places]).argmax(axis=0), rows, places
+        chosen = rows, np.abs(matches[(rows, slice(None), *places)]).argmax(axis=1), *places
         activations[chosen] += matches[chosen]
-        explained = irfft((spectra * rfft(activations)).sum(axis=0), width)
+        explained = from_spectrum(mixed(spectrum(activations, period), spectra), period)
         residual = ((sample.samples - explained) * sample.observed).astype(np.float32)
     count = int(np.count_nonzero(activations))
     return Events(activations, residual, count, float(np.vdot(residual, residual)) + count * threshold**2)
@@ -70,12 +84,13 @@ def _cluster(sample: Sample, filters: Array, threshold: float, rounds: int = ROU
 
 def _window(sample: Sample, residual: Single, depth: float) -> Array:
     """The signal where the residual is loud, as a unit filter. A `depth` of 0 is the loudest place."""
-    taps, width = sample.signals.taps, sample.samples.shape[1]
-    energy = uniform_filter1d(residual**2, (taps + 1) // 2, mode="wrap").ravel()
+    shape, period = sample.signals.shape, sample.period
+    energy = uniform_filter((residual**2).sum(axis=1), (1, *((side + 1) // 2 for side in shape)), mode="wrap")
     # Ranks spread evenly on a log scale reach rare shapes and common ones alike.
     rank = int((1 + LOUDEST_SHARE * energy.size) ** depth)
-    row, peak = divmod(int(np.argpartition(energy, -rank)[-rank]), width)
-    return unit(sample.raw[row, (peak + np.arange(taps) - taps // 2) % width])
+    row, *peak = np.unravel_index(np.argpartition(energy.ravel(), -rank)[-rank], energy.shape)
+    start = wrapped(np.array([peak]) - np.array(shape) // 2, period)
+    return unit(windows(sample.raw[row, None], start, shape, period))
 
 
 def _completed(
@@ -90,7 +105,7 @@ def _completed(
 
 def extensions(sample: Sample, filters: Array, residual: Single, threshold: float) -> Iterator[Array]:
     """Rough clusterings with one more filter, drawn from `residual`, that pays for its taps as events."""
-    limit = pursue(sample, filters, threshold).cost - filters.shape[1] * threshold**2
+    limit = pursue(sample, filters, threshold).cost - filters[0].size * threshold**2
     for depth in DEPTHS:
         start = np.vstack([filters, _window(sample, residual, depth)])
         cost, trial = _cluster(sample, start, threshold, ROUNDS // 2)
@@ -102,8 +117,8 @@ def clustered(sample: Sample, filters: Array, threshold: float, rng: np.random.G
     """The cheapest clustering found from these filters, by redrawing each in turn and then all."""
     count = len(filters)
     cost, best = _cluster(sample, filters, threshold)
-    for redrawn in [*range(count), slice(None)] * SWEEPS:
-        start = _completed(sample, np.delete(best, redrawn, axis=0), count, threshold, rng)
+    for redrawn in SWEEPS * list(turns(count)):
+        start = _completed(sample, best[~redrawn], count, threshold, rng)
         trial_cost, trial = _cluster(sample, start, threshold)
         if trial_cost < cost:
             cost, best = trial_cost, trial
@@ -119,12 +134,12 @@ def worths(sample: Sample, filters: Array, threshold: float) -> Array:
     costs = [
         pursue(sample, np.delete(filters, index, axis=0), threshold).cost for index in range(len(filters))
     ]
-    uses = np.maximum(np.count_nonzero(events.activations, axis=(1, 2)), 1)
-    return np.asarray(((np.array(costs) - events.cost) / threshold**2 - filters.shape[1]) / uses)
+    uses = np.maximum(events.uses, 1)
+    return np.asarray(((np.array(costs) - events.cost) / threshold**2 - filters[0].size) / uses)
 
 
-def are_rare(sample: Sample, filters: Array, threshold: float) -> NDArray[np.bool_]:
+def are_rare(sample: Sample, filters: Array, threshold: float) -> Mask:
     """Which filters are used no more often than the others' events would overlap by chance."""
-    uses = np.count_nonzero(pursue(sample, filters, threshold).activations, axis=(1, 2))
-    overlapped = -np.expm1(-uses.sum() * (2 * filters.shape[1] - 1) / sample.observed.sum())
+    uses = pursue(sample, filters, threshold).uses
+    overlapped = -np.expm1(-uses.sum() * np.prod(2 * np.array(filters.shape[2:]) - 1) / sample.size)
     return np.asarray(uses <= (uses.sum() - uses) * overlapped / 2)

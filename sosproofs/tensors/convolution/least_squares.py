@@ -5,14 +5,26 @@ cross-correlation and d the order. The objective, its gradient and the Gauss–N
 that, so neither the model's cumulant nor the Jacobian is ever formed.
 """
 
-from functools import cache, cached_property
+from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg.lapack import dposv
 
-from sosproofs.tensors.convolution.polyspectrum import Polyspectrum
-from sosproofs.tensors.convolution.shifts import Array, crop, pad, roomy, unit
+from sosproofs.tensors.convolution.grid import (
+    Array,
+    Mask,
+    Shape,
+    corner,
+    flat,
+    from_spectrum,
+    full_spectrum,
+    mixed,
+    offsets,
+    spectrum,
+)
+from sosproofs.tensors.convolution.polyspectrum import Polyspectrum, halves
+from sosproofs.tensors.convolution.shifts import crop, pad, roomy, scaled, unit
 
 MAX_STEPS = 150
 SEARCH_TOLERANCE = 1e-3
@@ -20,12 +32,8 @@ SEARCH_TOLERANCE = 1e-3
 FINAL_TOLERANCE = 1e-6
 DAMPING_RANGE = (1e-9, 1e6)
 """Below it the system may be singular; above it steps are too short to matter."""
-
-
-@cache
-def _offsets(taps: int, count: int, sign: int, period: int) -> NDArray[np.intp]:
-    """Entry [a, s] is a + sign·s on the circle."""
-    return (np.arange(taps)[:, None] + sign * np.arange(count)) % period
+MAX_COUPLED = 512
+"""Unknowns in one system. Larger filters overlap each other little, so each takes a step of its own."""
 
 
 class Fit:
@@ -33,18 +41,19 @@ class Fit:
 
     def __init__(self, target: Polyspectrum, filters: Array) -> None:
         self.target, self.filters = target, filters
-        n = target.period
-        spectra = np.fft.fft(filters, n)
+        period, half = target.period, halves(target.period)
+        spectra = full_spectrum(filters, period)
         weighted = spectra * target.weights
-        half = slice(n // 2 + 1)
-        self._duals = np.fft.irfft(weighted[:, half], n)
-        self._correlations = np.fft.irfft(spectra[:, None, half].conj() * weighted[:, half], n)
-        self._lower_powers = self._correlations if target.order == 3 else self._correlations**2
-        self._powers = self._lower_powers * self._correlations
-        self._contractions = target.contract(weighted)
-        self.gram: Array = (self._powers * self._correlations).sum(axis=2)
+        self._duals = weighted[:, :, half]
+        products = mixed(spectra[:, :, half].conj(), self._duals.swapaxes(0, 1))
+        correlations = from_spectrum(products, period)
+        self._lower_powers = correlations if target.order == 3 else correlations**2
+        self._powers = self._lower_powers * correlations
+        self._pulls = spectrum(target.contract(weighted), period) * target.weights[half]
+        self.gram: Array = np.vecdot(flat(self._powers), flat(correlations))
         """Inner products of the filters' cumulants with each other."""
-        self.overlaps: Array = (self._contractions * self._duals).sum(axis=1)
+        pulls = corner(from_spectrum(self._pulls, period), filters.shape[2:])
+        self.overlaps: Array = flat(pulls * filters).sum(axis=(1, 2))
         """Inner products of the filters' cumulants with the target."""
         self.error: float = max(float(target.energy - 2 * self.overlaps.sum() + self.gram.sum()), 0.0)
         """The squared distance from the target."""
@@ -67,37 +76,48 @@ class Fit:
         return float(self.contributions.min()) / max(self.error, float(np.finfo(float).eps))
 
     def normal_equations(self) -> tuple[Array, Array]:
-        """JᵀJ and Jᵀr for the taps of all filters in a row, both divided by the order."""
-        count, taps = self.filters.shape
-        n, order = self.target.period, self.target.order
-        weights = self.target.weights[: n // 2 + 1]
-        ahead = self._duals[:, _offsets(taps, n, 1, n)]
-        behind = self._duals[:, _offsets(taps, n, -1, n)].transpose(0, 2, 1)
-        blocks = ((order - 1) * self._lower_powers[:, :, None] * ahead) @ behind[:, None]
-        kernels = np.fft.irfft(np.fft.rfft(self._powers).conj() * weights, n)
-        blocks += kernels[:, :, _offsets(taps, taps, -1, n)]
-        matrix = blocks.transpose(0, 2, 1, 3).reshape(count * taps, -1)
-        # The model is homogeneous of degree d, so that J f = d · model.
-        pull = np.fft.irfft(np.fft.rfft(self._contractions) * weights, n)[:, :taps]
-        return matrix, matrix @ self.filters.ravel() / order - pull.ravel()
+        """Stacks of JᵀJ and Jᵀr, both divided by the order: one for all the taps, or one for each filter."""
+        (count, channels), shape = self.filters.shape[:2], self.filters.shape[2:]
+        period, order = self.target.period, self.target.order
+        groups = np.arange(count).reshape(1 if self.filters.size <= MAX_COUPLED else count, -1)
+        first, second = groups[:, :, None], groups[:, None]
+        duals = flat(from_spectrum(self._duals, period))
+        ahead, behind = (
+            duals.take(offsets(shape, period, sign, period), axis=2).reshape(count, -1, duals.shape[2])
+            for sign in (1, -1)
+        )
+        factors = (order - 1) * flat(self._lower_powers)[first, second, None]
+        blocks = (factors * ahead[second]) @ behind[first].swapaxes(-1, -2)
+        powers = spectrum(self._powers, period).conj()
+        kernels = from_spectrum(powers[first, second] * self.target.weights[halves(period)], period)
+        toeplitz = kernels.reshape(*blocks.shape[:3], -1)[..., offsets(shape, shape, -1, period)]
+        taps = toeplitz.shape[-1]
+        for start in range(0, channels * taps, taps):
+            blocks[..., start : start + taps, start : start + taps] += toeplitz
+        gradient = corner(from_spectrum(mixed(powers, self._duals) - self._pulls, period), shape)
+        size = self.filters.size // len(groups)
+        return blocks.swapaxes(2, 3).reshape(-1, size, size), gradient.reshape(-1, size)
 
 
 def descend(start: Fit, tolerance: float = SEARCH_TOLERANCE) -> Fit:
     """The local minimum that damped Gauss–Newton steps reach from `start`."""
     fit, target = start, start.target
-    count, taps = fit.filters.shape
+    count, shape, period = len(fit.filters), fit.filters.shape[2:], target.period
+    matrices, gradients = fit.normal_equations()
     # Damping in the whitened metric treats weak and strong bands alike.
-    whitening = np.fft.ifft(target.weights).real[_offsets(taps, taps, -1, target.period)]
-    metric = np.kron(np.eye(count), whitening)
+    whitening = from_spectrum(target.weights[halves(period)], period).ravel()[
+        offsets(shape, shape, -1, period)
+    ]
+    metric = np.kron(np.eye(gradients.shape[1] // len(whitening)), whitening)
     metric *= (target.energy / count) ** (1 - 1 / target.order)
     least, most = DAMPING_RANGE
     damping = 0.3
     for _ in range(MAX_STEPS):
-        matrix, gradient = fit.normal_equations()
         while True:
-            _, step, singular = dposv((matrix + damping * metric).T, gradient, lower=True, overwrite_a=True)
-            if not singular:
-                trial = Fit(target, fit.filters - step.reshape(count, taps))
+            systems = zip(matrices + damping * metric, gradients)
+            _, steps, singular = zip(*(dposv(a.T, b, lower=True, overwrite_a=True) for a, b in systems))
+            if not any(singular):
+                trial = Fit(target, fit.filters - np.reshape(steps, fit.filters.shape))
                 if trial.error < fit.error:
                     break
             damping *= 4
@@ -106,6 +126,7 @@ def descend(start: Fit, tolerance: float = SEARCH_TOLERANCE) -> Fit:
         if fit.error - trial.error < tolerance * fit.error:
             return trial
         fit, damping = trial, max(damping / 4, least)
+        matrices, gradients = fit.normal_equations()
     return fit
 
 
@@ -113,43 +134,51 @@ def rescaled(target: Polyspectrum, filters: Array) -> Fit:
     """The same shapes, at the sizes (and, for the third order, the signs) that fit best."""
     fit = Fit(target, filters)
     amounts = np.linalg.lstsq(fit.gram, fit.overlaps)[0]
-    return Fit(target, filters * (np.sign(amounts) * np.abs(amounts) ** (1 / target.order))[:, None])
+    return Fit(target, scaled(filters, np.sign(amounts) * np.abs(amounts) ** (1 / target.order)))
 
 
 PROGRESS = 0.96
 """A restart is fruitful if it brings the squared residual below this share of the best so far."""
 START_SIZE = 0.6
 """Random filters start smaller than the answer, so that the first steps grow them towards the target."""
+MAX_TURNS = 4
+"""More filters than this are redrawn several at a time."""
 
 
-def random_filters(target: Polyspectrum, count: int, taps: int, rng: np.random.Generator) -> Array:
+def turns(count: int) -> Iterator[Mask]:
+    """Which filters to redraw: each in turn, and then all."""
+    groups = min(count, MAX_TURNS)
+    yield from np.arange(count) % groups == np.arange(groups)[:, None]
+    yield np.ones(count, bool)
+
+
+def random_filters(target: Polyspectrum, count: int, shape: Shape, rng: np.random.Generator) -> Array:
     """Filters with the colour of the signals."""
-    white = unit(rng.standard_normal((count, target.period)))
-    coloured = np.fft.ifft(np.fft.fft(white) / np.sqrt(target.weights)).real
-    return np.asarray(coloured[:, :taps] * START_SIZE * (target.energy / count) ** (0.5 / target.order))
+    period = target.period
+    white = unit(rng.standard_normal((count, target.channels, *period)))
+    coloured = from_spectrum(spectrum(white, period) / np.sqrt(target.weights[halves(period)]), period)
+    return np.asarray(corner(coloured, shape) * START_SIZE * (target.energy / count) ** (0.5 / target.order))
 
 
-def search(target: Polyspectrum, count: int, taps: int, rng: np.random.Generator) -> Fit:
-    """The best fit found by redrawing each filter in turn, and then all, until that stops helping."""
-    room = roomy(taps, target.period)
+def search(target: Polyspectrum, count: int, shape: Shape, rng: np.random.Generator) -> Fit:
+    """The best fit found by redrawing filters, until that stops helping."""
+    room = roomy(shape, target.period)
     best = descend(Fit(target, random_filters(target, count, room, rng)))
-    patience = 2 * (count + 1)
+    patience = 2 * list(turns(count))
     fruitless = 0
-    for attempt in range(5 * patience):
+    for redrawn in 5 * patience:
         start = random_filters(target, count, room, rng)
-        if (redrawn := attempt % (count + 1)) < count:
-            kept = np.arange(count) != redrawn
-            start[kept] = best.filters[kept]
+        start[~redrawn] = best.filters[~redrawn]
         trial = descend(Fit(target, start))
         fruitless = 0 if trial.error < PROGRESS * best.error else fruitless + 1
         best = min(best, trial, key=lambda fit: fit.error)
-        if fruitless == patience:
+        if fruitless == len(patience):
             break
-    return settle(target, best.filters, taps)
+    return settle(target, best.filters, shape)
 
 
-def settle(target: Polyspectrum, filters: Array, taps: int) -> Fit:
-    """The nearest minimum with exactly `taps` taps, once each filter has had room to grow at both ends."""
-    n = target.period
-    centred = descend(Fit(target, pad(crop(filters, taps, n), roomy(taps, n))))
-    return descend(Fit(target, crop(centred.filters, taps, n)), FINAL_TOLERANCE)
+def settle(target: Polyspectrum, filters: Array, shape: Shape) -> Fit:
+    """The nearest minimum of exactly this shape, once each filter has had room to grow on every side."""
+    period = target.period
+    centred = descend(Fit(target, pad(crop(filters, shape, period), roomy(shape, period))))
+    return descend(Fit(target, crop(centred.filters, shape, period)), FINAL_TOLERANCE)

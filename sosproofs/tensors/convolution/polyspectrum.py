@@ -1,21 +1,24 @@
 """A shift-invariant cumulant of order three or four, in the Fourier domain.
 
-With P_l[s, k] = F_l(k) F_l(s − k), filters that have absorbed their activations' cumulants give
+With P_l[s, (a, b, k)] = F_la(k) F_lb(s − k) for channels a and b, filters that have absorbed their
+activations' cumulants give
 
-    the bispectrum    B[s, k]    = Σ_l P_l[s, k] conj F_l(s),
-    the trispectrum   Q[s, k, j] = Σ_l P_l[s, k] conj P_l[s, j].
+    the bispectrum    B[s, p, c] = Σ_l P_l[s, p] conj F_lc(s),
+    the trispectrum   Q[s, p, q] = Σ_l P_l[s, p] conj P_l[s, q].
 
-Real signals need only 0 ≤ s ≤ n/2. Lengths are measured after whitening, which divides each squared entry
-by the power at its frequencies and so gives all entries about the same sampling error.
+Frequencies are flat indices, and real signals need only half of the s. Lengths are measured after whitening,
+which divides each squared entry by the power at its frequencies and so gives all about the same sampling error.
 """
 
 from dataclasses import dataclass
 from functools import cache, cached_property
+from math import isqrt
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sosproofs.tensors.convolution.shifts import Array
+from sosproofs.tensors.convolution.grid import Array, Indices, Shape, from_spectrum, offsets
 
 Spectra = NDArray[np.complex128]
 
@@ -25,58 +28,77 @@ whitening those fully would let it swamp smooth filters."""
 
 
 @cache
-def partners(period: int) -> NDArray[np.intp]:
+def halves(period: Shape) -> Indices:
+    """The frequencies s that are stored, laid out as `grid.spectrum` has them."""
+    return np.arange(np.prod(period)).reshape(period)[..., : period[-1] // 2 + 1].copy()
+
+
+def partners(period: Shape) -> Indices:
     """Entry [s, k] is the frequency s − k."""
-    return (np.arange(period // 2 + 1)[:, None] - np.arange(period)) % period
+    return offsets(halves(period).shape, period, -1, period)
 
 
 @cache
-def multiplicities(period: int) -> Array:
+def multiplicities(period: Shape) -> Array:
     """How many of the frequencies s and −s each stored s stands for."""
-    return np.where(2 * np.arange(period // 2 + 1) % period == 0, 1.0, 2.0)
+    return np.where(2 * halves(period).ravel() % period[-1] == 0, 1.0, 2.0)
+
+
+def paired(first: NDArray[Any], second: NDArray[Any], period: Shape) -> NDArray[Any]:
+    """Entry [s, (a, b, k), l] is first_la(k) second_lb(s − k)."""
+    left, right = (np.ascontiguousarray(spectra.transpose(1, 2, 0)) for spectra in (first, second))
+    others = right.take(partners(period), axis=1).swapaxes(0, 1)
+    return np.asarray(
+        np.multiply(left[:, None], others[:, None], order="C").reshape(len(others), -1, len(first))
+    )
 
 
 @dataclass(frozen=True)
 class Polyspectrum:
-    """A bispectrum or trispectrum, and the power spectrum of the same signals at all n frequencies."""
+    """A bispectrum or trispectrum, and the mean power spectrum of the same signals' channels."""
 
     values: Spectra
     power: Array
+    period: Shape
     gains: Array | float = 1.0
     """The power response of the filter that whitened the noise. `power` was measured after it."""
 
     @property
     def order(self) -> int:
-        return self.values.ndim + 1
+        return 4 if self.values.shape[1] == self.values.shape[2] else 3
 
     @property
-    def period(self) -> int:
-        return len(self.power)
+    def channels(self) -> int:
+        return isqrt(self.values.shape[1] // len(self.power))
 
     @cached_property
     def weights(self) -> Array:
         """The whitening metric, one weight for each frequency."""
         return np.asarray(self.gains / (self.power + POWER_FLOOR * self.power.mean()))
 
+    def filtered(self, response: NDArray[Any]) -> Spectra:
+        """The values for signals that have passed through a filter with this frequency response."""
+        spectra = np.tile(response, (1, self.channels, 1))
+        pairs = paired(spectra, spectra, self.period)
+        rest = pairs.swapaxes(1, 2) if self.order == 4 else response[halves(self.period).reshape(-1, 1, 1)]
+        values: Spectra = self.values * pairs
+        values *= rest.conj()
+        return values
+
     @cached_property
     def energy(self) -> float:
         """The squared length of the whitened cumulant."""
-        pairs = self.weights * self.weights[partners(self.period)]
-        squares = np.abs(self.values) ** 2
-        if self.order == 3:
-            by_sum = (squares * pairs).sum(axis=1) * self.weights[: len(pairs)]
-        else:
-            by_sum = np.einsum("skj,sk,sj->s", squares, pairs, pairs)
-        return float(by_sum @ multiplicities(self.period) / self.period ** (self.order - 1))
+        rows = self.filtered(np.sqrt(self.weights)).reshape(len(self.values), -1)
+        squares = np.vecdot(rows, rows).real @ multiplicities(self.period)
+        return float(squares / len(self.power) ** (self.order - 1))
 
     def contract(self, spectra: Spectra) -> Array:
-        """For each row G = FFT(g), the cumulant with g in all its slots but one, in the time domain."""
-        n = self.period
-        columns = spectra.T.conj()
-        others = columns[partners(n)]
-        pairs = columns * others
+        """For each G = FFT(g), the cumulant with g in all its slots but one, on the torus."""
+        period, (count, channels, n) = self.period, spectra.shape
+        columns = spectra.conj()
+        rest = (self.values.swapaxes(1, 2) @ paired(columns, columns, period)).conj()
         if self.order == 3:
-            return np.fft.irfft((self.values[:, None] @ pairs)[:, 0].T.conj(), n) / n
-        halves = (self.values.transpose(0, 2, 1) @ pairs).conj() * others
-        summed = multiplicities(n) @ halves.reshape(len(halves), -1)
-        return np.fft.ifft(summed.reshape(n, -1).T).real / n**2
+            return from_spectrum(rest.T.reshape(count, channels, *halves(period).shape), period) / n
+        others = columns[:, :, partners(period)] * multiplicities(period)[:, None]
+        summed = np.einsum("scdjl,ldsj->lcj", rest.reshape(-1, channels, channels, n, count), others)
+        return np.fft.ifftn(summed.reshape(count, channels, *period), axes=range(-len(period), 0)).real / n**2

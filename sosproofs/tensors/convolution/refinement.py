@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sosproofs.tensors.convolution.coding import SparseCoder
 from sosproofs.tensors.convolution.cumulants import polyspectrum
 from sosproofs.tensors.convolution.events import are_rare, clustered, extensions, pursue, worths
+from sosproofs.tensors.convolution.grid import Array, Mask, totals
 from sosproofs.tensors.convolution.least_squares import FINAL_TOLERANCE, Fit, descend, rescaled
 from sosproofs.tensors.convolution.orders import CLEAR
 from sosproofs.tensors.convolution.sample import Sample
-from sosproofs.tensors.convolution.shifts import Array, align, peak_on_tap
+from sosproofs.tensors.convolution.shifts import align, lengths, peak_on_tap, scaled
 from sosproofs.tensors.convolution.signals import Signals
 
 EXCERPT_SIZE, MAX_EXCERPT_SIZE = 2**15, 2**18
@@ -55,7 +55,7 @@ class Polish:
     """If the filters rest on the code alone, what each saves in it, as `events.worths` measures."""
 
     @property
-    def rare(self) -> NDArray[np.bool_]:
+    def rare(self) -> Mask:
         """Which filters have so few events that those could be overlaps of the others'."""
         return are_rare(self.sample, self.filters, THRESHOLD_PER_SPREAD * self.noise)
 
@@ -92,10 +92,10 @@ def _refined(
             continue
         filters = sample.corrected(filters, coder.activations, coder.residual)
         previous, shapes = shapes, sample.whiten(filters)[1]
-        if ((shapes - previous) ** 2).sum(axis=1).max() < SETTLED:
+        if ((shapes - previous) ** 2).reshape(len(shapes), -1).sum(axis=1).max() < SETTLED:
             break
-    skews = (coder.activations**3).sum(axis=(1, 2))
-    return sample.cropped(filters) * np.where(skews < 0, -1, 1)[:, None], noise
+    skews = totals(coder.activations**2 * coder.activations).ravel()
+    return scaled(sample.cropped(filters), np.where(skews < 0, -1, 1)), noise
 
 
 def _searched(
@@ -105,7 +105,7 @@ def _searched(
     threshold = THRESHOLD_PER_SPREAD * noise
     clusters = clustered(sample, first, threshold, rng)
     # Noise passes √(2 log(1/p)) spreads less often than events of rate p occur.
-    rate = (pursue(sample, clusters, threshold).count + 1) / (len(first) * sample.observed.sum())
+    rate = (pursue(sample, clusters, threshold).count + 1) / (len(first) * sample.size)
     spreads = max(float(np.sqrt(-2 * np.log(min(rate, 1)))), PENALTY_PER_SPREAD)
     starts = [first, clusters, *(rival.filters for rival in rivals)]
     trials, noises = zip(*(_refined(sample, start, TRIAL_ROUNDS, spreads) for start in starts))
@@ -126,7 +126,7 @@ def _cost(sample: Sample, filters: Array, penalty: float) -> float:
 
 def _sample(signals: Signals, filters: Array) -> Sample:
     """An excerpt with enough events in it, as far as the signals have them."""
-    size = max(EXCERPT_SIZE, SAMPLES_PER_TAP * filters.size)
+    size = max(EXCERPT_SIZE, SAMPLES_PER_TAP * filters.size // signals.channels)
     sample = Sample(signals, size)
     events = pursue(sample, filters, THRESHOLD_PER_SPREAD)
     wanted = min(size * EVENTS_PER_FILTER * len(filters) // (events.count + 1), MAX_EXCERPT_SIZE)
@@ -145,7 +145,7 @@ def polished(
     """
 
     def moves(filters: Array) -> Array:
-        return 1 - align(fit.filters, filters, circular=signals.circular)[1]
+        return 1 - align(fit.filters, filters, circular=signals.circular, channel_axis=0)[1]
 
     sample = _sample(signals, fit.filters)
     in_doubt = fit.clarity < CLEAR or errors.max() > STABLE
@@ -179,4 +179,4 @@ def sampling_errors(signals: Signals, fit: Fit) -> Array:
     if not half.energy:
         return np.ones(len(fit.filters))
     refit = descend(Fit(half, fit.filters), FINAL_TOLERANCE)
-    return 1 - align(fit.filters, refit.filters, circular=signals.circular)[1]
+    return 1 - align(fit.filters, refit.filters, circular=signals.circular, channel_axis=0)[1]

@@ -1,52 +1,58 @@
 """The excerpt on which filters are refined and compared, with its noise made white."""
 
 import numpy as np
-from scipy.fft import irfft, rfft
-from scipy.linalg import solve
+from scipy.linalg import cho_factor, cho_solve
 
 from sosproofs.tensors.convolution.coding import Single
-from sosproofs.tensors.convolution.noise import filtered, whitened
-from sosproofs.tensors.convolution.shifts import Array, crop, pad, roomy, unit
-from sosproofs.tensors.convolution.signals import Signals, excerpt
+from sosproofs.tensors.convolution.grid import Array, corner, flat, from_spectrum, offsets, spectrum
+from sosproofs.tensors.convolution.noise import centred, filtered, whitened
+from sosproofs.tensors.convolution.shifts import crop, lengths, pad, roomy, unit
+from sosproofs.tensors.convolution.signals import Signals, excerpt, medians
 
 RIDGE = 1e-4
 """Relative to the mean diagonal; holds still a filter that is never used."""
 
 
 class Sample:
-    """About `size` samples as they are (`raw`), and whitened to unit variance (`samples`)."""
+    """About `size` places as they are (`raw`), and whitened to unit variance (`samples`)."""
 
     def __init__(self, signals: Signals, size: int) -> None:
         self.signals = signals
         self.raw, observed = excerpt(signals, size)
+        self.period = self.raw.shape[2:]
         samples, self.observed = whitened(self.raw, observed, signals.whitening)
-        deviation = samples[self.observed].std() or 1.0
+        self.size = int(self.observed.sum())
+        variance = (centred(samples, self.observed) ** 2).sum() / (self.size * signals.channels)
+        deviation = np.sqrt(variance) or 1.0
         # Most samples lie between events, so the median is the baseline that pursuit needs.
-        self.samples: Array = (samples - np.median(samples[self.observed])) * self.observed / deviation
+        self.samples: Array = (samples - medians(samples, self.observed)) * self.observed / deviation
         self._whitening = signals.whitening / deviation
 
     def whiten(self, filters: Array) -> tuple[Array, Array]:
-        """The filters at the sizes that whitening turns into unit rows, and those rows."""
-        shapes = filtered(filters, self._whitening, self.samples.shape[1])
-        lengths = np.linalg.norm(shapes, axis=1, keepdims=True)
-        return filters / np.where(lengths > 0, lengths, 1), unit(shapes)
+        """The filters at the sizes that whitening turns into unit filters, and those."""
+        shapes = filtered(filters, self._whitening, self.period)
+        return filters / lengths(shapes), unit(shapes)
 
     def with_room(self, filters: Array) -> Array:
-        return pad(filters, roomy(self.signals.taps, self.signals.period))
+        return pad(filters, roomy(self.signals.shape, self.signals.period))
 
     def cropped(self, filters: Array) -> Array:
-        return unit(crop(filters, self.signals.taps, self.signals.period))
+        return unit(crop(filters, self.signals.shape, self.signals.period))
 
     def corrected(self, filters: Array, activations: Single, residual: Single) -> Array:
         """The filters that best explain the samples with these activations, which left this residual."""
-        (count, taps), width = filters.shape, residual.shape[1]
-        spectra = rfft(activations) * rfft(self._whitening.astype(np.float32), width)
+        (count, channels), shape, period = filters.shape[:2], filters.shape[2:], self.period
+        spectra = spectrum(activations, period) * spectrum(self._whitening.astype(np.float32), period)
         # The baseline is free, so the activations' mean explains nothing.
-        spectra[:, :, 0] -= spectra[:, :, 0].mean(axis=1, keepdims=True)
-        correlations = irfft(np.einsum("lrj,krj->lkj", spectra.conj(), spectra).astype(complex), width)
-        lags = np.arange(taps)[:, None] - np.arange(taps)
-        matrix = correlations[:, :, lags].transpose(0, 2, 1, 3).reshape(count * taps, -1)
-        matrix += RIDGE * max(np.diag(matrix).mean(), 1) * np.eye(len(matrix))
-        pull = irfft((spectra.conj() * rfft(residual)).sum(axis=1), width)[:, :taps]
-        change = solve(matrix, pull.ravel(), assume_a="pos").reshape(count, taps)
-        return np.asarray(self.whiten(filters)[0] + change)
+        flat(spectra)[:, :, 0] -= flat(spectra)[:, :, 0].mean(axis=0)
+        gram, pull = (
+            from_spectrum(np.einsum("rl...,rk...->lk...", spectra.conj(), other).astype(complex), period)
+            for other in (spectra, spectrum(residual, period))
+        )
+        blocks = flat(gram)[:, :, offsets(shape, shape, -1, period)]
+        matrix = blocks.swapaxes(1, 2).reshape(filters.size // channels, -1)
+        matrix[np.diag_indices_from(matrix)] += RIDGE * max(np.diag(matrix).mean(), 1)
+        # All channels share the activations, and so the matrix.
+        columns = corner(pull, shape).swapaxes(0, 1).reshape(channels, -1).T
+        change = cho_solve(cho_factor(matrix.T, overwrite_a=True), columns).T.reshape(channels, count, *shape)
+        return np.asarray(self.whiten(filters)[0] + change.swapaxes(0, 1))

@@ -1,90 +1,126 @@
 """Filters up to shift and sign: cropping, aligning and scoring them."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.fft import irfft, rfft
 from scipy.optimize import linear_sum_assignment
 
-Array = NDArray[np.float64]
+from sosproofs.tensors.convolution.grid import (
+    Array,
+    Indices,
+    Shape,
+    corner,
+    correlations,
+    flat,
+    offsets,
+    placed,
+    points,
+    shape_text,
+    wrapped,
+)
+
+
+def lengths(filters: Array) -> Array:
+    """Each filter's length, in a shape that broadcasts. That of a zero filter counts as one."""
+    squares = (filters**2).sum(axis=tuple(range(1, filters.ndim)), keepdims=True)
+    return np.sqrt(np.where(squares > 0, squares, 1))
 
 
 def unit(filters: Array) -> Array:
-    """Each row at length one; a zero row stays zero."""
-    lengths = np.linalg.norm(filters, axis=-1, keepdims=True)
-    return np.asarray(filters / np.where(lengths > 0, lengths, 1))
+    return filters / lengths(filters)
 
 
-def roomy(taps: int, period: int) -> int:
-    """A length with spare taps, which let a filter that forms off-centre grow its missing end."""
-    return min(period, taps + (taps + 1) // 2)
+def scaled(filters: Array, factors: ArrayLike) -> Array:
+    """Each filter times its factor."""
+    return np.asarray((filters.T * np.asarray(factors)).T)
 
 
-def pad(filters: Array, taps: int) -> Array:
-    """The filters in the middle of `taps` taps."""
-    extra = taps - filters.shape[1]
-    return np.pad(filters, ((0, 0), (extra // 2, extra - extra // 2)))
+def roomy(shape: Shape, period: Shape) -> Shape:
+    """A shape with half as many taps again, which let a filter that forms off-centre grow its missing end."""
+    return tuple(min(most, side - (-side // (2 * len(shape)))) for side, most in zip(shape, period))
 
 
-def crop(filters: Array, taps: int, period: int) -> Array:
-    """The most energetic `taps` consecutive taps of each filter, on a circle of length `period`."""
-    if taps == period:
+def pad(filters: Array, shape: Shape) -> Array:
+    """The filters in the middle of a larger shape."""
+    return placed(filters, shape, np.subtract(shape, filters.shape[2:]) // 2)
+
+
+def windows(rows: Array, starts: Indices, shape: Shape, period: Shape) -> Array:
+    """From each row, the box of this shape at its own flat index on the torus."""
+    places = wrapped(np.transpose(np.unravel_index(starts, period))[:, None] + points(shape), period)
+    taken = np.take_along_axis(flat(placed(rows, period)), places[:, None], axis=2)
+    return taken.reshape(*rows.shape[:2], *shape)
+
+
+def crop(filters: Array, shape: Shape, period: Shape) -> Array:
+    """The most energetic box of this shape in each filter."""
+    if shape == period:
         return filters
-    laid = np.pad(filters, ((0, 0), (0, period - filters.shape[1])))
-    windows = (np.arange(period)[:, None] + np.arange(taps)) % period
-    starts = (laid**2)[:, windows].sum(axis=2).argmax(axis=1)
-    return np.take_along_axis(laid, windows[starts], axis=1)
+    energy = (flat(placed(filters, period)) ** 2).sum(axis=1)
+    starts = energy[:, offsets(period, shape, 1, period)].sum(axis=2).argmax(axis=1)
+    return windows(filters, starts, shape, period)
 
 
-def peak_on_tap(filters: Array, period: int) -> Array:
-    """Each filter moved by at most half a sample, so that its interpolated peak falls on a tap."""
-    count, taps = filters.shape
-    delays = np.linspace(-0.5, 0.5, 17)[:, None]
-    phases = np.exp(-2j * np.pi * delays * np.fft.rfftfreq(period))
-    moved = irfft(rfft(filters, period)[:, None] * phases, period)[:, :, :taps]
-    return unit(moved[np.arange(count), np.abs(moved).max(axis=2).argmax(axis=1)])
+def peak_on_tap(filters: Array, period: Shape) -> Array:
+    """Each filter moved by at most half a sample along each axis, so that its interpolated peak is on a tap."""
+    count = len(filters)
+    for axis, length in enumerate(period, 2):
+        phases = np.exp(-2j * np.pi * np.linspace(-0.5, 0.5, 17)[:, None] * np.fft.rfftfreq(length))
+        spectra = rfft(filters.swapaxes(axis, -1), length)
+        moved = np.array([irfft(spectra * phase, length).swapaxes(axis, -1) for phase in phases])
+        moved = corner(moved, filters.shape[2:])
+        peaks = np.abs(moved).reshape(len(phases), count, -1).max(axis=2)
+        filters = moved[peaks.argmax(axis=0), np.arange(count)]
+    return unit(filters)
 
 
-def correlations(first: Array, second: Array, period: int) -> Array:
-    """Entry [l, k, s] is Σ_t first_l(t) second_k(t + s), on a circle of length `period`."""
-    return np.asarray(irfft(rfft(first, period).conj()[:, None] * rfft(second, period), period))
-
-
-def pair_likeness(shape: Array, others: Array, period: int) -> float:
+def pair_likeness(shape: Array, others: Array, period: Shape) -> float:
     """The greatest squared cosine of a unit filter with a sum of two shifted multiples of unit `others`."""
-    cosines, grams = correlations(others, shape[None], period)[:, 0], correlations(others, others, period)
+    cosines = correlations(others, shape[None], period)[:, 0]
+    grams = correlations(others, others, period).swapaxes(0, 1)
     best = 0.0
-    for shift in range(period):
+    for shift, differences in enumerate(offsets(period, period, -1, period).T):
         # Indexed by the first term's filter, the second's, and the second's shift.
-        first, overlaps = cosines[:, shift, None, None], np.roll(grams.transpose(1, 0, 2), shift, axis=2)
+        first, overlaps = cosines[:, shift, None, None], grams[:, :, differences]
         best = max(
             best, (first**2 + (cosines - first * overlaps) ** 2 / np.maximum(1 - overlaps**2, 1e-6)).max()
         )
     return float(best)
 
 
-def align(reference: ArrayLike, learned: ArrayLike, *, circular: bool = False) -> tuple[Array, Array]:
+def align(
+    reference: ArrayLike, learned: ArrayLike, *, circular: bool = False, channel_axis: int | None = None
+) -> tuple[Array, Array]:
     """Match a different learned filter to each reference filter, over all shifts and both signs.
 
+    Filters lie along the first axis, and shift along all others but their own `channel_axis`.
     Returns the matched unit filters, moved onto the taps of their references, and their squared cosines.
     """
-    reference, learned = (unit(np.atleast_2d(np.asarray(rows, float))) for rows in (reference, learned))
-    if len(learned) < len(reference):
-        raise ValueError(f"{len(learned)} learned filters cannot match {len(reference)} reference filters")
-    taps = reference.shape[1]
-    if circular and learned.shape[1] != taps:
+    given = [unit(np.atleast_2d(np.asarray(rows, float))) for rows in (reference, learned)]
+    axis = 1 if channel_axis is None else channel_axis + (channel_axis >= 0)
+    first, second = (rows[:, None] if channel_axis is None else np.moveaxis(rows, axis, 1) for rows in given)
+    if len(second) < len(first):
+        raise ValueError(f"{len(second)} learned filters cannot match {len(first)} reference filters")
+    shape, other = first.shape[2:], second.shape[2:]
+    if (first.ndim, first.shape[1]) != (second.ndim, second.shape[1]):
         raise ValueError(
-            f"circular filters must have one length, but these have {taps} and {learned.shape[1]}"
+            f"filters of shapes {given[0].shape[1:]} and {given[1].shape[1:]} cannot be compared"
         )
-    period = taps if circular else taps + learned.shape[1]
-    cosines = correlations(reference, learned, period)
+    if circular and other != shape:
+        raise ValueError(
+            f"circular filters must have one length, but these have {shape_text(shape)} and {shape_text(other)}"
+        )
+    period = shape if circular else tuple(np.add(shape, other).tolist())
+    cosines = correlations(first, second, period)
     rows, matches = linear_sum_assignment((cosines**2).max(axis=2), maximize=True)
     shifts = np.abs(cosines[rows, matches]).argmax(axis=1)
     best = cosines[rows, matches, shifts]
-    laid = np.pad(learned[matches], ((0, 0), (0, period - learned.shape[1])))
-    moved = np.take_along_axis(laid, (shifts[:, None] + np.arange(taps)) % period, axis=1)
-    return moved * np.sign(best)[:, None], best**2
+    moved = scaled(windows(second[matches], shifts, shape, period), np.sign(best))
+    return np.moveaxis(moved, 1, axis).reshape(given[0].shape), best**2
 
 
-def filter_score(reference: ArrayLike, learned: ArrayLike, *, circular: bool = False) -> float:
+def filter_score(
+    reference: ArrayLike, learned: ArrayLike, *, circular: bool = False, channel_axis: int | None = None
+) -> float:
     """The worst reference filter's squared cosine with its match, over all shifts and both signs."""
-    return float(align(reference, learned, circular=circular)[1].min())
+    return float(align(reference, learned, circular=circular, channel_axis=channel_axis)[1].min())
