@@ -140,11 +140,15 @@ class ConvolutionalDictionaryLearning(Learner):
         rest = without(signals, artefacts) if len(artefacts) else signals
         signals, rng = rest or signals, self._generator()
         fit, errors, polish = self._learned(signals, rng)
-        coloured = activations.with_noise_of(signals, (polish or fit).filters)
+        coloured, _ = activations.with_noise_of(signals, (polish or fit).filters)
         if coloured.whitening.size > 1 or (coloured.mixing != signals.mixing).any():
-            signals = coloured
-            fit, errors, polish = self._learned(signals, rng)
-            coloured = activations.with_noise_of(signals, (polish or fit).filters)
+            second = self._learned(coloured, rng)
+            recoloured, edges = activations.with_noise_of(coloured, (second[2] or second[0]).filters)
+            if edges:
+                # The smooth parts of a photograph are no noise, and the filters must be able to code them.
+                coloured = signals
+            else:
+                signals, coloured, (fit, errors, polish) = coloured, recoloured, second
         final = rescaled(fit.target, polish.filters) if polish else fit
         filters = unit(remixed(np.linalg.inv(signals.mixing), (polish or fit).filters))
         filters = filters[np.argsort(-np.diag(final.gram))]

@@ -10,7 +10,13 @@ from scipy.fft import next_fast_len
 
 from sosproofs.tensors.convolution.coding import SparseCoder
 from sosproofs.tensors.convolution.grid import Array, Indices, Mask, box, convolved, flat, totals
-from sosproofs.tensors.convolution.noise import channel_whitening, filtered, whitened, whitening_kernel
+from sosproofs.tensors.convolution.noise import (
+    channel_whitening,
+    filtered,
+    has_edges,
+    whitened,
+    whitening_kernel,
+)
 from sosproofs.tensors.convolution.shifts import lengths, unit
 from sosproofs.tensors.convolution.signals import STRETCH, Signals, excerpt, remixed, standardised, tiles
 
@@ -76,8 +82,8 @@ def _code_at_noise_level(
     return samples - convolved(coder.activations / lengths(shapes)[:, 0], filters, coder.period), penalty
 
 
-def with_noise_of(signals: Signals, filters: Array) -> Signals:
-    """The signals, with the whitening of the noise that these filters leave.
+def with_noise_of(signals: Signals, filters: Array) -> tuple[Signals, bool]:
+    """The signals, with the whitening of the noise that these filters leave, and whether that has edges.
 
     The first code is made with the whole signal whitened, so that it cannot spend itself on loud noise.
     """
@@ -89,7 +95,7 @@ def with_noise_of(signals: Signals, filters: Array) -> Signals:
     )
     noise = remixed(np.linalg.inv(mixing), noise)
     kernel, mixing = whitening_kernel(noise, observed, signals.shape), channel_whitening(noise, observed)
-    return replace(signals, whitening=kernel, mixing=mixing @ signals.mixing)
+    return replace(signals, whitening=kernel, mixing=mixing @ signals.mixing), has_edges(noise, observed, signals.shape)
 
 
 def calibrate(signals: Signals, filters: Array, *, positive: bool) -> tuple[Array, Encoder]:

@@ -91,13 +91,15 @@ def find_step(signals: Signals) -> tuple[int, int] | None:
             )
             low, level, high = np.dstack([np.quantile(part, [0.25, 0.5, 0.75], axis=2) for part in blocks]).mT
             # The block that holds a step has both levels, so its neighbours are compared.
-            places += [(row, length * block + length // 2) for block in range(1, count - 1)]
-            jumps += list(np.abs(level[2:] - level[:-2]))
-            apart += list((low[2:] > high[:-2]) | (high[2:] < low[:-2]))
+            places.append(np.column_stack([np.full(count - 2, row), length * np.arange(1, count - 1) + length // 2]))
+            jumps.append(np.abs(level[2:] - level[:-2]))
+            apart.append((low[2:] > high[:-2]) | (high[2:] < low[:-2]))
     if not places:
         return None
-    excess = (np.multiply(jumps, apart) - STEP_SIZE * np.median(jumps, axis=0)).max(axis=1)
-    return places[excess.argmax()] if excess.max() > 0 else None
+    changes = np.concatenate(jumps)
+    excess = (changes * np.concatenate(apart) - STEP_SIZE * np.median(changes, axis=0)).max(axis=1)
+    row, sample = np.concatenate(places)[excess.argmax()].tolist()
+    return (row, sample) if excess.max() > 0 else None
 
 
 def without(signals: Signals, artefacts: Indices) -> Signals | None:

@@ -23,7 +23,7 @@ from sosproofs.tensors.convolution.grid import (
 )
 from sosproofs.tensors.convolution.least_squares import turns
 from sosproofs.tensors.convolution.sample import Sample
-from sosproofs.tensors.convolution.shifts import unit, windows
+from sosproofs.tensors.convolution.shifts import lengths, unit, windows
 
 PASSES = 3
 """How deep events may overlap."""
@@ -52,13 +52,13 @@ class Events:
         return totals(self.activations != 0).ravel()
 
 
-def pursue(sample: Sample, filters: Array, threshold: float) -> Events:
+def pursue(sample: Sample, filters: Array, threshold: float, passes: int = PASSES) -> Events:
     """Take every match that is the best within a filter's length, subtract them all, and repeat."""
     residual = sample.samples.astype(np.float32)
     period, neighbours = sample.period, (1, *(2 * side - 1 for side in sample.signals.shape))
     spectra = spectrum(sample.whiten(filters)[1].astype(np.float32), period)
     activations = np.zeros((len(residual), len(filters), *period), np.float32)
-    for _ in range(PASSES if len(filters) else 0):
+    for _ in range(passes if len(filters) else 0):
         matches = from_spectrum(mixed(spectrum(residual, period), adjoint(spectra)), period)
         best = np.abs(matches).max(axis=1)
         peaks = maximum_filter(best, neighbours, mode="wrap")
@@ -82,7 +82,7 @@ def _cluster(sample: Sample, filters: Array, threshold: float, rounds: int = ROU
     return pursue(sample, filters, threshold).cost, filters
 
 
-def _window(sample: Sample, residual: Single, depth: float) -> Array:
+def window(sample: Sample, residual: Single, depth: float) -> Array:
     """The signal where the residual is loud, as a unit filter. A `depth` of 0 is the loudest place."""
     shape, period = sample.signals.shape, sample.period
     energy = uniform_filter((residual**2).sum(axis=1), (1, *((side + 1) // 2 for side in shape)), mode="wrap")
@@ -93,49 +93,65 @@ def _window(sample: Sample, residual: Single, depth: float) -> Array:
     return unit(windows(sample.raw[row, None], start, shape, period))
 
 
-def _completed(
-    sample: Sample, filters: Array, count: int, threshold: float, rng: np.random.Generator
-) -> Array:
-    """`filters`, and windows of the signal around peaks that they fail to explain."""
-    while len(filters) < count:
-        residual = pursue(sample, filters, threshold).residual
-        filters = np.vstack([filters, _window(sample, residual, rng.random())])
-    return filters
-
-
 def extensions(sample: Sample, filters: Array, residual: Single, threshold: float) -> Iterator[Array]:
     """Rough clusterings with one more filter, drawn from `residual`, that pays for its taps as events."""
     limit = pursue(sample, filters, threshold).cost - filters[0].size * threshold**2
     for depth in DEPTHS:
-        start = np.vstack([filters, _window(sample, residual, depth)])
+        start = np.vstack([filters, window(sample, residual, depth)])
         cost, trial = _cluster(sample, start, threshold, ROUNDS // 2)
         if cost < limit:
             yield trial
 
 
 def clustered(sample: Sample, filters: Array, threshold: float, rng: np.random.Generator) -> Array:
-    """The cheapest clustering found from these filters, by redrawing each in turn and then all."""
-    count = len(filters)
+    """The cheapest clustering found from these filters, by redrawing some from what the others leave."""
     cost, best = _cluster(sample, filters, threshold)
-    for redrawn in SWEEPS * list(turns(count)):
-        start = _completed(sample, best[~redrawn], count, threshold, rng)
+    for redrawn in SWEEPS * list(turns(len(filters))):
+        start = best[~redrawn]
+        while len(start) < len(filters):
+            start = np.vstack([start, window(sample, pursue(sample, start, threshold).residual, rng.random())])
         trial_cost, trial = _cluster(sample, start, threshold)
         if trial_cost < cost:
             cost, best = trial_cost, trial
     return best
 
 
+def fall_between_samples(sample: Sample, filters: Array, threshold: float) -> Mask:
+    """Which filters' events are offset from the grid by fractions of a sample.
+
+    An event of size a at an offset δ leaves a·δ times the filter's slope, and uniform offsets have a median
+    size of a quarter. Half of that counts, if it is also twice what the residual shows elsewhere.
+    """
+    events, period = pursue(sample, filters, threshold, passes=1), sample.period
+    spectra, residual = spectrum(sample.whiten(filters)[1], period), spectrum(events.residual, period)
+    axes = np.meshgrid(*map(np.fft.fftfreq, period[:-1]), np.fft.rfftfreq(period[-1]), indexing="ij")
+    between = np.zeros(len(filters), bool)
+    for frequencies in axes:
+        slopes = 2j * np.pi * frequencies * spectra
+        squares = lengths(from_spectrum(slopes, period)).ravel() ** 2
+        matches = np.abs(from_spectrum(mixed(residual, adjoint(slopes)), period))
+        for index in np.flatnonzero(events.uses):
+            sizes, left = np.abs(events.activations[:, index]), matches[:, index]
+            offset = np.median(left[sizes > 0] / sizes[sizes > 0]) / squares[index]
+            stands_out = np.median(left[sizes > 0]) > 2 * np.median(left[sample.observed[:, 0]])
+            between[index] |= offset > 1 / 8 and stands_out
+    return between
+
+
+def savings(sample: Sample, filters: Array, threshold: float) -> tuple[Events, Array]:
+    """The events of these filters, and what each filter saves over coding its events by the others."""
+    events = pursue(sample, filters, threshold)
+    others = (np.delete(filters, index, axis=0) for index in range(len(filters)))
+    return events, np.array([pursue(sample, rest, threshold).cost for rest in others]) - events.cost
+
+
 def worths(sample: Sample, filters: Array, threshold: float) -> Array:
-    """What each filter saves over coding its events by the others, in squared thresholds for each event.
+    """What each filter saves, in squared thresholds for each of its events.
 
     Each tap is charged like an event, or a few chance overlaps would pay for a filter of their own.
     """
-    events = pursue(sample, filters, threshold)
-    costs = [
-        pursue(sample, np.delete(filters, index, axis=0), threshold).cost for index in range(len(filters))
-    ]
-    uses = np.maximum(events.uses, 1)
-    return np.asarray(((np.array(costs) - events.cost) / threshold**2 - filters[0].size) / uses)
+    events, saved = savings(sample, filters, threshold)
+    return np.asarray((saved / threshold**2 - filters[0].size) / np.maximum(events.uses, 1))
 
 
 def are_rare(sample: Sample, filters: Array, threshold: float) -> Mask:

@@ -14,10 +14,7 @@ from sosproofs.tensors.convolution.grid import (
     Mask,
     Shape,
     flat,
-    from_spectrum,
-    offsets,
     placed,
-    spectrum,
     totals,
 )
 
@@ -28,6 +25,8 @@ FLOOR = 1e-4
 PREDICTABLE = 0.15
 """Colour counts once the noise's past predicts this share of the signal's variance. Below it, whitening would
 mostly raise the ways in which real events differ from their filter, such as their timing within a sample."""
+EDGE_RATIO = 4.0
+"""Of the ninth decile to the median, which is 2.4 for the size of a Gaussian."""
 
 
 def centred(samples: Array, observed: Mask) -> Array:
@@ -36,10 +35,12 @@ def centred(samples: Array, observed: Mask) -> Array:
 
 def whitening_kernel(noise: Array, observed: Mask, shape: Shape) -> Array:
     """The error filter of the linear prediction of what is left of standardised signals."""
-    period, most = noise.shape[2:], int((MAX_ORDER + 1) ** (1 / len(shape)))
+    most = int((MAX_ORDER + 1) ** (1 / len(shape)))
     sides = tuple(min(most, side // 2 + 1) for side in shape)
-    power = (np.abs(spectrum(centred(noise, observed), period)) ** 2).sum(axis=0).mean(axis=0)
-    covariance = from_spectrum(power, period).ravel()[offsets(sides, sides, -1, period)] / observed.sum()
+    # Only whole neighbourhoods count. The edge of a tile would look like a step in smooth noise.
+    known = _known(observed, sides)
+    delayed = np.array([(moved * known).ravel() for moved in _delayed(centred(noise, observed), sides)])
+    covariance = delayed @ delayed.T / max(known.sum() * noise.shape[1], 1)
     # The past is all that comes before a sample in reading order, so on both sides of it in earlier lines.
     now = int(np.ravel_multi_index((0, *(side // 2 for side in sides[1:])), sides))
     past, ahead = covariance[now + 1 :, now + 1 :], covariance[now, now + 1 :]
@@ -61,9 +62,27 @@ def channel_whitening(noise: Array, observed: Mask) -> Array:
     return np.eye(len(axes))
 
 
-def _delayed(rows: NDArray[Any], kernel: Array) -> Iterator[tuple[float, NDArray[Any]]]:
-    axes = tuple(range(2, rows.ndim))
-    return ((float(tap), np.roll(rows, delay, axes)) for delay, tap in np.ndenumerate(kernel))
+def has_edges(noise: Array, observed: Mask, shape: Shape) -> bool:
+    """Whether an image bends, over a filter's length, far more in some places than noise or shading would."""
+    bends = []
+    for axis, side in enumerate(shape, 2):
+        known = observed & np.roll(observed, side, axis) & np.roll(observed, -side, axis)
+        second = np.roll(noise, side, axis) - 2 * noise + np.roll(noise, -side, axis)
+        bends.append(np.linalg.norm(second, axis=1)[known[:, 0]])
+    sizes = np.concatenate(bends)
+    if len(shape) == 1 or not len(sizes):
+        return False
+    typical, large = np.quantile(sizes, [0.5, 0.9])
+    print("edges", large / typical)
+    return bool(large > EDGE_RATIO * typical)
+
+
+def _delayed(rows: NDArray[Any], delays: Shape) -> Iterator[NDArray[Any]]:
+    return (np.roll(rows, delay, tuple(range(2, rows.ndim))) for delay in np.ndindex(delays))
+
+
+def _known(observed: Mask, delays: Shape) -> Mask:
+    return np.asarray(np.all(list(_delayed(observed, delays)), axis=0))
 
 
 def filtered(rows: Array, kernel: Array, period: Shape) -> Array:
@@ -71,10 +90,11 @@ def filtered(rows: Array, kernel: Array, period: Shape) -> Array:
     if kernel.size == 1:
         return rows * kernel.item()
     reach = np.minimum(np.add(rows.shape[2:], kernel.shape) - 1, period)
-    return np.asarray(sum(tap * moved for tap, moved in _delayed(placed(rows, tuple(reach)), kernel)))
+    delayed = _delayed(placed(rows, tuple(reach)), kernel.shape)
+    return np.asarray(sum(tap * moved for tap, moved in zip(kernel.flat, delayed)))
 
 
 def whitened(samples: Array, observed: Mask, kernel: Array) -> tuple[Array, Mask]:
     """The filtered rows, and the places that depend on observed samples alone."""
-    known = np.all([moved for _, moved in _delayed(observed, kernel)], axis=0)
+    known = _known(observed, kernel.shape)
     return filtered(samples, kernel, samples.shape[2:]) * known, known

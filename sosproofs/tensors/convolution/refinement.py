@@ -7,21 +7,20 @@ import numpy as np
 
 from sosproofs.tensors.convolution.coding import SparseCoder
 from sosproofs.tensors.convolution.cumulants import polyspectrum
-from sosproofs.tensors.convolution.events import are_rare, clustered, extensions, pursue, worths
+from sosproofs.tensors.convolution.events import are_rare, clustered, extensions, fall_between_samples, pursue, savings, window, worths
 from sosproofs.tensors.convolution.grid import Array, Mask, totals
 from sosproofs.tensors.convolution.least_squares import FINAL_TOLERANCE, Fit, descend, rescaled
 from sosproofs.tensors.convolution.orders import CLEAR
-from sosproofs.tensors.convolution.sample import Sample
-from sosproofs.tensors.convolution.shifts import align, lengths, peak_on_tap, scaled
+from sosproofs.tensors.convolution.sample import FIRST_PENALTY, Sample
+from sosproofs.tensors.convolution.shifts import align, peak_on_tap, scaled
 from sosproofs.tensors.convolution.signals import Signals
 
 EXCERPT_SIZE, MAX_EXCERPT_SIZE = 2**15, 2**18
 """Samples that the polish reads, and the most that it reads to find enough rare events."""
 SAMPLES_PER_TAP = 128
 EVENTS_PER_FILTER = 50
-FIRST_PENALTY = 0.7
 MIN_SPREAD = 0.04
-"""Both in standard deviations of the signal. A smaller penalty lets any filter explain anything."""
+"""In standard deviations of the signal. A smaller penalty lets any filter explain anything."""
 PENALTY_PER_SPREAD = 2.5
 """Noise passes this threshold at about one position in a hundred."""
 THRESHOLD_PER_SPREAD = 3.75
@@ -31,7 +30,6 @@ TRIAL_ROUNDS = 16
 """Rival starts are compared after these, and only the best goes on."""
 SETTLED = 1e-6
 """The squared distance that no unit filter exceeds in the last round."""
-JUDGING_ROUNDS = 4
 PARSIMONY = 5.0
 """Rivals are compared at a penalty of this many spreads, which favours whole events over their pieces."""
 MIN_EVENT_SIZE = 2.0
@@ -40,6 +38,9 @@ STABLE = 0.02
 """The squared error of a filter that needs no second opinion."""
 SAMPLING_ERRORS = 3.0
 """A polish that errs as much as the cumulant fit lies two squared sampling errors from it, on average."""
+MINOR_SHARE = 0.15
+"""Of an equal share in what the code explains. A filter that saves less may have displaced a rare shape."""
+EXCHANGE_DEPTHS = (0.1, 0.3, 0.45, 0.6, 0.75)
 TIE = 0.05
 """A difference below this share, of a code's sparsity term or of a residual, is none."""
 
@@ -65,10 +66,10 @@ class Polish:
         Pursuit proposes them but cannot judge them, since it gains from any filter that mends its overlaps.
         """
         sample, penalty = self.sample, PARSIMONY * self.noise
-        coder = _code(sample, self.filters, penalty)
+        coder = sample.coded(self.filters, penalty)
         limit = (1 - TIE) * sum(coder.costs(penalty))
         trials = extensions(sample, self.filters, coder.residual, THRESHOLD_PER_SPREAD * self.noise)
-        return (trial for trial in trials if _cost(sample, trial, penalty) < limit)
+        return (trial for trial in trials if sample.cost(trial, penalty) < limit)
 
 
 def _refined(
@@ -109,19 +110,27 @@ def _searched(
     spreads = max(float(np.sqrt(-2 * np.log(min(rate, 1)))), PENALTY_PER_SPREAD)
     starts = [first, clusters, *(rival.filters for rival in rivals)]
     trials, noises = zip(*(_refined(sample, start, TRIAL_ROUNDS, spreads) for start in starts))
-    best = min(trials, key=lambda filters: _cost(sample, filters, PARSIMONY * min(noises)))
+    best = min(trials, key=lambda filters: sample.cost(filters, PARSIMONY * min(noises)))
     return _refined(sample, best, MAX_ROUNDS - TRIAL_ROUNDS, spreads)
 
 
-def _code(sample: Sample, filters: Array, penalty: float) -> SparseCoder:
-    coder, shapes = SparseCoder(sample.samples, sample.observed, len(filters)), sample.whiten(filters)[1]
-    for _ in range(JUDGING_ROUNDS):
-        coder.advance(shapes, penalty)
-    return coder
+def _exchanged(sample: Sample, filters: Array, noise: float) -> tuple[Array, float]:
+    """The filters, with a minor one replaced if what the others leave holds a better one, and their noise.
 
-
-def _cost(sample: Sample, filters: Array, penalty: float) -> float:
-    return sum(_code(sample, filters, penalty).costs(penalty))
+    A rare shape is lost in the cumulant's sampling error, and in what pursuit leaves of overlapping events.
+    A convex code resolves the overlaps, so that its residual is loudest where a shape is missing.
+    """
+    threshold, penalty = THRESHOLD_PER_SPREAD * noise, PENALTY_PER_SPREAD * noise
+    events, saved = savings(sample, filters, threshold)
+    explained = np.vdot(sample.samples, sample.samples) - events.cost
+    if len(filters) == 1 or saved.min() * len(filters) > MINOR_SHARE * explained:
+        return filters, noise
+    others, _ = _refined(sample, np.delete(filters, saved.argmin(), axis=0), TRIAL_ROUNDS // 4)
+    residual = sample.coded(others, penalty).residual
+    starts = (np.vstack([others, window(sample, residual, depth)]) for depth in EXCHANGE_DEPTHS)
+    trials = [_refined(sample, start, TRIAL_ROUNDS // 2, THRESHOLD_PER_SPREAD)[0] for start in starts]
+    best = min([filters, *trials], key=lambda trial: sample.cost(trial, penalty))
+    return (filters, noise) if best is filters else _refined(sample, best, TRIAL_ROUNDS, THRESHOLD_PER_SPREAD)
 
 
 def _sample(signals: Signals, filters: Array) -> Sample:
@@ -131,7 +140,7 @@ def _sample(signals: Signals, filters: Array) -> Sample:
     events = pursue(sample, filters, THRESHOLD_PER_SPREAD)
     wanted = min(size * EVENTS_PER_FILTER * len(filters) // (events.count + 1), MAX_EXCERPT_SIZE)
     # Events that overlap everywhere do not stand out either, but they explain the variance.
-    crowded = _code(sample, filters, FIRST_PENALTY).spread < 0.5 if wanted > size else True
+    crowded = sample.coded(filters, FIRST_PENALTY).spread < 0.5 if wanted > size else True
     return sample if crowded else Sample(signals, wanted)
 
 
@@ -148,29 +157,37 @@ def polished(
         return 1 - align(fit.filters, filters, circular=signals.circular, channel_axis=0)[1]
 
     sample = _sample(signals, fit.filters)
-    in_doubt = fit.clarity < CLEAR or errors.max() > STABLE
+    in_doubt = unclear = fit.clarity < CLEAR or errors.max() > STABLE
     best, noise = _refined(sample, fit.filters, TRIAL_ROUNDS // 2 if in_doubt else MAX_ROUNDS)
     if in_doubt := in_doubt or moves(best).max() > STABLE:
         best, noise = _searched(sample, best, rivals, noise, rng)
+        best, noise = _exchanged(sample, best, noise)
+        # The rarest filter decides how much must be read.
+        uses = pursue(sample, best, THRESHOLD_PER_SPREAD * noise).uses.min()
+        wanted = min(sample.size * EVENTS_PER_FILTER // (uses + 1), MAX_EXCERPT_SIZE)
+        if min(wanted, signals.size) > 1.5 * sample.size:
+            sample = Sample(signals, wanted)
+            best, noise = _exchanged(sample, *_refined(sample, best, TRIAL_ROUNDS, THRESHOLD_PER_SPREAD))
 
     penalty = PENALTY_PER_SPREAD * noise
-    coder = _code(sample, best, penalty)
+    coder = sample.coded(best, penalty)
     misfit, sparsity = coder.costs(penalty)
     squares = coder.activations**2
     if np.vdot(squares, squares) <= (MIN_EVENT_SIZE * penalty) ** 2 * squares.sum():
         return None
     within_error = moves(best).mean() <= SAMPLING_ERRORS * errors.mean()
-    if not within_error and _cost(sample, fit.filters, penalty) < misfit + (1 + TIE) * sparsity:
+    # A tie goes only to a cumulant that is sure, since a rare filter's whole gain may be less than a tie.
+    margin = 0 if unclear else TIE * sparsity
+    if not within_error and sample.cost(fit.filters, penalty) < misfit + sparsity + margin:
         return None
     if not in_doubt:
         return Polish(best, sample, noise, None)
-    # Events in continuous time fall between samples, which leaves a filter's fractional shift open. If both
-    # the code and the cumulant are indifferent, the peak goes on a tap, as in an average of aligned events.
-    centred = peak_on_tap(best, signals.period)
-    same_code = _cost(sample, centred, penalty) < misfit + (1 + TIE) * sparsity
-    same_cumulant = rescaled(fit.target, centred).residual < (1 + TIE) * rescaled(fit.target, best).residual
-    saved = worths(sample, best, THRESHOLD_PER_SPREAD * noise)
-    return Polish(centred if same_code and same_cumulant else best, sample, noise, saved)
+    # Events that fall between samples leave their filter's fractional shift open. Its peak then goes on a
+    # tap, as in an average of aligned events.
+    threshold = THRESHOLD_PER_SPREAD * noise
+    saved, between = worths(sample, best, threshold), fall_between_samples(sample, best, threshold)
+    best[between] = peak_on_tap(best, signals.period)[between]
+    return Polish(best, sample, noise, saved)
 
 
 def sampling_errors(signals: Signals, fit: Fit) -> Array:

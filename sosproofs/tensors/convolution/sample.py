@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from sosproofs.tensors.convolution.coding import Single
+from sosproofs.tensors.convolution.coding import Single, SparseCoder
 from sosproofs.tensors.convolution.grid import Array, corner, flat, from_spectrum, offsets, spectrum
 from sosproofs.tensors.convolution.noise import centred, filtered, whitened
 from sosproofs.tensors.convolution.shifts import crop, lengths, pad, roomy, unit
@@ -11,6 +11,8 @@ from sosproofs.tensors.convolution.signals import Signals, excerpt, medians
 
 RIDGE = 1e-4
 """Relative to the mean diagonal; holds still a filter that is never used."""
+FIRST_PENALTY = 0.7
+"""In standard deviations of the signal. A code settles sooner if it comes down from here to a small penalty."""
 
 
 class Sample:
@@ -38,6 +40,16 @@ class Sample:
 
     def cropped(self, filters: Array) -> Array:
         return unit(crop(filters, self.signals.shape, self.signals.period))
+
+    def coded(self, filters: Array, penalty: float) -> SparseCoder:
+        """A convex code that is good enough to judge the filters by."""
+        coder, shapes = SparseCoder(self.samples, self.observed, len(filters)), self.whiten(filters)[1]
+        for step in [*np.geomspace(max(FIRST_PENALTY, penalty), penalty, 3).tolist(), penalty]:
+            coder.advance(shapes, step)
+        return coder
+
+    def cost(self, filters: Array, penalty: float) -> float:
+        return sum(self.coded(filters, penalty).costs(penalty))
 
     def corrected(self, filters: Array, activations: Single, residual: Single) -> Array:
         """The filters that best explain the samples with these activations, which left this residual."""
