@@ -3,11 +3,12 @@
 1. Cut out windows whose range or steepest step is far larger than elsewhere.
 2. Fit the third cumulant by weighted least squares, and restart one filter at a time while that helps.
 3. If a filter is in doubt, or there are many, try the fourth cumulant. Symmetric activations need it.
-4. Refine the filters by sparse coding on an excerpt. If that is unclear, also start from clusters of events.
+4. Refine the filters by sparse coding on an excerpt. If that is unclear, also start from clusters of events,
+   and look in what the other filters leave for a better one than the least useful.
 5. If what remains is loud and predictable, whiten the signal and repeat.
 """
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.utils import check_array
@@ -39,6 +40,19 @@ from sosproofs.tensors.convolution.shifts import unit
 from sosproofs.tensors.convolution.signals import Signals, remixed, standardised
 
 SOLVERS = {"bispectrum": search, "als": alternate}
+
+
+class _Learned(NamedTuple):
+    """The fit to the cumulant of some signals, each filter's sampling error in it, and any better filters."""
+
+    signals: Signals
+    fit: Fit
+    errors: Array
+    polish: Polish | None
+
+    @property
+    def filters(self) -> Array:
+        return (self.polish or self.fit).filters
 
 
 class ConvolutionalDictionaryLearning(Learner):
@@ -138,17 +152,7 @@ class ConvolutionalDictionaryLearning(Learner):
         dtype = precision(signals.stacks[0])
         artefacts, step = find_artefacts(signals), find_step(signals)
         rest = without(signals, artefacts) if len(artefacts) else signals
-        signals, rng = rest or signals, self._generator()
-        fit, errors, polish = self._learned(signals, rng)
-        coloured, _ = activations.with_noise_of(signals, (polish or fit).filters)
-        if coloured.whitening.size > 1 or (coloured.mixing != signals.mixing).any():
-            second = self._learned(coloured, rng)
-            recoloured, edges = activations.with_noise_of(coloured, (second[2] or second[0]).filters)
-            if edges:
-                # The smooth parts of a photograph are no noise, and the filters must be able to code them.
-                coloured = signals
-            else:
-                signals, coloured, (fit, errors, polish) = coloured, recoloured, second
+        (signals, fit, errors, polish), coloured = self._learned_in_noise(rest or signals, self._generator())
         final = rescaled(fit.target, polish.filters) if polish else fit
         filters = unit(remixed(np.linalg.inv(signals.mixing), (polish or fit).filters))
         filters = filters[np.argsort(-np.diag(final.gram))]
@@ -171,11 +175,30 @@ class ConvolutionalDictionaryLearning(Learner):
         self._raise_warnings()
         return self
 
-    def _learned(self, signals: Signals, rng: np.random.Generator) -> tuple[Fit, Array, Polish | None]:
-        """The fit to the cumulant, each filter's sampling error in it, and any better filters."""
+    def _learned(self, signals: Signals, rng: np.random.Generator) -> _Learned:
         fit, *rivals = cumulant_fits(signals, int(self.n_components), self.order, SOLVERS[self.method], rng)
         errors = sampling_errors(signals, fit)
-        return fit, errors, polished(signals, fit, errors, rivals, rng) if self.polish else None
+        return _Learned(
+            signals, fit, errors, polished(signals, fit, errors, rivals, rng) if self.polish else None
+        )
+
+    def _learned_in_noise(self, signals: Signals, rng: np.random.Generator) -> tuple[_Learned, Signals]:
+        """The filters, learned again if their noise has a colour, and the signals whitened for that noise."""
+        plain = self._learned(signals, rng)
+        coloured, _ = activations.with_noise_of(signals, plain.filters)
+        remixes = (coloured.mixing != signals.mixing).any()
+        if coloured.whitening.size == 1 and not remixes:
+            return plain, signals
+        whitened = self._learned(coloured, rng)
+        recoloured, even = activations.with_noise_of(coloured, whitened.filters)
+        if not even:
+            # The smooth parts of a photograph are no noise, and the filters must be able to code them.
+            return plain, signals
+        if recoloured.whitening.size == 1 and not remixes and self.polish:
+            # The colour was that of events which the first filters missed. These are a better start.
+            rival = rescaled(plain.fit.target, whitened.filters)
+            return plain._replace(polish=polished(signals, plain.fit, plain.errors, [rival], rng)), signals
+        return whitened, recoloured
 
     def _training_signals(self, X: Any) -> tuple[Signals, int | None]:
         if self.filter_length is not None:

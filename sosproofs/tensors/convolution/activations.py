@@ -13,7 +13,7 @@ from sosproofs.tensors.convolution.grid import Array, Indices, Mask, box, convol
 from sosproofs.tensors.convolution.noise import (
     channel_whitening,
     filtered,
-    has_edges,
+    is_uneven,
     whitened,
     whitening_kernel,
 )
@@ -83,7 +83,7 @@ def _code_at_noise_level(
 
 
 def with_noise_of(signals: Signals, filters: Array) -> tuple[Signals, bool]:
-    """The signals, with the whitening of the noise that these filters leave, and whether that has edges.
+    """The signals, with the whitening of the noise that these filters leave, and whether it is even.
 
     The first code is made with the whole signal whitened, so that it cannot spend itself on loud noise.
     """
@@ -95,7 +95,8 @@ def with_noise_of(signals: Signals, filters: Array) -> tuple[Signals, bool]:
     )
     noise = remixed(np.linalg.inv(mixing), noise)
     kernel, mixing = whitening_kernel(noise, observed, signals.shape), channel_whitening(noise, observed)
-    return replace(signals, whitening=kernel, mixing=mixing @ signals.mixing), has_edges(noise, observed, signals.shape)
+    even = len(signals.shape) == 1 or not is_uneven(noise, observed, kernel)
+    return replace(signals, whitening=kernel, mixing=mixing @ signals.mixing), even
 
 
 def calibrate(signals: Signals, filters: Array, *, positive: bool) -> tuple[Array, Encoder]:

@@ -91,7 +91,9 @@ def find_step(signals: Signals) -> tuple[int, int] | None:
             )
             low, level, high = np.dstack([np.quantile(part, [0.25, 0.5, 0.75], axis=2) for part in blocks]).mT
             # The block that holds a step has both levels, so its neighbours are compared.
-            places.append(np.column_stack([np.full(count - 2, row), length * np.arange(1, count - 1) + length // 2]))
+            places.append(
+                np.column_stack([np.full(count - 2, row), length * np.arange(1, count - 1) + length // 2])
+            )
             jumps.append(np.abs(level[2:] - level[:-2]))
             apart.append((low[2:] > high[:-2]) | (high[2:] < low[:-2]))
     if not places:

@@ -109,7 +109,9 @@ def clustered(sample: Sample, filters: Array, threshold: float, rng: np.random.G
     for redrawn in SWEEPS * list(turns(len(filters))):
         start = best[~redrawn]
         while len(start) < len(filters):
-            start = np.vstack([start, window(sample, pursue(sample, start, threshold).residual, rng.random())])
+            start = np.vstack(
+                [start, window(sample, pursue(sample, start, threshold).residual, rng.random())]
+            )
         trial_cost, trial = _cluster(sample, start, threshold)
         if trial_cost < cost:
             cost, best = trial_cost, trial

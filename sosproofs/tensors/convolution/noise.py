@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import uniform_filter
 
 from sosproofs.tensors.convolution.grid import (
     Array,
@@ -25,8 +26,9 @@ FLOOR = 1e-4
 PREDICTABLE = 0.15
 """Colour counts once the noise's past predicts this share of the signal's variance. Below it, whitening would
 mostly raise the ways in which real events differ from their filter, such as their timing within a sample."""
-EDGE_RATIO = 4.0
-"""Of the ninth decile to the median, which is 2.4 for the size of a Gaussian."""
+LOCAL_SIDE, UNEVEN = 7, 6.5
+"""The side of a square over which power is local, and a ratio of its ninth decile to its first. That is below
+two for Gaussian noise, and below five with what a code leaves of events."""
 
 
 def centred(samples: Array, observed: Mask) -> Array:
@@ -62,19 +64,12 @@ def channel_whitening(noise: Array, observed: Mask) -> Array:
     return np.eye(len(axes))
 
 
-def has_edges(noise: Array, observed: Mask, shape: Shape) -> bool:
-    """Whether an image bends, over a filter's length, far more in some places than noise or shading would."""
-    bends = []
-    for axis, side in enumerate(shape, 2):
-        known = observed & np.roll(observed, side, axis) & np.roll(observed, -side, axis)
-        second = np.roll(noise, side, axis) - 2 * noise + np.roll(noise, -side, axis)
-        bends.append(np.linalg.norm(second, axis=1)[known[:, 0]])
-    sizes = np.concatenate(bends)
-    if len(shape) == 1 or not len(sizes):
-        return False
-    typical, large = np.quantile(sizes, [0.5, 0.9])
-    print("edges", large / typical)
-    return bool(large > EDGE_RATIO * typical)
+def is_uneven(noise: Array, observed: Mask, kernel: Array) -> bool:
+    """Whether whitened noise is far louder in some places than in others, as the rest of a photograph is."""
+    white, known = whitened(noise, observed, kernel)
+    power = uniform_filter((white**2).sum(axis=1), (1, *[LOCAL_SIDE] * kernel.ndim))
+    low, high = np.quantile(power[known[:, 0]], [0.1, 0.9])
+    return bool(high > UNEVEN * low)
 
 
 def _delayed(rows: NDArray[Any], delays: Shape) -> Iterator[NDArray[Any]]:

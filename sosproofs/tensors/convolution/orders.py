@@ -82,5 +82,5 @@ def most_filters(signals: Signals, order: int) -> int:
 
 def is_crowded(signals: Signals, count: int) -> bool:
     """Whether the third cumulant has so few values to spare that wrong filters often fit it well."""
-    lags = prod(signals.shape + signals.overhang + (not signals.circular))
+    lags = prod(side if signals.circular else 2 * side for side in signals.shape)
     return bool(count > max(1, signals.channels * lags // 8))

@@ -7,11 +7,21 @@ import numpy as np
 
 from sosproofs.tensors.convolution.coding import SparseCoder
 from sosproofs.tensors.convolution.cumulants import polyspectrum
-from sosproofs.tensors.convolution.events import are_rare, clustered, extensions, fall_between_samples, pursue, savings, window, worths
+from sosproofs.tensors.convolution.events import (
+    are_rare,
+    clustered,
+    extensions,
+    fall_between_samples,
+    pursue,
+    savings,
+    window,
+    worths,
+)
 from sosproofs.tensors.convolution.grid import Array, Mask, totals
-from sosproofs.tensors.convolution.least_squares import FINAL_TOLERANCE, Fit, descend, rescaled
+from sosproofs.tensors.convolution.least_squares import FINAL_TOLERANCE, Fit, descend
+from sosproofs.tensors.convolution.noise import PREDICTABLE
 from sosproofs.tensors.convolution.orders import CLEAR
-from sosproofs.tensors.convolution.sample import FIRST_PENALTY, Sample
+from sosproofs.tensors.convolution.sample import Sample
 from sosproofs.tensors.convolution.shifts import align, peak_on_tap, scaled
 from sosproofs.tensors.convolution.signals import Signals
 
@@ -19,8 +29,9 @@ EXCERPT_SIZE, MAX_EXCERPT_SIZE = 2**15, 2**18
 """Samples that the polish reads, and the most that it reads to find enough rare events."""
 SAMPLES_PER_TAP = 128
 EVENTS_PER_FILTER = 50
+FIRST_PENALTY = 0.7
 MIN_SPREAD = 0.04
-"""In standard deviations of the signal. A smaller penalty lets any filter explain anything."""
+"""Both in standard deviations of the signal. A smaller penalty lets any filter explain anything."""
 PENALTY_PER_SPREAD = 2.5
 """Noise passes this threshold at about one position in a hundred."""
 THRESHOLD_PER_SPREAD = 3.75
@@ -66,10 +77,10 @@ class Polish:
         Pursuit proposes them but cannot judge them, since it gains from any filter that mends its overlaps.
         """
         sample, penalty = self.sample, PARSIMONY * self.noise
-        coder = sample.coded(self.filters, penalty)
-        limit = (1 - TIE) * sum(coder.costs(penalty))
-        trials = extensions(sample, self.filters, coder.residual, THRESHOLD_PER_SPREAD * self.noise)
-        return (trial for trial in trials if sample.cost(trial, penalty) < limit)
+        residual = sample.coded(self.filters, penalty).residual
+        if trials := list(extensions(sample, self.filters, residual, THRESHOLD_PER_SPREAD * self.noise)):
+            limit = (1 - TIE) * sample.cost(self.filters, penalty)
+            yield from (trial for trial in trials if sample.cost(trial, penalty) < limit)
 
 
 def _refined(
@@ -86,7 +97,9 @@ def _refined(
     coder.advance(shapes, penalty)
     for _ in range(rounds):
         coder.advance(shapes, penalty)
-        noise = max(coder.matched_spread(shapes) if spreads else coder.spread, MIN_SPREAD)
+        # A louder colour is left to whitening. Here it would raise the penalty until nothing was coded.
+        loudest = coder.spread + PREDICTABLE**0.5
+        noise = max(min(coder.matched_spread(shapes), loudest) if spreads else coder.spread, MIN_SPREAD)
         used, penalty = penalty, (spreads or PENALTY_PER_SPREAD) * noise
         if penalty > (1 + TIE) * used:
             # A code at too low a penalty is full of noise, which the filters must not learn.
@@ -170,16 +183,14 @@ def polished(
             best, noise = _exchanged(sample, *_refined(sample, best, TRIAL_ROUNDS, THRESHOLD_PER_SPREAD))
 
     penalty = PENALTY_PER_SPREAD * noise
-    coder = sample.coded(best, penalty)
-    misfit, sparsity = coder.costs(penalty)
-    squares = coder.activations**2
+    squares = sample.coded(best, penalty).activations ** 2
     if np.vdot(squares, squares) <= (MIN_EVENT_SIZE * penalty) ** 2 * squares.sum():
         return None
-    within_error = moves(best).mean() <= SAMPLING_ERRORS * errors.mean()
-    # A tie goes only to a cumulant that is sure, since a rare filter's whole gain may be less than a tie.
-    margin = 0 if unclear else TIE * sparsity
-    if not within_error and sample.cost(fit.filters, penalty) < misfit + sparsity + margin:
-        return None
+    if moves(best).mean() > SAMPLING_ERRORS * errors.mean():
+        misfit, sparsity = sample.costs(best, penalty)
+        # A tie goes only to a cumulant that is sure, since a rare filter's whole gain may be less than a tie.
+        if sample.cost(fit.filters, penalty) < misfit + (1 if unclear else 1 + TIE) * sparsity:
+            return None
     if not in_doubt:
         return Polish(best, sample, noise, None)
     # Events that fall between samples leave their filter's fractional shift open. Its peak then goes on a

@@ -1,5 +1,7 @@
 """The excerpt on which filters are refined and compared, with its noise made white."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
@@ -11,8 +13,10 @@ from sosproofs.tensors.convolution.signals import Signals, excerpt, medians
 
 RIDGE = 1e-4
 """Relative to the mean diagonal; holds still a filter that is never used."""
-FIRST_PENALTY = 0.7
-"""In standard deviations of the signal. A code settles sooner if it comes down from here to a small penalty."""
+QUICK_ROUNDS = 4
+SETTLING_PENALTY = 2.5
+"""In standard deviations of the signal. A code that comes down from here gathers each event in one place,
+which at a small penalty takes smooth filters dozens of rounds."""
 
 
 class Sample:
@@ -41,15 +45,20 @@ class Sample:
     def cropped(self, filters: Array) -> Array:
         return unit(crop(filters, self.signals.shape, self.signals.period))
 
-    def coded(self, filters: Array, penalty: float) -> SparseCoder:
-        """A convex code that is good enough to judge the filters by."""
+    def coded(self, filters: Array, penalty: float, higher: Iterable[float] = ()) -> SparseCoder:
+        """A rough convex code, after a round at each of the `higher` penalties."""
         coder, shapes = SparseCoder(self.samples, self.observed, len(filters)), self.whiten(filters)[1]
-        for step in [*np.geomspace(max(FIRST_PENALTY, penalty), penalty, 3).tolist(), penalty]:
+        for step in [*higher, *[penalty] * QUICK_ROUNDS]:
             coder.advance(shapes, step)
         return coder
 
+    def costs(self, filters: Array, penalty: float) -> tuple[float, float]:
+        """The misfit and the sparsity term of a code that has settled enough to judge the filters by."""
+        higher = np.geomspace(SETTLING_PENALTY, penalty, 3, endpoint=False)
+        return self.coded(filters, penalty, higher[higher > penalty].tolist()).costs(penalty)
+
     def cost(self, filters: Array, penalty: float) -> float:
-        return sum(self.coded(filters, penalty).costs(penalty))
+        return sum(self.costs(filters, penalty))
 
     def corrected(self, filters: Array, activations: Single, residual: Single) -> Array:
         """The filters that best explain the samples with these activations, which left this residual."""
