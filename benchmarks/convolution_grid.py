@@ -1,8 +1,8 @@
 """Filters in images and in recordings with channels, beside sporco's ConvBPDNDictLearn.
 
-On planted data sporco gets spare taps, one start, and nonnegative codes where the true ones are. The photograph
-is scikit-learn's, less the smooth part that sporco's examples also remove. There both sets of filters are coded
-by sporco's ConvBPDN, ours also by `transform`, and the errors are interpolated to equal numbers of nonzeros.
+On planted data sporco gets spare taps, one start, and nonnegative codes where the true ones are. The
+photograph is scikit-learn's, less its smooth part. There both sets of filters are coded by sporco's ConvBPDN,
+ours also by `transform`, and the errors are interpolated to equal numbers of nonzeros.
 """
 
 from harness import command_line, print_table, timed  # isort: skip
@@ -29,9 +29,9 @@ PLANTED = {
     "channels": ({"n_samples": 200_000, "filter_length": 24, "channels": 4}, (3,), 0.99),
 }
 PHOTO_FILTERS, PHOTO_SHAPE = 8, (8, 8)
-PENALTIES = (0.25, 0.5, 1, 2, 4)
+PENALTIES = (0.5, 1, 2, 4, 6)
 """In standard deviations of the photograph."""
-NONZEROS = (0.02, 0.05, 0.1)
+NONZEROS = (0.03, 0.06, 0.12)
 """For each pixel."""
 
 
@@ -52,10 +52,8 @@ def peer_start(shape, channels, count, rng):
 
 def planted_row(name, rng, arguments):
     options, counts, success = PLANTED[name]
-    shape, channels = (
-        np.ravel(options["filter_length"]),
-        [options["channels"]] if "channels" in options else [],
-    )
+    shape = np.ravel(options["filter_length"])
+    channels = [options["channels"]] if "channels" in options else []
     axis = 0 if channels else None
     ours, theirs, warned = [], [], 0
     for trial in range(arguments.trials):

@@ -52,12 +52,12 @@ def noise(size, colour, rng):
 def spikes(rng, sizes=(1, 1), colour="white", level=0.1, rate=0.003, length=60_000, phases=1):
     """Spikes whose peaks vary by a tenth about `sizes`, in noise of standard deviation `level`.
 
-    Each starts at one of `phases` moments within a sample.
+    Each starts at one of `phases` moments within a sample. `rate` is one for all shapes, or one for each.
     """
     shapes = spike_shapes(len(sizes), TAPS * phases, rng)
     recording = level * noise(length, colour, rng)
-    for shape, size in zip(shapes, sizes):
-        events = (rng.random(length * phases) < rate / phases) * rng.normal(size, 0.1 * size, length * phases)
+    for shape, size, chance in zip(shapes, sizes, np.broadcast_to(rate, len(sizes)) / phases):
+        events = (rng.random(length * phases) < chance) * rng.normal(size, 0.1 * size, length * phases)
         recording += np.convolve(events, shape / np.abs(shape).max(), "same")[::phases]
     return recording, shapes[:, ::phases]
 
@@ -99,6 +99,8 @@ SCENARIOS = {
     "Random, a sample at 40": lambda rng: wild(random_filters(rng), rng, 40),
     "Random, five samples at 10⁶": lambda rng: wild(random_filters(rng), rng, 1e6, count=5),
     "Circular, a sample at 200": lambda rng: wild(planted_circular(3_000, 32, 2, random_state=rng), rng, 200),
+    "Spikes, one ten times rarer": lambda rng: spikes(rng, rate=(0.003, 0.0003), length=100_000),
+    "Spikes, 2:1, ten times rarer": lambda rng: spikes(rng, (2, 1), level=0.05, rate=(0.01, 0.001)),
 }
 
 
@@ -135,6 +137,7 @@ def row(name, rng, trials):
 def main():
     parser = command_line(__doc__)
     parser.add_argument("--trials", type=int, default=10)
+    parser.add_argument("--only", default="", help="run the instances whose name holds this text")
     arguments = parser.parse_args()
     print(f"seed {arguments.seed}\n")
     warnings.simplefilter("ignore", RecoveryWarning)
@@ -148,7 +151,7 @@ def main():
         "Seconds",
         "Shift",
     ]
-    print_table(header, (row(name, rng, arguments.trials) for name in SCENARIOS))
+    print_table(header, (row(name, rng, arguments.trials) for name in SCENARIOS if arguments.only in name))
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ def atom_file(atoms: Any, path: Path) -> str | bytes:
         case ".json":
             return json.dumps(atoms.tolist()) + "\n"
         case suffix:
+            rows = atoms.reshape(len(atoms), -1).tolist()
             separator = "\t" if suffix == ".tsv" else ","
-            return "".join(separator.join(map(repr, atom)) + "\n" for atom in atoms.tolist())
+            return "".join(separator.join(map(repr, atom)) + "\n" for atom in rows)
     return buffer.getvalue()

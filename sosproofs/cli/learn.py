@@ -1,6 +1,7 @@
 """Learn a dictionary from a file of samples."""
 
 import argparse
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -19,11 +20,19 @@ _FILTER_METHODS = ("bispectrum", "als")
 _LISTED_WORDS = 8
 
 
+def _filter_length(text: str) -> int | tuple[int, ...]:
+    if not re.fullmatch(r"\d+( *[xX×,] *\d+)*", text.strip()):
+        raise argparse.ArgumentTypeError(f"expected a length such as 32 or a shape such as 8x8, got {text!r}")
+    sides = tuple(map(int, re.findall(r"\d+", text)))
+    return sides if len(sides) > 1 else sides[0]
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "samples",
         type=Path,
-        help="a sample to a row: delimited text, .csv.gz, .npy, .npz, .parquet, .xlsx, .mat, .wav or .mtx",
+        help="a sample to a row: delimited text, .csv.gz, .npy, .npz, .parquet, .xlsx, .mat, .wav or .mtx; "
+        "or an image",
     )
     parser.add_argument(
         "-o",
@@ -44,15 +53,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     parser.add_argument("--topics", action="store_true", help="learn topics from counts, a document to a row")
 
-    filters = parser.add_argument_group("filters that recur at any shift").add_mutually_exclusive_group()
+    shifts = parser.add_argument_group("filters that recur at any shift")
+    filters = shifts.add_mutually_exclusive_group()
     filters.add_argument(
         "--filter-length",
-        type=int,
+        type=_filter_length,
         metavar="L",
-        help="learn filters of L taps from a recording, or several as rows",
+        help="learn filters of L taps from a recording, or several as rows; with 8x8, from an image",
     )
     filters.add_argument(
         "--circular", action="store_true", help="learn filters from rows that are circular signals"
+    )
+    shifts.add_argument(
+        "--channels", action="store_true", help="the columns are the channels of one recording"
     )
 
     proof = parser.add_argument_group("certificate")
@@ -82,6 +95,8 @@ def _estimator(arguments: argparse.Namespace, certify: bool) -> Any:
         raise ValueError(f"--seed must lie between 0 and {2**32 - 1}, got {seed}.")
     if arguments.phi is not None and not certify:
         raise ValueError("--phi is an assumption of the certificate, so it needs --certify.")
+    if arguments.channels and arguments.filter_length is None:
+        raise ValueError("--channels needs --filter-length.")
     if arguments.topics:
         if method or certify or arguments.circular or arguments.filter_length is not None:
             raise ValueError("--topics takes no --method, --certify, --filter-length or --circular.")
@@ -112,6 +127,8 @@ def _shaped(values: Any, arguments: argparse.Namespace) -> Any:
                 f"{arguments.samples} holds a single row or column. Samples need a row each; "
                 "if this is a recording, give --filter-length."
             )
+        return values
+    if arguments.channels or isinstance(arguments.filter_length, tuple):
         return values
     if single:
         return values.reshape(-1)
@@ -165,12 +182,16 @@ def _topic_notes(topics: Any, n_documents: int, words: Sequence[str]) -> list[st
 
 def run(arguments: argparse.Namespace) -> Report:
     from sosproofs.learning import RecoveryWarning
+    from sosproofs.learning.convolution.input import has_colours
 
     certify = arguments.certify or arguments.certificate is not None
     _check_paths(arguments)
     model = _estimator(arguments, certify)
-    file = sample_file(arguments, counts=arguments.topics)
+    pixels = isinstance(arguments.filter_length, tuple)
+    file = sample_file(arguments, counts=arguments.topics, pixels=pixels)
     samples = file.values if arguments.topics else _shaped(file.values, arguments)
+    if arguments.channels or (pixels and has_colours(samples.shape, arguments.filter_length)):
+        model.set_params(channel_axis=-1)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RecoveryWarning)
         atoms = model.fit(samples).components_
@@ -178,9 +199,10 @@ def run(arguments: argparse.Namespace) -> Report:
         print(f"sosproofs: warning: {message}", file=sys.stderr)
 
     noun = "topics" if arguments.topics else "atoms"
+    size = f"length {atoms.shape[1]}" if atoms.ndim == 2 else f"shape {atoms.shape[1:]}"
     lines = [
         *file.notes,
-        f"Learned {len(atoms)} {noun} of length {atoms.shape[1]}, and wrote them to {arguments.output}.",
+        f"Learned {len(atoms)} {noun} of {size}, and wrote them to {arguments.output}.",
     ]
     data: dict[str, Any] = {
         "status": "done",
@@ -200,10 +222,9 @@ def run(arguments: argparse.Namespace) -> Report:
         lines.append(f"Their estimated errors, in {measure}: {min(errors):.2g} to {max(errors):.2g}.")
     if hasattr(model, "residual_"):
         data["artefacts"] = model.artefacts_.tolist()
-        lines += [
-            f"Left out an artefact: samples {start} to {stop - 1} of signal {row} (counting from 0)."
-            for row, start, stop in data["artefacts"]
-        ]
+        for row, *bounds in data["artefacts"]:
+            spans = " by ".join(f"{start} to {stop - 1}" for start, stop in zip(bounds[::2], bounds[1::2]))
+            lines.append(f"Left out an artefact: samples {spans} of signal {row} (counting from 0).")
         data["residual"] = float(model.residual_)
         lines.append(f"They leave {model.residual_:.1%} of the cumulant unexplained.")
 

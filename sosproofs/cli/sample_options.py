@@ -29,7 +29,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def sample_file(arguments: argparse.Namespace, *, counts: bool = False) -> Any:
+def sample_file(arguments: argparse.Namespace, *, counts: bool = False, pixels: bool = False) -> Any:
     from sosproofs.learning.sample_files import read_samples
 
     return read_samples(
@@ -41,4 +41,5 @@ def sample_file(arguments: argparse.Namespace, *, counts: bool = False) -> Any:
         drop=arguments.drop or (),
         transpose=arguments.transpose,
         counts=counts,
+        pixels=pixels,
     )

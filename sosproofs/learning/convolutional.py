@@ -35,7 +35,7 @@ from sosproofs.tensors.convolution.artefacts import find_artefacts, find_step, w
 from sosproofs.tensors.convolution.grid import Array
 from sosproofs.tensors.convolution.least_squares import Fit, rescaled, search
 from sosproofs.tensors.convolution.orders import cumulant_fits
-from sosproofs.tensors.convolution.refinement import Polish, polished, sampling_errors
+from sosproofs.tensors.convolution.refinement import Polish, for_reconstruction, polished, sampling_errors
 from sosproofs.tensors.convolution.shifts import unit
 from sosproofs.tensors.convolution.signals import Signals, remixed, standardised
 
@@ -193,7 +193,8 @@ class ConvolutionalDictionaryLearning(Learner):
         recoloured, even = activations.with_noise_of(coloured, whitened.filters)
         if not even:
             # The smooth parts of a photograph are no noise, and the filters must be able to code them.
-            return plain, signals
+            polish = for_reconstruction(signals, plain.filters) if self.polish else None
+            return plain._replace(polish=polish), signals
         if recoloured.whitening.size == 1 and not remixes and self.polish:
             # The colour was that of events which the first filters missed. These are a better start.
             rival = rescaled(plain.fit.target, whitened.filters)

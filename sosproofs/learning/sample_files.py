@@ -67,6 +67,17 @@ def _matrix_market(path: Path) -> Any:
         return mmread(io.BytesIO(banner + stream.read()))
 
 
+def _picture(path: Path) -> NDArray[Any]:
+    from PIL import Image
+
+    with Image.open(path) as image:
+        if getattr(image, "n_frames", 1) > 1:
+            warnings.warn("Read only the first of the file's pictures.", stacklevel=1)
+        # With no mode, this only looks up the colours of a palette.
+        return np.asarray(image.convert())
+
+
+_PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp")
 _READERS: dict[str, Callable[[Path], Any]] = {
     ".npy": _archive,
     ".npz": _archive,
@@ -77,8 +88,9 @@ _READERS: dict[str, Callable[[Path], Any]] = {
     ".wav": lambda path: wavfile.read(path)[1],
     ".parquet": lambda path: pd.read_parquet(path, engine="pyarrow"),
     ".xlsx": lambda path: pd.read_excel(path, None, header=None, na_filter=False, engine="openpyxl"),
+    **dict.fromkeys(_PICTURES, _picture),
 }
-_LIBRARIES = {".parquet": "pyarrow", ".xlsx": "openpyxl"}
+_LIBRARIES = {".parquet": "pyarrow", ".xlsx": "openpyxl", **dict.fromkeys(_PICTURES, "pillow")}
 # Sound and sparse matrices have no clock or label among their columns.
 _ALL_DATA = (".wav", ".mtx", ".mtx.gz", ".mm")
 
@@ -155,6 +167,7 @@ def read_samples(
     drop: Sequence[str] = (),
     transpose: bool = False,
     counts: bool = False,
+    pixels: bool = False,
 ) -> SampleFile:
     """The samples in a file, as rows. A .npy file is memory-mapped.
 
@@ -162,6 +175,7 @@ def read_samples(
     leaves open. `columns` are taken as data without question; otherwise all but `drop` are judged. Both
     hold names, numbers from 1 or ranges, of the columns as they stand in the file before any `transpose`.
     With `counts`, the columns are words, whatever their names, and a sparse matrix stays sparse.
+    With `pixels`, they are those of an image, and an array may have more than two axes.
     """
     file = Path(path)
     file.stat()
@@ -170,6 +184,12 @@ def read_samples(
         if not file.is_file():
             raise ValueError("expected a regular file.")
         loaded, notes = _load(file, suffix, array)
+        if suffix in _PICTURES and not pixels:
+            raise ValueError("this is an image. Give the shape of its filters, as in --filter-length 8x8.")
+        if pixels and getattr(loaded, "ndim", 2) > 2:
+            if columns or drop or transpose:
+                raise ValueError("--columns, --drop and --transpose need an array of two axes.")
+            return SampleFile(loaded, tuple(notes))
         table = _table(loaded, suffix, decimal, header, counts)
         dropped = set(table.find(drop))
         kept = [
@@ -180,7 +200,7 @@ def read_samples(
         notes += table.notes
         if unwanted := sorted(set(range(table.width)) - set(kept)):
             notes.append(f"Left out {table.titles(unwanted)}, as asked.")
-        if not columns and suffix not in _ALL_DATA and not issparse(table.cells):
+        if not (columns or pixels) and suffix not in _ALL_DATA and not issparse(table.cells):
             kept, aside = data_columns(table, kept, counts=counts)
             notes += aside
         if not kept:

@@ -85,6 +85,26 @@ def test_recordings_give_filters(shape):
     assert closeness(taps, atoms()) < 0.01
 
 
+@pytest.mark.parametrize("name", ["y.png", "y.npy"])
+def test_filters_of_a_colour_image(name, capsys):
+    image, filters = planted_recording((48, 40), (3, 2), 1, channels=3, density=0.03, random_state=0)
+    pixels = np.moveaxis(128 + 127 * image / np.abs(image).max(), 0, -1).astype(np.uint8)
+    np.save("y.npy", pixels)
+    pytest.importorskip("PIL.Image").fromarray(pixels).save("y.png")
+    assert learn(f"{name} --atoms 1 --filter-length 3x2 -o atoms.csv") == 0
+    assert closeness(np.moveaxis(filters, 1, -1).reshape(1, -1), atoms()) < 0.01
+    assert "shape (3, 2, 3)" in capsys.readouterr().out
+    assert learn(f"{name} --atoms 1 --filter-length 50x2 -o atoms.csv") == 2
+    assert "48×40 pixels, too small" in capsys.readouterr().err
+
+
+def test_columns_as_channels():
+    recording, filters = planted_recording(3000, 5, 1, channels=2, random_state=0)
+    np.savetxt("y.csv", recording.T, delimiter=",")
+    assert learn("y.csv --atoms 1 --filter-length 5 --channels -o atoms.csv") == 0
+    assert closeness(filters.mT.reshape(1, -1), atoms()) < 0.01
+
+
 def test_circular_signals_by_alternating_updates():
     rng = np.random.default_rng(0)
     taps = rng.standard_normal((1, 12))
@@ -104,6 +124,7 @@ def test_circular_signals_by_alternating_updates():
         ("y.npy --atoms 16 -o atoms.csv", "at most 15 atoms"),
         ("y.npy --atoms 0 -o atoms.csv", "at least 1"),
         ("y.npy --method als -o atoms.csv", "--filter-length"),
+        ("y.npy --channels -o atoms.csv", "--filter-length"),
         ("y.npy --circular -o atoms.csv", "--atoms"),
         ("y.npy --phi 0.02 -o atoms.csv", "--certify"),
         ("y.npy -o ./y.npy", "named twice"),

@@ -44,7 +44,7 @@ def doubts(
             "are not independent."
         )
         if polish is None and fit.target.order == 3 and not tries_fourth(signals):
-            yield f"Symmetric activations need the fourth cumulant, which is too large to try for {taps} taps."
+            yield f"Symmetric activations need the fourth cumulant, which is too costly for {taps} taps."
     elif _has_spare(signals, fit, polish):
         yield (
             "At least one filter adds so little to the fit that it may be noise, a copy of another, or "

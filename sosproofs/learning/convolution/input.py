@@ -1,4 +1,4 @@
-"""What the convolutional estimator is given: recordings, images or circular signals, checked but not copied."""
+"""The convolutional estimator's recordings, images or circular signals, checked but not copied."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -97,6 +97,7 @@ def cut_off_signals(signals: Any, shape: Shape, channel_axis: int | None) -> Giv
     stacks: list[NDArray[Any]] = []
     for index, stack in enumerate(given.stacks):
         name = f"{noun.capitalize()} {index}" if given.container == "list" else f"The {noun}"
+        name = f"Each {noun}" if given.container == "array" else name
         if rank == 1 and stack.shape[2:] == (1,) and given.container != "array":
             stack = stack[:, :, 0]
         _require_layout(stack, shape, axis, name, noun, given.container == "array")
@@ -109,13 +110,18 @@ def cut_off_signals(signals: Any, shape: Shape, channel_axis: int | None) -> Giv
     return Given(stacks, given.container, axis)
 
 
+def has_colours(array_shape: Shape, shape: Shape) -> bool:
+    """Whether the last axis of an array of images is too short to be anything but their colours."""
+    return 1 < len(shape) < len(array_shape) and array_shape[-1] <= MAX_COLOURS
+
+
 def _from_end(channel_axis: int, rank: int, stacked: bool, noun: str) -> int:
     axis = channel_axis - (rank + stacked) * (channel_axis >= 0)
     if not -rank <= axis < 0:
         first = f"The first axis of this array counts its {noun}s, so " if stacked else "For this data, "
         raise ValueError(
-            f"{first}channel_axis must lie from {int(stacked)} to {rank + stacked - 1} or from {-rank} to -1, "
-            f"not at {channel_axis}."
+            f"{first}channel_axis must lie from {int(stacked)} to {rank + stacked - 1} "
+            f"or from {-rank} to -1, not at {channel_axis}."
         )
     return axis
 
@@ -125,22 +131,21 @@ def _require_layout(
 ) -> None:
     """Refuse signals whose axes do not suit the filters, and say which option would make them."""
     rank, length = len(shape) + (axis is not None), shape if len(shape) > 1 else shape[0]
-    found = stack.shape if stacked else stack.shape[1:]
     if stack.ndim - 1 != rank:
         channels = "no channel_axis" if axis is None else "a channel_axis"
         raise ValueError(
-            f"{name} has shape {found}, but with filter_length={length} and {channels} one {noun} is {rank}-D. "
-            "Give channel_axis if, and only if, there are channels, and a pair as filter_length for images."
+            f"{name} has shape {stack.shape[1:]}, but with filter_length={length} and {channels} one {noun} is "
+            f"{rank}-D. Give channel_axis just if there are channels, and for images a pair as filter_length."
         )
-    if stacked and axis is None and rank > 1 and stack.shape[-1] <= MAX_COLOURS:
-        raise ValueError(f"An array of shape {found} looks like a colour {noun}. Give channel_axis=-1.")
+    if stacked and axis is None and has_colours(stack.shape, shape):
+        raise ValueError(f"An array of shape {stack.shape} looks like it has colours. Give channel_axis=-1.")
     extent = channels_second(stack, axis).shape[2:]
     if 0 in stack.shape or np.less(extent, shape).any():
         hint = " Recordings are rows: transpose a table that holds them in columns, or give channel_axis=1."
         hint = " Is channel_axis right?" if axis is not None else hint * (stacked and rank == 1)
         unit, small = ("samples", "short") if len(shape) == 1 else ("pixels", "small")
         raise ValueError(
-            f"{f'Each {noun}' if stacked else name} has {shape_text(extent)} {unit}, too {small} for filter_length={length}.{hint}"
+            f"{name} has {shape_text(extent)} {unit}, too {small} for filter_length={length}.{hint}"
         )
 
 

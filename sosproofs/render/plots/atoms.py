@@ -1,4 +1,4 @@
-"""Learned atoms against the true ones."""
+"""Learned atoms against the true ones, and learned filters."""
 
 from __future__ import annotations
 
@@ -75,4 +75,30 @@ def plot_atoms(
         pairs.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
     else:
         pairs.supxlabel("true on the left, learned on the right", size=10)
+    return figure
+
+
+def plot_filters(filters: ArrayLike, channel_axis: int | None = None) -> Figure:
+    """A panel for each filter: a curve for each channel of a recording, or an image with grey at zero.
+
+    `channel_axis` is an axis of one filter. Three channels are colours; other numbers lie side by side.
+    """
+    given = np.atleast_2d(np.asarray(filters, dtype=float))
+    axis = None if channel_axis is None else channel_axis + (channel_axis >= 0)
+    filters = given[..., None] if axis is None else np.moveaxis(given, axis, -1)
+    if filters.ndim not in (3, 4) or not filters.size or not np.isfinite(filters).all():
+        raise ValueError(f"expected finite filters of a recording or an image, got shape {given.shape}")
+    columns = min(len(filters), COLUMNS * (filters.ndim - 2))
+    rows = ceil(len(filters) / columns)
+    figure = new_figure(*((2.6 * columns, 2 * rows) if filters.ndim == 3 else (1.3 * columns, 1.5 * rows)))
+    for index, taps in enumerate(filters):
+        axes = figure.add_subplot(rows, columns, index + 1, yticks=[])
+        axes.set_title(f"filter {index}", size=9)
+        if taps.ndim == 2:
+            axes.plot(taps, linewidth=1)
+            continue
+        picture = taps if taps.shape[2] == 3 else np.hstack(list(np.moveaxis(taps, 2, 0)))
+        levels = 0.5 + 0.5 * picture / (np.abs(picture).max() or 1)
+        axes.imshow(levels, cmap="gray", vmin=0, vmax=1, interpolation="nearest")
+        axes.set_xticks([])
     return figure

@@ -1,7 +1,7 @@
 """Arrays on a grid of any dimension, and their Fourier transforms.
 
 Every array has two axes before those of the grid: filters are indexed by filter and channel, samples by row
-and channel, and activations by row and filter. A `period` is the shape of the torus on which they wrap around.
+and channel, and activations by row and filter. A `period` is the shape of the torus that they lie on.
 """
 
 from collections.abc import Iterable

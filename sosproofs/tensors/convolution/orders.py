@@ -57,7 +57,7 @@ def entries(signals: Signals, order: int) -> int:
 
 
 def tries_fourth(signals: Signals) -> bool:
-    """Whether the fourth cumulant is worth forming unasked. In images it costs more than all else together."""
+    """Whether the fourth cumulant is worth forming unasked. In images it costs more than all the rest."""
     return len(signals.shape) == 1 and entries(signals, 4) <= MAX_ENTRIES
 
 

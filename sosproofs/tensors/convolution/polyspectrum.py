@@ -7,7 +7,7 @@ activations' cumulants give
     the trispectrum   Q[s, p, q] = Σ_l P_l[s, p] conj P_l[s, q].
 
 Frequencies are flat indices, and real signals need only half of the s. Lengths are measured after whitening,
-which divides each squared entry by the power at its frequencies and so gives all about the same sampling error.
+which divides each squared entry by the power at its frequencies and so evens out the sampling errors.
 """
 
 from dataclasses import dataclass

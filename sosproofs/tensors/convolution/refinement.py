@@ -19,7 +19,6 @@ from sosproofs.tensors.convolution.events import (
 )
 from sosproofs.tensors.convolution.grid import Array, Mask, totals
 from sosproofs.tensors.convolution.least_squares import FINAL_TOLERANCE, Fit, descend
-from sosproofs.tensors.convolution.noise import PREDICTABLE
 from sosproofs.tensors.convolution.orders import CLEAR
 from sosproofs.tensors.convolution.sample import Sample
 from sosproofs.tensors.convolution.shifts import align, peak_on_tap, scaled
@@ -97,9 +96,7 @@ def _refined(
     coder.advance(shapes, penalty)
     for _ in range(rounds):
         coder.advance(shapes, penalty)
-        # A louder colour is left to whitening. Here it would raise the penalty until nothing was coded.
-        loudest = coder.spread + PREDICTABLE**0.5
-        noise = max(min(coder.matched_spread(shapes), loudest) if spreads else coder.spread, MIN_SPREAD)
+        noise = max(coder.matched_spread(shapes) if spreads else coder.spread, MIN_SPREAD)
         used, penalty = penalty, (spreads or PENALTY_PER_SPREAD) * noise
         if penalty > (1 + TIE) * used:
             # A code at too low a penalty is full of noise, which the filters must not learn.
@@ -199,6 +196,13 @@ def polished(
     saved, between = worths(sample, best, threshold), fall_between_samples(sample, best, threshold)
     best[between] = peak_on_tap(best, signals.period)[between]
     return Polish(best, sample, noise, saved)
+
+
+def for_reconstruction(signals: Signals, filters: Array) -> Polish:
+    """The filters refined to code the signals well, where nothing in those is to be left as noise."""
+    sample = _sample(signals, filters)
+    best, noise = _refined(sample, filters, MAX_ROUNDS)
+    return Polish(best, sample, noise, None)
 
 
 def sampling_errors(signals: Signals, fit: Fit) -> Array:

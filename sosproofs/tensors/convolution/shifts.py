@@ -62,7 +62,7 @@ def crop(filters: Array, shape: Shape, period: Shape) -> Array:
 
 
 def peak_on_tap(filters: Array, period: Shape) -> Array:
-    """Each filter moved by at most half a sample along each axis, so that its interpolated peak is on a tap."""
+    """Each filter moved by at most half a sample along each axis, to put its interpolated peak on a tap."""
     count = len(filters)
     for axis, length in enumerate(period, 2):
         phases = np.exp(-2j * np.pi * np.linspace(-0.5, 0.5, 17)[:, None] * np.fft.rfftfreq(length))
@@ -108,7 +108,7 @@ def align(
         )
     if circular and other != shape:
         raise ValueError(
-            f"circular filters must have one length, but these have {shape_text(shape)} and {shape_text(other)}"
+            f"circular filters must have one length, not {shape_text(shape)} and {shape_text(other)}"
         )
     period = shape if circular else tuple(np.add(shape, other).tolist())
     cosines = correlations(first, second, period)

@@ -29,7 +29,7 @@ class Tile(NamedTuple):
 
 
 def tiles(stacks: Sequence[NDArray[Any]], shape: Shape, size: int = CHUNK) -> Iterator[Tile]:
-    """A partition into tiles of about `size` places, whose sides are multiples of `shape` but at the edges."""
+    """A partition into tiles of about `size` places. Their sides are multiples of `shape`, but at edges."""
     sides = np.multiply(shape, max(1, int((size / prod(shape)) ** (1 / len(shape)))))
     for index, stack in enumerate(stacks):
         extent = stack.shape[2:]
@@ -44,7 +44,7 @@ def raw(stacks: Sequence[NDArray[Any]], tile: Tile) -> Array:
 
 @dataclass(frozen=True)
 class Signals:
-    """Signals, the shape of their filters, and the map z = mixing · (x − mean)/scale that standardises them."""
+    """Signals, their filters' shape, and the map z = mixing · (x − mean)/scale that standardises them."""
 
     stacks: Sequence[NDArray[Any]]
     """Each holds signals of one extent, indexed by row, channel and place."""

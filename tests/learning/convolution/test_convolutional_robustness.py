@@ -8,7 +8,10 @@ from scipy.signal import lfilter
 from sosproofs import ConvolutionalDictionaryLearning
 from sosproofs.learning import RecoveryWarning
 from sosproofs.learning.convolutional_planted import planted_circular, planted_recording
+from sosproofs.tensors.convolution.events import fall_between_samples
+from sosproofs.tensors.convolution.sample import Sample
 from sosproofs.tensors.convolution.shifts import filter_score
+from sosproofs.tensors.convolution.signals import standardised
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -39,6 +42,24 @@ def red(shape):
 @pytest.mark.parametrize(("sizes", "noise"), [((1, 2), 0.2), ((5, 1), 0.1)])
 def test_a_small_spike_beside_a_large_one(sizes, noise):
     assert filter_score(SPIKES, learn(spikes(sizes, noise), 2, 20).components_) > 0.98
+
+
+@pytest.mark.filterwarnings("ignore:At least one filter adds so little")
+def test_a_rare_small_shape_is_found_among_overlaps_of_a_common_one():
+    rng = np.random.default_rng(0)
+    trains = (size * (rng.random(20_000) < rate) for size, rate in ((1, 0.0015), (2, 0.015)))
+    recording = sum(map(np.convolve, trains, SPIKES))[:20_000] + 0.05 * rng.standard_normal(20_000)
+    assert filter_score(SPIKES, learn(recording, 2, 20).components_) > 0.98
+
+
+def test_events_on_the_grid_are_told_from_those_between_samples():
+    rng, time = np.random.default_rng(0), np.arange(6_000)
+    shape = np.exp(-((TIME - 8) ** 2) / 2)[None, None]
+    for jitter in (0, 0.5):
+        onsets = np.arange(20, 6_000, 60) + rng.uniform(-jitter, jitter, 100)
+        recording = np.exp(-((time - onsets[:, None]) ** 2) / 2).sum(axis=0) + rng.normal(0, 0.03, 6_000)
+        sample = Sample(standardised([recording[None, None]], (20,)), 6_000)
+        assert fall_between_samples(sample, shape, 2).tolist() == [jitter > 0]
 
 
 def test_a_spare_filter_among_spikes_is_reported():
