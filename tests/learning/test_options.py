@@ -14,6 +14,8 @@ ESTIMATORS = ["TensorDictionaryLearning", "SoSDictionaryLearning", "Convolutiona
 def test_every_option_is_checked_by_name(name):
     for option in getattr(sos, name)(2).get_params().keys() - {"sigma", "phi"}:
         for value in ("nonsense", -1, np.nan, np.inf, np.arange(3)):
+            if option == "channel_axis" and isinstance(value, int):
+                continue
             model = getattr(sos, name)(2).set_params(**{option: value})
             with pytest.raises(ValueError, match=f"The '{option}' parameter of {name} must be .+ Got "):
                 model.fit(np.eye(3))

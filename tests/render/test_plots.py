@@ -99,3 +99,16 @@ def test_a_missing_matplotlib_is_explained(monkeypatch):
 def test_a_wider_statement_is_refused(plot):
     with pytest.raises(ValueError, match="cannot be drawn"):
         plot(samples.wider("triangle"))
+
+
+def test_filters_are_curves_or_pictures_with_their_channels():
+    filters = np.random.default_rng(0).standard_normal((2, 3, 4, 5))
+    assert [len(axes.lines) for axes in plots.plot_filters(filters[:, :, 0], channel_axis=0).axes] == [3, 3]
+    for shown, axis, shape in (
+        (filters[:, 0], None, (4, 5)),
+        (filters, 0, (4, 5, 3)),
+        (filters, -1, (3, 20)),
+    ):
+        assert plots.plot_filters(shown, axis).axes[1].images[0].get_array().shape == shape
+    with pytest.raises(ValueError, match="recording or an image"):
+        plots.plot_filters(filters)

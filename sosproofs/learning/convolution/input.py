@@ -134,8 +134,8 @@ def _require_layout(
     if stack.ndim - 1 != rank:
         channels = "no channel_axis" if axis is None else "a channel_axis"
         raise ValueError(
-            f"{name} has shape {stack.shape[1:]}, but with filter_length={length} and {channels} one {noun} is "
-            f"{rank}-D. Give channel_axis just if there are channels, and for images a pair as filter_length."
+            f"{name} has shape {stack.shape[1:]}, but with filter_length={length} and {channels} one "
+            f"{noun} is {rank}-D. Give channel_axis for channels, or a pair as filter_length for images."
         )
     if stacked and axis is None and has_colours(stack.shape, shape):
         raise ValueError(f"An array of shape {stack.shape} looks like it has colours. Give channel_axis=-1.")

@@ -17,7 +17,6 @@ from sosproofs.tensors.convolution.grid import (
     from_spectrum,
     mixed,
     spectrum,
-    totals,
 )
 from sosproofs.tensors.convolution.polyspectrum import multiplicities
 
@@ -95,10 +94,13 @@ class SparseCoder:
         self.residual = (self.samples - baseline - explained) * self.observed
 
     def _baseline(self, misfit: Single) -> Single | float:
+        if self._baselines == "none":
+            return 0.0
         if self._baselines == "each":
             levels = np.vecdot(flat(misfit.clip(-WILD, WILD)), flat(self.observed)) / self._counts
-            return np.expand_dims(levels, tuple(range(2, misfit.ndim)))
-        return totals(misfit * self.observed) / self._counts.sum() if self._baselines == "common" else 0.0
+        else:
+            levels = np.vecdot(flat(misfit), flat(self.observed)).sum(axis=0) / self._counts.sum()
+        return np.asarray(levels).reshape(*levels.shape, *[1] * len(self.period))
 
     @property
     def spread(self) -> float:

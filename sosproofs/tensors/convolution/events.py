@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import maximum_filter, uniform_filter
+from scipy.ndimage import maximum_filter1d, uniform_filter
 
 from sosproofs.tensors.convolution.coding import Single
 from sosproofs.tensors.convolution.grid import (
@@ -54,30 +54,34 @@ class Events:
 
 def pursue(sample: Sample, filters: Array, threshold: float, passes: int = PASSES) -> Events:
     """Take every match that is the best within a filter's length, subtract them all, and repeat."""
-    residual = sample.samples.astype(np.float32)
-    period, neighbours = sample.period, (1, *(2 * side - 1 for side in sample.signals.shape))
+    residual = samples = sample.samples.astype(np.float32)
+    period = sample.period
     spectra = spectrum(sample.whiten(filters)[1].astype(np.float32), period)
     activations = np.zeros((len(residual), len(filters), *period), np.float32)
     for _ in range(passes if len(filters) else 0):
         matches = from_spectrum(mixed(spectrum(residual, period), adjoint(spectra)), period)
-        best = np.abs(matches).max(axis=1)
-        peaks = maximum_filter(best, neighbours, mode="wrap")
-        rows, *places = np.nonzero((best == peaks) & (best > threshold))
+        peaks = best = np.abs(matches).max(axis=1)
+        for axis, side in enumerate(sample.signals.shape, 1):
+            peaks = maximum_filter1d(peaks, 2 * side - 1, axis, mode="wrap")
+        rows, *places = np.unravel_index(np.flatnonzero((best == peaks) & (best > threshold)), best.shape)
         if not len(rows):
             break
         chosen = rows, np.abs(matches[(rows, slice(None), *places)]).argmax(axis=1), *places
         activations[chosen] += matches[chosen]
         explained = from_spectrum(mixed(spectrum(activations, period), spectra), period)
-        residual = ((sample.samples - explained) * sample.observed).astype(np.float32)
-    count = int(np.count_nonzero(activations))
+        residual = (samples - explained) * sample.observed
+    count = int(np.count_nonzero(activations != 0))
     return Events(activations, residual, count, float(np.vdot(residual, residual)) + count * threshold**2)
 
 
 def _cluster(sample: Sample, filters: Array, threshold: float, rounds: int = ROUNDS) -> tuple[float, Array]:
-    filters = sample.with_room(filters)
+    filters, previous = sample.with_room(filters), np.inf
     for _ in range(rounds):
         events = pursue(sample, filters, threshold)
         filters = sample.corrected(filters, events.activations, events.residual)
+        if events.cost > previous - threshold**2:
+            break
+        previous = events.cost
     filters = sample.cropped(filters)
     return pursue(sample, filters, threshold).cost, filters
 

@@ -9,33 +9,40 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import scipy.fft
 from numpy.typing import NDArray
-from scipy.fft import fft, ifft, irfft, rfft
 
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 Shape = tuple[int, ...]
 
+SMALL = 2048
+
+
+def _fft(rows: NDArray[Any]) -> Any:
+    """SciPy transforms faster, but NumPy is quicker to call, which counts for a small array of doubles."""
+    return np.fft if rows.size < SMALL and rows.dtype.char in "dD" else scipy.fft
+
 
 def spectrum(rows: NDArray[Any], period: Shape) -> NDArray[Any]:
     """The transform at half of the last axis's frequencies. Unlike `rfftn`, it pads one axis at a time."""
-    spectra = rfft(rows, period[-1])
+    spectra = _fft(rows).rfft(rows, period[-1])
     for axis in range(-len(period), -1):
-        spectra = fft(spectra, period[axis], axis, overwrite_x=True)
+        spectra = _fft(spectra).fft(spectra, period[axis], axis)
     return np.asarray(spectra)
 
 
 def from_spectrum(spectra: NDArray[Any], period: Shape) -> NDArray[Any]:
     for axis in range(-len(period), -1):
-        spectra = ifft(spectra, axis=axis)
-    return np.asarray(irfft(spectra, period[-1]))
+        spectra = _fft(spectra).ifft(spectra, axis=axis)
+    return np.asarray(_fft(spectra).irfft(spectra, period[-1]))
 
 
 def full_spectrum(rows: NDArray[Any], period: Shape) -> NDArray[Any]:
     """The transform at all frequencies, which lie along one last axis."""
     for axis in range(-len(period), 0):
-        rows = fft(rows, period[axis], axis)
+        rows = _fft(rows).fft(rows, period[axis], axis)
     return rows.reshape(*rows.shape[: -len(period)], -1)
 
 

@@ -44,16 +44,16 @@ class Fit:
         period, half = target.period, halves(target.period)
         spectra = full_spectrum(filters, period)
         weighted = spectra * target.weights
-        self._duals = weighted[:, :, half]
-        products = mixed(spectra[:, :, half].conj(), self._duals.swapaxes(0, 1))
+        self._weighted = weighted.take(half, axis=2)
+        self._duals = flat(from_spectrum(self._weighted, period))
+        products = mixed(spectra.take(half, axis=2).conj(), self._weighted.swapaxes(0, 1))
         correlations = from_spectrum(products, period)
         self._lower_powers = correlations if target.order == 3 else correlations**2
         self._powers = self._lower_powers * correlations
-        self._pulls = spectrum(target.contract(weighted), period) * target.weights[half]
+        self._contractions = target.contract(weighted)
         self.gram: Array = np.vecdot(flat(self._powers), flat(correlations))
         """Inner products of the filters' cumulants with each other."""
-        pulls = corner(from_spectrum(self._pulls, period), filters.shape[2:])
-        self.overlaps: Array = flat(pulls * filters).sum(axis=(1, 2))
+        self.overlaps: Array = np.vecdot(flat(self._contractions), self._duals).sum(axis=1)
         """Inner products of the filters' cumulants with the target."""
         self.error: float = max(float(target.energy - 2 * self.overlaps.sum() + self.gram.sum()), 0.0)
         """The squared distance from the target."""
@@ -79,24 +79,24 @@ class Fit:
         """Stacks of JᵀJ and Jᵀr, both divided by the order: one for all the taps, or one for each filter."""
         (count, channels), shape = self.filters.shape[:2], self.filters.shape[2:]
         period, order = self.target.period, self.target.order
-        groups = np.arange(count).reshape(1 if self.filters.size <= MAX_COUPLED else count, -1)
-        first, second = groups[:, :, None], groups[:, None]
-        duals = flat(from_spectrum(self._duals, period))
+        weights, size = self.target.weights[halves(period)], self.filters.size
         ahead, behind = (
-            duals.take(offsets(shape, period, sign, period), axis=2).reshape(count, -1, duals.shape[2])
+            self._duals.take(offsets(shape, period, sign, period), axis=2).reshape(count, size // count, -1)
             for sign in (1, -1)
         )
-        factors = (order - 1) * flat(self._lower_powers)[first, second, None]
-        blocks = (factors * ahead[second]) @ behind[first].swapaxes(-1, -2)
-        powers = spectrum(self._powers, period).conj()
-        kernels = from_spectrum(powers[first, second] * self.target.weights[halves(period)], period)
-        toeplitz = kernels.reshape(*blocks.shape[:3], -1)[..., offsets(shape, shape, -1, period)]
+        factors, powers = (order - 1) * flat(self._lower_powers), spectrum(self._powers, period).conj()
+        pulls = spectrum(self._contractions, period) * weights
+        gradient = corner(from_spectrum(mixed(powers, self._weighted) - pulls, period), shape)
+        if size > MAX_COUPLED:
+            own, size = np.diag_indices(count), size // count
+            factors, powers, ahead = factors[own][:, None], powers[own][:, None], ahead[:, None]
+        blocks = (factors[:, :, None] * ahead) @ behind[:, None].mT
+        kernels = flat(from_spectrum(powers * weights, period))
+        toeplitz = kernels.take(offsets(shape, shape, -1, period), axis=2)
         taps = toeplitz.shape[-1]
         for start in range(0, channels * taps, taps):
             blocks[..., start : start + taps, start : start + taps] += toeplitz
-        gradient = corner(from_spectrum(mixed(powers, self._duals) - self._pulls, period), shape)
-        size = self.filters.size // len(groups)
-        return blocks.swapaxes(2, 3).reshape(-1, size, size), gradient.reshape(-1, size)
+        return blocks.swapaxes(1, 2).reshape(-1, size, size), gradient.reshape(-1, size)
 
 
 def descend(start: Fit, tolerance: float = SEARCH_TOLERANCE) -> Fit:

@@ -11,7 +11,7 @@ which divides each squared entry by the power at its frequencies and so evens ou
 """
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from math import isqrt
 from typing import Any
 
@@ -33,6 +33,7 @@ def halves(period: Shape) -> Indices:
     return np.arange(np.prod(period)).reshape(period)[..., : period[-1] // 2 + 1].copy()
 
 
+@lru_cache(maxsize=4)
 def partners(period: Shape) -> Indices:
     """Entry [s, k] is the frequency s − k."""
     return offsets(halves(period).shape, period, -1, period)
@@ -46,7 +47,7 @@ def multiplicities(period: Shape) -> Array:
 
 def paired(first: NDArray[Any], second: NDArray[Any], period: Shape) -> NDArray[Any]:
     """Entry [s, (a, b, k), l] is first_la(k) second_lb(s − k)."""
-    left, right = (np.ascontiguousarray(spectra.transpose(1, 2, 0)) for spectra in (first, second))
+    left, right = first.transpose(1, 2, 0).copy(), second.transpose(1, 2, 0)
     others = right.take(partners(period), axis=1).swapaxes(0, 1)
     return np.asarray(
         np.multiply(left[:, None], others[:, None], order="C").reshape(len(others), -1, len(first))
@@ -63,7 +64,7 @@ class Polyspectrum:
     gains: Array | float = 1.0
     """The power response of the filter that whitened the noise. `power` was measured after it."""
 
-    @property
+    @cached_property
     def order(self) -> int:
         return 4 if self.values.shape[1] == self.values.shape[2] else 3
 

@@ -76,10 +76,15 @@ class Polish:
         Pursuit proposes them but cannot judge them, since it gains from any filter that mends its overlaps.
         """
         sample, penalty = self.sample, PARSIMONY * self.noise
-        residual = sample.coded(self.filters, penalty).residual
-        if trials := list(extensions(sample, self.filters, residual, THRESHOLD_PER_SPREAD * self.noise)):
-            limit = (1 - TIE) * sample.cost(self.filters, penalty)
-            yield from (trial for trial in trials if sample.cost(trial, penalty) < limit)
+        coder = sample.coded(self.filters, penalty)
+        limit = (1 - TIE) * sum(coder.costs(penalty))
+        trials = extensions(sample, self.filters, coder.residual, THRESHOLD_PER_SPREAD * self.noise)
+        return (trial for trial in trials if sum(sample.coded(trial, penalty).costs(penalty)) < limit)
+
+
+def _moves(signals: Signals, filters: Array, others: Array) -> Array:
+    """Each filter's squared distance from its match among the others."""
+    return 1 - align(filters, others, circular=signals.circular, channel_axis=0)[1]
 
 
 def _refined(
@@ -118,7 +123,12 @@ def _searched(
     # Noise passes √(2 log(1/p)) spreads less often than events of rate p occur.
     rate = (pursue(sample, clusters, threshold).count + 1) / (len(first) * sample.size)
     spreads = max(float(np.sqrt(-2 * np.log(min(rate, 1)))), PENALTY_PER_SPREAD)
-    starts = [first, clusters, *(rival.filters for rival in rivals)]
+    starts = [first]
+    for start in clusters, *(rival.filters for rival in rivals):
+        if all(_moves(sample.signals, other, start).max() > STABLE for other in starts):
+            starts.append(start)
+    if len(starts) == 1:
+        return _refined(sample, first, MAX_ROUNDS, spreads)
     trials, noises = zip(*(_refined(sample, start, TRIAL_ROUNDS, spreads) for start in starts))
     best = min(trials, key=lambda filters: sample.cost(filters, PARSIMONY * min(noises)))
     return _refined(sample, best, MAX_ROUNDS - TRIAL_ROUNDS, spreads)
@@ -147,6 +157,8 @@ def _sample(signals: Signals, filters: Array) -> Sample:
     """An excerpt with enough events in it, as far as the signals have them."""
     size = max(EXCERPT_SIZE, SAMPLES_PER_TAP * filters.size // signals.channels)
     sample = Sample(signals, size)
+    if size >= signals.size:
+        return sample
     events = pursue(sample, filters, THRESHOLD_PER_SPREAD)
     wanted = min(size * EVENTS_PER_FILTER * len(filters) // (events.count + 1), MAX_EXCERPT_SIZE)
     # Events that overlap everywhere do not stand out either, but they explain the variance.
@@ -163,13 +175,10 @@ def polished(
     `rivals` and clusters of events are then refined as well.
     """
 
-    def moves(filters: Array) -> Array:
-        return 1 - align(fit.filters, filters, circular=signals.circular, channel_axis=0)[1]
-
     sample = _sample(signals, fit.filters)
     in_doubt = unclear = fit.clarity < CLEAR or errors.max() > STABLE
     best, noise = _refined(sample, fit.filters, TRIAL_ROUNDS // 2 if in_doubt else MAX_ROUNDS)
-    if in_doubt := in_doubt or moves(best).max() > STABLE:
+    if in_doubt := in_doubt or _moves(signals, fit.filters, best).max() > STABLE:
         best, noise = _searched(sample, best, rivals, noise, rng)
         best, noise = _exchanged(sample, best, noise)
         # The rarest filter decides how much must be read.
@@ -183,7 +192,7 @@ def polished(
     squares = sample.coded(best, penalty).activations ** 2
     if np.vdot(squares, squares) <= (MIN_EVENT_SIZE * penalty) ** 2 * squares.sum():
         return None
-    if moves(best).mean() > SAMPLING_ERRORS * errors.mean():
+    if _moves(signals, fit.filters, best).mean() > SAMPLING_ERRORS * errors.mean():
         misfit, sparsity = sample.costs(best, penalty)
         # A tie goes only to a cumulant that is sure, since a rare filter's whole gain may be less than a tie.
         if sample.cost(fit.filters, penalty) < misfit + (1 if unclear else 1 + TIE) * sparsity:
@@ -211,4 +220,4 @@ def sampling_errors(signals: Signals, fit: Fit) -> Array:
     if not half.energy:
         return np.ones(len(fit.filters))
     refit = descend(Fit(half, fit.filters), FINAL_TOLERANCE)
-    return 1 - align(fit.filters, refit.filters, circular=signals.circular, channel_axis=0)[1]
+    return _moves(signals, fit.filters, refit.filters)

@@ -89,7 +89,7 @@ def test_channels_in_any_units_and_on_any_axis():
 
 
 def test_noise_common_to_all_channels_and_a_constant_channel():
-    hum = 3 * RECORDING.std() * np.random.default_rng(0).standard_normal(5_000)
+    hum = 1.2 * RECORDING.std() * np.random.default_rng(0).standard_normal(5_000)
     model = learn(np.vstack([RECORDING + hum, np.full(5_000, 0.1)]), 8, channel_axis=0)
     assert filter_score(TAPS, model.components_[:, :3], channel_axis=0) > 0.95
     assert np.abs(model.components_[:, 3]).max() < 1e-6

@@ -1,5 +1,7 @@
 """Events of unequal size, coloured noise, artefacts, moved baselines and masks."""
 
+import warnings
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -44,12 +46,12 @@ def test_a_small_spike_beside_a_large_one(sizes, noise):
     assert filter_score(SPIKES, learn(spikes(sizes, noise), 2, 20).components_) > 0.98
 
 
-@pytest.mark.filterwarnings("ignore:At least one filter adds so little")
 def test_a_rare_small_shape_is_found_among_overlaps_of_a_common_one():
     rng = np.random.default_rng(0)
     trains = (size * (rng.random(20_000) < rate) for size, rate in ((1, 0.0015), (2, 0.015)))
     recording = sum(map(np.convolve, trains, SPIKES))[:20_000] + 0.05 * rng.standard_normal(20_000)
-    assert filter_score(SPIKES, learn(recording, 2, 20).components_) > 0.98
+    with warnings.catch_warnings(action="ignore", category=RecoveryWarning):
+        assert filter_score(SPIKES, learn(recording, 2, 20).components_) > 0.98
 
 
 def test_events_on_the_grid_are_told_from_those_between_samples():
