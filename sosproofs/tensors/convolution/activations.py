@@ -150,4 +150,4 @@ def decode(activations: NDArray[Any], filters: Array, overhang: Indices) -> Arra
     """Σ_l f_l * w_l, at the places that every tap reaches."""
     extent = activations.shape[2:]
     period = tuple(next_fast_len(side, real=True) if cut else side for side, cut in zip(extent, overhang))
-    return convolved(activations, filters, period)[box(overhang, extent)]
+    return np.asarray(convolved(activations, filters, period)[box(overhang, extent)])

@@ -63,10 +63,10 @@ def pursue(sample: Sample, filters: Array, threshold: float, passes: int = PASSE
         peaks = best = np.abs(matches).max(axis=1)
         for axis, side in enumerate(sample.signals.shape, 1):
             peaks = maximum_filter1d(peaks, 2 * side - 1, axis, mode="wrap")
-        rows, *places = np.unravel_index(np.flatnonzero((best == peaks) & (best > threshold)), best.shape)
-        if not len(rows):
+        found = np.unravel_index(np.flatnonzero((best == peaks) & (best > threshold)), best.shape)
+        if not len(found[0]):
             break
-        chosen = rows, np.abs(matches[(rows, slice(None), *places)]).argmax(axis=1), *places
+        chosen = found[0], np.abs(np.moveaxis(matches, 1, -1)[found]).argmax(axis=1), *found[1:]
         activations[chosen] += matches[chosen]
         explained = from_spectrum(mixed(spectrum(activations, period), spectra), period)
         residual = (samples - explained) * sample.observed

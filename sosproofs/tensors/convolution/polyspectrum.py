@@ -99,7 +99,8 @@ class Polyspectrum:
         columns = spectra.conj()
         rest = (self.values.swapaxes(1, 2) @ paired(columns, columns, period)).conj()
         if self.order == 3:
-            return from_spectrum(rest.T.reshape(count, channels, *halves(period).shape), period) / n
+            return from_spectrum(rest.T.reshape(count, channels, *halves(period).shape) / n, period)
         others = columns[:, :, partners(period)] * multiplicities(period)[:, None]
         summed = np.einsum("scdjl,ldsj->lcj", rest.reshape(-1, channels, channels, n, count), others)
-        return np.fft.ifftn(summed.reshape(count, channels, *period), axes=range(-len(period), 0)).real / n**2
+        summed = summed.reshape(count, channels, *period) / n**2
+        return np.asarray(np.fft.ifftn(summed, axes=range(-len(period), 0)).real)

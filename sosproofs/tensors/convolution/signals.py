@@ -114,7 +114,7 @@ class Signals:
         return placed(samples, frame, start), placed(np.ones_like(samples[:, :1], bool), frame, start)
 
 
-def remixed(matrix: Array, rows: Array) -> Array:
+def remixed(matrix: NDArray[Any], rows: Array) -> Array:
     """Samples or filters with a matrix applied to their channels."""
     return np.asarray(np.einsum("ab,rb...->ra...", matrix, rows))
 
