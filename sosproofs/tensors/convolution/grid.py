@@ -85,7 +85,7 @@ def box(starts: Iterable[int], stops: Iterable[int]) -> tuple[Any, ...]:
 
 
 def corner(rows: NDArray[Any], shape: Shape) -> NDArray[Any]:
-    return rows[box([0] * len(shape), shape)]
+    return np.asarray(rows[box([0] * len(shape), shape)])
 
 
 def placed(rows: NDArray[Any], shape: Shape, start: Any = 0) -> NDArray[Any]:
