@@ -126,7 +126,7 @@ def fall_between_samples(sample: Sample, filters: Array, threshold: float) -> Ma
     """Which filters' events are offset from the grid by fractions of a sample.
 
     An event of size a at an offset δ leaves a·δ times the filter's slope, and uniform offsets have a median
-    size of a quarter. Half of that counts, if it is also twice what the residual shows elsewhere.
+    size of a quarter. Half of that counts, if it is also well above what the residual shows elsewhere.
     """
     events, period = pursue(sample, filters, threshold, passes=1), sample.period
     spectra, residual = spectrum(sample.whiten(filters)[1], period), spectrum(events.residual, period)
@@ -139,7 +139,7 @@ def fall_between_samples(sample: Sample, filters: Array, threshold: float) -> Ma
         for index in np.flatnonzero(events.uses):
             sizes, left = np.abs(events.activations[:, index]), matches[:, index]
             offset = np.median(left[sizes > 0] / sizes[sizes > 0]) / squares[index]
-            stands_out = np.median(left[sizes > 0]) > 2 * np.median(left[sample.observed[:, 0]])
+            stands_out = np.median(left[sizes > 0]) > 1.5 * np.median(left[sample.observed[:, 0]])
             between[index] |= offset > 1 / 8 and stands_out
     return between
 
