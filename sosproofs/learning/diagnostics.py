@@ -29,6 +29,7 @@ def is_doubtful(estimate: Estimate) -> bool:
         or estimate.unexplained > MAX_UNEXPLAINED
         or estimate.shown != len(estimate.atoms)
         or estimate.gaussian > 1
+        or estimate.dependent
     )
 
 
@@ -72,11 +73,17 @@ def diagnose(estimate: Estimate, n_samples: int, n_features: int, dimension: int
             f"Much is unexplained: the atoms leave {estimate.unexplained:.0%} of the variance as Gaussian "
             "noise, which may hide further atoms."
         )
+    if estimate.dependent and shown in (None, count):
+        return (
+            "The sources depend on each other, so atoms may be biased or missing. Possible causes are a "
+            "source nearly in the others' span, codes with a constant sum, heavy noise, and photographs "
+            "whose pixels are out of order."
+        )
     if shown is None:
         return (
             f"The number of atoms is uncertain: the samples do not settle on the {count} found. Some may be "
-            "missing, such as a faint Gaussian source, or one lost because the codes have a constant sum. "
-            "Some may only describe clipping or noise that is not Gaussian. Give the number if you know it."
+            "missing, such as a faint Gaussian source, or may only describe clipping or noise that is not "
+            "Gaussian. Give the number if you know it."
         )
     if shown < count:
         return miscounted

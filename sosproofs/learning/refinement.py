@@ -84,6 +84,7 @@ class Estimate:
     and the skew of its code. `unexplained` is the share of the variance left as noise, `gaussian` the
     number of sources that look Gaussian, and `shown` the number of atoms that the samples show, if any.
     Atoms that are not `refined` are peaks of the moments, and are `improvable` if refined ones are reliable.
+    Sources that were fitted as independent are `dependent` if a test shows otherwise.
     """
 
     atoms: Array
@@ -98,6 +99,7 @@ class Estimate:
     shown: int | None
     refined: bool = True
     improvable: bool = False
+    dependent: bool = False
 
     @classmethod
     def unchecked(cls, atoms: Array, offset: Array, metric: Array) -> "Estimate":

@@ -106,10 +106,11 @@ def test_independent_codes_of_one_value_are_not_clusters():
     assert_right(atoms, fit(samples + 1))
 
 
-def test_proportions_do_not_lose_an_atom_silently():
+@pytest.mark.parametrize("count", [None, 3])
+def test_proportions_do_not_lose_an_atom_silently(count):
     _, samples = mixture(lambda rng: rng.dirichlet(np.ones(4), 2000), 6, noise=0.01)
     with pytest.warns(RecoveryWarning, match="constant sum"):
-        fit(samples)
+        fit(samples, count)
 
 
 @pytest.mark.parametrize(("gaussian", "cause"), [(1, "faint Gaussian source"), (2, "nearly Gaussian: in 2")])
@@ -162,7 +163,7 @@ def test_a_dense_source_nearly_in_the_span_of_the_others_is_not_lost_silently():
     codes = rng.laplace(size=(2000, 4))
     left, lengths, right = np.linalg.svd(make_dictionary(4, 4, random_state=rng))
     lengths[-1] = lengths[0] / 90
-    with pytest.warns(RecoveryWarning, match="number of atoms is uncertain"):
+    with pytest.warns(RecoveryWarning, match="nearly in the others' span"):
         fit(codes @ (left * lengths @ right) + 0.1 * rng.standard_normal(codes.shape))
 
 

@@ -111,12 +111,11 @@ class Selection:
 
     @cached_property
     def _sources(self) -> Estimate:
-        """The square model's estimate. Sources that depend on each other may stand in for more."""
+        """The square model's estimate, and whether its sources depend on each other."""
         separation = self._separation
         # A signal has too few independent rows for a slight dependence to count.
-        if self.count is None and separation.steps is None and separation.is_dependent_without_noise:
-            return replace(separation.estimate, shown=None)
-        return separation.estimate
+        dependent = separation.steps is None and separation.is_dependent_without_noise
+        return replace(separation.estimate, dependent=dependent)
 
     def _of_square(self, sparse: Sparse, proposal: Proposal) -> Estimate:
         """The sources, unless they are in doubt and as many sharp sparse codes are not.
