@@ -19,7 +19,7 @@ def _by_flint(roots: Sequence[Expr], generators: Sequence[Expr], pending: Sequen
     ring = fmpq_mpoly_ctx.get(("x", max(len(generators), 1)), "deglex")
 
     def expanded(node: Expr, parts: list[Any]) -> Any:
-        if node.kind == "product":
+        if node.kind != "sum":
             factors = [part**k if k > 1 else part for part, k in zip(parts, node.numbers)]
             return reduce(mul, factors) if factors else ring.constant(1)
         level = [part * weight for part, weight in zip(parts, node.numbers)] or [ring.constant(0)]

@@ -10,6 +10,7 @@ from sosproofs.render.extent import as_tables, is_longer
 from sosproofs.render.lean.statement import NAMESPACE, Notation
 from sosproofs.results.base import Refutation
 from sosproofs.results.certificate.squares import MAX_OPERANDS, Gram, operands, single
+from sosproofs.results.indexed.answers import IndexedAnswer
 from sosproofs.results.theorem import Theorem
 
 # Lean takes some minutes over a certificate of this length.
@@ -44,7 +45,7 @@ def bound_certificate(characters: int) -> None:
 
 def bound_result(result: object) -> None:
     """Refuse before any of the certificate is written, where its size is plain."""
-    if not isinstance(result, Theorem | Refutation):
+    if not isinstance(result, Theorem | Refutation) or isinstance(result, IndexedAnswer):
         return
     if is_longer(result, MAX_CERTIFICATE_CHARACTERS, OPERAND_CHARACTERS, as_tables):
         raise _too_long()
