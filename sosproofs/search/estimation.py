@@ -24,7 +24,6 @@ from sosproofs.search.points.descents import (
     SAME_ZERO,
     Descents,
 )
-from sosproofs.search.points.discrete import DiscreteSearch
 from sosproofs.search.points.local import FEASIBILITY
 from sosproofs.search.points.newton import DAMPED_ROUNDS, Lagrange
 from sosproofs.search.points.rational import simple_neighbours
@@ -71,7 +70,6 @@ class Estimate(Descents):
         self.offset = offset
         self.minima: list[Minimum] = []
         self.relaxed: Optimum | None = None
-        self.discrete = DiscreteSearch(self.local)
         self._degenerate = 0
 
     @property

@@ -11,6 +11,7 @@ from sosproofs.relaxation.cone import Cone
 from sosproofs.relaxation.problem import Problem
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
+from sosproofs.search.points.discrete import DiscreteSearch
 from sosproofs.search.points.local import FEASIBILITY, LocalProblem
 from sosproofs.search.points.starts import likely_points
 
@@ -25,6 +26,9 @@ MAX_DEGENERATE_MINIMA = 2
 class Descents(ABC):
     """`places` are the feasible points where descents ended. Each new one is examined."""
 
+    # A value at which a descent has gone far enough.
+    floor: float | None = None
+
     def __init__(self, problem: Problem, deadline: Deadline) -> None:
         self.problem, self.deadline = problem, deadline
         self.local = LocalProblem(problem)
@@ -34,12 +38,16 @@ class Descents(ABC):
     def random(self) -> np.random.Generator:
         return np.random.default_rng(0)
 
+    @cached_property
+    def discrete(self) -> DiscreteSearch:
+        return DiscreteSearch(self.local)
+
     @abstractmethod
     def examine(self, place: Array, value: float, size: float) -> None:
         """Look closely at a new minimum, where the claim has this value and its terms this size."""
 
     def descend(self, starts: Iterable[Array]) -> None:
-        self.record(self.local.local_minimum(start, self.deadline) for start in starts)
+        self.record(self.local.local_minimum(start, self.deadline, self.floor) for start in starts)
 
     def record(self, places: Iterable[Array]) -> None:
         for place in places:
@@ -51,7 +59,9 @@ class Descents(ABC):
 
     def descend_at_random(self, count: int) -> None:
         with numerics():
-            self.descend(self.local.random_starts(count, self.random))
+            starts = self.local.random_starts(count, self.random)
+            # A descent that must first reach the values of its discrete variables tends to stall there.
+            self.descend(starts if self.discrete.is_complete else self.discrete.nearest(starts))
 
     def descend_near(self, cone: Cone, moments: Array, count: int) -> None:
         """From where a pseudo-expectation points."""

@@ -1,7 +1,7 @@
 """A problem in floating point: its values at many points, and its local minima."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -124,6 +124,12 @@ def minimise(system: System, inequalities: int, start: Array, deadline: Deadline
     return descended(system.at, inequalities, start, deadline)
 
 
+def _floored(system: System, floor: float, point: Array) -> tuple[Array, Array]:
+    """The system with one more inequality, which keeps its first function above the floor."""
+    values, slopes = system.at(point)
+    return np.concatenate([values[:1], values[:1] - floor, values[1:]]), np.concatenate([slopes[:1], slopes])
+
+
 class LocalProblem:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.bounds = problem, bounds(problem)
@@ -167,9 +173,13 @@ class LocalProblem:
         starts *= np.isin(np.arange(shape[1]), self.problem.variables)
         return starts
 
-    def local_minimum(self, start: Array, deadline: Deadline) -> Array:
+    def local_minimum(self, start: Array, deadline: Deadline, floor: float | None = None) -> Array:
         """Where a descent ends, which may be infeasible. A direction comes with largest coordinate ±1."""
         if not self.problem.is_homogeneous:
+            if floor is not None:
+                return descended(
+                    partial(_floored, self.system, floor), 1 + len(self.problem.g), start, deadline
+                )
             return minimise(self.system, len(self.problem.g), start, deadline)
         point = minimise(self._on_sphere, len(self.problem.g), start / (np.linalg.norm(start) or 1), deadline)
         with np.errstate(all="ignore"):

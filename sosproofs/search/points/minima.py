@@ -57,6 +57,8 @@ class Minima(Descents):
     def __init__(self, problem: Problem, deadline: Deadline) -> None:
         super().__init__(problem, deadline)
         self.variety = Variety(problem.e)
+        # Any negative value refutes, and a descent that runs off to infinity loses hold of the equalities.
+        self.floor = -1.0 if problem.e else None
         self.zeros: dict[str, Zero] = {}
         self.feasible: list[Point] = []
         self.low: list[Array] = []
