@@ -5,12 +5,12 @@ from decimal import Decimal
 
 import numpy as np
 from flint import fmpq
-from scipy import sparse
 
 from sosproofs.exact.numbers import decades
-from sosproofs.exact.polynomials import coefficients, degree, rational_roots
+from sosproofs.exact.polynomials import degree, monomials_of, rational_roots
 from sosproofs.relaxation.problem import Problem
-from sosproofs.sdp import Program, solve
+from sosproofs.sdp import Deadline
+from sosproofs.sdp.linear import maximise
 from sosproofs.sdp.program import Array
 
 # Coefficients within this many decades of each other need no help.
@@ -68,26 +68,22 @@ def balanced(problem: Problem) -> Problem:
     """
     polynomials = [polynomial for polynomial in problem.polynomials if len(polynomial) > 1]
     sizes = [list(map(decades, polynomial.coeffs())) for polynomial in polynomials]
-    if all(np.ptp(row) <= HARMLESS_DECADES for row in sizes) or sum(map(len, sizes)) > MAX_BALANCED_TERMS:
+    if all(max(row) - min(row) <= HARMLESS_DECADES for row in sizes) or sum(map(len, sizes)) > MAX_BALANCED_TERMS:
         return problem
-    exponents = np.array([monomial for polynomial in polynomials for monomial in coefficients(polynomial)])
+    exponents = np.array([monomial for polynomial in polynomials for monomial in monomials_of(polynomial)])
     owners = np.repeat(np.arange(len(sizes)), list(map(len, sizes)))
-    count, terms = len(problem.names), len(owners)
-    ceilings = sparse.csr_matrix((np.ones(terms), (np.arange(terms), owners)))
+    count, axes = len(problem.names), np.eye(len(problem.names))
     # Variables: the decades, a ceiling for each polynomial, and bounds on the decades' sizes.
-    axes = sparse.identity(count, format="csr")
-    rows = sparse.bmat(
-        [[sparse.csr_matrix(-exponents), ceilings, None], [axes, None, axes], [-axes, None, axes]],
-        format="csr",
-    )
-    cost = rows.T @ np.append(1 / np.bincount(owners)[owners], np.zeros(2 * count))
+    rows = np.zeros((len(owners) + 2 * count, len(sizes) + 2 * count))
+    terms, limits = rows[: len(owners)], np.append(-np.concatenate(sizes), np.zeros(2 * count))
+    terms[:, :count], terms[np.arange(len(owners)), count + owners] = exponents, -1
+    rows[len(owners) :, :count], rows[len(owners) :, -count:] = np.vstack([axes, -axes]), np.vstack([-axes] * 2)
+    gains = (1 / np.bincount(owners)[owners]) @ terms
     # Unequal penalties change one unit rather than two by half as much.
-    cost[-count:] = UNIT_PENALTY * np.linspace(1, 1.5, count)
-    offset = np.append(-np.concatenate(sizes), np.zeros(2 * count))
-    solution = solve(Program(cost, [1] * len(offset), rows, offset), solver="clarabel")
-    if not solution.is_usable:
+    gains[-count:] = -UNIT_PENALTY * np.linspace(1, 1.5, count)
+    if (optimum := maximise(gains, rows, limits, Deadline())) is None:
         return problem
-    powers = solution.variables[:count]
+    powers = optimum.point[:count]
     units = tuple(
         fmpq(10) ** round(decade) if abs(decade) > IGNORED_DECADES else fmpq(1) for decade in powers
     )

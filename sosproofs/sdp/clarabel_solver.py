@@ -24,7 +24,7 @@ _STATUSES = {
 }
 
 
-def _settings(deadline: Deadline, tolerance: float, iterations: int | None) -> clarabel.DefaultSettings:
+def quiet_settings(deadline: Deadline, tolerance: float, iterations: int | None) -> clarabel.DefaultSettings:
     settings = clarabel.DefaultSettings()
     settings.verbose, settings.max_threads = False, 1
     settings.max_iter, settings.time_limit = iterations or MAX_ITERATIONS, deadline.remaining
@@ -39,7 +39,7 @@ def last_iterate(program: Program, deadline: Deadline, tolerance: float, iterati
     form = conic_form(program, np.tril_indices)
     cones = [clarabel.ZeroConeT(form.equations), *map(clarabel.PSDTriangleConeT, map(int, program.orders))]
     deadline.check()
-    settings = _settings(deadline, tolerance, iterations)
+    settings = quiet_settings(deadline, tolerance, iterations)
     work = sum((int(order) * (int(order) + 1) // 2) ** 3 for order in program.orders)
     if sum(form.matrix.shape) ** 2 > PLAIN_FACTORISATION_RATIO * work:
         settings.direct_solve_method = "qdldl"

@@ -3,16 +3,17 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from sosproofs.sdp.program import Array, Program, block_starts, split_blocks
+from sosproofs.sdp.program import Array, Program, block_starts, by_columns, split_blocks
 
 Indices = NDArray[np.intp]
+Triangle = Callable[[int], tuple[Indices, Indices]]
 
 
 @dataclass(frozen=True)
@@ -35,22 +36,23 @@ class ConicForm:
         return split_blocks(flat, self.orders)
 
 
-def conic_form(program: Program, triangle: Callable[[int], tuple[Indices, Indices]]) -> ConicForm:
+@lru_cache(maxsize=32)
+def _places(triangle: Triangle, order: int) -> tuple[Indices, Indices]:
+    i, j = triangle(order)
+    return i * order + j, j * order + i
+
+
+def conic_form(program: Program, triangle: Triangle) -> ConicForm:
     """`triangle` lists a block's entries in the solver's order. Those off the diagonal are scaled by √2."""
-    triangle, first, second = cache(triangle), [], []
-    for start, order in zip(block_starts(program.orders), program.orders):
-        i, j = triangle(order)
-        first.append(start + i * order + j)
-        second.append(start + j * order + i)
-    entries, mirrored = np.concatenate(first), np.concatenate(second)
+    places = [_places(triangle, order) for order in program.orders]
+    starts = block_starts(program.orders)[:-1].repeat([len(own) for own, _ in places])
+    entries, mirrored = (starts + np.concatenate(side) for side in zip(*places))
     weights = np.where(entries == mirrored, 1.0, math.sqrt(2))
     if sparse.issparse(program.linear):
         blocks = sparse.diags(weights) @ sparse.csr_matrix(program.linear)[entries]
         matrix = sparse.vstack([sparse.csr_matrix(program.equations), -blocks], format="csc")
     else:
-        matrix = sparse.csc_matrix(
-            np.vstack([program.equations, -weights[:, None] * program.linear[entries]])
-        )
+        matrix = by_columns(np.vstack([program.equations, -weights[:, None] * program.linear[entries]]))
     count = len(program.objective)
     return ConicForm(
         program.ridge * sparse.identity(count, format="csc")

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from sosproofs.kernel.budget import watched
 
@@ -104,6 +105,22 @@ class Solution:
     @staticmethod
     def empty(status: Status) -> "Solution":
         return Solution(status, np.zeros(0), [])
+
+
+def _compressed(dense: Array) -> tuple[Array, NDArray[np.int32], NDArray[np.int32]]:
+    rows, columns = dense.nonzero()
+    pointers = rows.searchsorted(np.arange(len(dense) + 1))
+    return dense[rows, columns], columns.astype(np.int32), pointers.astype(np.int32)
+
+
+def by_rows(dense: Array) -> Any:
+    """In CSR form. SciPy's own conversion builds and checks two other matrices on the way."""
+    return sparse.csr_matrix(_compressed(dense), dense.shape)
+
+
+def by_columns(dense: Array) -> Any:
+    """In CSC form."""
+    return sparse.csc_matrix(_compressed(dense.T), dense.shape)
 
 
 def block_starts(orders: Sequence[int]) -> NDArray[np.int64]:

@@ -6,26 +6,25 @@ reweighting steers towards the sparsest. Where it succeeds at once, no SDP is ne
 
 from collections.abc import Iterator
 from functools import cache
-from itertools import combinations, product
+from itertools import accumulate, combinations, product
 
 import numpy as np
 from flint import fmpq
+from numpy.typing import NDArray
 
 from sosproofs.exact.polynomials import add_up
 from sosproofs.kernel.psd import eliminate
 from sosproofs.relaxation.cone import Cone, Interior
 from sosproofs.relaxation.quotient import Span
-from sosproofs.relaxation.rounding.pivots import unit_columns
 from sosproofs.sdp import Deadline
+from sosproofs.sdp.linear import cheapest_vertex
 from sosproofs.sdp.program import Array, block_starts
-from sosproofs.sdp.simplex import cheapest_vertex
 
 MAX_CANDIDATES = 1_000
 MAX_CONDITIONS = 150
 MAX_ORDER_FOR_TRIPLES = 5
 ROUNDS = 4
-# Against weights of order one: what the solver means by zero, and the floor that keeps reweighting finite.
-UNUSED = 1e-9
+# Against weights of order one, the floor that keeps reweighting finite.
 REWEIGHTING_FLOOR = 0.05
 # What a square costs a reader, beside one for each of its terms and each eight bits of its numbers.
 SQUARE_COST = 2
@@ -40,10 +39,14 @@ def _combinations(order: int) -> Iterator[dict[int, int]]:
 
 
 @cache
-def _candidates(order: int) -> Array:
-    return np.array(
-        [[weights.get(i, 0) for i in range(order)] for weights in _combinations(order)], dtype=float
-    )
+def _candidates(order: int) -> NDArray[np.int64]:
+    return np.array([[weights.get(i, 0) for i in range(order)] for weights in _combinations(order)])
+
+
+@cache
+def _forms(order: int) -> Array:
+    """The flattened Gram matrix of each candidate's square."""
+    return np.array([np.outer(row, row).ravel() for row in _candidates(order)], dtype=float)
 
 
 def _length(interior: Interior) -> float:
@@ -58,21 +61,22 @@ def _length(interior: Interior) -> float:
     return total
 
 
-def _sparsest(matrix: Array, costs: Array, traces: Array, floors: Array, deadline: Deadline) -> Array | None:
-    """Weights with `matrix·w = 0` and `w ≥ floors`, with a support that is cheap to read."""
-    random, found = np.random.default_rng(0), []
+def _sparsest(effects: Array, costs: Array, traces: Array, floors: Array, deadline: Deadline) -> Array | None:
+    """Weights with `w·effects = 0` and `w ≥ floors`, with a support that is cheap to read."""
+    random, found = np.random.default_rng(0), list[Array]()
     prices = plain = costs**2 * traces
     for attempt in range(ROUNDS):
-        # Symmetric problems tie, and a tie is broken at a vertex with many squares unless the prices differ.
-        excess = cheapest_vertex(
-            matrix, -matrix @ floors, prices * random.uniform(1, 1.5, len(costs)), deadline
-        )
-        if excess is None:
+        # Symmetric problems tie, and the optimum is a vertex with few squares only if the prices differ.
+        untied = prices * random.uniform(1, 1.5, len(costs))
+        if (excess := cheapest_vertex(effects.T, -floors @ effects, untied, deadline)) is None:
             break
-        found.append(weights := floors + excess)
+        weights = floors + excess
+        if found and np.array_equal(weights > 0, found[-1] > 0):
+            break
+        found.append(weights)
         shares = weights * traces / (weights * traces).max()
         prices = plain if attempt % 2 else plain / (shares + REWEIGHTING_FLOOR)
-    return min(found, key=lambda weights: costs[weights > UNUSED].sum(), default=None)
+    return min(found, key=lambda weights: costs[weights > 0].sum(), default=None)
 
 
 def simple_squares(cone: Cone, deadline: Deadline) -> Interior | None:
@@ -80,30 +84,28 @@ def simple_squares(cone: Cone, deadline: Deadline) -> Interior | None:
     quotient = cone.quotient
     if 3 * sum(order**2 for order in cone.orders) > MAX_CANDIDATES or len(cone.standard) > MAX_CONDITIONS:
         return None
-    dense, starts = unit_columns(cone.matrix)[0].toarray(), block_starts(cone.orders)
-    vectors = [_candidates(block.order) for block in cone.blocks]
-    columns = [
-        (own[:, :, None] * own[:, None, :]).reshape(len(own), -1) @ dense[start:end]
-        for own, start, end in zip(vectors, starts, starts[1:])
-    ]
-    owners = [(block, row) for block, own in zip(cone.blocks, vectors) for row in own]
-    expanded = [np.abs(own @ block.vectors) for block, own in zip(cone.blocks, vectors)]
-    costs = SQUARE_COST + np.concatenate(
-        [(rows > 0).sum(axis=1) + np.log2(rows.max(axis=1)) for rows in expanded]
-    )
+    dense, starts = cone.matrix.toarray(), block_starts(cone.orders)
+    lengths = np.linalg.norm(dense, axis=0)
+    dense = dense[:, lengths > 0] / lengths[lengths > 0]
+    images = [_forms(order) @ dense[start:end] for order, start, end in zip(cone.orders, starts, starts[1:])]
+    owners = [(block, row) for block in cone.blocks for row in _candidates(block.order)]
+    bases = np.zeros((len(owners), max(len(block.monomials) for block in cone.blocks)))
+    ends = accumulate(map(len, images))
+    for block, image, end in zip(cone.blocks, images, ends):
+        bases[end - len(image) : end, : len(block.monomials)] = _candidates(block.order) @ block.vectors
+    costs = SQUARE_COST + (bases != 0).sum(axis=1) + np.log2(np.abs(bases).max(axis=1))
     # Every basis element of a denominator stays in it, so that it has no more zeros than before.
     floors = np.array(
         [float(block.role is cone.essential and np.count_nonzero(row) == 1) for block, row in owners]
     )
-    traces = np.concatenate([(rows**2).sum(axis=1) for rows in expanded])
-    weights = _sparsest(np.vstack(columns).T, costs, traces, floors, deadline)
+    weights = _sparsest(np.vstack(images), costs, (bases**2).sum(axis=1), floors, deadline)
     if weights is None:
         return None
-    squares = {
-        k: owners[k][0].combined([list(map(int, owners[k][1]))]) for k in np.flatnonzero(weights > UNUSED)
-    }
+    # The heaviest come first, so that any weight which is only the solver's noise comes out as zero.
+    used = np.argsort(floors - weights, kind="stable")
+    squares = {k: owners[k][0].combined([owners[k][1].tolist()]) for k in used[weights[used] > 0].tolist()}
     effects = {index: cone.effect(block, 0, 0) for index, block in squares.items()}
-    fixed = [index for index in squares if floors[index] and weights[index] < 1 + UNUSED]
+    fixed = [index for index in squares if weights[index] == floors[index]]
     span = Span(((index, effect) for index, effect in effects.items() if index not in fixed), deadline)
     solved = span.express(-add_up(quotient.ring, (effects[index] for index in fixed)))
     if solved is None or not fixed:
