@@ -139,12 +139,13 @@ def fixing(polynomial: Polynomial, values: Mapping[Any, fmpq]) -> Polynomial:
 
 def permuted(polynomial: Polynomial, permutation: Sequence[int]) -> Polynomial:
     """The polynomial in which variable i has the exponent that variable `permutation[i]` had."""
-    ring = polynomial.context()
-    return polynomial.compose(*(ring.gen(permutation.index(i)) for i in range(len(permutation))))
+    variables = polynomial.context().gens()
+    return polynomial.compose(*[variables[permutation.index(i)] for i in range(len(permutation))])
 
 
 def to_expression(polynomial: Polynomial, names: Sequence[str]) -> Expr:
+    used = {index: variable(names[index]) for index, power in enumerate(polynomial.degrees()) if power > 0}
     return combination(
-        (value, power_product((variable(name), power) for name, power in zip(names, monomial) if power))
+        (value, power_product((base, monomial[index]) for index, base in used.items() if monomial[index]))
         for monomial, value in coefficients(polynomial).items()
     )

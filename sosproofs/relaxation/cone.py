@@ -7,7 +7,8 @@ a certificate is any point of the cone at which those essential blocks are not a
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
-from functools import cached_property
+from functools import cached_property, reduce
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,13 @@ from sosproofs.exact.polynomials import Monomial, Polynomial, float_terms, magni
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.relaxation.localizing import relax
 from sosproofs.relaxation.quotient import Quotient
-from sosproofs.sdp.program import Array, block_entries, block_starts
+from sosproofs.sdp.program import Array, block_entries, block_starts, by_rows
 
 # An entry this far below the terms that were added to make it is an exact zero.
 CANCELLATION = 1e-13
 MAX_FILL = 12_000_000
 # Below this, SciPy spends more on handling a sparse matrix than on arithmetic with a dense one.
-MAX_DENSE_ENTRIES = 20_000
+MAX_DENSE_ENTRIES = 50_000
 
 # A symmetric matrix, by its lower triangle.
 Gram = list[list[fmpq]]
@@ -104,23 +105,25 @@ class Block:
         )
 
 
+def _require_finite(entries: Array) -> None:
+    if not np.isfinite(entries**2).all():
+        raise FloatingPointError("the conditions left the range of floats")
+
+
 def composed(*factors: Any) -> Any:
-    """The product of CSR matrices, without the entries that are left by roundoff alone."""
+    """The product of sparse matrices, the last in CSR form, without the entries left by roundoff alone."""
     *earlier, matrix = factors
-    is_small = bool(earlier) and max(f.shape[0] for f in factors) * matrix.shape[1] <= MAX_DENSE_ENTRIES
-    matrix = matrix.toarray() if is_small else matrix
-    scale = abs(matrix)
-    for factor in reversed(earlier):
-        if (
-            not is_small
-            and np.minimum((factor != 0) @ np.diff(scale.indptr), scale.shape[1]).sum() > MAX_FILL
-        ):
+    if earlier and all(prod(factor.shape) <= MAX_DENSE_ENTRIES for factor in factors):
+        dense = [factor.toarray() for factor in factors]
+        product, scale = reduce(np.dot, dense), reduce(np.dot, map(abs, dense))
+        _require_finite(scale)
+        return by_rows(np.where(abs(product) > CANCELLATION * scale, product, 0))
+    scale = abs(matrix) if earlier else matrix
+    for factor in map(sparse.csr_matrix, reversed(earlier)):
+        if np.minimum((factor != 0) @ np.diff(scale.indptr), scale.shape[1]).sum() > MAX_FILL:
             raise TooLarge(f"the reduced SDP passes the limit of {MAX_FILL:,} nonzero coefficients")
         matrix, scale = factor @ matrix, abs(factor) @ scale
-    if not np.isfinite((scale if is_small else scale.data) ** 2).all():
-        raise FloatingPointError("the conditions left the range of floats")
-    if is_small:
-        return sparse.csr_matrix(np.where(abs(matrix) > CANCELLATION * scale, matrix, 0))
+    _require_finite(scale.data)
     if earlier:
         matrix = matrix.multiply(abs(matrix) > CANCELLATION * scale).tocsr()
     matrix.eliminate_zeros()
@@ -133,14 +136,17 @@ def _lifting(blocks: Sequence[Block]) -> Any:
     raw_starts = block_starts([len(block.monomials) for block in blocks])
     if sum(np.count_nonzero(block.vectors) ** 2 for block in blocks) > MAX_FILL:
         raise TooLarge(f"the reduced bases pass the limit of {MAX_FILL:,} products of terms")
-    rows, columns, values = [], [], []
-    for block, start, raw_start in zip(blocks, starts, raw_starts):
-        i, j = np.nonzero(block.vectors)
-        rows.append((start + i[:, None] * block.order + i).ravel())
-        columns.append((raw_start + j[:, None] * len(block.monomials) + j).ravel())
-        values.append(np.outer(block.vectors[i, j], block.vectors[i, j]).ravel())
-    entries = (np.concatenate(values), (np.concatenate(rows), np.concatenate(columns)))
-    return sparse.csr_matrix(entries, (starts[-1], raw_starts[-1]))
+    places = [block.vectors.nonzero() for block in blocks]
+    counts = [len(i) for i, _ in places]
+    i, j = map(np.concatenate, zip(*places))
+    values = np.concatenate([block.vectors[own] for block, own in zip(blocks, places)])
+    owners = np.arange(len(blocks)).repeat(counts)
+    orders, widths = np.array([block.vectors.shape for block in blocks])[owners].T
+    # Each pair of coefficients within a block gives an entry.
+    first, second = block_entries(counts)
+    rows = (starts[owners] + i * orders)[first] + i[second]
+    columns = (raw_starts[owners] + j * widths)[first] + j[second]
+    return sparse.coo_array((values[first] * values[second], (rows, columns)), (starts[-1], raw_starts[-1]))
 
 
 @dataclass(frozen=True)

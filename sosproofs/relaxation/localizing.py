@@ -50,5 +50,7 @@ def relax(blocks: Sequence[tuple[Terms, Monomials]]) -> Relaxation:
     distinct, first, columns = np.unique(keys, return_index=True, return_inverse=True)
     rows = np.searchsorted(pointers, first, side="right") - 1
     monomials = (bases[i[rows]] + bases[j[rows]] + shifts[terms[first]]).astype(np.int16, copy=False)
-    linear = sparse.csr_matrix((coefficients[terms], columns, pointers), (starts[-1], len(distinct)))
+    # SciPy would search wider indices to learn that they fit.
+    entries = coefficients[terms], columns.astype(np.int32), pointers.astype(np.int32)
+    linear = sparse.csr_matrix(entries, (starts[-1], len(distinct)))
     return Relaxation(monomials, orders, linear)

@@ -68,7 +68,10 @@ def balanced(problem: Problem) -> Problem:
     """
     polynomials = [polynomial for polynomial in problem.polynomials if len(polynomial) > 1]
     sizes = [list(map(decades, polynomial.coeffs())) for polynomial in polynomials]
-    if all(max(row) - min(row) <= HARMLESS_DECADES for row in sizes) or sum(map(len, sizes)) > MAX_BALANCED_TERMS:
+    if (
+        all(max(row) - min(row) <= HARMLESS_DECADES for row in sizes)
+        or sum(map(len, sizes)) > MAX_BALANCED_TERMS
+    ):
         return problem
     exponents = np.array([monomial for polynomial in polynomials for monomial in monomials_of(polynomial)])
     owners = np.repeat(np.arange(len(sizes)), list(map(len, sizes)))
@@ -77,7 +80,10 @@ def balanced(problem: Problem) -> Problem:
     rows = np.zeros((len(owners) + 2 * count, len(sizes) + 2 * count))
     terms, limits = rows[: len(owners)], np.append(-np.concatenate(sizes), np.zeros(2 * count))
     terms[:, :count], terms[np.arange(len(owners)), count + owners] = exponents, -1
-    rows[len(owners) :, :count], rows[len(owners) :, -count:] = np.vstack([axes, -axes]), np.vstack([-axes] * 2)
+    rows[len(owners) :, :count], rows[len(owners) :, -count:] = (
+        np.vstack([axes, -axes]),
+        np.vstack([-axes] * 2),
+    )
     gains = (1 / np.bincount(owners)[owners]) @ terms
     # Unequal penalties change one unit rather than two by half as much.
     gains[-count:] = -UNIT_PENALTY * np.linspace(1, 1.5, count)

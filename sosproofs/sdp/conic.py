@@ -42,6 +42,11 @@ def _places(triangle: Triangle, order: int) -> tuple[Indices, Indices]:
     return i * order + j, j * order + i
 
 
+@lru_cache(maxsize=64)
+def zero_matrix(order: int) -> Any:
+    return sparse.csc_matrix((order, order))
+
+
 def conic_form(program: Program, triangle: Triangle) -> ConicForm:
     """`triangle` lists a block's entries in the solver's order. Those off the diagonal are scaled by √2."""
     places = [_places(triangle, order) for order in program.orders]
@@ -55,9 +60,7 @@ def conic_form(program: Program, triangle: Triangle) -> ConicForm:
         matrix = by_columns(np.vstack([program.equations, -weights[:, None] * program.linear[entries]]))
     count = len(program.objective)
     return ConicForm(
-        program.ridge * sparse.identity(count, format="csc")
-        if program.ridge
-        else sparse.csc_matrix((count, count)),
+        program.ridge * sparse.identity(count, format="csc") if program.ridge else zero_matrix(count),
         matrix,
         np.concatenate([np.asarray(program.values), weights * np.asarray(program.offset)[entries]]),
         program.equations.shape[0],

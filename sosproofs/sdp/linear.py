@@ -6,10 +6,11 @@ import clarabel
 import numpy as np
 
 from sosproofs.sdp.clarabel_solver import quiet_settings
+from sosproofs.sdp.conic import zero_matrix
 from sosproofs.sdp.program import Array, Deadline, by_columns
 
 TOLERANCE = 1e-10
-# At the optimum either a variable's share of the cost is zero, or its reduced cost. Below this ratio, the first.
+# At the optimum a variable's share of the cost or its reduced cost is zero: below this ratio, the share.
 NEGLIGIBLE = 1e-7
 
 
@@ -25,7 +26,7 @@ def maximise(gains: Array, rows: Array, limits: Array, deadline: Deadline) -> Op
     settings = quiet_settings(deadline, TOLERANCE, None)
     # Refinement would take a third of the time, for digits that are not read.
     settings.iterative_refinement_enable, settings.direct_solve_method = False, "qdldl"
-    quadratic, cones = by_columns(np.zeros((len(gains),) * 2)), [clarabel.NonnegativeConeT(len(limits))]
+    quadratic, cones = zero_matrix(len(gains)), [clarabel.NonnegativeConeT(len(limits))]
     answer = clarabel.DefaultSolver(quadratic, -gains, by_columns(rows), limits, cones, settings).solve()
     deadline.check()
     if str(answer.status) not in ("Solved", "AlmostSolved"):

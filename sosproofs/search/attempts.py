@@ -11,7 +11,7 @@ from sosproofs.relaxation.derivation import Deriver, averaged, terms_of
 from sosproofs.relaxation.problem import Problem
 from sosproofs.relaxation.quotient import Quotient, Span
 from sosproofs.relaxation.rounding.faces import pruned
-from sosproofs.relaxation.rounding.facial_reduction import FacialReduction
+from sosproofs.relaxation.rounding.facial_reduction import FacialReduction, determined_point
 from sosproofs.relaxation.rounding.shortening import simple_squares, simplified
 from sosproofs.relaxation.structure.blocks import build_blocks
 from sosproofs.relaxation.structure.levels import NEGLIGIBLE_COST, Level, cost
@@ -142,7 +142,9 @@ class ScaledProblem:
         reduction = FacialReduction(self.deadline)
         if not cone.is_promising or is_solver_chosen():
             return Outcome(None, inconclusive=cone.is_promising), reduction
-        if (interior := simple_squares(cone, self.deadline)) is None:
+        # Where every block is one square already, their weights may follow from the conditions alone.
+        interior = determined_point(cone, self.deadline, only=True) if max(cone.orders) == 1 else None
+        if (interior := interior or simple_squares(cone, self.deadline)) is None:
             if (interior := reduction.quickly(cone)) is None:
                 return Outcome(None, not reduction.was_infeasible), reduction
             if interior.cone is not cone:
@@ -154,6 +156,14 @@ class ScaledProblem:
         if (interior := reduction.carefully(cone)) is None:
             return Outcome(None, not reduction.was_infeasible), reduction
         return self._concluded(shape, simplified(interior, self.deadline)), reduction
+
+    def glance(self, level: Level) -> Fact | None:
+        """A proof by simple squares through the simple zeros."""
+        with numerics():
+            cone = self._cone(shape := self._shape(level))
+            if cone.is_promising and (interior := simple_squares(cone, self.deadline)) is not None:
+                return self._concluded(shape, interior).fact
+        return None
 
     def attempt(self, level: Level) -> Outcome:
         if self.wasted > MAX_WASTED_COST or self.cost(level) > MAX_UNEXPLORED_COST:

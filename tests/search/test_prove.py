@@ -20,9 +20,12 @@ import sosproofs as sos
 from sosproofs.checker.derivations import steps_of
 from sosproofs.exact.lattices import reduced
 from sosproofs.kernel.psd import eliminate
+from sosproofs.relaxation.problem import Problem
 from sosproofs.relaxation.rounding import projection as rounding
+from sosproofs.relaxation.structure.levels import schedule
 from sosproofs.sdp import Deadline, OutOfTime, Solution, Status, solving
 from sosproofs.search import attempts
+from sosproofs.syntax.reading import read_sentence
 
 MOTZKIN = "x^4*y^2 + x^2*y^4 + 1 >= 3x^2*y^2"
 SCHUR = "a(a - b)(a - c) + b(b - c)(b - a) + c(c - a)(c - b) >= 0"
@@ -370,3 +373,12 @@ def test_exact_work_stops_at_the_deadline(monkeypatch):
         assert reduced([[1, 0, 7], [0, 1, 7]])[0] in ([1, -1, 0], [-1, 1, 0])
         with pytest.raises(OutOfTime):
             reduced([[7 ** (200 + i) if j == 200 else int(i == j) for j in range(201)] for i in range(200)])
+
+
+def test_odd_degrees_are_skipped_only_where_every_term_is_even():
+    def degrees(claim):
+        problem = Problem.of(read_sentence(claim, ["x^2 == 1", "y^2 == 1"], {}).plain)
+        return {level.degree % 2 for level in schedule(problem)}
+
+    assert degrees("x*y <= 1") == {0}
+    assert degrees("x*y + x <= 2") == {0, 1}

@@ -65,7 +65,11 @@ class FacialReduction:
     def quickly(self, cone: Cone) -> Interior | None:
         """On a pruned cone, by the quick solver and guessed faces alone. Doubt is not `was_infeasible`."""
         while cone.is_promising:
-            margin = maximise_margin(cone, self.deadline, quickly=True) if is_small(cone.orders) else None
+            margin = None
+            if is_small(cone.orders):
+                if (interior := determined_point(cone, self.deadline, only=True)) is not None:
+                    return interior
+                margin = maximise_margin(cone, self.deadline, quickly=True)
             if margin is not None and margin.value < -QUICK_RESOLUTION:
                 self.margins.append((cone, margin))
                 break
@@ -76,8 +80,6 @@ class FacialReduction:
             self.margins.append((cone, margin))
             if margin.value > RESOLUTION and (grams := round_grams(cone, margin.in_basis(), self.deadline)):
                 return Interior(cone.blocks, grams, cone)
-            if (interior := determined_point(cone, self.deadline)) is not None:
-                return interior
             face = self._guessed_face(cone, margin)
             if [block.order for block in face] == cone.orders:
                 break
@@ -131,17 +133,18 @@ class FacialReduction:
 MAX_ENTRIES = 600
 
 
-def determined_point(cone: Cone, deadline: Deadline) -> Interior | None:
-    """The point of the cone as single squares, if the conditions leave no choice and it is semidefinite."""
+def determined_point(cone: Cone, deadline: Deadline, only: bool = False) -> Interior | None:
+    """The point of the cone as single squares, if the conditions leave no choice and it is semidefinite.
+
+    Conditions that are many but dependent give some point, unless it has to be the `only` one.
+    """
     entries = [(k, i, j) for k, order in enumerate(cone.orders) for i in range(order) for j in range(i + 1)]
     if len(entries) > min(len(cone.standard) + 1, MAX_ENTRIES):
         return None
     effects = {(k, i, j): cone.effect(cone.blocks[k], i, j) for k, i, j in entries}
     anchor = next(entry for entry in entries if cone.blocks[entry[0]].role is cone.essential)
-    weights = Span((item for item in effects.items() if item[0] != anchor), deadline).express(
-        -effects[anchor]
-    )
-    if weights is None:
+    span = Span((item for item in effects.items() if item[0] != anchor), deadline)
+    if (only and len(span.rows) < len(entries) - 1) or (weights := span.express(-effects[anchor])) is None:
         return None
     weights[anchor] = fmpq(1)
     blocks, grams = [], []

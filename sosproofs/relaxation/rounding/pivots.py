@@ -71,7 +71,9 @@ def independent_conditions(matrix: Any, deadline: Deadline) -> Conditions:
     sizes = np.abs(matrix.data[matrix.indptr[alone]])
     alone = alone[np.argsort(-sizes, kind="stable")][: np.count_nonzero(sizes >= MIN_PIVOT_SHARE)]
     simple, first = np.unique(matrix.indices[matrix.indptr[alone]], return_index=True)
-    others = np.setdiff1d(matrix.indices, simple)
+    uses = np.bincount(matrix.indices, minlength=matrix.shape[1])
+    uses[simple] = 0
+    others = uses.nonzero()[0]
     if not len(others):
         return Conditions(simple.astype(np.intp), alone[first], others.astype(np.intp))
     rest = matrix[:, others]

@@ -45,24 +45,22 @@ class _Repair:
         self.owners = free[self.conditions.owners]
         coupled = self.matrix[:, self.conditions.coupled]
         touching = free[np.diff(coupled.indptr)[free] > 0]
-        self.pivots = touching[leading_columns(coupled[touching].T, deadline)]
+        touched = coupled[touching].T
+        leading = leading_columns(touched, deadline)
+        self.pivots = touching[leading]
         if len(self.pivots) > MAX_COUPLED_CONDITIONS:
             raise TooLarge(f"rounding passes the limit of {MAX_COUPLED_CONDITIONS:,} coupled conditions")
         self.is_square = len(self.pivots) == len(self.conditions.coupled)
-        self.system = (
-            linalg.lu_factor(coupled[self.pivots].toarray().T)
-            if self.is_square and len(self.pivots)
-            else None
-        )
-        self.own = np.asarray(self.matrix[self.owners].sum(axis=1)).ravel()
+        is_coupled = self.is_square and len(self.pivots)
+        self.system = linalg.lu_factor(touched.toarray()[:, leading]) if is_coupled else None
+        self.own, self.residual = self.matrix.data[self.matrix.indptr[self.owners]], self.matrix.T
 
     def numerically(self, entries: Array) -> Array:
         entries = entries.copy()
         if self.system is not None:
-            entries[self.pivots] -= linalg.lu_solve(
-                self.system, (self.matrix.T @ entries)[self.conditions.coupled]
-            )
-        entries[self.owners] -= (self.matrix.T @ entries)[self.conditions.simple] / self.own
+            residual = (self.residual @ entries)[self.conditions.coupled]
+            entries[self.pivots] -= linalg.lu_solve(self.system, residual)
+        entries[self.owners] -= (self.residual @ entries)[self.conditions.simple] / self.own
         return entries
 
     def exactly(self, entries: Array) -> list[Gram] | None:

@@ -24,6 +24,8 @@ MAX_CANDIDATES = 1_000
 MAX_CONDITIONS = 150
 MAX_ORDER_FOR_TRIPLES = 5
 ROUNDS = 4
+# So few squares are not worth another round.
+FEW_SQUARES = 4
 # Against weights of order one, the floor that keeps reweighting finite.
 REWEIGHTING_FLOOR = 0.05
 # What a square costs a reader, beside one for each of its terms and each eight bits of its numbers.
@@ -74,6 +76,8 @@ def _sparsest(effects: Array, costs: Array, traces: Array, floors: Array, deadli
         if found and np.array_equal(weights > 0, found[-1] > 0):
             break
         found.append(weights)
+        if np.count_nonzero(excess) <= FEW_SQUARES:
+            break
         shares = weights * traces / (weights * traces).max()
         prices = plain if attempt % 2 else plain / (shares + REWEIGHTING_FLOOR)
     return min(found, key=lambda weights: costs[weights > 0].sum(), default=None)

@@ -1,14 +1,37 @@
 """Which monomials may appear in a square."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from functools import lru_cache
+from itertools import combinations, islice
+from math import comb
 
 import numpy as np
 
 from sosproofs.exact.monomials import Monomials, monomials_between
+from sosproofs.sdp.program import Array
 
 RANDOM_DIRECTIONS = 100
 MAX_UNFILTERED = 10
+MAX_REMEMBERED_EXPONENTS = 1_000
+
+_remembered = lru_cache(maxsize=256)(monomials_between)
+
+
+def full_basis(count: int, variables: tuple[int, ...], degree: int, homogeneous: bool) -> Monomials:
+    """The monomials of this degree, or up to it. Short lists recur at every level, so they are remembered."""
+    is_short = degree < 0 or count * comb(len(variables) + degree, degree) <= MAX_REMEMBERED_EXPONENTS
+    return (_remembered if is_short else monomials_between)(
+        count, variables, degree * homogeneous, degree
+    ).copy()
+
+
+@lru_cache(maxsize=16)
+def _directions(count: int) -> Array:
+    axes = np.eye(count)
+    sampled = np.random.default_rng(0).integers(-3, 4, size=(RANDOM_DIRECTIONS, count))
+    pairs = [axes[i] - axes[j] for i, j in islice(combinations(range(count), 2), RANDOM_DIRECTIONS)]
+    directions = np.vstack([axes, sampled, *pairs])
+    return np.vstack([directions, -directions])
 
 
 def newton_basis(support: Monomials, variables: Sequence[int], extra: int, homogeneous: bool) -> Monomials:
@@ -26,11 +49,7 @@ def newton_basis(support: Monomials, variables: Sequence[int], extra: int, homog
     candidates = monomials_between(support.shape[1], variables, int(low), int(high), caps)
     if len(candidates) <= MAX_UNFILTERED:
         return candidates
-    axes = np.eye(len(variables), dtype=np.int64)
-    sampled = np.random.default_rng(0).integers(-3, 4, size=(RANDOM_DIRECTIONS, len(variables)))
-    pairs = [axes[i] - axes[j] for i, j in combinations(range(len(variables)), 2)][:RANDOM_DIRECTIONS]
-    directions = np.vstack([axes, sampled, *pairs]).astype(float)
-    directions = np.vstack([directions, -directions])
+    directions = _directions(len(variables))
     reach = (even[:, list(variables)] @ directions.T).max(axis=0) + extra * directions.max(axis=1, initial=0)
     inside: Monomials = candidates[(2 * candidates[:, list(variables)] @ directions.T <= reach).all(axis=1)]
     return inside

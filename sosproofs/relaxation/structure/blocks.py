@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from flint import fmpq, fmpz_mat
 
-from sosproofs.exact.monomials import MAX_MONOMIALS, Monomials, monomials_between
+from sosproofs.exact.monomials import MAX_MONOMIALS, Monomials
 from sosproofs.exact.polynomials import (
     Monomial,
     Polynomial,
@@ -21,7 +21,7 @@ from sosproofs.relaxation.cone import Block, Cone, Role
 from sosproofs.relaxation.problem import MAX_EXPONENTS, Problem
 from sosproofs.relaxation.quotient import Labelled, Quotient, Span
 from sosproofs.relaxation.rounding.faces import pruned
-from sosproofs.relaxation.structure.basis import diagonal_basis, newton_basis
+from sosproofs.relaxation.structure.basis import diagonal_basis, full_basis, newton_basis
 from sosproofs.relaxation.structure.graded import Grading
 from sosproofs.relaxation.structure.levels import Level
 from sosproofs.relaxation.structure.symmetry import (
@@ -43,9 +43,7 @@ def equality_multiples(problem: Problem, level: Level, limit: int) -> list[Label
     count = len(problem.names)
     multiples: dict[tuple[int, Monomial], None] = {}
     for clique in level.cliques:
-        shifts = cache(
-            lambda room, c=clique: tuples(monomials_between(count, c, room * level.homogeneous, room))
-        )
+        shifts = cache(lambda room, c=clique: tuples(full_basis(count, c, room, level.homogeneous)))
         for index in problem.within(clique)[1]:
             multiples.update(
                 dict.fromkeys((index, shift) for shift in shifts(limit - degree(problem.e[index])))
@@ -86,14 +84,14 @@ class Layout:
     def multiples(self, limit: int) -> list[Labelled]:
         return equality_multiples(self.problem, self.level, limit)
 
-    def _monomials(self, role: Role, clique: Sequence[int], half: int) -> Monomials:
+    def _monomials(self, role: Role, clique: tuple[int, ...], half: int) -> Monomials:
         problem, level = self.problem, self.level
         if level.diagonal and role is Role.SQUARES:
             return diagonal_basis(self.support)
         if role is Role.SQUARES and not (problem.g or problem.e or level.complete):
             basis = newton_basis(self.support, clique, level.denominator, level.homogeneous)
             return np.compress(basis.sum(axis=1) <= half, basis, axis=0)
-        return monomials_between(len(problem.names), clique, half * level.homogeneous, half)
+        return full_basis(len(problem.names), clique, half, level.homogeneous)
 
     def _classes(self, monomials: Monomials) -> dict[int, list[int]]:
         classes: dict[int, list[int]] = {}
@@ -139,6 +137,8 @@ class Layout:
 
     def split(self, block: Block) -> list[Block]:
         """The block cut up by the involutions that keep it, with bases independent modulo the equalities."""
+        if (len(self.group) == 1 and not self.problem.e) or not block.monomials.any():
+            return [block]
         monomials = tuples(block.monomials)
         images = self._images(block.hypotheses, monomials[0])
         own = next(iter(images.values()))
@@ -148,7 +148,7 @@ class Layout:
             if image == own and {act(p, m) for m in monomials} == {*monomials}
         ]
         involutions = commuting_involutions(stabiliser)
-        if not (involutions or self.problem.e) or not block.monomials.any():
+        if not (involutions or self.problem.e):
             return [block]
         # On a simplex or a sphere, monomials of the top degree alone are the better-conditioned basis.
         basis = block.basis[::-1] if any(map(_fixes_a_norm, self.problem.e)) else block.basis

@@ -84,10 +84,15 @@ def widest(problem: Problem, limit: int) -> Level:
     return Level(limit, (problem.variables,), len(problem.g))
 
 
+def _has_narrower(problem: Problem, level: Level) -> bool:
+    """Whether the level costs enough for a narrower one to be worth trying."""
+    return cost(problem, level) >= NEGLIGIBLE_COST * WORTHWHILE_SAVING
+
+
 def widening(problem: Problem, level: Level, parts: Cliques) -> list[Level]:
     """The level, after those narrower ones that are much cheaper."""
     ladder = [level]
-    if cost(problem, level) < NEGLIGIBLE_COST * WORTHWHILE_SAVING:
+    if not _has_narrower(problem, level):
         return ladder
     narrower = [replace(level, products=count) for count in (3, 2, 1) if count < level.products]
     if not level.divides and len(parts) > 1:
@@ -117,13 +122,28 @@ def fixed_degree(problem: Problem, limit: int) -> Iterator[Level]:
         yield from widening(problem, widest(problem, size), parts)
 
 
-def schedule(problem: Problem, denominators: bool = True) -> list[Level]:
-    """All the levels worth trying, by rising cost."""
+def _needs_odd_degrees(problem: Problem) -> bool:
+    """With only even degrees to build from, an odd degree adds nothing to the one below it."""
+    if any(degree(g) % 2 for g in problem.g):
+        return True
+    has_odd_terms = (bool((terms.monomials.sum(axis=1) % 2).any()) for terms in problem.terms)
+    return bool(problem.e) and not problem.is_homogeneous and any(has_odd_terms)
+
+
+def schedule(problem: Problem, denominators: bool = True) -> Iterator[Level]:
+    """All the levels worth trying, by rising cost. Ranking them takes as long as trying a small one."""
+    lowest = degree(problem.f)
+    first = replace(widest(problem, lowest), homogeneous=problem.is_homogeneous)
+    is_small = not _has_narrower(problem, first) and (lowest % 2 == 0 or _needs_odd_degrees(problem))
+    if is_small:
+        yield first
+    yield from (level for level in _ranked(problem, denominators) if not (is_small and level == first))
+
+
+def _ranked(problem: Problem, denominators: bool) -> list[Level]:
     lowest, parts = degree(problem.f), cliques(problem)
     highest = max(map(degree, problem.polynomials)) + MAX_EXTRA_DEGREE
-    constrained = bool(problem.g or problem.e)
-    # With only even degrees to build from, an odd degree adds nothing to the one below it.
-    has_odd = any(degree(g) % 2 for g in problem.g) or (bool(problem.e) and not problem.is_homogeneous)
+    constrained, has_odd = bool(problem.g or problem.e), _needs_odd_degrees(problem)
     ranked: list[tuple[int, Level]] = []
     for size in range(lowest, highest + 1):
         if size % 2 and not (has_odd or (problem.e and size == lowest)):

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations, permutations
+from itertools import combinations, permutations, starmap
+from operator import add, sub
 from typing import TypeVar
 
 import numpy as np
@@ -143,5 +144,5 @@ def eigenvectors(basis: Sequence[Polynomial], involutions: Sequence[Permutation]
     parts = [list(basis)]
     for involution in involutions:
         pairs = [[(element, permuted(element, involution)) for element in part] for part in parts]
-        parts = [[a + sign * b for a, b in part if a + sign * b] for part in pairs for sign in (1, -1)]
+        parts = [list(filter(None, starmap(sign, part))) for part in pairs for sign in (add, sub)]
     return [[element / element.leading_coefficient() for element in part] for part in parts if part]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import sympy
@@ -128,7 +129,10 @@ class PolynomialBounding:
         """Solve relaxations until one is tight, and leave time to certify one of them."""
         estimate, limit = self.estimate, self.limit
         problem = estimate.problem
-        for level in schedule(problem, False)[:MAX_LEVELS] if limit is None else fixed_degree(problem, limit):
+        levels = (
+            islice(schedule(problem, False), MAX_LEVELS) if limit is None else fixed_degree(problem, limit)
+        )
+        for level in levels:
             estimate.deadline = self.deadline.share(TIME_SHARE)
             if (found := estimate.relax(level)) is not None:
                 self.relaxations.append(found)

@@ -39,15 +39,18 @@ class System:
         self.coefficients = np.concatenate([part.coefficients for part in parts])
         width = max(int(np.count_nonzero(monomials, axis=1).max(initial=0)), 1)
         self.bases = np.argsort(monomials == 0, axis=1, kind="stable")[:, :width]
-        self.powers = np.take_along_axis(monomials, self.bases, axis=1).astype(np.intp)
+        self.powers = monomials[np.arange(len(monomials))[:, None], self.bases].astype(np.intp)
         self.exponents = np.arange(self.powers.max(initial=0) + 1)
         self.factors = (self.bases * len(self.exponents) + self.powers).T
-        # The derivative of a term by one of its variables is another term, with that power lowered.
+
+    @cached_property
+    def _derivatives(self) -> tuple[NDArray[np.intp], Array, NDArray[np.intp]]:
+        """The terms of the derivatives: their factors, coefficients and cells of the Jacobian."""
         term, slot = np.nonzero(self.powers)
-        self.derived = self.factors[:, term]
-        self.derived[slot, np.arange(len(term))] -= 1
-        self.slopes = self.coefficients[term] * self.powers[term, slot]
-        self.cells = self.owners[term] * self.variables + self.bases[term, slot]
+        factors = self.factors[:, term]
+        factors[slot, np.arange(len(term))] -= 1
+        cells = self.owners[term] * self.variables + self.bases[term, slot]
+        return factors, self.coefficients[term] * self.powers[term, slot], cells
 
     @cached_property
     def _adding(self) -> Any:
@@ -71,9 +74,8 @@ class System:
         """The values and the Jacobian."""
         powers = (point[:, None] ** self.exponents).ravel()
         values = np.bincount(self.owners, self.coefficients * powers[self.factors].prod(axis=0), self.count)
-        slopes = np.bincount(
-            self.cells, self.slopes * powers[self.derived].prod(axis=0), self.count * self.variables
-        )
+        factors, coefficients, cells = self._derivatives
+        slopes = np.bincount(cells, coefficients * powers[factors].prod(axis=0), self.count * self.variables)
         return values.astype(float), slopes.astype(float).reshape(self.count, self.variables)
 
 

@@ -62,17 +62,28 @@ def _choices(sizes: tuple[int, ...], room: int) -> NDArray[np.intp]:
     return choices[np.lexsort((choices.sum(axis=1), choices.max(axis=1)))]
 
 
+def _one_to_a_ray(points: Array) -> list[int]:
+    """The first of the points in each direction from the origin."""
+    first: dict[bytes, int] = {}
+    for index, direction in enumerate(points / np.abs(points).max(axis=1, keepdims=True)):
+        first.setdefault(direction.tobytes(), index)
+    return list(first.values())
+
+
 def simple_points(local: LocalProblem) -> Iterator[Point]:
     """Simple points that seem feasible: where the claim seems false or tight, and a few more."""
     pools = [_pool(local, index) for index in range(len(local.problem.names))]
     choices = _choices(tuple(map(len, pools)), _affordable(local, MAX_GRID_POINTS))
-    columns = [floats(pool)[column] for pool, column in zip(pools, choices.T)]
-    values, sizes, breaches = local.evaluate(np.column_stack(columns))
+    points = np.array([floats(pool)[column] for pool, column in zip(pools, choices.T)]).T
+    values, sizes, breaches = local.evaluate(points)
     feasible = breaches <= ROUNDOFF
     negative = np.flatnonzero(feasible & (values < -ROUNDOFF * sizes))
     tight = np.flatnonzero(feasible & (np.abs(values) <= ROUNDOFF * sizes))
     kinds = zip((negative, tight, np.flatnonzero(feasible)[::-1]), MAX_EXACT_TRIALS)
-    rows = np.concatenate([kind[:count] for kind, count in kinds])
+    negative, tight, others = (kind[:count] for kind, count in kinds)
+    if local.problem.is_homogeneous:
+        tight = tight[_one_to_a_ray(points[tight])]
+    rows = np.concatenate([negative, tight, others])
     for row in choices[rows[: _affordable(local, len(rows))]].tolist():
         yield tuple([pool[choice] for pool, choice in zip(pools, row)])
 
