@@ -17,7 +17,7 @@ from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.kernel.towers import Root
 from sosproofs.relaxation.problem import Problem
 from sosproofs.relaxation.scaling import balanced, centred, recentred
-from sosproofs.relaxation.structure.levels import Level, fixed_degree, schedule
+from sosproofs.relaxation.structure.levels import Level, cost, fixed_degree, schedule
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.search.attempts import ScaledProblem
 from sosproofs.search.denominators import from_contradiction
@@ -180,6 +180,11 @@ class Search:
         if fact is None or (self.limit is not None and fact.degree > self.limit):
             return by_square_factor(self.original, self._cofactor)
         return fact
+
+    def glance(self, max_cost: int) -> Fact | None:
+        """A proof by simple squares at the first level, unless that costs more than this."""
+        level = next(iter(self.levels()), None)
+        return None if level is None or cost(self.problem, level) > max_cost else self._main.glance(level)
 
     def run(self, levels: Iterable[Level] | None = None, refute: bool = True) -> Fact | None:
         """A proof of the claim, or None when the levels run out. To `refute` is then worth a last effort."""

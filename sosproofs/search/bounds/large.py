@@ -23,6 +23,7 @@ from sosproofs.search.bounds.objective import CUT_SHORT, OUT_OF_TIME, TIME_SHARE
 from sosproofs.search.points.sparse_descent import STATIONARY
 from sosproofs.search.progress import report
 from sosproofs.search.structured.driver import Bounds
+from sosproofs.search.structured.glance import at_a_glance
 from sosproofs.search.structured.question import Certified, Question
 from sosproofs.syntax.symbolic import Symbols, rational
 
@@ -155,6 +156,9 @@ class LargeBounding:
 
     def _checked(self, found: Certified, whole: Callable[[Bound], PseudoExpectation | None]) -> Bound:
         value, least = self._short(found.value), self.least
+        if least is not None and least.is_exact and least.value == value:
+            for short in at_a_glance(replace(self.question, goal=value), self.deadline):
+                found = replace(found, value=value, fact=short.fact, opaque=())
         statement = Statement(self.objective.at_least(value), self.question.given)
         theorem = Theorem(statement, found.weakened(statement.claim.polynomial, value), self.symbols)
         points = [] if least is None else least.points

@@ -15,6 +15,7 @@ from sosproofs.relaxation.model import Unbounded
 from sosproofs.relaxation.problem import excess
 from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.search.progress import report
+from sosproofs.search.structured.glance import at_a_glance
 from sosproofs.search.structured.question import Certified, Question, Route
 from sosproofs.search.structured.sizes import MIN_VARIABLES
 from sosproofs.search.structured.squares import as_written
@@ -33,7 +34,7 @@ def _seems_symmetric(question: Question) -> bool:
 
 def _unexpanded_routes(question: Question) -> Iterator[Route]:
     """Those that read the polynomials as they are written."""
-    yield as_written
+    yield from (as_written, at_a_glance)
     if len(question.names) == 1 and question.has_routes:
         from sosproofs.search.structured.univariate import by_roots
 

@@ -166,3 +166,13 @@ def test_progress_is_shown_only_to_a_terminal_in_a_long_run(is_terminal, patienc
         progress.report(stage="checking", best="bound 7")
         assert stream.shows_bound.wait(60 if is_shown else 0.02) is is_shown
     assert bool(stream.getvalue()) is is_shown
+
+
+def test_simple_squares_are_preferred_in_a_dozen_variables():
+    names = [f"x{i}" for i in range(12)]
+    separable = " + ".join(f"{x}^4 - 4{x}" for x in names)
+    cyclic = " + ".join(f"{x}^4 - {x}^2*{y}^2" for x, y in zip(names, names[1:] + names[:1]))
+    assert "2*(x0 - 1)^2" in str(sos.prove(f"{separable} >= -36"))
+    assert "2*(x0 - 1)^2" in str(sos.lower_bound(separable).theorem)
+    assert "1/2*(x0^2 - x1^2)^2" in str(sos.prove(f"{cyclic} >= 0"))
+    assert sos.prove(f"{separable} > -36").status == "refuted"
