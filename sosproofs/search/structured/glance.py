@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import constant
 from sosproofs.kernel.statement import Relation, Statement
-from sosproofs.sdp import Deadline, OutOfTime
+from sosproofs.sdp import Deadline, OutOfTime, is_solver_chosen
 from sosproofs.search.points.minima import Refuted
 from sosproofs.search.strategy import Search
 from sosproofs.search.structured.question import Certified, Question
@@ -19,7 +19,7 @@ TIME_SHARE = 0.25
 
 def at_a_glance(question: Question, deadline: Deadline) -> Iterator[Certified]:
     is_small = MIN_VARIABLES <= len(question.names) <= MAX_VARIABLES and question.estimated_terms <= MAX_TERMS
-    if question.goal is None or not is_small:
+    if question.goal is None or not is_small or is_solver_chosen():
         return
     statement = Statement(Relation(question.objective, ">=", constant(question.goal)), question.given)
     try:
