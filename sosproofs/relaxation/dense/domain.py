@@ -20,7 +20,7 @@ from sosproofs.kernel.expression import ONE
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.sparse import Monomial, Sparse, product, weighted_sum
 from sosproofs.relaxation.sparse.problem import Constraint, SparseProblem, degree_of, variables_of
-from sosproofs.relaxation.sparse.scaling import in_units, normalised
+from sosproofs.relaxation.sparse.scaling import Frame, normalised
 from sosproofs.sdp.program import Array
 
 # An irrational radius is rounded to this many binary digits.
@@ -43,7 +43,7 @@ class Ellipsoid:
 
 @dataclass(frozen=True)
 class Domain:
-    """A problem in u, where `x = centres + radii·u`, and each variable belongs to one of the `ellipsoids`.
+    """A problem in the frame's coordinates u, in which each variable belongs to one of the `ellipsoids`.
 
     `problem` has only the hypotheses beyond those. `ends` are the affine ones that made an interval.
     """
@@ -51,8 +51,7 @@ class Domain:
     problem: SparseProblem
     ellipsoids: Sequence[Ellipsoid]
     ends: dict[int, list[Constraint]]
-    centres: Array
-    radii: Array
+    frame: Frame
 
     @property
     def is_plain(self) -> bool:
@@ -62,8 +61,7 @@ class Domain:
     @cached_property
     def is_even(self) -> bool:
         """Whether the problem is the same at −u."""
-        problem = self.problem
-        polynomials = [problem.f, *(c.polynomial for c in (*problem.inequalities, *problem.equalities))]
+        polynomials = [self.problem.f, *self.problem.hypotheses]
         return not any(len(monomial) % 2 for polynomial in polynomials for monomial in polynomial)
 
     @cached_property
@@ -191,10 +189,10 @@ def domain_of(problem: SparseProblem) -> Domain | None:
     if len(axes) < len(problem.variables):
         return None
 
-    centres, radii = zip(*(axes[index] for index in range(len(axes))))
-    centred = in_units(problem, centres, radii)
+    frame = Frame(*zip(*(axes[index] for index in range(len(axes)))))
+    centred = frame.problem(problem)
     largest = max((abs(value) for monomial, value in centred.f.items() if monomial), default=fmpq(0))
-    if any(size and abs(decades(size)) > MAX_DECADES for size in (largest, centred.f.get(()), *radii)):
+    if any(size and abs(decades(size)) > MAX_DECADES for size in (largest, centred.f.get(()), *frame.units)):
         return None
     inequalities, equalities = dict(enumerate(centred.inequalities)), dict(enumerate(centred.equalities))
     ellipsoids = [Ellipsoid(_monic(equalities.pop(place)), True) for place in surfaces]
@@ -205,4 +203,4 @@ def domain_of(problem: SparseProblem) -> Domain | None:
         ellipsoids.append(Ellipsoid(_derived(both, product(lower.polynomial, upper.polynomial)), False))
     others = ([normalised(c) for c in own.values() if c.polynomial] for own in (inequalities, equalities))
     rest = SparseProblem(centred.variables, centred.f, *others)
-    return Domain(rest, ellipsoids, ends, floats(centres), floats(radii))
+    return Domain(rest, ellipsoids, ends, frame)

@@ -64,7 +64,7 @@ def mean_and_root(table: Table, count: int) -> tuple[Array, Array]:
 
 def user_table(domain: Domain, table: Table) -> Table:
     """The moments in `x = centres + radii·u`."""
-    centres, radii = domain.centres.tolist(), domain.radii.tolist()
+    centres, radii = (own.tolist() for own in domain.frame.floats)
     if not any(centres):
         return {m: prod(map(radii.__getitem__, m), start=value) for m, value in table.items()}
 
@@ -79,6 +79,6 @@ def user_table(domain: Domain, table: Table) -> Table:
 
 def gaussian_table(domain: Domain, mean: Array, root: Array) -> Table:
     """The moments in x up to degree 2, where u has this mean and the covariance `root·rootᵀ`."""
-    mean, root = domain.centres + domain.radii * mean, domain.radii[:, None] * root
+    mean, root = domain.frame.point(mean), domain.frame.floats[1][:, None] * root
     second = (root @ root.T + np.outer(mean, mean))[np.triu_indices(len(mean))]
     return dict(zip(_monomials(len(mean), 2), [1.0, *mean.tolist(), *second.tolist()]))

@@ -1,9 +1,9 @@
 """A polynomial and its hypotheses on sparse monomials, and normal forms modulo equalities like x² = 1."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from math import prod
 
 from flint import fmpq
@@ -12,7 +12,7 @@ from sosproofs.kernel import rules
 from sosproofs.kernel.budget import TURN, spend
 from sosproofs.kernel.expression import Expr, Number, combination, power_product
 from sosproofs.kernel.rules import Fact
-from sosproofs.kernel.sparse import Monomial, Sparse
+from sosproofs.kernel.sparse import Monomial, Sparse, product, weighted_sum
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,11 @@ def value_at(polynomial: Sparse, point: Sequence[fmpq]) -> fmpq:
     return sum((prod(map(point.__getitem__, m), start=value) for m, value in polynomial.items()), fmpq(0))
 
 
+def substituted(polynomial: Sparse, image: Callable[[int], Sparse]) -> Sparse:
+    one: Sparse = {(): fmpq(1)}
+    return weighted_sum((value, reduce(product, map(image, m), one)) for m, value in polynomial.items())
+
+
 def times(first: Monomial, second: Monomial) -> Monomial:
     return tuple(sorted(first + second))
 
@@ -63,6 +68,10 @@ class SparseProblem:
     f: Sparse
     inequalities: Sequence[Constraint] = ()
     equalities: Sequence[Constraint] = ()
+
+    @property
+    def hypotheses(self) -> list[Sparse]:
+        return [own.polynomial for own in (*self.inequalities, *self.equalities)]
 
     def monomial(self, monomial: Monomial) -> Expr:
         return power_product((self.variables[index], 1) for index in monomial)

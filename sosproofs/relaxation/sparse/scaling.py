@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property
 
 import numpy as np
 from flint import fmpq
@@ -13,8 +13,8 @@ from scipy.sparse.linalg import lsqr
 from sosproofs.exact.numbers import decades
 from sosproofs.exact.polynomials import Point, floats
 from sosproofs.kernel.expression import Number
-from sosproofs.kernel.sparse import Sparse, product, weighted_sum
-from sosproofs.relaxation.sparse.problem import Constraint, SparseProblem
+from sosproofs.kernel.sparse import Sparse, weighted_sum
+from sosproofs.relaxation.sparse.problem import Constraint, SparseProblem, substituted
 from sosproofs.sdp.program import Array
 
 # Units whose decimal logarithms are all in this range are left alone, which keeps the proof plain.
@@ -36,15 +36,15 @@ def _balanced(f: Sparse, count: int) -> Array:
     return np.asarray(lsqr(powers, -sizes, iter_lim=BALANCING_STEPS)[0][:count])
 
 
-def _units(problem: SparseProblem, point: Array) -> Array:
+def _units(f: Sparse, hypotheses: Sequence[Sparse], point: Array) -> Array:
     """Their logarithms: those that balance f, but no wider than the hypotheses nor nearer than the point."""
     reach = np.full(len(point), -np.inf)
-    for hypothesis in (*problem.inequalities, *problem.equalities):
-        if constant := hypothesis.polynomial.get(()):
-            for monomial, value in hypothesis.polynomial.items():
+    for hypothesis in hypotheses:
+        if constant := hypothesis.get(()):
+            for monomial, value in hypothesis.items():
                 if len(set(monomial)) == 1:
                     reach[monomial[0]] = max(reach[monomial[0]], decades(constant / value) / len(monomial))
-    units = np.minimum(_balanced(problem.f, len(point)), np.where(np.isfinite(reach), reach, np.inf))
+    units = np.minimum(_balanced(f, len(point)), np.where(np.isfinite(reach), reach, np.inf))
     with np.errstate(divide="ignore"):
         return np.asarray(np.maximum(units, np.log10(np.abs(point))))
 
@@ -55,24 +55,72 @@ def _round_number(logarithm: float) -> fmpq:
     return fmpq(10) ** decade * (1, 2, 5)[third]
 
 
-def in_units(problem: SparseProblem, origin: Sequence[Number], units: Sequence[fmpq]) -> SparseProblem:
-    """In the variables (x − origin)/unit."""
-    if not any(origin) and all(unit == 1 for unit in units):
-        return problem
-    images: list[Sparse] = [
-        {(i,): unit} | ({(): fmpq(at)} if at else {}) for i, (at, unit) in enumerate(zip(origin, units))
-    ]
+@dataclass(frozen=True)
+class Frame:
+    """The coordinates u in which `x = origin + units·u`. A `place` is in u, and a `point` in x."""
 
-    def image(polynomial: Sparse) -> Sparse:
-        one: Sparse = {(): fmpq(1)}
-        return weighted_sum((c, reduce(product, (images[i] for i in m), one)) for m, c in polynomial.items())
+    origin: Sequence[Number]
+    units: Sequence[fmpq]
 
-    inequalities, equalities = (
-        [replace(hypothesis, polynomial=image(hypothesis.polynomial)) for hypothesis in own]
-        for own in (problem.inequalities, problem.equalities)
-    )
-    variables = [(x - at) * (1 / unit) for x, at, unit in zip(problem.variables, origin, units)]
-    return SparseProblem(variables, image(problem.f), inequalities, equalities)
+    @staticmethod
+    def plain(count: int) -> "Frame":
+        return Frame([0] * count, [fmpq(1)] * count)
+
+    @staticmethod
+    def of(f: Sparse, hypotheses: Sequence[Sparse], point: Array) -> "Frame":
+        """The point is the best one known, or else zero."""
+        origin, logarithms = [0] * len(point), _units(f, hypotheses, point)
+        if np.abs(point).max() > 10 ** USUAL_UNITS[1]:
+            centre = list(map(round, point.tolist()))
+            moved = Frame(centre, [fmpq(1)] * len(point)).image
+            nearer = _units(moved(f), list(map(moved, hypotheses)), point - np.rint(point))
+            if (is_far := nearer + CENTRING_GAIN <= logarithms).any():
+                origin = [at if far else 0 for at, far in zip(centre, is_far)]
+                logarithms = np.where(is_far, nearer, logarithms)
+        if USUAL_UNITS[0] <= logarithms.min() and logarithms.max() <= USUAL_UNITS[1]:
+            logarithms[:] = 0
+        return Frame(origin, list(map(_round_number, logarithms.tolist())))
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        return not any(self.origin) and all(unit == 1 for unit in self.units)
+
+    @cached_property
+    def _images(self) -> list[Sparse]:
+        axes = enumerate(zip(self.origin, self.units))
+        return [{(i,): unit} | ({(): fmpq(at)} if at else {}) for i, (at, unit) in axes]
+
+    def image(self, polynomial: Sparse) -> Sparse:
+        return polynomial if self._is_plain else substituted(polynomial, self._images.__getitem__)
+
+    def problem(self, problem: SparseProblem) -> SparseProblem:
+        if self._is_plain:
+            return problem
+        inequalities, equalities = (
+            [replace(hypothesis, polynomial=self.image(hypothesis.polynomial)) for hypothesis in own]
+            for own in (problem.inequalities, problem.equalities)
+        )
+        variables = [(x - at) * (1 / unit) for x, at, unit in zip(problem.variables, self.origin, self.units)]
+        return SparseProblem(variables, self.image(problem.f), inequalities, equalities)
+
+    @cached_property
+    def floats(self) -> tuple[Array, Array]:
+        """The origin and the units."""
+        return floats(map(fmpq, self.origin)), floats(self.units)
+
+    def place(self, point: Array) -> Array:
+        origin, units = self.floats
+        return np.asarray((point - origin) / units)
+
+    def point(self, place: Array) -> Array:
+        origin, units = self.floats
+        return np.asarray(origin + units * place)
+
+    def exact_place(self, point: Point) -> Point:
+        return tuple((x - at) / unit for x, at, unit in zip(point, self.origin, self.units))
+
+    def exact_point(self, place: Point) -> Point:
+        return tuple(at + unit * u for u, at, unit in zip(place, self.origin, self.units))
 
 
 def _size(polynomial: Sparse) -> fmpq:
@@ -88,11 +136,10 @@ def normalised(hypothesis: Constraint) -> Constraint:
 
 @dataclass(frozen=True)
 class Scaled:
-    """`problem` is in the variables (x − origin)/units, and its objective is (f − offset)/size."""
+    """`problem` is in the frame's coordinates, and its objective is (f − offset)/size."""
 
     problem: SparseProblem
-    origin: Sequence[int]
-    units: Sequence[fmpq]
+    frame: Frame
     offset: fmpq
     size: fmpq
 
@@ -100,32 +147,15 @@ class Scaled:
     def of(problem: SparseProblem, point: Array | None) -> "Scaled":
         """The point is the best one known."""
         point = np.zeros(len(problem.variables)) if point is None else point
-        origin, logarithms = [0] * len(point), _units(problem, point)
-        if np.abs(point).max() > 10 ** USUAL_UNITS[1]:
-            centre = list(map(round, point.tolist()))
-            nearer = _units(in_units(problem, centre, [fmpq(1)] * len(point)), point - np.rint(point))
-            if (is_far := nearer + CENTRING_GAIN <= logarithms).any():
-                origin = [at if far else 0 for at, far in zip(centre, is_far)]
-                logarithms = np.where(is_far, nearer, logarithms)
-        if USUAL_UNITS[0] <= logarithms.min() and logarithms.max() <= USUAL_UNITS[1]:
-            logarithms[:] = 0
-        units = list(map(_round_number, logarithms.tolist()))
-        moved = in_units(problem, origin, units)
+        frame = Frame.of(problem.f, problem.hypotheses, point)
+        moved = frame.problem(problem)
         size = _size(moved.f)
         f = {monomial: value / size for monomial, value in moved.f.items() if monomial}
         hypotheses = (list(map(normalised, own)) for own in (moved.inequalities, moved.equalities))
-        return Scaled(
-            SparseProblem(moved.variables, f, *hypotheses), origin, units, moved.f.get((), fmpq(0)), size
-        )
+        return Scaled(SparseProblem(moved.variables, f, *hypotheses), frame, moved.f.get((), fmpq(0)), size)
 
     def value(self, user_value: fmpq) -> fmpq:
         return (user_value - self.offset) / self.size
 
     def user_value(self, value: fmpq) -> fmpq:
         return value * self.size + self.offset
-
-    def point(self, user_point: Point) -> Point:
-        return tuple((x - at) / unit for x, at, unit in zip(user_point, self.origin, self.units))
-
-    def user_point(self, point: Array) -> Array:
-        return np.asarray(floats(self.units) * point + np.array(self.origin, dtype=float))

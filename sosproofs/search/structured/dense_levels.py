@@ -122,7 +122,7 @@ class DenseSearch:
         values = np.array([self._objective.values(point)[0] for point in points])
         descents = min(DESCENT_TERMS // len(domain.problem.f), MAX_DESCENTS)
         points = points[np.argsort(values)[: max(descents, np.sum(values == values.min()))]]
-        starts = domain.centres + domain.radii * points
+        starts = domain.frame.point(points)
         with suppress(OutOfTime):
             self.question.minima.descend(starts, self.deadline.share(DESCENT_SHARE))
         return np.asarray(points[0])

@@ -92,7 +92,7 @@ class SparseSearch:
     def _is_within(self, part: float) -> bool:
         """Whether the estimate is within this part of the best value known."""
         best = self.minima.best
-        return best is not None and best.value - self.estimate <= part * abs(best.value) + self._noise
+        return best is not None and best.value - self.estimate <= part * best.scale + self._noise
 
     @property
     def _is_false(self) -> bool:
@@ -105,7 +105,7 @@ class SparseSearch:
         if value is not None and recognised(value, abs(value) * SIMPLE) != value:
             value, zeros = None, []
         if value is None and (best := self.minima.best) is not None:
-            near = recognised(exact(best.value), exact(best.error * SIGNIFICANCE) or SIMPLE)
+            near = recognised(best.height, exact(best.error * SIGNIFICANCE) or SIMPLE)
             value = near if near is not None and abs(approximate(near) - best.value) <= best.error else None
         for candidate, points in ((value, zeros), (self.question.goal, [])):
             if candidate is not None and abs(approximate(candidate) - self.estimate) <= 10 * self._noise:
@@ -123,7 +123,9 @@ class SparseSearch:
             return None
         allowance = self.deadline.share(FACE_SHARE)
         with suppress(OutOfTime, TooLarge), numerics():
-            for face in on_faces(floating, scaled.value(value), list(map(scaled.point, zeros)), allowance):
+            for face in on_faces(
+                floating, scaled.value(value), list(map(scaled.frame.exact_place, zeros)), allowance
+            ):
                 with suppress(InvalidProof):
                     if (found := rounded(face)).bound >= scaled.value(value):
                         return replace(self._certified(found, value), is_final=True)
@@ -177,7 +179,7 @@ class SparseSearch:
         with suppress(OutOfTime):
             for side in (0, 1, -1) if deviation.max() > SPREAD else (0,):
                 if (side and wants_all) or not self._is_within(CLOSED):
-                    self.minima.descend_near(self.scaled.user_point(mean + side * deviation), allowance)
+                    self.minima.descend_near(self.scaled.frame.point(mean + side * deviation), allowance)
             for count in range(2, STARTS + 1):
                 if not self._is_within(FAR):
                     self.minima.explore(count, allowance)
@@ -187,7 +189,7 @@ class SparseSearch:
         if (solved := self._solved(relaxation)) is None:
             return None
         floating, solution = solved
-        start = self.scaled.user_point(relaxation.mean(solution))
+        start = self.scaled.frame.point(relaxation.mean(solution))
         estimate = approximate(self.scaled.user_value(exact(relaxation.value(solution))))
         self.estimate = max(before, estimate)
         self.question.estimates.append(estimate)
@@ -243,7 +245,7 @@ class SparseSearch:
             return None
         other = SparseSearch(self.question, self.deadline)
         other.deadline = self.deadline
-        return None if other.scaled.problem.variables == self.scaled.problem.variables else other
+        return None if other.scaled.frame == self.scaled.frame else other
 
     def bounds(self, degree: int) -> Iterator[Certified]:
         tried: list[set[Hashable]] = []

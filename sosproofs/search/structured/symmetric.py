@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import reduce
 from itertools import chain, islice, repeat
 
 from flint import fmpq
@@ -12,10 +11,11 @@ from sosproofs.exact.numbers import approximate, exact
 from sosproofs.exact.polynomials import Point, numerics
 from sosproofs.exact.recognition import lower_candidates
 from sosproofs.kernel.expression import Expr, variable, variable_names
-from sosproofs.kernel.sparse import Monomial, Sparse, expand_sparse, product, weighted_sum
+from sosproofs.kernel.sparse import Monomial, Sparse, expand_sparse, weighted_sum
 from sosproofs.relaxation.averaged import AveragedRelaxation, Condition, degree_of
 from sosproofs.relaxation.model import Certificate, Unbounded
 from sosproofs.relaxation.power_sums import NotSymmetric, PowerSums
+from sosproofs.relaxation.sparse.problem import substituted
 from sosproofs.sdp import Deadline
 from sosproofs.search.points.sparse_minima import SparseMinima
 from sosproofs.search.structured.question import Certified, Question
@@ -62,8 +62,7 @@ def _on_groups(polynomial: Sparse, sizes: Sequence[int], own: int = 0) -> Sparse
     def image(index: int) -> Sparse:
         return {(j,) * -index: fmpq(size) for j, size in enumerate(sizes)} if index else {(own,): fmpq(1)}
 
-    one: Sparse = {(): fmpq(1)}
-    return weighted_sum((value, reduce(product, map(image, m), one)) for m, value in polynomial.items())
+    return substituted(polynomial, image)
 
 
 def _groupings(count: int) -> Iterator[tuple[int, ...]]:
