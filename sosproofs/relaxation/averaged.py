@@ -6,7 +6,7 @@ for every number of variables, and misses what is true only of this one.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
@@ -48,13 +48,14 @@ class Condition:
     """A hypothesis, as a polynomial in which index −k is the k-th power sum, and index 0 is any one variable.
 
     `copies` has it as the kernel must be given it, with the weight that makes it that polynomial: once, or
-    for each variable. If it `is_summed`, the polynomial is their sum.
+    for each variable. If it `is_summed`, the polynomial is their sum. The `rule` makes a fact of a copy.
     """
 
     polynomial: Sparse
     is_equality: bool
     copies: Sequence[tuple[fmpq, Expr]]
     is_summed: bool = False
+    rule: Callable[[Expr], Fact] = rules.hypothesis
 
     @property
     def is_local(self) -> bool:
@@ -172,7 +173,7 @@ class AveragedRelaxation:
     def _summed(self, term: Term) -> Fact:
         """The term, summed over the variables."""
         chosen = [self.given[place] for place in term.hypotheses]
-        assumed = [[rules.add([rules.hypothesis(g)], [w]) for w, g in own.copies] for own in chosen]
+        assumed = [[rules.add([own.rule(g)], [w]) for w, g in own.copies] for own in chosen]
         grams = [rules.gram(basis, term.gram) for basis in zip(*map(self._copies, term.basis))]
         local = [facts for own, facts in zip(chosen, assumed) if own.is_local]
         shared = [rules.add(facts) for own, facts in zip(chosen, assumed) if not own.is_local]

@@ -10,6 +10,7 @@ from flint import fmpq
 from sosproofs.exact.numbers import approximate, exact
 from sosproofs.exact.polynomials import Point, numerics
 from sosproofs.exact.recognition import lower_candidates
+from sosproofs.kernel import rules
 from sosproofs.kernel.expression import Expr, variable, variable_names
 from sosproofs.kernel.sparse import Monomial, Sparse, expand_sparse, weighted_sum
 from sosproofs.relaxation.averaged import AveragedRelaxation, Condition, degree_of
@@ -54,6 +55,14 @@ def _conditions(question: Question, sums: PowerSums) -> tuple[list[Condition], b
             summed: Sparse = {(-len(m),) if m else (): value * (1 if m else count) for m, value in terms}
             conditions += [Condition(summed, False, copies, is_summed=True)] * (not is_equality)
     return conditions, used == len(relations)
+
+
+def _even_sums(variables: Sequence[Expr], degree: int) -> list[Condition]:
+    """The even power sums below this degree. They are nonnegative, but no square in the means."""
+    return [
+        Condition({(-2 * k,): fmpq(1)}, False, [(fmpq(1), x**k) for x in variables], True, rules.square)
+        for k in range(1, degree // 2)
+    ]
 
 
 def _on_groups(polynomial: Sparse, sizes: Sequence[int], own: int = 0) -> Sparse:
@@ -126,8 +135,11 @@ def by_power_sums(question: Question, deadline: Deadline) -> Iterator[Certified]
     lowest = max(degree_of(f), 1)
     highest = min(MAX_DEGREE, lowest + 2 * bool(conditions) if question.degree is None else question.degree)
     bound = None
-    for degree in range(lowest, highest + 1 if conditions else min(lowest, highest) + 1):
-        relaxation = AveragedRelaxation(sums.variables, f, conditions, degree, deadline)
+    degrees = range(lowest, highest + 1 if conditions else min(lowest, highest) + 1)
+    attempts = [(degree, conditions) for degree in degrees]
+    attempts += [(d, [*conditions, *even]) for d in degrees[:1] if (even := _even_sums(sums.variables, d))]
+    for degree, given in attempts:
+        relaxation = AveragedRelaxation(sums.variables, f, given, degree, deadline)
         if (certificate := _certificate(relaxation, question)) is not None:
             bound = certificate.values["bound"]
             fact = sums.restated(relaxation.fact(certificate), question.objective - bound)

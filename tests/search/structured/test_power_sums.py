@@ -77,3 +77,7 @@ def test_a_minimum_on_the_simplex_is_exact():
     assert bound.value == sympy.Rational(1, N**2) and set(bound.minimizers[0].values()) == {
         sympy.Rational(1, N)
     }
+
+
+def test_an_even_power_sum_may_multiply_the_squares():
+    assert sos.prove(f"{N}*{p(6)} >= {p(2)}*{p(4)}").status == "proved"
