@@ -94,7 +94,7 @@ class Estimate(Descents):
             self.descend(ranked[:IMPROVED_ROUNDINGS])
 
     def descend_at_random(self, count: int) -> None:
-        if self.discrete.is_complete:
+        if self.discrete.is_complete and count:
             draws = self.discrete.nearest(self.local.random_starts(count, self.random))
             self.record(self.discrete.ranked(draws)[:1])
         else:
