@@ -9,9 +9,10 @@ import pytest
 from flint import fmpq
 
 import sosproofs as sos
+from sosproofs.kernel.sparse import expand_sparse
 from sosproofs.sdp import Deadline
 from sosproofs.search.structured import dense
-from sosproofs.search.structured.dense import dense_form, on_ellipsoids
+from sosproofs.search.structured.dense import dense_form, dense_polynomial, on_ellipsoids
 from sosproofs.search.structured.question import Question
 from sosproofs.syntax.reading import read_objective
 
@@ -187,3 +188,28 @@ def test_a_dense_quartic_is_proved_up_to_its_best_constant_and_no_further():
 )
 def test_nothing_is_found_unless_every_variable_is_bounded(given):
     assert not found(on_ellipsoids, text(dict.fromkeys(zip(range(15), range(1, 16)), 1)), given, 2)
+
+
+@pytest.mark.parametrize("total", ["== 1", "<= 1"])
+def test_a_simplex_bounds_its_variables(total):
+    path, simplex = "-x0*x1 - x1*x2 - x2*x3", [*each("2*x# >= 0", 4), f"x0 + x1 + x2 + x3 {total}"]
+    *_, best = found(on_ellipsoids, path, simplex, 2)
+    assert float(best.value) == pytest.approx(-1 / 4, rel=1e-3)
+    assert expand_sparse([best.fact.polynomial - sos.polynomial(path) + best.value], each("x#", 4)) == [{}]
+
+
+@pytest.mark.parametrize("name", ["x{}", "(x{} - 3000)"])
+def test_a_dense_quartic_with_lower_terms_is_bounded_next_to_its_minimum(name):
+    terms = random_terms(m for size in (1, 2, 3, 4) for m in combinations_with_replacement(range(5), size))
+    squares = " + ".join(f"{name.format(i)}^2" for i in range(5))
+    expression, _ = read_objective(f"{text(terms, name.format)} + 15*({squares})^2", [], {})
+    (best,) = dense_polynomial(question := Question(expression, ()), Deadline(TIMEOUT))
+    assert 0 < float(question.minima.best.height - best.value) < 1e-4
+    assert expand_sparse([best.fact.polynomial - expression + best.value], question.names) == [{}]
+
+
+def test_a_dense_quartic_that_is_unbounded_has_no_bound():
+    assert not found(
+        dense_polynomial,
+        f"{text(quartic(5))} + 10*({text(dict.fromkeys([(i,) * 4 for i in range(5)], 1))}) - 99*x0^3*x1 + x2",
+    )

@@ -3,7 +3,6 @@
 In one variable an ellipsoid is an interval, and its surface two points, so boxes and cubes are among them.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,7 +15,7 @@ from numpy.typing import NDArray
 from sosproofs.exact.numbers import decades
 from sosproofs.exact.polynomials import floats
 from sosproofs.kernel import rules
-from sosproofs.kernel.expression import ONE
+from sosproofs.kernel.expression import ONE, constant
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.sparse import Monomial, Sparse, product, weighted_sum
 from sosproofs.relaxation.sparse.problem import Constraint, SparseProblem, degree_of, variables_of
@@ -117,8 +116,7 @@ def _derived(lemma: Fact, polynomial: Sparse) -> Constraint:
 
 def _monic(hypothesis: Constraint) -> Constraint:
     """With 1 for its constant term."""
-    scale = 1 / hypothesis.polynomial[()]
-    return Constraint(hypothesis.expression, weighted_sum([(scale, hypothesis.polynomial)]), scale)
+    return hypothesis.scaled(1 / hypothesis.polynomial[()])
 
 
 def _radius(square: fmpq) -> fmpq:
@@ -141,17 +139,51 @@ def _axes(polynomial: Sparse, is_surface: bool) -> dict[int, tuple[fmpq, fmpq]]:
     return {index: (centres[index], _radius(-height / value)) for index, value in squares.items()}
 
 
-def _intervals(inequalities: Sequence[Constraint]) -> Iterator[tuple[int, tuple[fmpq, fmpq], list[int]]]:
-    """Each variable between affine hypotheses, its centre and radius, and the tightest ones' places."""
-    ends: dict[int, tuple[list[tuple[fmpq, int]], ...]] = defaultdict(lambda: ([], []))
+def _tightest_ends(inequalities: Sequence[Constraint]) -> dict[tuple[int, bool], tuple[fmpq, int]]:
+    """Each end that affine hypotheses give, and that one's place, by variable and whether it is upper."""
+    ends: dict[tuple[int, bool], tuple[fmpq, int]] = {}
     for place, inequality in enumerate(inequalities):
         if degree_of(g := inequality.polynomial) == 1 and len(variables_of(g)) == 1:
             (index,), slope = max(g), g[max(g)]
-            ends[index][bool(slope < 0)].append((-g.get((), 0) / slope, place))
-    for index, (lower, upper) in ends.items():
-        if lower and upper and max(lower)[0] < min(upper)[0]:
-            (low, first), (high, second) = max(lower), min(upper)
-            yield index, ((low + high) / 2, (high - low) / 2), [first, second]
+            key, end = (index, bool(slope < 0)), -g.get((), 0) / slope
+            if key not in ends or slope * (end - ends[key][0]) > 0:
+                ends[key] = end, place
+    return ends
+
+
+def _intervals(inequalities: Sequence[Constraint]) -> Iterator[tuple[int, tuple[fmpq, fmpq], list[int]]]:
+    """Each variable between affine hypotheses, its centre and radius, and the tightest ones' places."""
+    ends = _tightest_ends(inequalities)
+    for (index, is_upper), (high, second) in ends.items():
+        if is_upper and (index, False) in ends and (low := ends[index, False][0]) < high:
+            yield index, ((low + high) / 2, (high - low) / 2), [ends[index, False][1], second]
+
+
+def _implied_ends(problem: SparseProblem) -> Iterator[Constraint]:
+    """The missing ends that one affine hypothesis gives with the others' ends, as on a simplex."""
+    ends = _tightest_ends(problem.inequalities)
+    known = set(ends)
+    sides = [(g, 0) for g in problem.inequalities] + [
+        (e, sign) for e in problem.equalities for sign in (1, -1)
+    ]
+    for hypothesis, sign in (side for side in sides if degree_of(side[0].polynomial) == 1):
+        g = weighted_sum([(sign or 1, hypothesis.polynomial)])
+        slopes = {(m[0], bool(value > 0)): value for m, value in g.items() if m}
+        if len(slopes) == 1 or not ends.keys() >= slopes.keys():
+            continue
+        # Adding a variable's end, with this weight, takes that variable out of g.
+        others = {key: problem.inequalities[ends[key][1]] for key in slopes}
+        weights = {key: -slopes[key] / own.polynomial[key[:1]] for key, own in others.items()}
+        room = weighted_sum([(1, g), *((weights[key], own.polynomial) for key, own in others.items())])
+        fact = hypothesis.multiple(constant(sign)) if sign else hypothesis.fact
+        for (index, is_upper), own in others.items():
+            if (index, not is_upper) not in known:
+                known.add((index, not is_upper))
+                rest = [key for key in others if key[0] != index]
+                lemma = rules.add(
+                    [fact, *(others[key].fact for key in rest)], [1, *(weights[key] for key in rest)]
+                )
+                yield _derived(lemma, weighted_sum([(1, room), (-weights[index, is_upper], own.polynomial)]))
 
 
 def sphere_for(problem: SparseProblem) -> Domain | None:
@@ -170,9 +202,18 @@ def sphere_for(problem: SparseProblem) -> Domain | None:
     return domain_of(replace(problem, inequalities=[], equalities=[Constraint(ONE, surface)]))
 
 
+def homogenised(problem: SparseProblem, level: fmpq) -> SparseProblem:
+    """f − level as a form, with one more variable that stands for 1, and without the hypotheses."""
+    degree, last = degree_of(problem.f), len(problem.variables)
+    surplus = weighted_sum([(1, problem.f), (-level, {(): fmpq(1)})])
+    form = {(*monomial, *[last] * (degree - len(monomial))): c for monomial, c in surplus.items()}
+    return SparseProblem([*problem.variables, ONE], form)
+
+
 def domain_of(problem: SparseProblem) -> Domain | None:
     """None unless the hypotheses put every variable in an ellipsoid. Surfaces come first, then intervals."""
     axes: dict[int, tuple[fmpq, fmpq]] = {}
+    problem = replace(problem, inequalities=[*problem.inequalities, *_implied_ends(problem)])
 
     def claimed(hypotheses: Sequence[Constraint], are_surfaces: bool) -> Iterator[int]:
         found = [(_axes(h.polynomial, are_surfaces), place) for place, h in enumerate(hypotheses)]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from math import prod
 
@@ -32,6 +32,9 @@ class Constraint:
         """That the polynomial of an inequality is nonnegative."""
         fact = self.lemma or rules.hypothesis(self.expression)
         return fact if self.scale == 1 else rules.add([fact], [self.scale])
+
+    def scaled(self, factor: fmpq) -> "Constraint":
+        return replace(self, polynomial=weighted_sum([(factor, self.polynomial)]), scale=self.scale * factor)
 
     def multiple(self, multiplier: Expr) -> Fact:
         """That the polynomial of an equality, times the multiplier, is nonnegative."""

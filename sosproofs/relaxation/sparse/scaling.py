@@ -8,13 +8,13 @@ from functools import cached_property
 import numpy as np
 from flint import fmpq
 from scipy import sparse
-from scipy.sparse.linalg import lsqr
+from scipy.sparse.linalg import lsqr, norm
 
 from sosproofs.exact.numbers import decades
 from sosproofs.exact.polynomials import Point, floats
 from sosproofs.kernel.expression import Number
-from sosproofs.kernel.sparse import Sparse, weighted_sum
-from sosproofs.relaxation.sparse.problem import Constraint, SparseProblem, substituted
+from sosproofs.kernel.sparse import Monomial, Sparse
+from sosproofs.relaxation.sparse.problem import Constraint, SparseProblem, degree_of, substituted
 from sosproofs.sdp.program import Array
 
 # Units whose decimal logarithms are all in this range are left alone, which keeps the proof plain.
@@ -123,6 +123,34 @@ class Frame:
         return tuple(at + unit * u for u, at, unit in zip(place, self.origin, self.units))
 
 
+def centre_of(f: Sparse, count: int) -> Array:
+    """The origin that best removes the terms just below the highest in each variable, as completing a square
+    does. It moves with f, so it shows where to look when the minimisers are far out."""
+    centre, is_open = np.zeros(count), np.ones(count, dtype=bool)
+    for degree in range(degree_of(f), 1, -1):
+        slopes = [
+            (m[:k] + m[k + 1 :], i, f[m])
+            for m in f
+            if len(m) == degree
+            for k, i in enumerate(m)
+            if is_open[i]
+        ]
+        if not slopes:
+            continue
+        rows: dict[Monomial, int] = {}
+        lower, columns, values = zip(*slopes)
+        places = [rows.setdefault(monomial, len(rows)) for monomial in lower], columns
+        matrix = sparse.csr_matrix((floats(values), places), (len(rows), count))
+        lengths = np.where(matrix.getnnz(axis=0), norm(matrix, axis=0), 1)
+        right = floats(-f.get(monomial, fmpq(0)) for monomial in rows)
+        step = np.rint(lsqr(matrix @ sparse.diags(1 / lengths), right, iter_lim=BALANCING_STEPS)[0] / lengths)
+        centre, is_open[list(columns)] = centre + step, False
+        if not (is_open.any() and np.isfinite(step).all()):
+            break
+        f = Frame(list(map(int, step.tolist())), [fmpq(1)] * count).image(f)
+    return centre
+
+
 def _size(polynomial: Sparse) -> fmpq:
     """A power of two near the largest coefficient but the constant."""
     largest = max((abs(value) for monomial, value in polynomial.items() if monomial), default=fmpq(1))
@@ -130,8 +158,7 @@ def _size(polynomial: Sparse) -> fmpq:
 
 
 def normalised(hypothesis: Constraint) -> Constraint:
-    scale = 1 / _size(hypothesis.polynomial)
-    return Constraint(hypothesis.expression, weighted_sum([(scale, hypothesis.polynomial)]), scale)
+    return hypothesis.scaled(1 / _size(hypothesis.polynomial))
 
 
 @dataclass(frozen=True)

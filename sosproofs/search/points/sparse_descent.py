@@ -36,6 +36,8 @@ FEASIBLE = 1e-12
 ASTRAY = 0.05
 # The first penalty, against the objective's curvature, and its rise in a round that made too little progress.
 PENALTY = 10.0
+# In a walk: the steps for which a changed variable rests, and those after which no new low ends it.
+RESTING_STEPS, FRUITLESS_STEPS = 7, 60
 
 
 @lru_cache(maxsize=256)
@@ -81,6 +83,7 @@ class SparseDescent:
             self.choices[:, index] = np.resize(list(map(approximate, values)), len(self.choices))
         linked = set().union(*map(variables_of, self.inequalities + self.equalities))
         self.is_exchangeable = self.is_discrete & ~np.isin(np.arange(count), list(linked))
+        self._is_combinatorial = bool(linked) and linked <= self.domains.keys()
 
     def _bounds(self, inequality: Sparse) -> bool:
         """Record the inequality, if it keeps one variable to an interval."""
@@ -171,6 +174,48 @@ class SparseDescent:
             point = moved
         return point
 
+    def _moves(self, point: Array, values: Array, sizes: Array) -> tuple[float, Array, Array]:
+        """The total breach. Then how the objective and it change as each variable takes each value."""
+
+        def breaches(rows: Any, own: Array) -> Array:
+            return np.asarray(np.where(self.is_equality[rows], abs(own), (-own).clip(0)) / sizes[rows])
+
+        costs, harms, present = [], [], breaches(slice(None), values[1:])
+        for choice in self.choices:
+            changes = self.system.all_changes(point, choice)
+            others = changes[1:].tocoo()
+            harm = breaches(others.row, values[1 + others.row] + others.data) - present[others.row]
+            costs.append(changes[0].toarray().ravel())
+            harms.append(np.bincount(others.col, harm, len(point)))
+        return float(present.sum()), np.array(costs), np.array(harms)
+
+    def _walked(self, point: Array, deadline: Deadline) -> Array:
+        """Tabu search, for hypotheses that link discrete variables, where no single change may be feasible.
+
+        From a feasible point it takes the best change, and from any other the cheapest repair.
+        """
+        sizes = self.system.sizes(np.abs(self.choices).max(axis=0))[1:] + np.finfo(float).tiny
+        best, least, last = point, math.inf, 0
+        changed = np.full(len(point), -math.inf)
+        for step in range(MAX_STEPS):
+            deadline.check()
+            breach, costs, harms = self._moves(point, values := self.system.values(point), sizes)
+            is_allowed = self.is_discrete & (self.choices != point) & (step - changed > RESTING_STEPS)
+            if breach > FEASIBLE:
+                is_allowed &= harms < 0
+                costs = costs / np.where(is_allowed, -harms, 1)
+            else:
+                if values[0] < least:
+                    best, least, last = point, values[0], step
+                is_free_gain = is_allowed & (harms <= FEASIBLE) & (costs < 0)
+                is_allowed = is_free_gain if is_free_gain.any() else is_allowed
+            if step - last > FRUITLESS_STEPS or not is_allowed.any():
+                break
+            row, index = np.unravel_index(np.where(is_allowed, costs, np.inf).argmin(), costs.shape)
+            point, changed[index] = point.copy(), step
+            point[index] = self.choices[row, index]
+        return best
+
     def _minimised(
         self, merit: Callable[[Array], tuple[float, Array]], start: Array, box: Any, deadline: Deadline
     ) -> Array:
@@ -242,6 +287,8 @@ class SparseDescent:
                 point, _ = self._continuous(point, (self.low, self.high), deadline)
             nearest = np.take_along_axis(self.choices, np.abs(self.choices - point).argmin(axis=0)[None], 0)
             point = self._exchanged(np.where(self.is_discrete, nearest[0], point), deadline)
+            if self._is_combinatorial:
+                point = self._walked(point, deadline)
         if np.less(*(box := self.ends(point))).any():
             point, multipliers = self._continuous(point, box, deadline)
             point = self.projected(point, *box, deadline)

@@ -15,7 +15,7 @@ from sosproofs.exact.polynomials import Point, add_up, floats, numerics
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.sparse import Sparse
 from sosproofs.relaxation.sparse.problem import value_at, variables_of
-from sosproofs.relaxation.sparse.scaling import CENTRING_GAIN, Frame
+from sosproofs.relaxation.sparse.scaling import CENTRING_GAIN, Frame, centre_of
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
 from sosproofs.search.points.descents import SAME_ZERO
@@ -126,6 +126,10 @@ class SparseMinima:
         is_boxed = np.isfinite(low) & np.isfinite(high)
         corner = np.where(np.isfinite(low), low, np.where(np.isfinite(high), high, 0))
         levels = [] if self.is_cone or is_boxed.all() else [1, -1, 0]
+        if self._is_graded and not self._moves:
+            centre = centre_of(self.f, self.count)
+            if np.abs(centre).max() > 10**CENTRING_GAIN:
+                yield self.frame.place(centre)
         while True:
             noise = random.normal(size=self.count)
             step = levels.pop(0) + noise / 10 if levels else noise * random.choice([0.5, 1, 2])

@@ -109,9 +109,17 @@ class SparseSystem:
         entries = self._curvatures.at(point) * weights[owners]
         return sparse.csr_matrix((entries, (rows, columns)), (self.variables, self.variables))
 
+    def _changes(self, point: Array, other: Array) -> tuple[Array, tuple[Indices, ...]]:
+        cofactors, factors = self._cofactors
+        return cofactors.at(point) * (cofactors.table(other) - cofactors.table(point))[
+            factors
+        ], cofactors.cells
+
     def changes(self, point: Array, other: Array) -> Array:
         """For each variable, how the first polynomial changes if that one alone takes its `other` value."""
-        cofactors, factors = self._cofactors
-        owners, variables = cofactors.cells
-        steps = (cofactors.table(other) - cofactors.table(point))[factors] * (owners == 0)
-        return np.bincount(variables, cofactors.at(point) * steps, self.variables).astype(float)
+        changes, (owners, variables) = self._changes(point, other)
+        return np.bincount(variables, changes * (owners == 0), self.variables).astype(float)
+
+    def all_changes(self, point: Array, other: Array) -> Any:
+        """The same for every polynomial, as the rows of a sparse matrix."""
+        return sparse.csr_matrix(self._changes(point, other), (self.count, self.variables))

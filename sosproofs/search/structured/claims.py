@@ -128,13 +128,16 @@ class _Link:
         """What is known of the claim's larger side less its smaller, and the limits that were met."""
         question, bounds = self.question, self.bounds
         reached = [*question.estimates, *(approximate(found.value) for found in bounds.found)]
+        least = question.minima.best if question.has_minima else None
+        # An estimate above a value that is taken comes from a solve that failed.
+        reached = [value for value in reached if least is None or value <= least.value + least.error]
         known = [f"the best bound reached is about {max(reached):.6g}"] if reached else []
-        if question.has_minima and (least := question.minima.best) is not None:
+        if least is not None:
             known.append(
                 f"the least value seen is {least.value if abs(least.value) > least.error else 0:.6g}"
             )
         sentences = [f"For the larger side less the smaller, {', and '.join(known)}."] if known else []
-        if question.has_minima and least is not None and least.value + least.error < 0:
+        if least is not None and least.value + least.error < 0:
             sentences.append("The claim seems false, but no rational counterexample was found.")
         return sentences + bounds.limits_met
 

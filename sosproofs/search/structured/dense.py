@@ -8,12 +8,10 @@ import numpy as np
 from flint import fmpq
 
 from sosproofs.kernel.errors import TooLarge
-from sosproofs.kernel.expression import ONE, variable
 from sosproofs.kernel.psd import MAX_ORDER
-from sosproofs.kernel.sparse import weighted_sum
-from sosproofs.relaxation.dense.domain import Domain, domain_of, sphere_for
+from sosproofs.kernel.sparse import Sparse
+from sosproofs.relaxation.dense.domain import Domain, domain_of, homogenised, sphere_for
 from sosproofs.relaxation.dense.levels import DenseLevel
-from sosproofs.relaxation.problem import excess
 from sosproofs.relaxation.sparse.blocks import chordal_cliques
 from sosproofs.relaxation.sparse.problem import SparseProblem, degree_of, variables_of
 from sosproofs.sdp import Deadline
@@ -40,18 +38,10 @@ def _is_dense(level: DenseLevel) -> bool:
 
 def _has_small_cliques(domain: Domain) -> bool:
     problem = domain.problem
-    scopes = [variables_of(h.polynomial) for h in (*problem.inequalities, *problem.equalities)]
+    scopes = map(variables_of, problem.hypotheses)
     with suppress(TooLarge):
         return bool(chordal_cliques([*problem.f, *map(list, scopes)], min(MAX_CLIQUE, len(domain.homes) / 2)))
     return False
-
-
-def _suits_general_search(question: Question, domain: Domain, degree: int) -> bool:
-    """At degree 2 it solves for the few multipliers of other hypotheses, and more accurately than SCS."""
-    is_quadratic = degree == 2 or comb(len(question.names), 2) > MAX_ORDER
-    return is_quadratic and not (
-        domain.is_plain or domain.ends or excess(question.terms, len(question.names))
-    )
 
 
 def on_ellipsoids(question: Question, deadline: Deadline, is_late: bool = False) -> Iterator[Certified]:
@@ -66,12 +56,9 @@ def on_ellipsoids(question: Question, deadline: Deadline, is_late: bool = False)
         return
     if (is_late and lowest == 2) or (limit is not None and limit < lowest):
         return
-    variables = list(map(variable, question.names))
-    domain = domain_of(SparseProblem(variables, question.f, question.inequalities, question.equalities))
+    domain = domain_of(question.problem)
     usual = max(lowest, 4 if limit is None else min(limit - limit % 2, lowest + MAX_RISE))
     if domain is None or not _is_large(DenseLevel.of(domain, usual, limit), question.goal is not None):
-        return
-    if _suits_general_search(question, domain, usual):
         return
     if lowest == 2 or _is_dense(DenseLevel(domain, lowest)) is not is_late:
         from sosproofs.search.structured.dense_levels import DenseSearch
@@ -81,27 +68,51 @@ def on_ellipsoids(question: Question, deadline: Deadline, is_late: bool = False)
         yield from DenseSearch(question, domain, deadline, is_sparse).bounds(degrees, is_late)
 
 
+def _is_dense_and_even(question: Question) -> bool:
+    """Whether it has an even degree from four on, and more terms than a Gram matrix would have rows."""
+    degree = degree_of(question.f)
+    is_allowed = degree % 2 == 0 and 4 <= degree <= (question.degree or degree)
+    return is_allowed and len(question.f) >= comb(len(question.names), degree // 2)
+
+
+def _has_lower_terms(f: Sparse) -> bool:
+    return len({len(monomial) for monomial in f if monomial}) > 1
+
+
+def _level_of(form: SparseProblem, is_claim: bool) -> DenseLevel | None:
+    """Its relaxation on a sphere, if that is dense and large."""
+    if (domain := sphere_for(form)) is None:
+        return None
+    level = DenseLevel(domain, degree_of(form.f))
+    return level if _is_dense(level) and _is_large(level, is_claim) else None
+
+
 def dense_form(question: Question, deadline: Deadline) -> Iterator[Certified]:
     """A form that is inside the cone of squares, plus a constant. No hypothesis is used.
 
     Any other claim is made a form by one more variable, which stands for 1.
     """
-    f, goal, degree = question.f, question.goal, degree_of(question.f)
-    if degree % 2 or not 4 <= degree <= (question.degree or degree) or (question.given and goal is None):
+    f, goal = question.f, question.goal
+    if not _is_dense_and_even(question) or (goal is None and (question.given or _has_lower_terms(f))):
         return
-    value, variables = f.get((), fmpq(0)), list(map(variable, question.names))
-    if any(0 < len(monomial) < degree for monomial in f):
-        if goal is None:
-            return
-        value, variables = goal, [*variables, ONE]
-    # A form with no more terms than that is not dense.
-    if (goal is not None and value < goal) or len(f) < comb(len(variables), degree // 2):
-        return
-    surplus, last = weighted_sum([(1, f), (-value, {(): fmpq(1)})]), len(variables) - 1
-    form = {(*monomial, *[last] * (degree - len(monomial))): c for monomial, c in surplus.items()}
-    domain = sphere_for(SparseProblem(variables, form))
-    if domain is not None and _is_dense(level := DenseLevel(domain, degree)) and _is_large(level, True):
+    if goal is not None and _has_lower_terms(f):
+        value, form = goal, homogenised(question.problem, goal)
+    else:
+        value = f.get((), fmpq(0))
+        form = SparseProblem(question.problem.variables, {m: c for m, c in f.items() if m})
+    if (goal is None or value >= goal) and (level := _level_of(form, True)) is not None:
         from sosproofs.search.structured.dense_levels import sum_of_squares
 
         if (fact := sum_of_squares(level, deadline)) is not None:
             yield Certified(value, fact, is_final=True, start=np.zeros(len(question.names)))
+
+
+def dense_polynomial(question: Question, deadline: Deadline) -> Iterator[Certified]:
+    """The bound of a polynomial whose terms of top degree are inside that cone. No hypothesis is used."""
+    f = question.f
+    if question.goal is not None or not (_is_dense_and_even(question) and _has_lower_terms(f)):
+        return
+    if _level_of(homogenised(question.problem, f.get((), fmpq(0)) - 1), False) is not None:
+        from sosproofs.search.structured.dense_minimum import least_value
+
+        yield from least_value(question, deadline)

@@ -65,14 +65,14 @@ def _require_order(order: int, degree: int) -> None:
         raise TooLarge(f"at degree {degree}, a block of order {order:,} passes the limit of {MAX_ORDER:,}")
 
 
-def _require_room(level: DenseLevel, steps: int, deadline: Deadline) -> None:
+def require_room(level: DenseLevel, steps: int, deadline: Deadline) -> None:
     _require_order(max(level.orders), level.degree)
     if level.products > MAX_PRODUCTS:
         raise TooLarge(f"{level.products:,} products of hypotheses pass the limit of {MAX_PRODUCTS:,}")
     deadline.check(steps * _step_seconds(level) + EXACT_SECONDS_PER_ENTRY * _entries(level))
 
 
-def _solved(
+def solved(
     level: DenseLevel, shifted: ShiftedRelaxation, goal: fmpq | None, deadline: Deadline
 ) -> tuple[Rough, Solution | None]:
     """One solve for a bound. For a goal, none at first, and then longer ones while it seems within reach."""
@@ -136,16 +136,15 @@ class DenseSearch:
     @property
     def _is_settled(self) -> bool:
         """Whether no level can do much better, or reach the goal."""
-        least, goal = self.question.minima.best, self.question.goal
-        is_refuted = least is not None and goal is not None and least.value + least.error < approximate(goal)
-        return is_refuted or self._is_tight(self.best)
+        return self.question.is_refuted or self._is_tight(self.best)
 
     def _is_final(self, level: DenseLevel, value: fmpq, error: float) -> bool:
         """The general search has more products of hypotheses, and finds small relaxations' exact values."""
         limit, minima = self.question.degree, self.question.minima
         is_tight = self._is_tight(approximate(value))
         is_highest = limit == level.degree or (limit is None and not self.is_sparse)
-        if not self.domain.is_plain or not (is_tight or is_highest):
+        is_whole = self.domain.is_plain or level.degree == 2
+        if not is_whole or not (is_tight or is_highest):
             return False
         if level.moments > MAX_INTERIOR_VARIABLES:
             return True
@@ -183,7 +182,8 @@ class DenseSearch:
                 self.best = np.inf
                 return
         if goal is None or bound >= goal:
-            is_whole = not level.products or self._is_tight(self.best) or self.question.degree is None
+            is_whole = domain.is_plain and (not level.products or self.question.degree is None)
+            is_whole = is_whole or self._is_tight(self.best)
             is_final = is_whole and self._is_final(level, bound, abs(relaxation.value(solution) - self.best))
             yield self._certified(bound, relaxation.fact(multipliers), is_final, 2, table)
 
@@ -204,7 +204,7 @@ class DenseSearch:
     def _whole(self, level: DenseLevel) -> Certified | None:
         domain, goal, relaxation = self.domain, self.question.goal, level.relaxation()
         shifted = ShiftedRelaxation(relaxation)
-        rough, solution = _solved(level, shifted, goal, self.deadline)
+        rough, solution = solved(level, shifted, goal, self.deadline)
         if goal is not None and shifted.reaches(rough, goal):
             return Certified(goal, shifted.rounded(rough, goal).fact())
         if solution is None:
@@ -241,7 +241,7 @@ class DenseSearch:
                 is_optional = has_bound and limit not in (degree, degree + 1)
                 steps, share = (MIN_STEPS, OPTIONAL_SHARE) if is_optional else (FIRST_STEPS, 1)
                 try:
-                    _require_room(level, steps, self.deadline.share(share))
+                    require_room(level, steps, self.deadline.share(share))
                 except (TooLarge, OutOfTime):
                     if is_optional and limit is None:
                         return
@@ -256,9 +256,9 @@ class DenseSearch:
 
 def sum_of_squares(level: DenseLevel, deadline: Deadline) -> Fact | None:
     """That a form is nonnegative everywhere, if its bound on the level's sphere is positive."""
-    _require_room(level, 0, deadline)
+    require_room(level, 0, deadline)
     shifted, zero = ShiftedRelaxation(level.relaxation()), fmpq(0)
-    rough, _ = _solved(level, shifted, zero, deadline)
+    rough, _ = solved(level, shifted, zero, deadline)
     if not shifted.reaches(rough, zero):
         return None
     # At the bound zero the sphere's multiplier vanishes, unless the margin is as small as the roundoff.

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 
 from flint import fmpq
 
+from sosproofs.exact.numbers import approximate
 from sosproofs.kernel.errors import TooLarge
-from sosproofs.kernel.expression import Expr, combination, power_product, variable
+from sosproofs.kernel.expression import Expr, variable
 from sosproofs.kernel.rules import Fact
-from sosproofs.kernel.sparse import Monomial, Sparse, expand_sparse
+from sosproofs.kernel.sparse import Sparse, expand_sparse
 from sosproofs.kernel.statement import Relation
-from sosproofs.relaxation.sparse.problem import Constraint
+from sosproofs.relaxation.sparse.problem import Constraint, SparseProblem
 from sosproofs.results.pseudo_expectation import PseudoExpectation
 from sosproofs.results.steps.evident import Floor
 from sosproofs.sdp import Deadline
@@ -85,7 +86,7 @@ class Question:
     @cached_property
     def terms(self) -> int:
         """In the expansions of the objective and the hypotheses."""
-        return len(self.f) + sum(len(own.polynomial) for own in (*self.inequalities, *self.equalities))
+        return len(self.f) + sum(map(len, self.problem.hypotheses))
 
     def _constraints(self, are_equalities: bool) -> list[Constraint]:
         written = [relation.polynomial for relation in self.given if relation.is_equality is are_equalities]
@@ -114,14 +115,16 @@ class Question:
         return SparseMinima(self.f, inequalities, equalities, len(self.names))
 
     @cached_property
-    def _variables(self) -> list[Expr]:
-        return list(map(variable, self.names))
+    def problem(self) -> SparseProblem:
+        return SparseProblem(list(map(variable, self.names)), self.f, self.inequalities, self.equalities)
 
-    def monomial(self, monomial: Monomial) -> Expr:
-        return power_product((self._variables[index], 1) for index in monomial)
-
-    def expression(self, polynomial: Sparse) -> Expr:
-        return combination((value, self.monomial(monomial)) for monomial, value in polynomial.items())
+    @property
+    def is_refuted(self) -> bool:
+        """Whether a descent has found a value below the goal."""
+        least = self.minima.best
+        return (
+            self.goal is not None and least is not None and least.value + least.error < approximate(self.goal)
+        )
 
 
 @dataclass(frozen=True)

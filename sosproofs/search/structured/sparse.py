@@ -10,21 +10,20 @@ from math import comb
 from sosproofs.relaxation.sparse.problem import degree_of
 from sosproofs.sdp import Deadline
 from sosproofs.search.structured.question import Certified, Question
+from sosproofs.search.structured.sizes import QUICK_ORDER
 
-# Up to this order of its one Gram matrix, the general search is quick, and its proofs are shorter.
-MAX_GENERAL_ORDER = 60
 # The part of all monomials that a sparse polynomial may have.
 MAX_DENSITY = 0.1
 
 
 def sparse_bounds(question: Question, deadline: Deadline) -> Iterator[Certified]:
-    polynomials = [question.f, *(h.polynomial for h in (*question.inequalities, *question.equalities))]
+    polynomials = [question.f, *question.problem.hypotheses]
     count, degree = len(question.names), max(map(degree_of, polynomials))
     degree += degree % 2
     least = degree if question.degree is None else min(degree, question.degree)
     if (
         0 < degree_of(question.f) <= least
-        and comb(count + degree // 2, count) > MAX_GENERAL_ORDER
+        and comb(count + degree // 2, count) > QUICK_ORDER
         and len(question.f) / comb(count + degree, count) <= MAX_DENSITY
     ):
         from sosproofs.search.structured.sparse_levels import SparseSearch

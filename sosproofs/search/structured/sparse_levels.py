@@ -1,5 +1,6 @@
 """The search over sparse relaxations: which to solve, and how to make each one's solution exact."""
 
+import time
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -13,11 +14,10 @@ from sosproofs.exact.polynomials import Point, numerics
 from sosproofs.exact.recognition import decimal_below, recognised
 from sosproofs.kernel import rules
 from sosproofs.kernel.errors import InvalidProof, TooLarge
-from sosproofs.kernel.expression import ONE, variable
+from sosproofs.kernel.expression import ONE
 from sosproofs.relaxation.sparse.blocks import MAX_ORDER, Hierarchy, Layout, chordal_cliques
 from sosproofs.relaxation.sparse.faces import TOLERANCE, central, on_faces, pruned, reduced
 from sosproofs.relaxation.sparse.polishing import with_margin
-from sosproofs.relaxation.sparse.problem import SparseProblem
 from sosproofs.relaxation.sparse.program import Relaxation
 from sosproofs.relaxation.sparse.rounding import Exact, Floating, rounded
 from sosproofs.relaxation.sparse.scaling import Scaled
@@ -31,6 +31,9 @@ DESCENT_SHARE, SOLVER_SHARE, FACE_SHARE = 0.15, 0.75, 0.5
 # the second is a step taken that is not cheap.
 CLOSED, FAR = 1e-6, 1e-3
 CHEAP_SECONDS = 2.0
+# Rounding and checking take about this many times as long as laying out a relaxation. The solver leaves
+# them that, unless it would have less than the least share.
+FINISHING_RATIO, LEAST_SOLVER_SHARE = 4, 0.3
 # Relative to the sum of the coefficients: the error in a relaxation's value, and a bound's last digit.
 NOISE = 1e-8
 LAST_DIGIT = fmpq(1, 10**11)
@@ -74,12 +77,11 @@ class SparseSearch:
         self.deadline = deadline.share(1 / 2) if self.is_small else deadline
         with suppress(OutOfTime):
             self.minima.explore(1, deadline.share(DESCENT_SHARE))
-        variables, self.centre = list(map(variable, question.names)), self.minima.best
-        problem = SparseProblem(variables, question.f, question.inequalities, question.equalities)
-        self.scaled = Scaled.of(problem, self.centre.point if self.centre else None)
+        self.centre = self.minima.best
+        self.scaled = Scaled.of(question.problem, self.centre.point if self.centre else None)
         # The greatest value of a relaxation so far, in the user's units.
         self.estimate = -np.inf
-        self.is_certified, self.failures = False, 0
+        self.is_certified, self.failures, self.finishing_seconds = False, 0, 0.0
 
     @cached_property
     def _size(self) -> fmpq:
@@ -93,11 +95,6 @@ class SparseSearch:
         """Whether the estimate is within this part of the best value known."""
         best = self.minima.best
         return best is not None and best.value - self.estimate <= part * best.scale + self._noise
-
-    @property
-    def _is_false(self) -> bool:
-        goal, best = self.question.goal, self.minima.best
-        return goal is not None and best is not None and best.value + best.error < approximate(goal)
 
     def _simple_minimum(self) -> tuple[fmpq | None, list[Point]]:
         """The fraction that the relaxation's value seems to be, and the rational points that attain it."""
@@ -153,7 +150,9 @@ class SparseSearch:
     def _solved(self, relaxation: Relaxation) -> tuple[Floating, Solution] | None:
         if not relaxation.blocks or not relaxation.reaches_target:
             return None
-        solution = solve_many_blocks(relaxation.program(), self.deadline.share(SOLVER_SHARE), TOLERANCE)
+        left = self.deadline.remaining
+        seconds = max(LEAST_SOLVER_SHARE * left, min(SOLVER_SHARE * left, left - self.finishing_seconds))
+        solution = solve_many_blocks(relaxation.program(), Deadline(seconds), TOLERANCE)
         return (Floating.of(relaxation, relaxation.grams(solution)), solution) if solution.is_usable else None
 
     def _on_common_face(self, relaxation: Relaxation) -> Certified | None:
@@ -184,8 +183,11 @@ class SparseSearch:
                 if not self._is_within(FAR):
                     self.minima.explore(count, allowance)
 
-    def _bound(self, relaxation: Relaxation) -> Certified | None:
+    def _bound(self, layout: Layout, begun: float) -> Certified | None:
+        """Work on the layout has gone on since the time `begun`."""
         goal, before = self.question.goal, self.estimate
+        relaxation = pruned(Relaxation(self.scaled.problem, layout.blocks, layout.shifts))
+        self.finishing_seconds = FINISHING_RATIO * (time.monotonic() - begun)
         if (solved := self._solved(relaxation)) is None:
             return None
         floating, solution = solved
@@ -198,8 +200,9 @@ class SparseSearch:
         room = np.inf if goal is None else estimate - approximate(goal)
         if goal is not None and room > 0 and (found := self._nearly(floating, solution)):
             return found
-        self._descend(relaxation, solution)
-        if self._is_false or room < -10 * self._noise:
+        if self.deadline.remaining > self.finishing_seconds:
+            self._descend(relaxation, solution)
+        if self.question.is_refuted or room < -10 * self._noise:
             return None
         found = self._exactly(floating)
         if found is None and goal is None:
@@ -249,8 +252,8 @@ class SparseSearch:
 
     def bounds(self, degree: int) -> Iterator[Certified]:
         tried: list[set[Hashable]] = []
-        found = None
-        for layout in () if self._is_false else self._layouts(degree):
+        found, begun = None, time.monotonic()
+        for layout in () if self.question.is_refuted else self._layouts(degree):
             if (parts := {*layout.blocks, *layout.shifts}) in tried:
                 continue
             tried.append(parts)
@@ -263,7 +266,7 @@ class SparseSearch:
                 continue
             found = None
             with suppress(TooLarge), numerics():
-                found = self._bound(pruned(Relaxation(self.scaled.problem, layout.blocks, layout.shifts)))
+                found = self._bound(layout, begun)
             if found is not None:
                 self.is_certified = True
                 # The general search may close a wide gap, or reach a fraction, which a quadratic often has.
@@ -275,5 +278,6 @@ class SparseSearch:
             if found is not None and (found.is_final or self._is_within(CLOSED)):
                 return
             seems_unbounded = not is_first and self.minima.escapes and self.estimate == -np.inf
-            if self._is_false or seems_unbounded or self.failures == MAX_FAILURES:
+            if self.question.is_refuted or seems_unbounded or self.failures == MAX_FAILURES:
                 return
+            begun = time.monotonic()

@@ -82,3 +82,25 @@ def test_an_exact_point_is_found_below_a_level(objective, given, level):
     minima = explored(objective, given)
     points = filter(minima.is_feasible, minima.points_below(level, False, Deadline()))
     assert value_at(minima.f, next(points)) < level
+
+
+@pytest.mark.parametrize(
+    "moved",
+    [lambda i: f"(x{i} - 20000)", lambda i: f"(10^({i % 7 - 3})*x{i})"],
+    ids=["far from the origin", "unlike scales"],
+)
+def test_the_coordinates_do_not_matter(moved):
+    chain = " + ".join(f"40*({moved(i)} - {moved(i - 1)}^2)^2 + (1 - {moved(i - 1)})^2" for i in range(1, 12))
+    points, value = explored(f"{chain} + 3").rational_minimisers()
+    assert points and value == 3
+
+
+def test_a_huge_constant_costs_no_accuracy():
+    best = explored(f"{TOTAL} + 10^15", [f"{NORM} <= 1"]).best
+    assert float(best.height - 10**15) == pytest.approx(-(N**0.5)) and best.scale < 100
+
+
+def test_discrete_variables_are_swapped_under_a_cardinality_constraint():
+    weights = np.random.default_rng(0).integers(1, 20, N)
+    repulsion = " + ".join(f"{w}*x{i}*x{(i + 1) % N}" for i, w in enumerate(weights))
+    assert explored(repulsion, [*each("{0}^2 == {0}"), f"{TOTAL} == 14"], starts=1).best.value == 0

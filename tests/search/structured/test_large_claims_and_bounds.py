@@ -44,7 +44,7 @@ def only(monkeypatch):
 
 def loose(question, slack):
     """The bound −slack on the sum of the variables' squares."""
-    squares = [rules.square(question.monomial((i,))) for i in range(len(question.names))]
+    squares = [rules.square(question.problem.monomial((i,))) for i in range(len(question.names))]
     return Certified(-slack, rules.add([*squares, rules.square(ONE)], [*[1] * len(squares), slack]))
 
 
