@@ -189,6 +189,11 @@ def test_bad_counts_are_refused(counts, cause):
 
 
 def test_scikit_learns_checks():
+    broken = {
+        "check_positive_only_tag_during_fit": "scikit-learn 1.6 subtracts a float from its own integers"
+    }
     with warnings.catch_warnings(action="ignore"):
-        results = check_estimator(TensorTopicModel(2, max_iter=2), on_fail=None)
+        results = check_estimator(
+            TensorTopicModel(2, max_iter=2), expected_failed_checks=broken, on_fail=None
+        )
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
