@@ -112,7 +112,8 @@ class SparseMinima:
             self._descend([frame.place(point), next(self._starts)], deadline)
 
     def _value(self, place: Array) -> float:
-        return float(self.descent.system.values(place)[0] + approximate(self._offset))
+        with np.errstate(all="ignore"):
+            return float(self.descent.system.values(place)[0] + approximate(self._offset))
 
     def _measured(self, place: Array) -> Minimum:
         system = self.descent.system

@@ -60,10 +60,13 @@ def on_ellipsoids(question: Question, deadline: Deadline, is_late: bool = False)
     usual = max(lowest, 4 if limit is None else min(limit - limit % 2, lowest + MAX_RISE))
     if domain is None or not _is_large(DenseLevel.of(domain, usual, limit), question.goal is not None):
         return
+    is_sparse = lowest == 2 and _has_small_cliques(domain)
+    # Other hypotheses need the whole level, which costs far more than its cliques once it is large.
+    if is_sparse and not domain.is_plain and _is_large(DenseLevel.of(domain, 2, limit), True):
+        return
     if lowest == 2 or _is_dense(DenseLevel(domain, lowest)) is not is_late:
         from sosproofs.search.structured.dense_levels import DenseSearch
 
-        is_sparse = lowest == 2 and _has_small_cliques(domain)
         degrees = range(lowest, (2 if is_sparse else limit or lowest + MAX_RISE) + 1, 2)
         yield from DenseSearch(question, domain, deadline, is_sparse).bounds(degrees, is_late)
 

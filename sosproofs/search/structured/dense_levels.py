@@ -105,6 +105,8 @@ class DenseSearch:
     # Whether another search may well do better with a higher degree.
     is_sparse: bool
     best: float = -np.inf
+    # A solve fails if the hypotheses are contradictory, and those of higher degrees would too.
+    has_failed: bool = False
 
     @cached_property
     def _objective(self) -> SparseSystem:
@@ -136,7 +138,7 @@ class DenseSearch:
     @property
     def _is_settled(self) -> bool:
         """Whether no level can do much better, or reach the goal."""
-        return self.question.is_refuted or self._is_tight(self.best)
+        return self.has_failed or self.question.is_refuted or self._is_tight(self.best)
 
     def _is_final(self, level: DenseLevel, value: fmpq, error: float) -> bool:
         """The general search has more products of hypotheses, and finds small relaxations' exact values."""
@@ -208,6 +210,7 @@ class DenseSearch:
         if goal is not None and shifted.reaches(rough, goal):
             return Certified(goal, shifted.rounded(rough, goal).fact())
         if solution is None:
+            self.has_failed = True
             return None
         values = np.append(1, solution.variables)
         self._rounded(*moments.mean_and_root(moments.centred_table(relaxation, values, 2), len(domain.homes)))
