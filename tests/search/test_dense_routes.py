@@ -213,3 +213,8 @@ def test_a_dense_quartic_that_is_unbounded_has_no_bound():
         dense_polynomial,
         f"{text(quartic(5))} + 10*({text(dict.fromkeys([(i,) * 4 for i in range(5)], 1))}) - 99*x0^3*x1 + x2",
     )
+
+
+def test_a_bound_over_many_discrete_variables_needs_no_descent_first(monkeypatch):
+    monkeypatch.setattr("sosproofs.search.bounds.polynomials.MAX_EXPLORED", 0)
+    assert sos.lower_bound("x*y", ["x^2 == 1", "y^2 == 1"]).value == -1

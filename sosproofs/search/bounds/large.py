@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
+from math import inf
 from typing import Any
 
 import sympy
@@ -13,7 +14,7 @@ from flint import fmpq
 from sosproofs.exact.numbers import approximate, exact
 from sosproofs.exact.recognition import decimal_below, recognised
 from sosproofs.kernel.errors import InvalidProof, TooLarge
-from sosproofs.kernel.expression import evaluate
+from sosproofs.kernel.expression import evaluate, variable_names
 from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.results.optima import Bound
 from sosproofs.results.pseudo_expectation import PseudoExpectation
@@ -22,19 +23,24 @@ from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.search.bounds.objective import CUT_SHORT, OUT_OF_TIME, TIME_SHARE, Objective, mixture
 from sosproofs.search.points.sparse_descent import STATIONARY
 from sosproofs.search.progress import report
+from sosproofs.search.prove import decide
+from sosproofs.search.strategy import CONTRADICTION
 from sosproofs.search.structured.driver import Bounds
 from sosproofs.search.structured.glance import at_a_glance
 from sosproofs.search.structured.question import Certified, Question
 from sosproofs.syntax.symbolic import Symbols, rational
 
-# Relative to a bound: the last digit that is kept, and the error up to which it is taken for a fraction.
+# Relative to a bound, less any constant that dwarfs the other terms, the last digit that is kept.
 LAST_DIGIT = fmpq(1, 10**10)
+# Relative to a bound, the error up to which it is taken for a fraction.
 EXACTLY = fmpq(1, 10**30)
 # Relative to the least value seen, or to a thousandth of its terms, a bound this near is as good as any.
 CLOSE = 1e-6
 TERMS_PER_VALUE = 1_000
 # The share of the time for checking a bound when a weaker one is in hand.
 CHECKING_SHARE = 0.7
+# The last bound in hand may be checked this late.
+GRACE_SECONDS = 1.0
 # The seconds that the general search gets to make a close bound exact.
 EXACTING_SECONDS = 5.0
 MAX_STARTS = 8
@@ -70,12 +76,14 @@ class LargeBounding:
         if not valued:
             return None
         value = min(value for value, _ in valued)
+        zero, one = (evaluate(question.objective, dict.fromkeys(question.names, fmpq(x))) for x in (0, 1))
+        scale = min(abs(value), abs(value - zero) + abs(one - zero) or abs(value))
         if self.bounds.best is not None and value == self.bounds.best.value:
             at_bound = (point for other, point in valued if other == value)
             if attaining := [x for x in at_bound if all(relation.holds_at(x) for relation in question.given)]:
-                return _Least(value, attaining, True, abs(approximate(value)))
-        points = [point for other, point in valued if other - value <= abs(value) * LAST_DIGIT]
-        return _Least(value, points, False, abs(approximate(value)))
+                return _Least(value, attaining, True, approximate(scale))
+        points = [point for other, point in valued if other - value <= scale * LAST_DIGIT]
+        return _Least(value, points, False, approximate(scale))
 
     def _descended(self) -> _Least | None:
         names, minima = self.question.names, self.question.minima
@@ -83,8 +91,8 @@ class LargeBounding:
             return None
         points, value = minima.rational_minimisers()
         rows = points or [tuple(map(exact, minimum.point)) for minimum in minima.lowest]
-        scale = max(abs(best.value), best.size / TERMS_PER_VALUE)
-        least = exact(best.value) if value is None else value
+        scale = max(best.scale, best.size / TERMS_PER_VALUE)
+        least = best.height if value is None else value
         return _Least(least, [dict(zip(names, row)) for row in rows], bool(points), scale)
 
     def _gap(self) -> fmpq | None:
@@ -139,7 +147,9 @@ class LargeBounding:
             return value
         # Digits far finer than the gap to a value that is taken say nothing.
         noise = min(gap / 1000, abs(value) / 1000) if gap is not None and self._is_close else fmpq(0)
-        return decimal_below(value, max(abs(value) * LAST_DIGIT, noise))
+        scale = self.least.scale if self.least is not None and self.least.scale else inf
+        size = exact(scale) if scale < approximate(abs(value)) else abs(value)
+        return decimal_below(value, max(size * LAST_DIGIT, noise))
 
     def _pseudo_expectation(
         self, found: Certified, bound: Bound, whole: Callable[[Bound], PseudoExpectation | None]
@@ -179,7 +189,8 @@ class LargeBounding:
         bounds = self.bounds
         while bounds.found:
             try:
-                with self.deadline.share(CHECKING_SHARE if bounds.found[1:] else 1).enforced():
+                left = self.deadline.remaining
+                with Deadline(left * CHECKING_SHARE if bounds.found[1:] else left + GRACE_SECONDS).enforced():
                     return self._checked(bounds.found[0], whole)
             except OutOfTime:
                 bounds.is_cut_short = True
@@ -208,23 +219,53 @@ class LargeBounding:
         limits = "; ".join(dict.fromkeys([*bounds.limits, excess]))
         return OUT_OF_TIME if bounds.is_cut_short else f"The SDP is too large: {limits}."
 
+    def _vacuous(self) -> Bound | None:
+        """If no feasible point is known, the hypotheses may contradict each other in far fewer variables."""
+        question = self.question
+        if not question.has_minima or question.minima.best is not None:
+            return None
+        if not 0 < len(variable_names(question.written[1:])) < len(question.names):
+            return None
+        report(stage="searching")
+        allowance = Deadline(min(EXACTING_SECONDS, self.deadline.remaining * TIME_SHARE))
+        with suppress(TooLarge):
+            answer = decide(
+                Statement(CONTRADICTION, question.given), self.symbols, question.degree, allowance
+            )
+            if isinstance(answer, Theorem):
+                return self.objective.bound(answer, fmpq(0), [], None)
+        return None
+
+    def _improved(self, bound: Bound, general: Callable[[Deadline], Bound]) -> Bound:
+        """The better of this bound and the general search's, with the better of their points."""
+        report(stage="searching")
+        seconds = min(self.deadline.remaining, EXACTING_SECONDS if self._is_close else inf)
+        with suppress(TooLarge):
+            other = general(allowance := Deadline(seconds))
+            if other and (gain := self.bounds.sign * (other.value - bound.value)) >= 0:
+                if bound.gap is None or bound.attained or other.attained or not other.value.is_finite:
+                    return other
+                gap = max(0.0, bound.gap - float(gain))
+                is_nearer = other.gap is None or gap < other.gap
+                return replace(other, minimizers=bound.minimizers, gap=gap) if is_nearer else other
+            is_late = other.reason in (OUT_OF_TIME, CUT_SHORT) or allowance.remaining <= seconds * TIME_SHARE
+            self.bounds.is_cut_short |= is_late
+        return bound
+
     def bound(
         self, general: Callable[[Deadline], Bound], whole: Callable[[Bound], PseudoExpectation | None]
     ) -> Bound:
         """`general` is the general search, and `whole` makes the optimum of its relaxation for a bound."""
         self._search()
-        if (bound := self._best(whole)) is None:
+        bound = self._best(whole)
+        if (vacuous := self._vacuous()) is not None:
+            return vacuous
+        if bound is None:
             reason = self._unbounded_or_large()
             return self.objective.undecided(reason) if reason else general(self.deadline)
-        if not self._is_settled and self._is_within_limits:
-            report(stage="searching")
-            seconds = min(
-                self.deadline.remaining, EXACTING_SECONDS if self._is_close else self.deadline.remaining
-            )
-            with suppress(TooLarge):
-                other = general(Deadline(seconds))
-                if other and self.bounds.sign * (other.value - bound.value) >= 0:
-                    return other
+        is_open = not self._is_settled and self._is_within_limits
+        if is_open and (better := self._improved(bound, general)) is not bound:
+            return better
         if self._is_close or not (self.bounds.is_cut_short or self.bounds.limits):
             return bound
         return replace(

@@ -47,13 +47,14 @@ def _unexpanded_routes(question: Question) -> Iterator[Route]:
 
 def _routes() -> Iterator[Route]:
     """The most special first. Each is imported only when its turn comes."""
-    from sosproofs.search.structured.dense import dense_form, on_ellipsoids
+    from sosproofs.search.structured.dense import dense_form, dense_polynomial, on_ellipsoids
 
     yield from (on_ellipsoids, dense_form)
     from sosproofs.search.structured.sparse import sparse_bounds
 
     yield sparse_bounds
     yield partial(on_ellipsoids, is_late=True)
+    yield dense_polynomial
 
 
 class _Allowance(Deadline):

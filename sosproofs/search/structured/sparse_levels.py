@@ -21,7 +21,7 @@ from sosproofs.relaxation.sparse.polishing import with_margin
 from sosproofs.relaxation.sparse.program import Relaxation
 from sosproofs.relaxation.sparse.rounding import Exact, Floating, rounded
 from sosproofs.relaxation.sparse.scaling import Scaled
-from sosproofs.sdp import Deadline, OutOfTime, Solution
+from sosproofs.sdp import Deadline, OutOfTime, Solution, Status
 from sosproofs.sdp.many_blocks import expected_seconds, solve_many_blocks
 from sosproofs.search.structured.question import Certified, Question
 
@@ -153,6 +153,9 @@ class SparseSearch:
         left = self.deadline.remaining
         seconds = max(LEAST_SOLVER_SHARE * left, min(SOLVER_SHARE * left, left - self.finishing_seconds))
         solution = solve_many_blocks(relaxation.program(), Deadline(seconds), TOLERANCE)
+        if solution.status is Status.INFEASIBLE:
+            # The hypotheses seem contradictory, and stronger relaxations would only say so again.
+            self.failures = MAX_FAILURES
         return (Floating.of(relaxation, relaxation.grams(solution)), solution) if solution.is_usable else None
 
     def _on_common_face(self, relaxation: Relaxation) -> Certified | None:
@@ -278,6 +281,6 @@ class SparseSearch:
             if found is not None and (found.is_final or self._is_within(CLOSED)):
                 return
             seems_unbounded = not is_first and self.minima.escapes and self.estimate == -np.inf
-            if self.question.is_refuted or seems_unbounded or self.failures == MAX_FAILURES:
+            if self.question.is_refuted or seems_unbounded or self.failures >= MAX_FAILURES:
                 return
             begun = time.monotonic()

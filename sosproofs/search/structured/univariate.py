@@ -131,7 +131,8 @@ def by_roots(question: Question, deadline: Deadline) -> Iterator[Certified]:
     lowest = list(filter(admits, lowest))
     question.witnesses.extend({name: x(point)} for point in lowest)
     if goal is None:
-        bounds = [recognised(least, error), decimal_below(least - error, abs(least) * LAST_DIGIT + error)]
+        scale = min(abs(least), abs(least - f[0]) + sum(map(abs, f.coeffs()[1:])))
+        bounds = [recognised(least, error), decimal_below(least - error, scale * LAST_DIGIT + error)]
     else:
         # A strict claim's goal is only a guess at a small positive number.
         bounds = [goal if least + error >= goal else least / 2 if least > error else None]

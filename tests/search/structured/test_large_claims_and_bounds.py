@@ -176,3 +176,14 @@ def test_simple_squares_are_preferred_in_a_dozen_variables():
     assert "2*(x0 - 1)^2" in str(sos.lower_bound(separable).theorem)
     assert "1/2*(x0^2 - x1^2)^2" in str(sos.prove(f"{cyclic} >= 0"))
     assert sos.prove(f"{separable} > -36").status == "refuted"
+
+
+def test_a_huge_constant_costs_the_bound_no_digits():
+    wells = total("{0}^4 - 3*{0}*{1} + {0}", 11) + " + x11^4"
+    plain, raised = (sos.lower_bound(f"{wells} + {constant}") for constant in (0, 10**13))
+    assert float(raised.value - 10**13) == pytest.approx(float(plain.value), abs=1e-4) and raised.gap < 1e-4
+
+
+def test_hypotheses_that_contradict_each_other_are_seen_apart_from_the_objective(only):
+    only(lambda question, deadline: iter(question.minima.explore(1, deadline) or []))
+    assert sos.lower_bound(total("{0}^3"), ["x0^2 + x1^2 <= 1", "x0 + x1 >= 2"]).value == sympy.oo
