@@ -5,9 +5,10 @@ a certificate is any point of the cone at which those essential blocks are not a
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property, reduce
+from itertools import chain
 from math import prod
 from typing import Any
 
@@ -84,25 +85,24 @@ class Block:
             return [ring.term(exp_vec=monomial) for monomial in monomials]
         return [ring.from_dict({m: entry for m, entry in zip(monomials, row) if entry}) for row in self.rows]
 
+    def _over(self, monomials: Monomials, face: fmpz_mat | None) -> "Block":
+        return Block(self.role, self.hypotheses, self.multiplier, self.unit, monomials, face, self.sector)
+
     def spanning(self, rows: Sequence[Sequence[Any]]) -> "Block":
         """The block with this basis instead, given over the same monomials."""
         used = [j for j in range(len(self.monomials)) if any(row[j] for row in rows)]
         face = fmpz_mat(len(rows), len(used), [row[j] for row in rows for j in used])
-        return replace(
-            self, monomials=self.monomials[used], face=None if len(used) == len(rows) > 1 else face
-        )
+        return self._over(self.monomials[used], None if len(used) == len(rows) > 1 else face)
 
     def combined(self, weights: Sequence[Sequence[Any]]) -> "Block":
         """The block whose basis is these integer combinations of the present one."""
-        return self.spanning((fmpz_mat(weights) * fmpz_mat(self.rows)).tolist())
+        return self.spanning(weights if self.face is None else (fmpz_mat(weights) * self.face).tolist())
 
     def keeping(self, kept: Sequence[int]) -> "Block":
         if self.face is None:
-            return replace(self, monomials=self.monomials[list(kept)])
+            return self._over(self.monomials[list(kept)], None)
         rows = [self.rows[index] for index in kept]
-        return replace(
-            self, face=fmpz_mat(len(rows), len(self.monomials), [entry for row in rows for entry in row])
-        )
+        return self._over(self.monomials, fmpz_mat(len(rows), len(self.monomials), list(chain(*rows))))
 
 
 def _require_finite(entries: Array) -> None:
@@ -164,7 +164,10 @@ class Cone:
         blocks = [block for block in blocks if block.order]
         if not blocks:
             return Cone([], quotient, essential, [], sparse.csr_matrix((0, 0)))
-        relaxation = relax([(float_terms(block.multiplier), block.monomials) for block in blocks])
+        # The pieces of one block share its multiplier.
+        multipliers = {id(block.multiplier): block.multiplier for block in blocks}
+        terms = {key: float_terms(multiplier) for key, multiplier in multipliers.items()}
+        relaxation = relax([(terms[id(block.multiplier)], block.monomials) for block in blocks])
         standard, factors = tuples(relaxation.monomials), [relaxation.linear]
         if not quotient.is_trivial:
             standard, reduction = quotient.coordinates(standard)

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 import scipy.linalg  # noqa: F401  (the controller sees only libraries that are loaded)
 from threadpoolctl import ThreadpoolController
 
-_controller = ThreadpoolController()
+_controller = ThreadpoolController().select(user_api="blas")
 _lock = threading.Lock()
 _limit = ExitStack()
 _searches = 0
@@ -23,7 +23,7 @@ def one_thread() -> Iterator[None]:
     global _searches
     with _lock:
         if not _searches:
-            _limit.enter_context(_controller.limit(limits=1, user_api="blas"))
+            _limit.enter_context(_controller.limit(limits=1))
         _searches += 1
     try:
         yield

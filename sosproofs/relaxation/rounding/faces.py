@@ -5,6 +5,7 @@ right face of the cone the Gram matrices are definite again.
 """
 
 from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
 from flint import fmpq_mat
@@ -27,24 +28,26 @@ def pruned(cone: Cone) -> Cone:
     (i, j), matrix = cone.entries, cone.matrix
     alive = np.ones(sum(cone.orders), dtype=bool)
     widths = np.diff(matrix.indptr)
-    first, second, columns, signs = i.repeat(widths), j.repeat(widths), matrix.indices, matrix.data > 0
+    first, second, columns = i.repeat(widths), j.repeat(widths), matrix.indices
+    # An entry off the diagonal can push its coefficient either way.
+    rises, falls = (matrix.data > 0) | (first != second), (matrix.data <= 0) | (first != second)
     while True:
         rising, falling = np.zeros((2, len(cone.standard)), dtype=bool)
-        rising[columns[signs | (first != second)]] = True
-        falling[columns[~signs | (first != second)]] = True
+        rising[columns[rises]] = falling[columns[falls]] = True
         forced = first[(rising != falling)[columns]]
         if not len(forced):
             break
         alive[forced] = False
         live = alive[first] & alive[second]
-        first, second, columns, signs = first[live], second[live], columns[live], signs[live]
+        first, second, columns, rises, falls = (own[live] for own in (first, second, columns, rises, falls))
     if alive.all():
         return cone
-    masks = np.split(alive, np.cumsum(cone.orders)[:-1])
+    ends = accumulate(cone.orders)
+    kept = [alive[end - order : end].nonzero()[0].tolist() for order, end in zip(cone.orders, ends)]
     blocks = [
-        block if mask.all() else block.keeping(np.flatnonzero(mask).tolist())
-        for block, mask in zip(cone.blocks, masks)
-        if mask.any()
+        block if len(own) == block.order else block.keeping(own)
+        for block, own in zip(cone.blocks, kept)
+        if own
     ]
     return replace(cone, blocks=blocks, matrix=matrix[np.flatnonzero(alive[i] & alive[j])])
 

@@ -99,7 +99,7 @@ def maximise_margin(
         columns[lower] = columns[
             lower + (i - j)[lower] * (1 - np.repeat(orders, np.square(orders))[lower])
         ] = orthonormal / weights
-        linear = np.block([[columns, identity[:, None]], [np.zeros(len(kept)), 1.0]])
+        linear = np.column_stack([np.vstack([columns, np.zeros(len(kept))]), np.append(identity, 1.0)])
     else:
         frames = [np.diag(1 / part) for part in np.split(lengths, np.cumsum(orders)[:-1])]
         linear = sparse.bmat([[scaled[:, kept], identity[:, None]], [None, np.ones((1, 1))]], format="csr")

@@ -92,7 +92,7 @@ def simple_squares(cone: Cone, deadline: Deadline) -> Interior | None:
     lengths = np.linalg.norm(dense, axis=0)
     dense = dense[:, lengths > 0] / lengths[lengths > 0]
     images = [_forms(order) @ dense[start:end] for order, start, end in zip(cone.orders, starts, starts[1:])]
-    owners = [(block, row) for block in cone.blocks for row in _candidates(block.order)]
+    owners = [(block, row) for block in cone.blocks for row in _candidates(block.order).tolist()]
     bases = np.zeros((len(owners), max(len(block.monomials) for block in cone.blocks)))
     ends = accumulate(map(len, images))
     for block, image, end in zip(cone.blocks, images, ends):
@@ -100,14 +100,14 @@ def simple_squares(cone: Cone, deadline: Deadline) -> Interior | None:
     costs = SQUARE_COST + (bases != 0).sum(axis=1) + np.log2(np.abs(bases).max(axis=1))
     # Every basis element of a denominator stays in it, so that it has no more zeros than before.
     floors = np.array(
-        [float(block.role is cone.essential and np.count_nonzero(row) == 1) for block, row in owners]
+        [float(block.role is cone.essential and row.count(0) == len(row) - 1) for block, row in owners]
     )
     weights = _sparsest(np.vstack(images), costs, (bases**2).sum(axis=1), floors, deadline)
     if weights is None:
         return None
     # The heaviest come first, so that any weight which is only the solver's noise comes out as zero.
     used = np.argsort(floors - weights, kind="stable")
-    squares = {k: owners[k][0].combined([owners[k][1].tolist()]) for k in used[weights[used] > 0].tolist()}
+    squares = {k: owners[k][0].combined([owners[k][1]]) for k in used[weights[used] > 0].tolist()}
     effects = {index: cone.effect(block, 0, 0) for index, block in squares.items()}
     fixed = [index for index in squares if weights[index] == floors[index]]
     span = Span(((index, effect) for index, effect in effects.items() if index not in fixed), deadline)

@@ -118,11 +118,16 @@ class Layout:
                     monomials = self._monomials(role, clique, left // 2)
                     bases[left // 2] = monomials, self._classes(monomials)
                 monomials, classes = bases[left // 2]
+                whole = None
                 for label, members in classes.items():
-                    if (hypotheses, label) not in seen:
+                    if (hypotheses, label) in seen:
+                        continue
+                    if len(self.group) > 1:
                         seen.update(self._images(hypotheses, tuple(monomials[members[0]].tolist())).values())
+                    if whole is None:
                         multiplier = multiply_out(problem.ring, factor + [problem.g[i] for i in hypotheses])
-                        yield Block.of(role, hypotheses, multiplier, monomials[members])
+                        whole = Block.of(role, hypotheses, multiplier, monomials)
+                    yield whole if len(classes) == 1 else whole.keeping(members)
 
     def monomial_blocks(self) -> list[Block]:
         problem, level = self.problem, self.level

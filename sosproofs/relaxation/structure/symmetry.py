@@ -106,7 +106,8 @@ def _closure(generators: dict[Permutation, Permutation]) -> dict[Permutation, Pe
 def permutation_group(problem: Problem, candidates: Iterable[Permutation] | None = None) -> Group:
     """A group of permutations that fix the claim and permute the hypotheses."""
     generators = elements = Group.trivial(problem).elements
-    probe = [fmpq(int(value)) for value in np.random.default_rng(0).integers(2**20, size=len(problem.names))]
+    # Values at one irregular point rule out most candidates.
+    probe = [fmpq(pow(7, 11 + index, 1_000_003)) for index in range(len(problem.names))]
     value = problem.f(*probe)
     for candidate in candidate_permutations(len(problem.names)) if candidates is None else candidates:
         if candidate in elements or problem.f(*(probe[index] for index in candidate)) != value:
