@@ -208,6 +208,15 @@ def test_a_dense_quartic_with_lower_terms_is_bounded_next_to_its_minimum(name):
     assert expand_sparse([best.fact.polynomial - expression + best.value], question.names) == [{}]
 
 
+def test_a_rational_minimum_of_a_dense_quartic_is_exact():
+    name = "(x{0} - {0}/2)".format
+    squares = " + ".join(f"{name(i)}^2" for i in range(4))
+    claim = f"{text(quartic(4), name)} + 20*({squares})^2 + {squares} + 7/3"
+    (best,) = found(dense_polynomial, claim)
+    assert best.value == fmpq(7, 3)
+    assert expand_sparse([best.fact.polynomial - sos.polynomial(claim) + best.value], each("x#", 4)) == [{}]
+
+
 def test_a_dense_quartic_that_is_unbounded_has_no_bound():
     assert not found(
         dense_polynomial,

@@ -15,7 +15,7 @@ from sosproofs.relaxation.dense.levels import DenseLevel
 from sosproofs.relaxation.sparse.blocks import chordal_cliques
 from sosproofs.relaxation.sparse.problem import SparseProblem, degree_of, variables_of
 from sosproofs.sdp import Deadline
-from sosproofs.sdp.solving import MAX_INTERIOR_VARIABLES
+from sosproofs.sdp.solving import MAX_INTERIOR_VARIABLES, is_solver_chosen
 from sosproofs.search.structured.question import Certified, Question
 
 # With fewer moments and products the general search is quick. Its proofs are shorter, so a claim is left
@@ -59,6 +59,9 @@ def on_ellipsoids(question: Question, deadline: Deadline, is_late: bool = False)
     domain = domain_of(question.problem)
     usual = max(lowest, 4 if limit is None else min(limit - limit % 2, lowest + MAX_RISE))
     if domain is None or not _is_large(DenseLevel.of(domain, usual, limit), question.goal is not None):
+        return
+    # For an interior-point solver, the general search poses the few multipliers instead of the moments.
+    if lowest == 2 and is_solver_chosen() and not (domain.is_plain or domain.ends):
         return
     is_sparse = lowest == 2 and _has_small_cliques(domain)
     # Other hypotheses need the whole level, which costs far more than its cliques once it is large.
@@ -112,10 +115,10 @@ def dense_form(question: Question, deadline: Deadline) -> Iterator[Certified]:
 
 def dense_polynomial(question: Question, deadline: Deadline) -> Iterator[Certified]:
     """The bound of a polynomial whose terms of top degree are inside that cone. No hypothesis is used."""
-    f = question.f
-    if question.goal is not None or not (_is_dense_and_even(question) and _has_lower_terms(f)):
+    f, is_claim = question.f, question.goal is not None
+    if (is_claim and question.given) or not (_is_dense_and_even(question) and _has_lower_terms(f)):
         return
-    if _level_of(homogenised(question.problem, f.get((), fmpq(0)) - 1), False) is not None:
+    if _level_of(homogenised(question.problem, f.get((), fmpq(0)) - 1), is_claim) is not None:
         from sosproofs.search.structured.dense_minimum import least_value
 
         yield from least_value(question, deadline)

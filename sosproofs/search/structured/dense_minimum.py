@@ -5,7 +5,7 @@ changes sign at the relaxation's value. Gram matrices for a level below that and
 certificate for a level between them, however roughly they were solved.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -13,17 +13,28 @@ import numpy as np
 from flint import fmpq
 
 from sosproofs.exact.numbers import approximate, exact
+from sosproofs.exact.polynomials import Point
 from sosproofs.exact.recognition import decimal_below
+from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.rules import Fact
 from sosproofs.kernel.sparse import weighted_sum
 from sosproofs.relaxation.dense.domain import Domain, homogenised, sphere_for
 from sosproofs.relaxation.dense.levels import DenseLevel
 from sosproofs.relaxation.dense.shifting import Rough, ShiftedRelaxation
+from sosproofs.relaxation.sparse.faces import at_zeros
 from sosproofs.relaxation.sparse.problem import degree_of
-from sosproofs.relaxation.sparse.rounding import Floating
+from sosproofs.relaxation.sparse.program import Relaxation
+from sosproofs.relaxation.sparse.rounding import Floating, rounded
 from sosproofs.sdp import Deadline, OutOfTime, Solution
 from sosproofs.sdp.program import Array
-from sosproofs.search.structured.dense_levels import DESCENT_SHARE, FIRST_STEPS, TIGHT, require_room, solved
+from sosproofs.search.structured.dense_levels import (
+    DESCENT_SHARE,
+    FACE_SHARE,
+    FIRST_STEPS,
+    TIGHT,
+    require_room,
+    solved,
+)
 from sosproofs.search.structured.question import Certified, Question
 
 # The first level lies below the least value seen by the size of the terms there, times one of these.
@@ -37,10 +48,16 @@ ROOM = 10
 
 @dataclass(frozen=True)
 class _Slice:
-    """Gram matrices for the form `f − level`, less its bound on the sphere."""
+    """Gram matrices for the form `f − level`, less its bound on the sphere. Rounding needs `room`."""
 
     level: fmpq
     rough: Rough
+    room: float = 0.0
+
+    def crossing(self, above: "_Slice") -> fmpq:
+        """The highest level at which a mixture with the other slice still has room."""
+        share = (self.rough.bound - self.room) / max(self.rough.bound - above.rough.bound, self.room)
+        return self.level + exact(min(1, share)) * (above.level - self.level)
 
 
 class _Pencil:
@@ -64,11 +81,6 @@ class _Pencil:
         place = self.domain.frame.point(row)
         return float(row[-1]) * approximate(self.weight), place[:-1] / place[-1]
 
-    def crossing(self, below: _Slice, above: _Slice, room: float) -> fmpq:
-        """The highest level at which a mixture's bound is still this large."""
-        share = min(1, (below.rough.bound - room) / max(below.rough.bound - above.rough.bound, room))
-        return below.level + exact(share) * (above.level - below.level)
-
     def fact(self, below: _Slice, above: _Slice, level: fmpq) -> Fact:
         share, (_, shifted) = (level - below.level) / (above.level - below.level), self.at(level)
         low, high, part = below.rough.floating, above.rough.floating, approximate(share)
@@ -80,46 +92,80 @@ class _Pencil:
         value = below.rough.value + share * (above.rough.value - below.rough.value)
         return shifted.rounded(Rough(mixture, value), fmpq(0)).fact()
 
+    def attained(self, tight: _Slice, level: fmpq, places: Sequence[Point]) -> Fact:
+        """For the value at these minimisers, on whose face the matrices are usually definite."""
+        relaxation = self.at(level)[1].relaxation
+        squares = Floating(
+            Relaxation(relaxation.problem, relaxation.blocks), tight.rough.floating.grams, np.zeros(0)
+        )
+        zeros = [self.domain.frame.exact_place((*place, fmpq(1))) for place in places]
+        return rounded(at_zeros(squares, zeros).projected(), fmpq(0)).fact()
+
+
+def _inside(question: Question, deadline: Deadline, solving: Deadline) -> tuple[_Pencil, _Slice] | None:
+    """A level so low that its form is well inside the cone of squares."""
+    problem, least = question.minima.frame.problem(question.problem), question.minima.found[0]
+    size = exact(least.size or 1.0)
+    for depth in DEPTHS:
+        level = decimal_below(least.height - depth * size, size / 10)
+        if (domain := sphere_for(homogenised(problem, level))) is None:
+            return None
+        require_room(DenseLevel(domain, degree_of(problem.f)), FIRST_STEPS, deadline)
+        pencil = _Pencil(domain, level)
+        own, shifted = pencil.at(level)
+        below = _Slice(
+            level, solved(own, shifted, fmpq(0), solving)[0], ROOM * shifted.min_margin * shifted.unit[2]
+        )
+        if below.rough.bound > 2 * below.room:
+            return pencil, below
+    return None
+
+
+def _highest(question: Question, pencil: _Pencil, below: _Slice, deadline: Deadline) -> _Slice | None:
+    """The slice that gives the best mixture, by Newton's method from the least value seen."""
+    minima, best, bound = question.minima, None, below.level
+    level, close = minima.found[0].height, exact(TIGHT * minima.found[0].size)
+    with suppress(OutOfTime):
+        for _ in range(MAX_SOLVES):
+            own, shifted = pencil.at(level)
+            rough, solution = solved(own, shifted, None, deadline)
+            if (crossing := below.crossing(above := _Slice(level, rough))) > bound:
+                best, bound = above, crossing
+            if solution is None or level - bound <= close:
+                break
+            slope, place = pencil.tangent(shifted, solution)
+            if not slope > 0:
+                break
+            minima.descend_near(minima.frame.point(place), deadline.share(DESCENT_SHARE))
+            newton = level + exact(shifted.relaxation.value(solution) / slope)
+            level, before = min(newton, minima.found[0].height), level
+            # Once the level stays, what is lost is the solver's error.
+            if before - level <= (before - bound) / 100 or level <= bound:
+                break
+    return best
+
 
 def least_value(question: Question, deadline: Deadline) -> Iterator[Certified]:
     minima, solving = question.minima, deadline.share(SOLVING_SHARE)
     with suppress(OutOfTime):
         minima.explore(STARTS, deadline.share(DESCENT_SHARE))
-    if minima.best is None or minima.escapes:
+    if minima.best is None or minima.escapes or question.is_refuted:
         return
-    frame, size = minima.frame, exact(minima.best.size or 1.0)
-    problem = frame.problem(question.problem)
-    for depth in DEPTHS:
-        low = decimal_below(minima.best.height - depth * size, size / 10)
-        if (domain := sphere_for(homogenised(problem, low))) is None:
+    if (inside := _inside(question, deadline, solving)) is None:
+        return
+    pencil, below = inside
+    if (above := _highest(question, pencil, below, solving)) is None:
+        return
+    least, crossing = minima.best, below.crossing(above)
+    points, value = minima.rational_minimisers()
+    if value is not None and approximate(value - crossing) <= TIGHT * approximate(value - below.level):
+        fact = None
+        with suppress(InvalidProof, TooLarge, OutOfTime), deadline.share(FACE_SHARE).enforced():
+            fact = pencil.attained(above, value, list(map(minima.frame.exact_place, points)))
+        if fact is not None:
+            yield Certified(value, fact, is_final=True)
             return
-        require_room(DenseLevel(domain, degree_of(problem.f)), FIRST_STEPS, deadline)
-        own, shifted = (pencil := _Pencil(domain, low)).at(low)
-        below, room = (
-            _Slice(low, solved(own, shifted, fmpq(0), solving)[0]),
-            ROOM * shifted.min_margin * shifted.unit[2],
-        )
-        if below.rough.bound > 2 * room:
-            break
-    else:
-        return
-    level, best, bound, close = minima.best.height, None, low, exact(TIGHT * minima.best.size)
-    with suppress(OutOfTime):
-        for _ in range(MAX_SOLVES):
-            own, shifted = pencil.at(level)
-            rough, solution = solved(own, shifted, None, solving)
-            if (crossing := pencil.crossing(below, _Slice(level, rough), room)) > bound:
-                best, bound = _Slice(level, rough), crossing
-            if solution is None or level - bound <= close:
-                break
-            slope, place = pencil.tangent(shifted, solution)
-            minima.descend_near(frame.point(place), solving.share(DESCENT_SHARE))
-            newton = level + exact(shifted.relaxation.value(solution) / slope)
-            level, before = min(newton, minima.best.height), level
-            # Once the level stays, what is lost is the solver's error.
-            if not before - level > (before - bound) / 100 or level <= bound:
-                break
-    if best is not None:
-        bound = max(low, decimal_below(bound, max(level - bound, close / 100) / 10))
-        if not (fact := pencil.fact(below, best, bound)).hypotheses:
-            yield Certified(bound, fact, is_final=not question.given, start=minima.best.point)
+    step = max(above.level - crossing, exact(TIGHT * least.size) / 100) / 10
+    bound = max(below.level, decimal_below(crossing, step))
+    if not (fact := pencil.fact(below, above, bound)).hypotheses:
+        yield Certified(bound, fact, is_final=not question.given, start=least.point)
