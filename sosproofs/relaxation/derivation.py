@@ -17,6 +17,7 @@ from sosproofs.exact.polynomials import (
     quadratic_form,
 )
 from sosproofs.kernel import rules
+from sosproofs.kernel.budget import TURN, spend
 from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.expression import Expr
 from sosproofs.kernel.rules import Fact
@@ -68,6 +69,7 @@ def _merged(terms: Sequence[Term]) -> Term:
     pivots, rows = zip(*echelon_rows(fmpq_mat([row for rows in vectors for row in rows])).items())
     total = fmpq_mat(len(rows), len(rows))
     for term, own in zip(terms, vectors):
+        spend(TURN * len(rows) ** 2)
         change = fmpq_mat([[row[j] for j in pivots] for row in own])
         gram = fmpq_mat([[term.gram[max(i, j)][min(i, j)] for j in range(len(own))] for i in range(len(own))])
         total += change.transpose() * gram * change
@@ -86,6 +88,7 @@ def averaged(terms: Sequence[Term], group: Group) -> list[Term]:
         form = quadratic_form(term.basis, term.gram)
         images: dict[tuple[tuple[int, ...], str], Permutation] = {}
         for permutation in group.elements:
+            spend(TURN * len(form))
             images.setdefault(
                 (group.image(permutation, term.hypotheses), repr(permuted(form, permutation))), permutation
             )
