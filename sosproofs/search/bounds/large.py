@@ -95,14 +95,12 @@ class LargeBounding:
         least = best.height if value is None else value
         return _Least(least, [dict(zip(names, row)) for row in rows], bool(points), scale)
 
-    def _gap(self) -> fmpq | None:
-        best = self.bounds.best
-        return None if best is None or self.least is None else self.least.value - best.value
-
     @property
     def _is_close(self) -> bool:
-        gap = self._gap()
-        return gap is not None and self.least is not None and approximate(gap) <= CLOSE * self.least.scale
+        if self.bounds.best is None or self.least is None:
+            return False
+        gap = approximate(self.least.value - self.bounds.best.value)
+        return self.bounds.best.is_tight or gap <= CLOSE * self.least.scale
 
     @property
     def _is_settled(self) -> bool:

@@ -133,6 +133,7 @@ class Certified:
 
     `is_final` says that the general search need not try to do better. `start` is where the relaxation
     puts a minimiser, and `pseudo_expectation` makes its optimum over the given SymPy variables.
+    `is_tight` says that the relaxation met the best point, so that only the rounding lost anything.
     """
 
     value: fmpq
@@ -141,6 +142,7 @@ class Certified:
     start: Array | None = None
     pseudo_expectation: Callable[[tuple[object, ...]], PseudoExpectation | None] | None = None
     opaque: Sequence[Expr] = ()
+    is_tight: bool = False
 
     def weakened(self, polynomial: Expr, level: fmpq) -> Fact:
         """A fact that the kernel can compare with this way of writing `objective − level`."""

@@ -274,7 +274,8 @@ class SparseSearch:
                 self.is_certified = True
                 # The general search may close a wide gap, or reach a fraction, which a quadratic often has.
                 is_near = degree > 2 and self._is_within(FAR) and self._simple_minimum()[0] is None
-                yield replace(found, is_final=found.is_final or is_near or not self.is_small)
+                is_final = found.is_final or is_near or not self.is_small
+                yield replace(found, is_final=is_final, is_tight=self._is_within(CLOSED))
             if len(tried) == 1 and (other := self._rescaled(found)):
                 yield from other.bounds(degree)
                 return
