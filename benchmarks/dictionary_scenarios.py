@@ -148,8 +148,8 @@ def speech(folder, count, size=25_000):
     return draw
 
 
-def mixed(sources, features=None, snr=None, memory=0.0, corrupt=0.0, offset=0.0):
-    """Random atoms, in noise whose neighbouring features have correlation `memory`."""
+def mixed(sources, features=None, snr=None, memory=0.0, corrupt=0.0, offset=0.0, cor=None):
+    """Random atoms, the first two with Cor `cor`, in noise whose neighbours have correlation `memory`."""
 
     def draw(seed):
         rng = np.random.default_rng(seed)
@@ -159,6 +159,8 @@ def mixed(sources, features=None, snr=None, memory=0.0, corrupt=0.0, offset=0.0)
         # Among many square draws, hardly any is well conditioned.
         while len(atoms) <= min(10, atoms.shape[1]) and np.linalg.cond(atoms) > MAX_CONDITION:
             atoms = shape()
+        if cor is not None:
+            atoms[:2] = np.sqrt([[1, 0], [cor, 1 - cor]]) @ np.linalg.qr(atoms[:2].T).Q.T
         samples = codes @ atoms
         size, places = (samples - samples.mean(axis=0)).std(), np.arange(atoms.shape[1])
         if snr is not None:
@@ -191,6 +193,12 @@ def scenarios(recordings=None):
         "12×4, coloured noise": mixed(sparse(4, 6000), 12, snr=7, memory=0.85),
         "9×14": mixed(base, 9, snr=20),
         "9×14, two atoms ×0.3": mixed(scaled(base, [0.3, 0.3]), 9, snr=20),
+        "9×14, two atoms ×0.3 at Cor 0.85": mixed(scaled(base, [0.3, 0.3]), 9, snr=20, cor=0.85),
+        "16×24, two atoms at Cor 0.974": mixed(sparse(24, 6000), 16, snr=20, cor=0.974),
+        "12×18, 8 dB": mixed(sparse(18, 3000), 12, snr=8),
+        "20×50, 900 samples": mixed(sparse(50, 900, n_nonzero=3), 20, snr=20),
+        "20×50, 1,200 samples": mixed(sparse(50, 1200, n_nonzero=3), 20, snr=20),
+        "10×20, 400 samples": mixed(sparse(20, 400, n_nonzero=2), 10, snr=20),
         "9×14, amplitudes 10:1": mixed(scaled(base, np.geomspace(0.1, 1, 14)), 9, snr=22),
         "9×15, one flat code": mixed(beside(base, "u"), 9, snr=20),
         "9×14, nonnegative, offset": mixed(sparse(14, 6000, values="nonnegative"), 9, snr=20, offset=3),

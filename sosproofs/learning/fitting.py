@@ -160,10 +160,14 @@ class Fitting:
         if np.sum((blur[:, None] * frame.whitener) ** 2) < DITHER * frame.dimension:
             return exact
         rounded = decided(Frame.blurred(pilot, second, axes, blur))
-        if rounded.shown == exact.shown and exact.links.max() <= MAX_LINK:
+        if (
+            rounded.shown == exact.shown
+            and rounded.surplus >= exact.surplus
+            and exact.links.max() <= MAX_LINK
+        ):
             # The grid added no atoms, so noise would only hide the doubt.
             return exact
-        return min(exact, rounded, key=lambda estimate: (is_doubtful(estimate), estimate.errors.max()))
+        return min(exact, rounded, key=lambda fit: (is_doubtful(fit), fit.surplus, fit.errors.max()))
 
     def _alternated(self) -> Estimate:
         return alternate(self.samples, self.count, self.rng, self.advance)

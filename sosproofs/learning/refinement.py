@@ -84,7 +84,8 @@ class Estimate:
     and the skew of its code. `unexplained` is the share of the variance left as noise, `gaussian` the
     number of sources that look Gaussian, and `shown` the number of atoms that the samples show, if any.
     Atoms that are not `refined` are peaks of the moments, and are `improvable` if refined ones are reliable.
-    Sources that were fitted as independent are `dependent` if a test shows otherwise.
+    Sources that were fitted as independent are `dependent` if a test shows otherwise. `surplus` is the
+    number of atoms that paid their price, but were cut to meet a given count.
     """
 
     atoms: Array
@@ -100,6 +101,7 @@ class Estimate:
     refined: bool = True
     improvable: bool = False
     dependent: bool = False
+    surplus: int = 0
 
     @classmethod
     def unchecked(cls, atoms: Array, offset: Array, metric: Array) -> "Estimate":

@@ -181,9 +181,42 @@ def test_atoms_that_the_relaxation_misplaces_are_refined_or_named():
         assert not fit(samples, learner=SoSDictionaryLearning, refine=False).refined_
 
 
-def test_atoms_are_grown_where_the_moments_show_no_count():
-    planted = make_planted(20, 50, 1200, n_nonzero=3, snr=20, random_state=3)
+@pytest.mark.parametrize("seed", [0, 1, 3])
+def test_every_atom_is_grown_where_the_moments_show_no_count(seed):
+    planted = make_planted(20, 50, 900, n_nonzero=3, snr=20, random_state=seed)
     assert_right(planted.atoms, fit(planted.samples))
+
+
+def test_outliers_do_not_hide_a_missing_atom():
+    atoms, samples = mixture(
+        lambda rng: make_codes(1000, 32, n_nonzero=3, random_state=rng), 16, noise=0.1, corrupt=50
+    )
+    assert_right(atoms, fit(samples))
+
+
+def close_pair(cor, size, amplitude=1.0, seed=0):
+    rng = np.random.default_rng(seed)
+    atoms = make_dictionary(9, 14, "incoherent", rng)
+    atoms[:2] = np.sqrt([[1, 0], [cor, 1 - cor]]) @ np.linalg.qr(atoms[:2].T).Q.T
+    samples = (sparse(rng, 14)[:size] * np.r_[amplitude, amplitude, np.ones(12)]) @ atoms
+    return atoms, samples + 0.1 * samples.std() * rng.standard_normal(samples.shape)
+
+
+@pytest.mark.parametrize("given", [False, True])
+@pytest.mark.parametrize(("cor", "size", "amplitude"), [(0.974, 1000, 1), (0.9, SIZE, 0.3)])
+def test_two_close_atoms_are_not_one(cor, size, amplitude, given):
+    atoms, samples = close_pair(cor, size, amplitude)
+    model = fit(samples, 14 if given else None)
+    assert_right(atoms, model)
+    assert matched_correlations(atoms, model.components_).min() > 1 - (1 - cor) / 6
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_pair_that_the_samples_barely_show_is_found_or_reported(seed):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RecoveryWarning)
+        model = fit(close_pair(0.974, 500, seed=seed)[1])
+    assert model.n_components_ == 14 or "number of atoms is uncertain" in "".join(model.warnings_)
 
 
 def test_a_spare_atom_does_not_spoil_the_others():

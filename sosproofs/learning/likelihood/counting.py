@@ -12,7 +12,13 @@ from sosproofs.learning.likelihood.frame import Frame, Rows, belonging
 from sosproofs.learning.likelihood.noise import gaussian_sources, has_axis
 from sosproofs.learning.likelihood.sparse import ALWAYS_ON, Sparse
 from sosproofs.learning.likelihood.square import look_gaussian
-from sosproofs.learning.pursuit import Floats, leftovers
+from sosproofs.learning.likelihood.traces import (
+    TWINS,
+    with_hidden_atoms,
+    with_shared_directions,
+    with_split_atom,
+)
+from sosproofs.learning.pursuit import leftovers
 from sosproofs.learning.samples import Advance
 from sosproofs.tensors.lifting import Array, identifiable_rank, squared_norms, unit_rows
 
@@ -24,16 +30,12 @@ _FIRST_ROWS = 40
 _USERS = 24
 # Atoms that are equally strong can differ by this factor in what they save on few samples.
 _UNEVEN = 3
-# Atoms above this Cor are one atom.
-_TWINS = 0.97
 # Atoms above this Cor may have shared one atom's samples between them.
 _CLOSE = 0.9
 # Atoms above this Cor may stand in for each other, so only one of them is dropped at a time.
 _RIVALS = 0.5
 # A sum has up to this many terms, each this many times as busy, and is a coincidence with this chance.
 _SUMMANDS, _BUSIER, _CHANCE = 4, 3, 0.02
-_CANDIDATES = 100
-_LOOSE_NOISE = 0.1
 # Noise has a leading axis if that has this many times the variance of the next.
 _LEADING = 1.3
 # Coloured noise can have a strong axis, so one must stand out by this ratio to be returned as an atom.
@@ -66,8 +68,8 @@ def savings(model: Sparse, rows: Rows) -> Array:
 
 
 def may_lack_atoms(model: Sparse, rows: Rows) -> bool:
-    """Whether an atom pays so narrowly that another like it could have failed to."""
-    return bool(savings(model, rows).min() < _UNEVEN * rows.price)
+    """Whether an atom pays so narrowly that another like it could have failed to, or one left a trace."""
+    return not model.settled or bool(savings(model, rows).min() < _UNEVEN * rows.price)
 
 
 def _is_sum(model: Sparse) -> NDArray[np.bool_]:
@@ -84,14 +86,14 @@ def _is_sum(model: Sparse) -> NDArray[np.bool_]:
     costs = np.where(busier[atoms], 0, np.inf)
     costs[np.arange(len(atoms)), firsts] = -2
     left = leftovers(model.atoms[atoms], model.atoms, costs, len(steps))
-    return np.isin(np.arange(count), atoms[np.any(left < np.minimum(by_chance, 1 - _TWINS)[:, None], axis=0)])
+    return np.isin(np.arange(count), atoms[np.any(left < np.minimum(by_chance, 1 - TWINS)[:, None], axis=0)])
 
 
 def pruned(model: Sparse, rows: Rows, count: int | None = None) -> Sparse:
     """Without the atoms that do not pay their price or, given a `count`, with just that many of the best."""
     while spare := len(model) - (count or 1):
         saved, cor = savings(model, rows), (model.atoms @ model.atoms.T) ** 2
-        saved[np.any((cor > _TWINS) & (saved[:, None] < saved), axis=1) | _is_sum(model)] = -np.inf
+        saved[np.any((cor > TWINS) & (saved[:, None] < saved), axis=1) | _is_sum(model)] = -np.inf
         dropped: list[int] = []
         for atom in np.argsort(saved)[:spare]:
             if (count or saved[atom] < rows.price) and not np.any(cor[atom, dropped] > _RIVALS):
@@ -109,80 +111,102 @@ def _with_noise_axis(model: Sparse, shares: Array, axes: Array, rate: float) -> 
     return quieter.joined(unit_rows(axis), np.array([rate]), np.maximum(squared_norms(axis) / rate, 1e-3))
 
 
-def _with_samples(model: Sparse, rows: Rows, price: float, rng: np.random.Generator) -> Sparse:
-    """With the samples, and the residuals, that as atoms would save more than `price` on the others."""
-    coding = model.code(rows)
-    whole = ((rows.values - model.offset) @ model.metric).astype(np.float32)
-    left = whole - coding.codes @ (model.atoms @ model.metric).astype(np.float32)
-    rate = float(np.median(model.rates)) / 2
-    # The samples that are described worst for their length are the likeliest to hold a missing atom.
-    chances = np.minimum(squared_norms(left).astype(float), 5 * rows.dimension) ** 2 + 1e-9
-    picked = rng.choice(len(rows), _CANDIDATES // 2, p=chances / chances.sum())
-    candidates = np.vstack([whole[picked], left[picked]])
-    directions = unit_rows(candidates).astype(np.float32)
-    cost = (np.log1p(squared_norms(candidates)) / 2 - math.log(rate))[:, None]
-    # A sample is tried as the only atom of the others, and a residual as one more.
-    gains = np.empty((len(candidates), len(rows)), np.float32)
-    bases: tuple[tuple[Floats, Array], ...] = ((whole, model.silence(whole)), (left, coding.own))
-    for part, tried, (targets, density) in zip(np.split(gains, 2), np.split(directions, 2), bases):
-        np.square(np.matmul(tried / 2**0.5, targets.T, out=part), out=part)
-        part += (density - coding.log_density).astype(np.float32)
-    gains -= cost.astype(np.float32)
-    np.maximum(gains, 0, out=gains)
-    gains[np.arange(len(gains)), np.tile(picked, 2)] = 0
-    atoms = np.linalg.solve(model.metric.T, candidates.T).T
-    gains[((unit_rows(atoms) @ model.atoms.T) ** 2).max(axis=1) > _TWINS] = 0
-    taken: list[int] = []
-    while len(taken) < max(3, len(model) // 3) and (totals := gains.sum(axis=1)).max() > price:
-        taken.append(int(totals.argmax()))
-        gains -= gains[taken[-1]].copy()
-        np.maximum(gains, 0, out=gains)
-    return model.joined(
-        unit_rows(atoms[taken]), np.full(len(taken), rate), squared_norms(atoms[taken]) + 1e-3
-    )
-
-
 def _grown(model: Sparse, frame: Frame, rng: np.random.Generator, insist: bool = False) -> Sparse:
     """With atoms for what this model leaves, if anything looks like one; with `insist`, at least one more."""
     rows = frame.training
-    grown = _with_samples(model, rows, 0 if insist else rows.price / 2, rng)
+    grown = with_shared_directions(model, rows, 0 if insist else rows.price / 2, rng)
     shares, axes = frame.axes_of(model.noise)
     if insist or shares[0] > _LEADING * shares[1]:
         grown = _with_noise_axis(grown, shares, axes, float(np.median(model.rates)) / 2)
     return grown
 
 
-def _enlarged(model: Sparse, frame: Frame, rng: np.random.Generator) -> Sparse | None:
-    """The model after one growth, refit and pruning, if held-out samples gain by it."""
-    rows = frame.training
+def _is_better(trial: Sparse, model: Sparse, frame: Frame) -> bool:
+    """Whether held-out samples gain more than a standard error."""
+    gains = trial.log_density(frame.held_out) - model.log_density(frame.held_out)
+    return bool(gains.mean() > gains.std() / math.sqrt(len(gains)))
+
+
+def _enlarged(model: Sparse, frame: Frame, rng: np.random.Generator) -> tuple[Sparse, bool]:
+    """The model after one growth, refit and pruning, if that is better, and whether no trace is left."""
+    rows, settled = frame.training, True
     # A faint atom shows only against the true noise. A strong one hides in many others unless there is more.
     growths = (
         partial(_grown, model, frame, rng),
-        partial(_with_samples, model.loosened(_LOOSE_NOISE), rows, rows.price / 2, rng),
+        partial(with_hidden_atoms, model, frame.tame_training, rows.price / 2, rng),
     )
     for grow in growths:
         if len(grown := grow()) > len(model):
-            trial = pruned(grown.fitted(rows, 2 * _ROUNDS), rows)
-            gains = trial.log_density(frame.held_out) - model.log_density(frame.held_out)
-            if gains.mean() > gains.std() / math.sqrt(len(gains)):
-                return trial
-    return None
+            grown = grown.fitted(rows, 2 * _ROUNDS)
+            if _is_better(trial := pruned(grown, rows), model, frame):
+                return trial, False
+            # An atom that helps held-out samples, but cannot pay, might do so on more samples.
+            if _is_better(grown, model, frame) and not _is_sum(grown).any():
+                settled = False
+    return model, settled
+
+
+def _completed(
+    model: Sparse, frame: Frame, rng: np.random.Generator, advance: Advance
+) -> tuple[Sparse, bool]:
+    """Enlarged for as long as that is better, and whether no trace of a missing atom is left."""
+    rows, first, settled = frame.training, model, True
+    for _ in range(_MAX_GROWTHS):
+        advance(1)
+        if len(model) > identifiable_rank(frame.dimension):
+            break
+        before, (model, settled) = model, _enlarged(model, frame, rng)
+        if model is before:
+            break
+    model = _merged(model, rows)
+    return model if model is first else pruned(model.fitted(rows, 4 * _ROUNDS), rows), settled
 
 
 def counted(model: Sparse, frame: Frame, rng: np.random.Generator, advance: Advance) -> Sparse:
-    """Prune, and grow until held-out samples gain less than a standard error."""
-    rows, most = frame.training, identifiable_rank(frame.dimension)
+    """Prune, and then grow and split for as long as that adds atoms."""
+    rows = frame.training
     model = pruned(model.fitted(rows[: max(len(rows) // 2, _FIRST_ROWS * len(model))], 2 * _ROUNDS), rows)
-    first = model
-    for _ in range(_MAX_GROWTHS):
-        advance(1)
-        if len(model) > most or (larger := _enlarged(model, frame, rng)) is None:
+    larger, none_missing = _completed(model, frame, rng, advance)
+    while True:
+        model, none_merged = _split(larger, frame)
+        if model is larger:
             break
-        model = larger
-    model = _merged(model, rows)
-    if model is not first:
-        model = pruned(model.fitted(rows, 4 * _ROUNDS), rows)
-    return _with_dense_sources(model, frame)
+        # Atoms that stood for several may have hidden the trace of others.
+        larger, none_missing = _completed(model, frame, rng, advance)
+        if len(larger) <= len(model):
+            break
+    model = _with_dense_sources(model, frame)
+    return model if none_missing and none_merged else replace(model, settled=False)
+
+
+def _saved_by_pair(two: Sparse, pair: list[int], one: Sparse, rows: Rows) -> float:
+    """The nats saved by a model with a pair of close atoms, over one with a single atom in their place.
+
+    A code names one of the two, but the sample may have come from either, so both chances count.
+    """
+    coding = two.code(rows)
+    used = coding.codes[:, pair] != 0
+    users = np.flatnonzero(used.sum(axis=1) == 1)
+    taken, other = np.take(pair, used[users].argmax(axis=1)), np.take(pair, used[users].argmin(axis=1))
+    second = two.code_without(rows[users], taken)
+    swapped = second.codes[np.arange(len(users)), other] != 0
+    own = coding.own.copy()
+    own[users[swapped]] = np.logaddexp(own[users], second.own)[swapped]
+    return float(np.sum(rows.mixed(own, two.strays)[0] - one.log_density(rows)))
+
+
+def _split(model: Sparse, frame: Frame) -> tuple[Sparse, bool]:
+    """With atoms as two wherever that saves an atom's price, and whether no trace of a pair is left."""
+    rows = frame.training
+    while len(model) < identifiable_rank(frame.dimension):
+        if (split := with_split_atom(model, rows, rows.price / 2)) is None:
+            break
+        trial = split.fitted(rows, _ROUNDS)
+        saved = partial(_saved_by_pair, trial, [len(model) - 1, len(model)], model)
+        if saved(rows) < rows.price or saved(frame.held_out) < 0:
+            return model, False
+        model = trial
+    return model, True
 
 
 def _merged(model: Sparse, rows: Rows) -> Sparse:
@@ -196,7 +220,7 @@ def _merged(model: Sparse, rows: Rows) -> Sparse:
         rate = np.minimum(model.rates[[first]] + model.rates[second], ALWAYS_ON)
         others = model.only(np.delete(np.arange(len(model)), [first, second]))
         trial = others.joined(middle, rate, model.variances[[first]]).fitted(rows, _ROUNDS)
-        if np.sum(model.log_density(rows) - trial.log_density(rows)) > rows.price:
+        if _saved_by_pair(model, [int(first), int(second)], trial, rows) > rows.price:
             return model
         model = trial
 
@@ -237,5 +261,6 @@ def resized(model: Sparse, count: int, frame: Frame, rng: np.random.Generator) -
     """With exactly `count` atoms, whether or not they pay."""
     rows = frame.training
     while len(model) < count:
-        model = _grown(model, frame, rng, insist=True).fitted(rows, 2)
+        split = with_split_atom(model, rows, rows.price / 2)
+        model = (split or _grown(model, frame, rng, insist=True)).fitted(rows, 2)
     return pruned(model, rows, count)

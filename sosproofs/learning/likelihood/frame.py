@@ -155,6 +155,11 @@ class Frame:
     def training(self) -> Rows:
         return self.rows[len(self.held_out) :][: 4 * self.n_held_out]
 
+    @cached_property
+    def tame_training(self) -> Rows:
+        tame = self.tame[len(self.held_out) :][: len(self.training)]
+        return self.training if tame.all() else self.training[tame]
+
     def enlarged(self) -> "Frame":
         """With all the rows in use for training and holding out, if that costs little and adds much."""
         worthwhile = self.is_small and len(self.rows) > 2 * len(self.training)

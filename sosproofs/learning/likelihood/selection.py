@@ -99,15 +99,20 @@ class Selection:
         if self.count is None:
             settled = not may_lack_atoms(sparse, self.frame.training)
             return sparse_estimate(sparse, self.frame, proposal, shown if settled else None, self.rng)
+        surplus = max(shown - self.count, 0)
         if self.count != shown:
-            lone = self.count == shown + 1 and faint_sources(sparse.noise, sparse.mixing, self.frame) == 1
+            lone = self.count == shown + 1 and (
+                not sparse.settled or faint_sources(sparse.noise, sparse.mixing, self.frame) == 1
+            )
             # Atoms whose codes depend on each other are no evidence of their number.
             shown = self.count if lone or self._is_linked(sparse) else shown
             models = [sparse, self._start(proposal).fitted(self.frame.training, 4)]
             models = [resized(model, self.count, self.frame, self.rng) for model in models]
             sparse = max(models, key=self._score)
         # A given count settles whether one axis of the noise is a source.
-        return replace(sparse_estimate(sparse, self.frame, proposal, shown, self.rng), shown=shown)
+        return replace(
+            sparse_estimate(sparse, self.frame, proposal, shown, self.rng), shown=shown, surplus=surplus
+        )
 
     @cached_property
     def _sources(self) -> Estimate:

@@ -16,7 +16,7 @@ from sosproofs.tensors.lifting import Array, squared_norms, unit_rows
 
 ALWAYS_ON, _NEARLY_ALWAYS = 0.99, 0.9
 # Keeps an atom that no sample uses where it is.
-_RIDGE = 1e-2
+RIDGE = 1e-2
 # Rounds stop when no atom moves by more than this, in 1 − Cor, and the noise has stopped falling.
 _SETTLED = 1e-4
 _SETTLED_NOISE = 0.05
@@ -78,7 +78,8 @@ class Sparse:
     """Unit `atoms` with Bernoulli–Gaussian codes. A share `strays` of the samples is left to the background.
 
     That takes outliers, and also samples on which the pursuit lost its way, which is what lets
-    the atoms be learned from codes with many nonzeros.
+    the atoms be learned from codes with many nonzeros. A count that is not `settled` left the trace
+    of a further atom.
     """
 
     atoms: Array
@@ -87,6 +88,7 @@ class Sparse:
     offset: Array
     noise: Array
     strays: float
+    settled: bool = True
 
     def __len__(self) -> int:
         return len(self.atoms)
@@ -140,7 +142,7 @@ class Sparse:
         ) * roots
         design = np.hstack([codes * roots, roots])
         gram = (design.T @ design).astype(float)
-        change = np.linalg.solve(gram + np.diag(_RIDGE + 1e-5 * np.diag(gram)), design.T @ residuals)
+        change = np.linalg.solve(gram + np.diag(RIDGE + 1e-5 * np.diag(gram)), design.T @ residuals)
         used = (codes != 0) * roots
         together = (used.T @ used).astype(float)
         atoms, uses, offset = self.atoms, together.diagonal(), self.offset + change[-1]
