@@ -68,16 +68,23 @@ def _matrix_market(path: Path) -> Any:
 
 
 def _picture(path: Path) -> NDArray[Any]:
-    from PIL import Image
+    """The pixels as a viewer shows them: upright, grey or in RGB, and on white where they are transparent."""
+    from PIL import Image, ImageOps
 
-    with Image.open(path) as image:
-        if getattr(image, "n_frames", 1) > 1:
+    with Image.open(path) as stored:
+        if getattr(stored, "n_frames", 1) > 1:
             warnings.warn("Read only the first of the file's pictures.", stacklevel=1)
-        # With no mode, this only looks up the colours of a palette.
-        return np.asarray(image.convert())
+        image = ImageOps.exif_transpose(stored)
+    if image.getbands() in (("I",), ("F",)):
+        # Any conversion would cut these down to eight bits.
+        return np.asarray(image)
+    mode = Image.getmodebase(image.mode).replace("P", "RGB")
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return np.asarray(image.convert(mode))
 
 
-_PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp")
+_PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".pgm", ".ppm")
 _READERS: dict[str, Callable[[Path], Any]] = {
     ".npy": _archive,
     ".npz": _archive,

@@ -353,3 +353,22 @@ def test_the_fields_of_a_matlab_struct_are_arrays(tmp_path):
         file = read_samples(tmp_path / "y.mat", array=name)
         np.testing.assert_array_equal(file.values, DATA)
         assert "Read 'EEG.data', and not 'EEG.rate', 'EEG.channels', 'EEG.by.name'." in file.notes
+
+
+def test_pictures_are_read_as_a_viewer_shows_them(tmp_path):
+    Image = pytest.importorskip("PIL.Image")
+    colours = np.random.default_rng(0).integers(256, size=(4, 6, 3), dtype=np.uint8)
+    picture, deep = Image.fromarray(colours), 257 * colours[..., 0].astype(np.uint16)
+    turned, holed, shown = Image.Exif(), picture.convert("RGBA"), colours.copy()
+    turned[274], shown[1, 2] = 6, 255
+    holed.putpixel((2, 1), (9, 9, 9, 0))
+    for name, image, options, expected in [
+        ("sideways.png", picture.transpose(Image.Transpose.ROTATE_90), {"exif": turned}, colours),
+        ("holed.png", holed, {}, shown),
+        ("grey.png", Image.fromarray(colours[..., 0]).convert("LA"), {}, colours[..., 0]),
+        ("palette.gif", picture.quantize(), {}, colours),
+        ("print.tif", picture.convert("CMYK"), {}, colours),
+        ("deep.png", Image.fromarray(deep), {}, deep),
+    ]:
+        image.save(tmp_path / name, **options)
+        np.testing.assert_array_equal(read_samples(tmp_path / name, pixels=True).values, expected, name)
