@@ -64,7 +64,8 @@ class SparseCoder:
         """What the activations leave unexplained; zero where nothing was observed."""
         self._positive, self._baselines = positive, baselines
         self._counts = np.maximum(flat(self.observed).sum(axis=2), 1)
-        self._codes, self._signal = self.activations.copy(), self.samples.copy()
+        # The codes and the signal lie in one array, so that one call transforms both.
+        self._state = np.concatenate([self.activations, self.samples], axis=1)
 
     def advance(self, filters: Array, penalty: float) -> None:
         """One round, with φ replaced by its tangent at the present activations.
@@ -74,22 +75,25 @@ class SparseCoder:
         """
         period = self.period
         spectra = spectrum(filters.astype(np.float32), period)
-        inverse, back = _inverse_gram(spectra), -adjoint(spectra)
+        inverse, count = _inverse_gram(spectra), len(filters)
+        back = np.concatenate([-mixed(inverse, adjoint(spectra)), inverse], axis=1)
         above = STEP * penalty / (1 + np.abs(self.activations) / (KNEE * penalty))
         below = -np.inf if self._positive else -above
         pull = self.observed * (STEP / (1 + STEP))
         for _ in range(STEPS_PER_ROUND):
-            gap = mixed(
-                mixed(spectrum(self._codes, period), spectra) - spectrum(self._signal, period), inverse
-            )
-            code_move, signal_move = from_spectrum(mixed(gap, back), period), from_spectrum(gap, period)
-            reflected = self._codes + 2 * code_move
-            shrinkage = np.minimum(np.maximum(reflected, below), above)
-            self._codes += RELAXATION * (code_move - shrinkage)
-            misfit = self.samples - self._signal - 2 * signal_move
+            state = spectrum(self._state, period)
+            move = from_spectrum(mixed(mixed(state[:, :count], spectra) - state[:, count:], back), period)
+            reflected = move + move
+            reflected += self._state
+            shrinkage = np.maximum(reflected[:, :count], below)
+            np.minimum(shrinkage, above, out=shrinkage)
+            misfit = self.samples - reflected[:, count:]
             baseline = self._baseline(misfit)
-            self._signal += RELAXATION * (signal_move + pull * (misfit - baseline))
-        self.activations = reflected - shrinkage
+            move[:, :count] -= shrinkage
+            move[:, count:] += pull * (misfit - baseline)
+            move *= RELAXATION
+            self._state += move
+        self.activations = reflected[:, :count] - shrinkage
         explained = from_spectrum(mixed(spectrum(self.activations, period), spectra), period)
         self.residual = (self.samples - baseline - explained) * self.observed
 

@@ -58,8 +58,9 @@ def pursue(sample: Sample, filters: Array, threshold: float, passes: int = PASSE
     period = sample.period
     spectra = spectrum(sample.whiten(filters)[1].astype(np.float32), period)
     activations = np.zeros((len(residual), len(filters), *period), np.float32)
+    matched = adjoint(spectra)
     for _ in range(passes if len(filters) else 0):
-        matches = from_spectrum(mixed(spectrum(residual, period), adjoint(spectra)), period)
+        matches = from_spectrum(mixed(spectrum(residual, period), matched), period)
         peaks = best = np.abs(matches).max(axis=1)
         for axis, side in enumerate(sample.signals.shape, 1):
             peaks = maximum_filter1d(peaks, 2 * side - 1, axis, mode="wrap")
@@ -109,7 +110,8 @@ def extensions(sample: Sample, filters: Array, residual: Single, threshold: floa
 
 def clustered(sample: Sample, filters: Array, threshold: float, rng: np.random.Generator) -> Array:
     """The cheapest clustering found from these filters, by redrawing some from what the others leave."""
-    cost, best = _cluster(sample, filters, threshold)
+    first, best = _cluster(sample, filters, threshold)
+    cost = first
     for redrawn in SWEEPS * list(turns(len(filters))):
         start = best[~redrawn]
         while len(start) < len(filters):
@@ -119,6 +121,9 @@ def clustered(sample: Sample, filters: Array, threshold: float, rng: np.random.G
         trial_cost, trial = _cluster(sample, start, threshold)
         if trial_cost < cost:
             cost, best = trial_cost, trial
+        # A fresh start that ends where the given one did confirms it, if no redraw has saved an event.
+        if redrawn.all() and max(first, trial_cost) < cost + threshold**2:
+            break
     return best
 
 

@@ -29,7 +29,7 @@ def spectrum(rows: NDArray[Any], period: Shape) -> NDArray[Any]:
     """The transform at half of the last axis's frequencies. Unlike `rfftn`, it pads one axis at a time."""
     spectra = _fft(rows).rfft(rows, period[-1])
     for axis in range(-len(period), -1):
-        spectra = _fft(spectra).fft(spectra, period[axis], axis)
+        spectra = scipy.fft.fft(spectra, period[axis], axis, overwrite_x=True)
     return np.asarray(spectra)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg.lapack import dposv
 
 from sosproofs.tensors.convolution.coding import Single, SparseCoder
 from sosproofs.tensors.convolution.grid import Array, corner, flat, from_spectrum, offsets, spectrum
@@ -33,11 +33,13 @@ class Sample:
         # Most samples lie between events, so the median is the baseline that pursuit needs.
         self.samples: Array = (samples - medians(samples, self.observed)) * self.observed / deviation
         self._whitening = signals.whitening / deviation
+        self._response = spectrum(self._whitening.astype(np.float32), self.period)
 
     def whiten(self, filters: Array) -> tuple[Array, Array]:
         """The filters at the sizes that whitening turns into unit filters, and those."""
         shapes = filtered(filters, self._whitening, self.period)
-        return filters / lengths(shapes), unit(shapes)
+        sizes = lengths(shapes)
+        return filters / sizes, shapes / sizes
 
     def with_room(self, filters: Array) -> Array:
         return pad(filters, roomy(self.signals.shape, self.signals.period))
@@ -63,17 +65,19 @@ class Sample:
     def corrected(self, filters: Array, activations: Single, residual: Single) -> Array:
         """The filters that best explain the samples with these activations, which left this residual."""
         (count, channels), shape, period = filters.shape[:2], filters.shape[2:], self.period
-        spectra = spectrum(activations, period) * spectrum(self._whitening.astype(np.float32), period)
+        spectra = spectrum(activations, period) * self._response
         # The baseline is free, so the activations' mean explains nothing.
         flat(spectra)[:, :, 0] -= flat(spectra)[:, :, 0].mean(axis=0)
-        gram, pull = (
-            from_spectrum(np.einsum("rl...,rk...->lk...", spectra.conj(), other).astype(complex), period)
-            for other in (spectra, spectrum(residual, period))
+        both = np.concatenate([spectra, spectrum(residual, period)], axis=1)
+        products = from_spectrum(
+            np.einsum("rl...,rk...->lk...", spectra.conj(), both).astype(complex), period
         )
+        gram, pull = products[:, :count], products[:, count:]
         blocks = flat(gram)[:, :, offsets(shape, shape, -1, period)]
         matrix = blocks.swapaxes(1, 2).reshape(filters.size // channels, -1)
-        matrix[np.diag_indices_from(matrix)] += RIDGE * max(np.diag(matrix).mean(), 1)
+        matrix.flat[:: len(matrix) + 1] += RIDGE * max(matrix.trace() / len(matrix), 1)
         # All channels share the activations, and so the matrix.
         columns = corner(pull, shape).swapaxes(0, 1).reshape(channels, -1).T
-        change = cho_solve(cho_factor(matrix.T, overwrite_a=True), columns).T.reshape(channels, count, *shape)
+        _, solution, singular = dposv(matrix.T, columns, lower=True, overwrite_a=True)
+        change = solution.T.reshape(channels, count, *shape) * (not singular)
         return np.asarray(self.whiten(filters)[0] + change.swapaxes(0, 1))
