@@ -6,6 +6,8 @@
 4. Refine the filters by sparse coding on an excerpt. If that is unclear, also start from clusters of events,
    and look in what the other filters leave for a better one than the least useful.
 5. If what remains is loud and predictable, whiten the signal and repeat.
+
+A photograph has texture where the model has even noise. One rough fit is then refined to code it well.
 """
 
 from typing import Any, ClassVar, NamedTuple, Self
@@ -16,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sosproofs.learning.conventions import Learner, precision
 from sosproofs.learning.convolution import input as given
-from sosproofs.learning.convolution.diagnostics import baseline_step, doubts, isolated_events
+from sosproofs.learning.convolution.diagnostics import baseline_step, doubts, found_no_events, isolated_events
 from sosproofs.learning.options import (
     BOOLEAN,
     INTEGER,
@@ -33,7 +35,7 @@ from sosproofs.tensors.convolution import activations
 from sosproofs.tensors.convolution.als import alternate
 from sosproofs.tensors.convolution.artefacts import find_artefacts, find_step, without
 from sosproofs.tensors.convolution.grid import Array
-from sosproofs.tensors.convolution.least_squares import Fit, rescaled, search
+from sosproofs.tensors.convolution.least_squares import Fit, first_minimum, rescaled, search
 from sosproofs.tensors.convolution.orders import cumulant_fits
 from sosproofs.tensors.convolution.refinement import Polish, for_reconstruction, polished, sampling_errors
 from sosproofs.tensors.convolution.shifts import unit
@@ -164,7 +166,8 @@ class ConvolutionalDictionaryLearning(Learner):
         self.polished_ = polish is not None
         self.artefacts_ = artefacts if rest else artefacts[:0]
         self.offset_ = float(levels[0]) if channel_axis is None else levels
-        self.transform_alpha_ = encoder.penalty * signals.scale
+        most = activations.TEXTURE_PENALTY if polish and polish.reconstructs else np.inf
+        self.transform_alpha_ = min(encoder.penalty, most) * signals.scale
         self._circular, self._scale, self._whitening = signals.circular, signals.scale, encoder.whitening
         self._channel_axis, self._mixing = channel_axis, coloured.mixing
         self.warnings_ = list(doubts(signals, fit, errors, polish, final.residual))
@@ -184,6 +187,12 @@ class ConvolutionalDictionaryLearning(Learner):
 
     def _learned_in_noise(self, signals: Signals, rng: np.random.Generator) -> tuple[_Learned, Signals]:
         """The filters, learned again if their noise has a colour, and the signals whitened for that noise."""
+        if self.polish and activations.is_textured(signals):
+            (start,) = cumulant_fits(signals, int(self.n_components), self.order, first_minimum, rng)
+            coding = for_reconstruction(signals, start.filters)
+            # A crowd of events looks like texture too, until its filters have taken it away.
+            if activations.is_textured(signals, coding.filters):
+                return _Learned(signals, start, np.ones(len(start.filters)), coding), signals
         plain = self._learned(signals, rng)
         coloured, _ = activations.with_noise_of(signals, plain.filters)
         remixes = (coloured.mixing != signals.mixing).any()
@@ -191,7 +200,8 @@ class ConvolutionalDictionaryLearning(Learner):
             return plain, signals
         whitened = self._learned(coloured, rng)
         recoloured, even = activations.with_noise_of(coloured, whitened.filters)
-        if not even:
+        in_vain = len(signals.shape) > 1 and self.polish and found_no_events(whitened.fit, whitened.polish)
+        if in_vain or not even:
             # The smooth parts of a photograph are no noise, and the filters must be able to code them.
             polish = for_reconstruction(signals, plain.filters) if self.polish else None
             return plain._replace(polish=polish), signals

@@ -7,7 +7,7 @@ import numpy as np
 from sosproofs.tensors.convolution.cumulants import sampling_noise
 from sosproofs.tensors.convolution.grid import Array, correlations, shape_text
 from sosproofs.tensors.convolution.least_squares import Fit
-from sosproofs.tensors.convolution.orders import is_crowded, tries_fourth
+from sosproofs.tensors.convolution.orders import MAX_ENTRIES, entries, is_crowded, tries_fourth
 from sosproofs.tensors.convolution.refinement import Polish
 from sosproofs.tensors.convolution.shifts import pair_likeness, peak_on_tap
 from sosproofs.tensors.convolution.signals import Signals
@@ -20,6 +20,8 @@ FAINT_SHARE = 0.005
 """A spare filter, which has only sampling error to fit, supplies less of the cumulant's energy."""
 MIN_WORTH = 0.25
 """The events of a filter that picks out noise barely pass the threshold, and so save little."""
+CLEAR_WORTH, VOID_RESIDUAL = 2.0, 0.9
+"""The edges of a photograph, once whitened, are worth less and leave more."""
 SAME_SHAPE = 0.95
 """Two filters with a larger squared cosine are one shape."""
 
@@ -32,6 +34,12 @@ def doubts(
     `errors` are the sampling errors of `fit`. Filters that the polish had to search for are judged by their
     code, since the cumulant of a small event is lost in the sampling error of a large one.
     """
+    if polish and polish.reconstructs:
+        yield (
+            "The image has texture, as a photograph has, and is no sum of a few shapes in even noise. The "
+            "filters were fitted to reconstruct it, and another random_state may give others that do as well."
+        )
+        return
     count, taps = len(fit.filters), shape_text(signals.shape)
     worths = polish.worths if polish else None
     least = residual if worths is not None and residual > POOR_RESIDUAL else min(residual, fit.residual)
@@ -44,7 +52,10 @@ def doubts(
             "are not independent."
         )
         if polish is None and fit.target.order == 3 and not tries_fourth(signals):
-            yield f"Symmetric activations need the fourth cumulant, which is too costly for {taps} taps."
+            affordable = entries(signals, 4) <= MAX_ENTRIES
+            yield "If the activations are symmetric, they need the fourth cumulant" + (
+                ". Try order=4, which is slow." if affordable else f", which is too costly for {taps} taps."
+            )
     elif _has_spare(signals, fit, polish):
         yield (
             "At least one filter adds so little to the fit that it may be noise, a copy of another, or "
@@ -65,6 +76,12 @@ def doubts(
             f"{count} filters are many for {taps} taps, so a small residual does not show that they are "
             "right. Compare fits with several values of random_state."
         )
+
+
+def found_no_events(fit: Fit, polish: Polish | None) -> bool:
+    """Whether the filters explain next to nothing of the cumulant, and most of them little in a code."""
+    faint = polish is None or (polish.worths is not None and np.median(polish.worths) < CLEAR_WORTH)
+    return bool(faint and fit.residual > VOID_RESIDUAL)
 
 
 def _has_copy(signals: Signals, filters: Array) -> bool:

@@ -199,7 +199,8 @@ def require_learnable(signals: Signals, count: int, order: int | None) -> None:
         hint = " If the rows are recordings, give filter_length." if signals.circular else ""
         raise ValueError(
             f"{count} filters of {size} are past the limits of {MAX_TAPS} taps in one filter and "
-            f"{MAX_UNKNOWNS} in one channel of all. Resample the signal at a lower rate.{hint}"
+            f"{MAX_UNKNOWNS} in one channel of all. "
+            f"Ask for fewer or smaller filters, at a lower resolution if need be.{hint}"
         )
     if (needed := entries(signals, order or 3)) > MAX_ENTRIES:
         raise ValueError(

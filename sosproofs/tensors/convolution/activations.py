@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import next_fast_len
+from scipy.ndimage import binary_opening
 
 from sosproofs.tensors.convolution.coding import SparseCoder
 from sosproofs.tensors.convolution.grid import Array, Indices, Mask, box, convolved, flat, totals
 from sosproofs.tensors.convolution.noise import (
     channel_whitening,
     filtered,
+    has_texture,
     is_uneven,
     whitened,
     whitening_kernel,
@@ -27,6 +29,8 @@ PENALTY_PER_SPREAD = 1.8
 """Lower than in the polish, which needs only the clear events: a transform should keep the faint ones too."""
 MIN_PENALTY = 0.05
 """In standard deviations of the signal. Smaller penalties converge slowly and add nothing visible."""
+TEXTURE_PENALTY = 0.25
+"""The most for a photograph, whose misfit is detail that a smaller penalty would keep, and not noise."""
 NOISE_PENALTY = 3.0
 """In spreads. A code at this penalty leaves the noise nearly whole, so that its colour can be measured."""
 PENALTY_SCHEDULE = (8, 4, 2, 2) + (1,) * 12
@@ -97,6 +101,23 @@ def with_noise_of(signals: Signals, filters: Array) -> tuple[Signals, bool]:
     kernel, mixing = whitening_kernel(noise, observed, signals.shape), channel_whitening(noise, observed)
     even = len(signals.shape) == 1 or not is_uneven(noise, observed, kernel)
     return replace(signals, whitening=kernel, mixing=mixing @ signals.mixing), even
+
+
+def is_textured(signals: Signals, filters: Array | None = None) -> bool:
+    """Whether the first image, less any events of these filters, is like a photograph and not even noise.
+
+    One image is judged alone, since the others may differ from it in exposure.
+    """
+    if len(signals.shape) == 1:
+        return False
+    samples, observed = _calibration_excerpt(replace(signals, stacks=[signals.stacks[0][:1]]))
+    kernel = whitening_kernel(samples, observed, signals.shape)
+    # A flat border or mask is no quiet region, since it has no noise at all.
+    changes = (samples != np.roll(samples, 1, -1)).any(axis=1, keepdims=True)
+    blank = binary_opening(~(changes & observed), np.ones((1, 1, *signals.shape), bool))
+    if filters is not None:
+        samples, _ = _code_at_noise_level(samples, observed, filters, kernel, NOISE_PENALTY, False)
+    return has_texture(*whitened(samples, observed & ~blank, kernel), signals.shape)
 
 
 def calibrate(signals: Signals, filters: Array, *, positive: bool) -> tuple[Array, Encoder]:

@@ -160,6 +160,11 @@ def random_filters(target: Polyspectrum, count: int, shape: Shape, rng: np.rando
     return np.asarray(corner(coloured, shape) * START_SIZE * (target.energy / count) ** (0.5 / target.order))
 
 
+def first_minimum(target: Polyspectrum, count: int, shape: Shape, rng: np.random.Generator) -> Fit:
+    """A rough fit from one random start, for signals that have no true filters to search for."""
+    return descend(Fit(target, random_filters(target, count, shape, rng)))
+
+
 def search(target: Polyspectrum, count: int, shape: Shape, rng: np.random.Generator) -> Fit:
     """The best fit found by redrawing filters, until that stops helping."""
     room = roomy(shape, target.period)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import uniform_filter
+from scipy.ndimage import minimum_filter, uniform_filter
 
 from sosproofs.tensors.convolution.grid import (
     Array,
@@ -29,6 +29,9 @@ mostly raise the ways in which real events differ from their filter, such as the
 LOCAL_SIDE, UNEVEN = 7, 6.5
 """The side of a square over which power is local, and a ratio of its ninth decile to its first. That is below
 two for Gaussian noise, and below five with what a code leaves of events."""
+QUIET_SIDE, LASTING = 13, 0.5
+"""The side of a square whose quietest place shows the noise, and a covariance of its log power between
+distant squares. That is about zero for even noise, and 0.5 if half of an image has four times the power."""
 
 
 def centred(samples: Array, observed: Mask) -> Array:
@@ -70,6 +73,24 @@ def is_uneven(noise: Array, observed: Mask, kernel: Array) -> bool:
     power = uniform_filter((white**2).sum(axis=1), (1, *[LOCAL_SIDE] * kernel.ndim))
     low, high = np.quantile(power[known[:, 0]], [0.1, 0.9])
     return bool(high > UNEVEN * low)
+
+
+def has_texture(white: Array, known: Mask, shape: Shape) -> bool:
+    """Whether what lies between the events of a whitened image is loud in some regions and quiet in others.
+
+    Independent events in even noise leave places that no filter spans unrelated, whatever the filters are.
+    """
+    near, region = ((1, 1, *[side] * len(shape)) for side in (3, QUIET_SIDE))
+    # The local variance, unlike the power, is blind to what whitening leaves of shading.
+    variance = (uniform_filter(white**2, near) - uniform_filter(white, near) ** 2).sum(axis=1, keepdims=True)
+    usable = minimum_filter(known, near, mode="constant")
+    floors = np.log(minimum_filter(np.where(usable, variance, np.inf), region) + FLOOR)
+    for axis, side in enumerate(shape, 2):
+        lag = side + QUIET_SIDE + 4
+        pairs = usable & np.roll(usable, lag, axis)
+        if pairs.sum() > lag**2 and np.cov(floors[pairs], np.roll(floors, lag, axis)[pairs])[0, 1] > LASTING:
+            return True
+    return False
 
 
 def _delayed(rows: NDArray[Any], delays: Shape) -> Iterator[NDArray[Any]]:

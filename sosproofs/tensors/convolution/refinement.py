@@ -42,6 +42,8 @@ SETTLED = 1e-6
 """The squared distance that no unit filter exceeds in the last round."""
 PARSIMONY = 5.0
 """Rivals are compared at a penalty of this many spreads, which favours whole events over their pieces."""
+RUNAWAY = 3.0
+"""Noise that a search finds this much louder than its start did, and louder than the signal, is events."""
 MIN_EVENT_SIZE = 2.0
 """In penalties. A code of smaller events is mostly picking out noise, which biases the filters."""
 STABLE = 0.02
@@ -64,6 +66,8 @@ class Polish:
     noise: float
     worths: Array | None
     """If the filters rest on the code alone, what each saves in it, as `events.worths` measures."""
+    reconstructs: bool = False
+    """Whether the filters were fitted to code all of the signals, and not to find events in noise."""
 
     @property
     def rare(self) -> Mask:
@@ -114,6 +118,19 @@ def _refined(
     return scaled(sample.cropped(filters), np.where(skews < 0, -1, 1)), noise
 
 
+def _best_refined(
+    sample: Sample, starts: Sequence[Array], spreads: float | None, limit: float = np.inf
+) -> tuple[Array, float]:
+    """The start that refines best, and its noise. The work ends early if all leave noise above `limit`."""
+    if len(starts) == 1:
+        return _refined(sample, starts[0], MAX_ROUNDS, spreads)
+    trials, noises = zip(*(_refined(sample, start, TRIAL_ROUNDS, spreads) for start in starts))
+    if min(noises) > limit:
+        return trials[0], noises[0]
+    best = min(trials, key=lambda filters: sample.cost(filters, PARSIMONY * min(noises)))
+    return _refined(sample, best, MAX_ROUNDS - TRIAL_ROUNDS, spreads)
+
+
 def _searched(
     sample: Sample, first: Array, rivals: Sequence[Fit], noise: float, rng: np.random.Generator
 ) -> tuple[Array, float]:
@@ -127,11 +144,10 @@ def _searched(
     for start in clusters, *(rival.filters for rival in rivals):
         if all(_moves(sample.signals, other, start).max() > STABLE for other in starts):
             starts.append(start)
-    if len(starts) == 1:
-        return _refined(sample, first, MAX_ROUNDS, spreads)
-    trials, noises = zip(*(_refined(sample, start, TRIAL_ROUNDS, spreads) for start in starts))
-    best = min(trials, key=lambda filters: sample.cost(filters, PARSIMONY * min(noises)))
-    return _refined(sample, best, MAX_ROUNDS - TRIAL_ROUNDS, spreads)
+    # Crowded events below the penalty pass for noise, which raises the penalty until it passes no event.
+    limit = max(1, RUNAWAY * noise)
+    best, spread = _best_refined(sample, starts, spreads, limit)
+    return _exchanged(sample, best, spread) if spread <= limit else _best_refined(sample, starts, None)
 
 
 def _exchanged(sample: Sample, filters: Array, noise: float) -> tuple[Array, float]:
@@ -153,9 +169,13 @@ def _exchanged(sample: Sample, filters: Array, noise: float) -> tuple[Array, flo
     return (filters, noise) if best is filters else _refined(sample, best, TRIAL_ROUNDS, THRESHOLD_PER_SPREAD)
 
 
+def _least_size(signals: Signals, filters: Array) -> int:
+    return max(EXCERPT_SIZE, SAMPLES_PER_TAP * filters.size // signals.channels)
+
+
 def _sample(signals: Signals, filters: Array) -> Sample:
     """An excerpt with enough events in it, as far as the signals have them."""
-    size = max(EXCERPT_SIZE, SAMPLES_PER_TAP * filters.size // signals.channels)
+    size = _least_size(signals, filters)
     sample = Sample(signals, size)
     if size >= signals.size:
         return sample
@@ -180,7 +200,6 @@ def polished(
     best, noise = _refined(sample, fit.filters, TRIAL_ROUNDS // 2 if in_doubt else MAX_ROUNDS)
     if in_doubt := in_doubt or _moves(signals, fit.filters, best).max() > STABLE:
         best, noise = _searched(sample, best, rivals, noise, rng)
-        best, noise = _exchanged(sample, best, noise)
         # The rarest filter decides how much must be read.
         uses = pursue(sample, best, THRESHOLD_PER_SPREAD * noise).uses.min()
         wanted = min(sample.size * EVENTS_PER_FILTER // (uses + 1), MAX_EXCERPT_SIZE)
@@ -203,15 +222,20 @@ def polished(
     # tap, as in an average of aligned events.
     threshold = THRESHOLD_PER_SPREAD * noise
     saved, between = worths(sample, best, threshold), fall_between_samples(sample, best, threshold)
-    best[between] = peak_on_tap(best, signals.period)[between]
+    moved = best.copy()
+    moved[between] = peak_on_tap(best, signals.period)[between]
+    # Overlaps can pass for such offsets, but then the shift is not open, and makes the code dearer.
+    tie = 1 + TIE * between.mean()
+    if between.any() and sample.cost(moved, penalty) < tie * sample.cost(best, penalty):
+        best = moved
     return Polish(best, sample, noise, saved)
 
 
 def for_reconstruction(signals: Signals, filters: Array) -> Polish:
     """The filters refined to code the signals well, where nothing in those is to be left as noise."""
-    sample = _sample(signals, filters)
+    sample = Sample(signals, _least_size(signals, filters))
     best, noise = _refined(sample, filters, MAX_ROUNDS)
-    return Polish(best, sample, noise, None)
+    return Polish(best, sample, noise, None, reconstructs=True)
 
 
 def sampling_errors(signals: Signals, fit: Fit) -> Array:

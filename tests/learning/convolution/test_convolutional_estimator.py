@@ -2,6 +2,7 @@
 
 import pickle
 import tracemalloc
+from copy import copy
 
 import numpy as np
 import pandas as pd
@@ -56,10 +57,8 @@ def test_circular_activations_are_rows():
 def test_positive_codes_and_a_chosen_penalty(model):
     plain = model.transform(SHORT)
     assert plain.min() < 0 <= estimator(positive_code=True).fit_transform(SHORT).min()
-    assert (
-        np.count_nonzero(estimator().fit(SHORT).set_params(transform_alpha=1.0).transform(SHORT))
-        < np.count_nonzero(plain) / 2
-    )
+    sparser = copy(model).set_params(transform_alpha=1.0).transform(SHORT)
+    assert np.count_nonzero(sparser) < np.count_nonzero(plain) / 2
 
 
 def test_several_recordings_keep_their_container(model):
@@ -71,9 +70,10 @@ def test_several_recordings_keep_their_container(model):
     assert [len(part) for part in model.inverse_transform(codes)] == [50, 12]
 
 
-@pytest.mark.parametrize("form", [list, pd.Series, pd.DataFrame, lambda x: x[:, None], lambda x: [x]])
-def test_forms_of_one_recording(model, form):
-    np.testing.assert_allclose(estimator().fit(form(SHORT)).components_, model.components_)
+def test_forms_of_one_recording():
+    forms = [np.asarray, list, pd.Series, pd.DataFrame, lambda x: x[:, None], lambda x: [x]]
+    first, *others = (estimator(order=3, polish=False).fit(form(SHORT)).components_ for form in forms)
+    np.testing.assert_allclose(others, [first] * len(others))
 
 
 def test_integer_samples_do_not_overflow():
@@ -94,7 +94,7 @@ def test_a_memory_mapped_recording_is_never_loaded(tmp_path):
     np.save(tmp_path / "long.npy", np.tile(RECORDING.astype(np.float32), 100))
     recording = np.load(tmp_path / "long.npy", mmap_mode="r")
     tracemalloc.start()
-    model = estimator().fit(recording)
+    model = estimator(order=3).fit(recording)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < recording.nbytes / 2
@@ -108,13 +108,13 @@ def test_clones_and_pickles_repeat_the_result(model):
 
 @pytest.mark.parametrize("source", [np.random.default_rng, np.random.RandomState])
 def test_random_state_objects(source):
-    first, second = (estimator(random_state=source(5)).fit(SHORT).components_ for _ in range(2))
+    first, second = (estimator(order=3, random_state=source(5)).fit(SHORT).components_ for _ in range(2))
     np.testing.assert_array_equal(first, second)
 
 
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learn_checks():
-    check_estimator(estimator(1, None, polish=False))
+    check_estimator(estimator(1, None, order=3, polish=False))
 
 
 def spoiled(samples, place, value):

@@ -3,12 +3,16 @@
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
+from scipy.signal import fftconvolve
+from sklearn.datasets import load_sample_image
 
 from sosproofs import ConvolutionalDictionaryLearning
+from sosproofs.learning import RecoveryWarning
 from sosproofs.learning.convolutional_planted import planted_recording
 from sosproofs.tensors.convolution import activations
 from sosproofs.tensors.convolution.noise import is_uneven
 from sosproofs.tensors.convolution.shifts import align, filter_score, unit
+from sosproofs.tensors.convolution.signals import standardised
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -71,6 +75,30 @@ def test_texture_in_part_of_an_image_is_not_noise():
     assert not is_uneven(noise, observed, np.ones((1, 1)))
     noise[..., :20] *= 5
     assert is_uneven(noise, observed, np.ones((1, 1)))
+
+
+def test_a_photograph_is_rebuilt_with_its_smooth_parts():
+    pytest.importorskip("PIL")
+    photograph = load_sample_image("china.jpg")[::5, ::6, 1]
+    with pytest.warns(RecoveryWarning, match="has texture"):
+        model = learn(photograph, (4, 4), 3)
+    assert len(model.warnings_) == 1
+    assert np.std(model.inverse_transform(model.transform(photograph)) - photograph) < 0.15 * photograph.std()
+
+
+def test_a_blank_border_or_an_empty_half_is_no_texture():
+    quiet = 0.1 * IMAGE.std() * np.random.default_rng(0).standard_normal(IMAGE.shape)
+    for image in np.pad(IMAGE, ((0, 60), (0, 40))), np.hstack([IMAGE, quiet]):
+        assert not activations.is_textured(standardised([image[None, None]], (3, 5)))
+
+
+def test_crowded_smooth_filters_survive_the_search_and_stay_on_the_grid():
+    rng, (y, x) = np.random.default_rng(0), np.mgrid[-2:3, -2:3]
+    filters = np.exp(-(x**2 + y**2) / 4) * np.cos(1.3 * np.array([x, y]) + 0.7)
+    events = (rng.random((2, 100, 100)) < 0.06) * rng.standard_normal((2, 100, 100))
+    image = sum(map(fftconvolve, events, filters))[4:-4, 4:-4]
+    model = learn(image + 0.1 * image.std() * rng.standard_normal(image.shape), (5, 5))
+    assert filter_score(filters, model.components_) > 0.98
 
 
 def test_channels_in_any_units_and_on_any_axis():
