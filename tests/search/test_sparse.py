@@ -137,3 +137,8 @@ def test_the_cliques_of_a_cycle_are_triangles_and_a_large_one_is_refused():
 
 def test_splits_keep_within_the_degree():
     assert sorted(map(sorted, splits((0, 0, 1), 2))) == [[(0,), (0, 1)], [(0, 0), (1,)]]
+
+
+def test_bounds_that_leave_a_variable_no_value_make_the_bound_infinite():
+    chain = " + ".join(f"(x{i} - x{i + 1}^2)^2 + x{i}" for i in range(11))
+    assert sos.lower_bound(chain, ["-3 <= x2 <= -1", "x2 >= 0"], timeout=120).value == sympy.oo

@@ -86,7 +86,7 @@ class SparseDescent:
         self._is_combinatorial = bool(linked) and linked <= self.domains.keys()
 
     def _bounds(self, inequality: Sparse) -> bool:
-        """Record the inequality, if it keeps one variable to an interval."""
+        """Record the inequality, if it keeps one variable to an interval and leaves it some value."""
         match _on_one_variable(inequality):
             case index, [root], leading:
                 low, high = (root, None) if leading > 0 else (None, root)
@@ -94,6 +94,9 @@ class SparseDescent:
                 pass
             case _:
                 return False
+        ends = (low, self.upper.get(index)), (self.lower.get(index), high)
+        if any(start is not None and end is not None and start > end for start, end in ends):
+            return False
         if low is not None:
             self.lower[index] = max(low, self.lower.get(index, low))
         if high is not None:
