@@ -19,9 +19,10 @@ from sosproofs.tensors.convolution.events import (
 )
 from sosproofs.tensors.convolution.grid import Array, Mask, totals
 from sosproofs.tensors.convolution.least_squares import FINAL_TOLERANCE, Fit, descend
+from sosproofs.tensors.convolution.noise import whitened, whitening_kernel
 from sosproofs.tensors.convolution.orders import CLEAR
 from sosproofs.tensors.convolution.sample import Sample
-from sosproofs.tensors.convolution.shifts import align, peak_on_tap, scaled
+from sosproofs.tensors.convolution.shifts import align, peak_on_tap, scaled, unit
 from sosproofs.tensors.convolution.signals import Signals
 
 EXCERPT_SIZE, MAX_EXCERPT_SIZE = 2**15, 2**18
@@ -50,6 +51,9 @@ STABLE = 0.02
 """The squared error of a filter that needs no second opinion."""
 SAMPLING_ERRORS = 3.0
 """A polish that errs as much as the cumulant fit lies two squared sampling errors from it, on average."""
+PENALTY_PER_DETAIL, RECONSTRUCTION_ROUNDS = 3.0, 40
+"""In standard deviations of what a pixel's neighbours cannot predict. A penalty that followed the residual
+would sink until any filters served."""
 MINOR_SHARE = 0.15
 """Of an equal share in what the code explains. A filter that saves less may have displaced a rare shape."""
 EXCHANGE_DEPTHS = (0.1, 0.3, 0.45, 0.6, 0.75)
@@ -114,8 +118,13 @@ def _refined(
         previous, shapes = shapes, sample.whiten(filters)[1]
         if ((shapes - previous) ** 2).reshape(len(shapes), -1).sum(axis=1).max() < SETTLED:
             break
+    return _skewed(sample.cropped(filters), coder), noise
+
+
+def _skewed(filters: Array, coder: SparseCoder) -> Array:
+    """The filters with the signs that give their activations positive skew."""
     skews = totals(coder.activations**2 * coder.activations).ravel()
-    return scaled(sample.cropped(filters), np.where(skews < 0, -1, 1)), noise
+    return scaled(filters, np.where(skews < 0, -1, 1))
 
 
 def _best_refined(
@@ -234,8 +243,15 @@ def polished(
 def for_reconstruction(signals: Signals, filters: Array) -> Polish:
     """The filters refined to code the signals well, where nothing in those is to be left as noise."""
     sample = Sample(signals, _least_size(signals, filters))
-    best, noise = _refined(sample, filters, MAX_ROUNDS)
-    return Polish(best, sample, noise, None, reconstructs=True)
+    kernel = whitening_kernel(sample.samples, sample.observed, signals.shape)
+    detail, known = whitened(sample.samples, sample.observed, kernel)
+    penalty = PENALTY_PER_DETAIL * float(np.sqrt((detail**2).sum() / known.sum() / signals.channels))
+    coder, filters = SparseCoder(sample.samples, sample.observed, len(filters)), unit(filters)
+    coder.advance(sample.whiten(filters)[1], penalty)
+    for _ in range(RECONSTRUCTION_ROUNDS):
+        coder.advance(sample.whiten(filters)[1], penalty)
+        filters = sample.corrected(filters, coder.activations, coder.residual)
+    return Polish(_skewed(unit(filters), coder), sample, coder.spread, None, reconstructs=True)
 
 
 def sampling_errors(signals: Signals, fit: Fit) -> Array:
