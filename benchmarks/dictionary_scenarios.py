@@ -102,6 +102,17 @@ def scaled(sources, amplitudes):
     return draw
 
 
+def thinned(sources, share):
+    """The first source on in only this share of the samples where it was."""
+
+    def draw(rng):
+        codes = sources(rng)
+        codes[:, 0] *= rng.random(len(codes)) < share
+        return codes
+
+    return draw
+
+
 def beside(sources, kinds, amplitude=1.0):
     """With further dense sources, whose deviation is `amplitude` times theirs."""
 
@@ -195,6 +206,7 @@ def scenarios(recordings=None):
         "9×14, two atoms ×0.3": mixed(scaled(base, [0.3, 0.3]), 9, snr=20),
         "9×14, two atoms ×0.3 at Cor 0.85": mixed(scaled(base, [0.3, 0.3]), 9, snr=20, cor=0.85),
         "16×24, two atoms at Cor 0.974": mixed(sparse(24, 6000), 16, snr=20, cor=0.974),
+        "10×12, one atom 50 times rarer": mixed(thinned(sparse(12, 30_000, density=0.15), 0.02), 10, snr=25),
         "12×18, 8 dB": mixed(sparse(18, 3000), 12, snr=8),
         "20×50, 900 samples": mixed(sparse(50, 900, n_nonzero=3), 20, snr=20),
         "20×50, 1,200 samples": mixed(sparse(50, 1200, n_nonzero=3), 20, snr=20),

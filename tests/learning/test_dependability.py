@@ -194,6 +194,15 @@ def test_outliers_do_not_hide_a_missing_atom():
     assert_right(atoms, fit(samples))
 
 
+@pytest.mark.filterwarnings("ignore:Some atoms are unreliable")
+def test_a_rare_atom_is_not_lost_among_sums_of_busy_ones():
+    rng = np.random.default_rng(5)
+    atoms = make_dictionary(10, 12, random_state=rng)
+    support = rng.random((30_000, 12)) < np.r_[[0.15] * 11, 0.003]
+    samples = (support * rng.standard_normal(support.shape)) @ atoms
+    assert_right(atoms, fit(samples + 0.056 * samples.std() * rng.standard_normal(samples.shape), seed=5))
+
+
 def close_pair(cor, size, amplitude=1.0, seed=0):
     rng = np.random.default_rng(seed)
     atoms = make_dictionary(9, 14, "incoherent", rng)

@@ -24,6 +24,8 @@ _SETTLED_NOISE = 0.05
 _SPARE_STEPS = 2.5
 # Codes take up part of the atoms' errors, so the least-squares step is too short.
 _OVERRELAXATION = 1.3
+# An atom is rare if the average one is this many times as busy.
+_RARE = 10
 _FEWEST_USERS, _MOST_COMPANIONS = 10, 4
 _STARTING_NOISE = (0.003, 0.03, 0.3)
 _ROWS_TO_CHOOSE_A_START = 100
@@ -111,8 +113,23 @@ class Sparse:
     def code(self, rows: Rows) -> Coding:
         """The coding of these rows, which is remembered, since it takes nearly all of a fit's time."""
         if rows not in self._codings:
-            self._codings[rows] = self.code_without(rows, None)
+            self._codings[rows] = self._best_coding(rows)
         return self._codings[rows]
+
+    def _best_coding(self, rows: Rows) -> Coding:
+        """The greedy coding or, where that takes a rare atom, the one without it if that is likelier.
+
+        A sum of busy atoms resembles a rare atom more often than that occurs, and greed never takes it back.
+        """
+        coding = self.code_without(rows, None)
+        rare = np.flatnonzero(_RARE * self.rates < self.rates.mean())
+        used = coding.codes[:, rare] != 0
+        if len(users := np.flatnonzero(used.any(axis=1))):
+            second = self.code_without(rows[users], rare[used[users].argmax(axis=1)])
+            better = second.own > coding.own[users]
+            for field, other in zip(coding, second):
+                field[users[better]] = other[better]
+        return coding
 
     def code_without(self, rows: Rows, banned: NDArray[np.intp] | None) -> Coding:
         """Climb P(support)·p(row | support) greedily, keeping each row from its `banned` atom."""
@@ -134,7 +151,7 @@ class Sparse:
         return self.code(rows).log_density
 
     def _improved(self, rows: Rows, move: bool) -> "Sparse":
-        codes, _, _, weights = self._codings.get(rows) or self.code_without(rows, None)
+        codes, _, _, weights = self._codings.get(rows) or self._best_coding(rows)
         total, dimension = weights.sum(), rows.dimension
         roots = np.sqrt(weights).astype(np.float32)[:, None]
         residuals = (

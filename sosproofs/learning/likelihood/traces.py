@@ -109,9 +109,11 @@ def with_hidden_atoms(model: Sparse, rows: Rows, price: float, rng: np.random.Ge
         new, residuals = codes[:, known:].T, worst.values - grown.offset - codes @ grown.atoms
         change = (new * weights) @ residuals / (new**2 @ weights + RIDGE)[:, None]
         grown = replace(grown, atoms=np.vstack([model.atoms, unit_rows(grown.atoms[known:] + change)]))
-    codes, _, density, _ = grown.code(worst)
+    # A rare atom is judged at its own rate.
+    rates = np.append(model.rates, ((new != 0) @ weights + 1) / (len(rows) + 2))
+    codes, _, density, _ = replace(grown, rates=rates).code(worst)
     gains = (codes[:, known:].T != 0) * (density - coding.log_density[order])
-    saved = _saved(gains, grown.rates[known:] * len(rows))
+    saved = _saved(gains, rates[known:] * len(rows))
     return grown.only(np.flatnonzero(np.append(np.full(known, True), saved > price)))
 
 
