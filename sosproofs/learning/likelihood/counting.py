@@ -140,9 +140,9 @@ def _enlarged(model: Sparse, frame: Frame, rng: np.random.Generator) -> tuple[Sp
             grown = grown.fitted(rows, 2 * _ROUNDS)
             if _is_better(trial := pruned(grown, rows), model, frame):
                 return trial, False
-            # An atom that helps held-out samples, but cannot pay, might do so on more samples.
+            # An atom that helps held-out samples, and narrowly fails to pay, might do so on more samples.
             if _is_better(grown, model, frame) and not _is_sum(grown).any():
-                settled = False
+                settled &= bool(savings(grown, rows)[len(model) :].max() < rows.price / _UNEVEN)
     return model, settled
 
 
