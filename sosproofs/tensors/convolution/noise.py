@@ -32,6 +32,8 @@ two for Gaussian noise, and below five with what a code leaves of events."""
 QUIET_SIDE, LASTING = 13, 0.5
 """The side of a square whose quietest place shows the noise, and a covariance of its log power between
 distant squares. That is about zero for even noise, and 0.5 if half of an image has four times the power."""
+LASTING_SHARE = 0.35
+"""Of that log power's variance. Compression silences scattered blocks, which gives a covariance by chance."""
 
 
 def centred(samples: Array, observed: Mask) -> Array:
@@ -88,8 +90,10 @@ def has_texture(white: Array, known: Mask, shape: Shape) -> bool:
     for axis, side in enumerate(shape, 2):
         lag = side + QUIET_SIDE + 4
         pairs = usable & np.roll(usable, lag, axis)
-        if pairs.sum() > lag**2 and np.cov(floors[pairs], np.roll(floors, lag, axis)[pairs])[0, 1] > LASTING:
-            return True
+        if pairs.sum() > lag**2:
+            total, lasting = np.cov(floors[pairs], np.roll(floors, lag, axis)[pairs])[0]
+            if lasting > max(LASTING, LASTING_SHARE * total):
+                return True
     return False
 
 

@@ -1,5 +1,7 @@
 """Images and channels: recovery, the forms that they come in, and bad input."""
 
+from io import BytesIO
+
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
@@ -90,6 +92,14 @@ def test_a_blank_border_or_an_empty_half_is_no_texture():
     quiet = 0.1 * IMAGE.std() * np.random.default_rng(0).standard_normal(IMAGE.shape)
     for image in np.pad(IMAGE, ((0, 60), (0, 40))), np.hstack([IMAGE, quiet]):
         assert not activations.is_textured(standardised([image[None, None]], (3, 5)))
+
+
+def test_compression_is_no_texture():
+    pil = pytest.importorskip("PIL.Image")
+    for seed in range(6):
+        image, stream = planted_recording((90, 90), (7, 7), 2, density=0.005, random_state=seed)[0], BytesIO()
+        pil.fromarray((255 * (image - image.min()) / np.ptp(image)).astype(np.uint8)).save(stream, "jpeg")
+        assert not activations.is_textured(standardised([np.array(pil.open(stream))[None, None]], (7, 7)))
 
 
 def test_crowded_smooth_filters_survive_the_search_and_stay_on_the_grid():
