@@ -56,7 +56,7 @@ def test_circular_activations_are_rows():
 
 def test_positive_codes_and_a_chosen_penalty(model):
     plain = model.transform(SHORT)
-    assert plain.min() < 0 <= estimator(positive_code=True).fit_transform(SHORT).min()
+    assert plain.min() < 0 <= estimator(order=3, positive_code=True).fit_transform(SHORT).min()
     sparser = copy(model).set_params(transform_alpha=1.0).transform(SHORT)
     assert np.count_nonzero(sparser) < np.count_nonzero(plain) / 2
 

@@ -77,12 +77,12 @@ def test_negative_kurtosis():
 def test_smooth_filters():
     rng = np.random.default_rng(6)
     filters = [np.convolve(f, np.hanning(7)) for f in rng.standard_normal((2, 18))]
-    recording = mix(filters, rng.exponential(size=(2, 100_000)), rng)
+    recording = mix(filters, rng.exponential(size=(2, 50_000)), rng)
     assert filter_score(filters, learn(recording, 2, 24, order=3).components_) > 0.999
 
 
 def test_a_generous_filter_length_does_no_harm():
-    recording, filters = planted_recording(50_000, 10, 2, random_state=7)
+    recording, filters = planted_recording(20_000, 10, 2, random_state=7)
     assert filter_score(filters, learn(recording, 2, 24).components_) > 0.999
 
 
@@ -98,7 +98,7 @@ def test_scale_offset_and_sign_of_skew(scale, offset):
 
 
 def test_recordings_of_unequal_length_with_baselines_of_their_own():
-    recording, filters = planted_recording(30_000, 12, 2, random_state=9)
+    recording, filters = planted_recording(15_000, 12, 2, random_state=9)
     parts = [part + level for part, level in zip(np.split(recording, [200, 9_000]), [40, -7, 3])]
     model = learn(parts, 2, 12)
     assert filter_score(filters, model.components_) > 0.999

@@ -127,7 +127,7 @@ def test_circular_signals_in_red_noise():
 def test_an_artefact_is_left_out_and_located(artefact, start):
     recording, filters = planted_recording(12_000, 12, 2, random_state=2)
     recording[start : start + len(artefact)] += np.multiply(artefact, recording.std())
-    model = learn(recording, 2, 12)
+    model = learn(recording, 2, 12, order=3)
     assert filter_score(filters, model.components_) > 0.999
     ((row, first, stop),) = model.artefacts_
     assert row == 0 and start - 24 <= first <= start < stop <= start + len(artefact) + 24
