@@ -226,7 +226,7 @@ def run(arguments: argparse.Namespace) -> Report:
             spans = " by ".join(f"{start} to {stop - 1}" for start, stop in zip(bounds[::2], bounds[1::2]))
             lines.append(f"Left out an artefact: samples {spans} of signal {row} (counting from 0).")
         data["residual"] = float(model.residual_)
-        lines.append(f"They leave {model.residual_:.1%} of the cumulant unexplained.")
+        lines.append(f"Their residual in the cumulant, sampling error included: {model.residual_:.2g}.")
 
     # Writing comes last, so that an error or Ctrl-C leaves the old atoms with their certificate.
     guarantee = sosproofs.certify_recovery(samples, atoms, phi=arguments.phi) if certify else None
