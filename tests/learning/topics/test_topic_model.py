@@ -67,7 +67,7 @@ def test_the_concentration_need_not_be_known(count, concentration, max_iter):
 def test_an_untidy_corpus():
     rng, weights = np.random.default_rng(2), [0.5, 0.3, 0.15, 0.05]
     topics = np.hstack([0.6 * TOPICS, np.tile([0.25, 0.1, 0.05], (4, 1)), np.zeros((4, 20))])
-    lengths = np.append(rng.lognormal(3, 1.5, 2000).astype(int), [0, 1, 2, 10**5])
+    lengths = np.append(rng.lognormal(3, 1.5, 6000).astype(int), [0, 1, 2, 10**5])
     counts, _ = planted_documents(topics, len(lengths), lengths, weights=weights, random_state=rng)
     found = fit(counts)
     partners, distances = match_topics(topics, found.components_)
