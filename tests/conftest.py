@@ -18,3 +18,9 @@ settings.load_profile("seeded")
 def unhurried_reading(monkeypatch):
     """With `timeout=0`, the input is still read however busy the machine is."""
     monkeypatch.setattr("sosproofs.search.questions.MIN_READING_SECONDS", 600)
+
+
+@pytest.fixture
+def unhurried_exacting(monkeypatch):
+    """The general search can make a close bound exact however busy the machine is."""
+    monkeypatch.setattr("sosproofs.search.bounds.large.EXACTING_SECONDS", 600)

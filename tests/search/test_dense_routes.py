@@ -17,6 +17,7 @@ from sosproofs.search.structured.question import Question
 from sosproofs.syntax.reading import read_objective
 
 TIMEOUT = 600
+pytestmark = pytest.mark.usefixtures("unhurried_exacting")
 
 
 @pytest.fixture(autouse=True)

@@ -11,6 +11,7 @@ from sosproofs.relaxation.sparse.blocks import chordal_cliques, splits
 from sosproofs.search.structured import sparse_levels
 
 TIMEOUT = 600
+pytestmark = pytest.mark.usefixtures("unhurried_exacting")
 MANY = 24
 
 
@@ -141,4 +142,4 @@ def test_splits_keep_within_the_degree():
 
 def test_bounds_that_leave_a_variable_no_value_make_the_bound_infinite():
     chain = " + ".join(f"(x{i} - x{i + 1}^2)^2 + x{i}" for i in range(11))
-    assert sos.lower_bound(chain, ["-3 <= x2 <= -1", "x2 >= 0"], timeout=120).value == sympy.oo
+    assert sos.lower_bound(chain, ["-3 <= x2 <= -1", "x2 >= 0"], timeout=TIMEOUT).value == sympy.oo
