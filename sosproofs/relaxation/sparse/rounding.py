@@ -81,20 +81,19 @@ class Floating:
         least = (np.linalg.eigvalsh(stack).min() for stack in self.relaxation.stacks(self.grams))
         return float(min(least, default=1.0))
 
-    def projected(self, bound: float | None = None, weights: Array | None = None) -> "Floating":
-        """The nearest matrices that add up, semidefinite or not. The bound is free unless it is given.
+    def projected(self, weights: Array | None = None) -> "Floating":
+        """The nearest matrices that add up, semidefinite or not. The bound is free.
 
         Each entry's move is measured in units of its weight, so an entry of weight zero stays.
         A multiplier then moves only if it reaches a monomial that no entry can, since it couples many.
         """
-        relaxation, residual, first = self.relaxation, self.residual.copy(), int(bound is None)
-        residual[0] -= bound or 0
-        both = sparse.vstack([relaxation.table, relaxation.multiples]).tocsc()[:, first:]
+        relaxation, residual = self.relaxation, self.residual[1:]
+        both = sparse.vstack([relaxation.table, relaxation.multiples]).tocsc()[:, 1:]
         moves = both
         if weights is not None:
             is_needed = abs(relaxation.multiples) @ (weights @ abs(relaxation.table) == 0) > 0
             moves = sparse.diags(np.concatenate([weights**2, is_needed])) @ both
-        grams, multipliers = np.split(moves @ least_norm(both.T @ moves, residual[first:]), [len(self.grams)])
+        grams, multipliers = np.split(moves @ least_norm(both.T @ moves, residual), [len(self.grams)])
         return Floating(relaxation, self.grams + grams, self.multipliers + multipliers)
 
 

@@ -164,13 +164,14 @@ class LargeBounding:
 
     def _checked(self, found: Certified, whole: Callable[[Bound], PseudoExpectation | None]) -> Bound:
         value, least = self._short(found.value), self.least
-        if least is not None and least.is_exact and least.value == value:
+        is_attained = least is not None and least.is_exact and least.value == value
+        if is_attained:
             for short in at_a_glance(replace(self.question, goal=value), self.deadline):
                 found = replace(found, value=value, fact=short.fact, opaque=())
         statement = Statement(self.objective.at_least(value), self.question.given)
         theorem = Theorem(statement, found.weakened(statement.claim.polynomial, value), self.symbols)
         points = [] if least is None else least.points
-        if least is not None and least.is_exact and least.value == value:
+        if is_attained:
             strict = [relation for relation in statement.given if relation.is_strict]
             points, convert = [x for x in points if all(r.holds_at(x) for r in strict)], rational
         else:
