@@ -76,11 +76,14 @@ class ConvolutionalDictionaryLearning(Learner):
         all channels at once.
     method : {"bispectrum", "als"}
         How the third cumulant is fitted: by weighted least squares with restarts, or by Huang and
-        Anandkumar's alternating updates. The fourth is always fitted in the first way.
+        Anandkumar's alternating updates. The fourth is always fitted in the first way, and the start for a
+        photograph's polish is the same with either.
     order : {None, 3, 4}
-        The order of the cumulant. None tries the fourth whenever the third leaves a filter in doubt.
+        The order of the cumulant. None tries the fourth if the third leaves a filter in doubt, except in
+        images and where the fourth is too large.
     polish : bool
-        Whether to refine the filters by sparse coding. The result is kept only if it helps.
+        Whether to refine the filters by sparse coding. The result is kept only if it helps, or if the data
+        is a photograph.
     transform_alpha : float or None
         The sparsity penalty in `transform`, in the units of the signal. None sets it from the noise.
     positive_code : bool

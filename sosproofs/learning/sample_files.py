@@ -30,6 +30,7 @@ class SampleFile:
     """The numbers in a file, and a note on anything in it that was set aside."""
 
     values: NDArray[Any]
+    """Counts that the file stores as a sparse matrix are a `csr_array` instead."""
     notes: tuple[str, ...] = ()
     names: tuple[str, ...] = ()
     """The names of the columns of `values`, if the file gives them all."""

@@ -164,7 +164,7 @@ class Sparse:
         together = (used.T @ used).astype(float)
         atoms, uses, offset = self.atoms, together.diagonal(), self.offset + change[-1]
         if move:
-            # Likewise for the offset. A code that is nearly always on should be zero at its middle value.
+            # A code that is nearly always on should be zero at its middle value, so the offset takes that.
             busy = uses > _NEARLY_ALWAYS * total
             offset += np.median(codes[:_ROWS_TO_START, busy], axis=0) @ atoms[busy]
             atoms = _unmixed(atoms + _OVERRELAXATION * change[:-1], codes, weights, together)
