@@ -39,7 +39,7 @@ _chosen: ContextVar[str | None] = ContextVar("solver", default=None)
 
 @contextmanager
 def solving_with(solver: object) -> Iterator[None]:
-    """Within the block, "cvxopt" sends every program through PICOS and CVXOPT. None lets us choose."""
+    """Within the block, "cvxopt" sends every SDP through PICOS and CVXOPT. None lets us choose."""
     if solver is not None and not (isinstance(solver, str) and solver.lower() == "cvxopt"):
         raise ValueError(f'solver must be None or "cvxopt", not {solver!r}')
     token = _chosen.set(solver and "cvxopt")

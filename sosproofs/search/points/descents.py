@@ -61,6 +61,7 @@ class Descents(ABC):
         with numerics():
             starts = self.local.random_starts(count, self.random)
             # A descent that must first reach the values of its discrete variables tends to stall there.
+            # With no other variables, though, a rounded start would leave it nowhere to go.
             self.descend(starts if self.discrete.is_complete else self.discrete.nearest(starts))
 
     def descend_near(self, cone: Cone, moments: Array, count: int) -> None:
