@@ -226,5 +226,5 @@ def test_a_dense_quartic_that_is_unbounded_has_no_bound():
 
 
 def test_a_bound_over_many_discrete_variables_needs_no_descent_first(monkeypatch):
-    monkeypatch.setattr("sosproofs.search.bounds.polynomials.MAX_EXPLORED", 0)
+    monkeypatch.setattr("sosproofs.search.bounds.polynomials.MAX_GENERAL_VARIABLES", 0)
     assert sos.lower_bound("x*y", ["x^2 == 1", "y^2 == 1"]).value == -1

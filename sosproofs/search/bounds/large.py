@@ -27,15 +27,14 @@ from sosproofs.search.prove import decide
 from sosproofs.search.strategy import CONTRADICTION
 from sosproofs.search.structured.driver import Bounds
 from sosproofs.search.structured.glance import at_a_glance
-from sosproofs.search.structured.question import Certified, Question
+from sosproofs.search.structured.question import TIGHT, Certified, Question
 from sosproofs.syntax.symbolic import Symbols, rational
 
 # Relative to a bound, less any constant that dwarfs the other terms, the last digit that is kept.
 LAST_DIGIT = fmpq(1, 10**10)
 # Relative to a bound, the error up to which it is taken for a fraction.
 EXACTLY = fmpq(1, 10**30)
-# Relative to the least value seen, or to a thousandth of its terms, a bound this near is as good as any.
-CLOSE = 1e-6
+# A gap is measured against the least value seen, or against its terms divided by this.
 TERMS_PER_VALUE = 1_000
 # The share of the time for checking a bound when a weaker one is in hand.
 CHECKING_SHARE = 0.7
@@ -100,7 +99,7 @@ class LargeBounding:
         if self.bounds.best is None or self.least is None:
             return False
         gap = approximate(self.least.value - self.bounds.best.value)
-        return self.bounds.best.is_tight or gap <= CLOSE * self.least.scale
+        return self.bounds.best.is_tight or gap <= TIGHT * self.least.scale
 
     @property
     def _is_settled(self) -> bool:

@@ -39,11 +39,10 @@ from sosproofs.search.bounds.objective import (
 from sosproofs.search.estimation import LOOSE, STARTS, Estimate, Relaxed
 from sosproofs.search.prove import decide, read_timeout
 from sosproofs.search.strategy import CONTRADICTION
+from sosproofs.search.structured.sizes import MAX_GENERAL_VARIABLES
 from sosproofs.syntax.symbolic import Symbols, rational
 
 MAX_LEVELS = 6
-# In more variables, a descent takes seconds, so it waits for a relaxation, which may be past the limits.
-MAX_EXPLORED = 100
 
 
 def _shifted(problem: Problem) -> tuple[Problem, fmpq]:
@@ -142,8 +141,9 @@ class PolynomialBounding:
     def run(self) -> None:
         estimate = self.estimate
         estimate.deadline = self.deadline.share(TIME_SHARE)
+        is_small = len(estimate.problem.names) <= MAX_GENERAL_VARIABLES
         with suppress(OutOfTime), numerics():
-            estimate.descend_at_random(STARTS // 2 if len(estimate.problem.names) <= MAX_EXPLORED else 0)
+            estimate.descend_at_random(STARTS // 2 if is_small else 0)
         try:
             with numerics():
                 self._climb()
@@ -151,7 +151,7 @@ class PolynomialBounding:
             self.reason, self.is_cut_short = OUT_OF_TIME, True
         except TooLarge as error:
             self.reason = f"The SDP is too large: {error}."
-            if not (self.relaxations or estimate.places) and len(estimate.problem.names) > MAX_EXPLORED:
+            if not (self.relaxations or estimate.places or is_small):
                 return
         if (
             self.given

@@ -23,7 +23,7 @@ from sosproofs.sdp import Deadline, OutOfTime
 from sosproofs.search.progress import report
 from sosproofs.search.structured.driver import Bounds
 from sosproofs.search.structured.question import Certified, Question, Route
-from sosproofs.search.structured.sizes import MIN_VARIABLES
+from sosproofs.search.structured.sizes import FEW_VARIABLES, MIN_VARIABLES
 from sosproofs.syntax.symbolic import Symbols
 
 General = Callable[[Sentence, Deadline], Answer]
@@ -32,8 +32,6 @@ General = Callable[[Sentence, Deadline], Answer]
 STRICT_MARGIN = fmpq(1, 10**12)
 # For descents before the routes and after them: the fewest starts, the most, and the share of the time.
 FIRST_DESCENTS, LAST_DESCENTS = (0, 1, 0.1), (1, 16, 0.5)
-# Up to this many variables, the general search's own descents are the better ones.
-FEW_VARIABLES = 30
 # The points with one of these for every coordinate are tried where nothing can be expanded.
 LEVELS = (0, 1, -1)
 

@@ -26,7 +26,7 @@ from sosproofs.sdp import Deadline, OutOfTime, Solution, Status
 from sosproofs.sdp.program import Array
 from sosproofs.sdp.solving import MAX_INTERIOR_VARIABLES
 from sosproofs.search.points.sparse_system import SparseSystem
-from sosproofs.search.structured.question import Certified, Question
+from sosproofs.search.structured.question import TIGHT, Certified, Question
 
 MAX_PRODUCTS = 100_000
 
@@ -46,8 +46,6 @@ SOLVING_SHARE, DESCENT_SHARE, FACE_SHARE, LEVEL_SHARE, OPTIONAL_SHARE = 0.6, 0.2
 
 # This many Gaussian draws are rounded. Descents start from the best, as many as have these terms in all.
 DRAWS, DESCENT_TERMS, MAX_DESCENTS = 100, 80_000, 3
-# Against how far the objective falls from the centre, a bound this near to one of its values is the minimum.
-TIGHT = 1e-6
 # A value is taken for a fraction only if that is this much nearer than chance would have it.
 CLOSENESS = 100
 
@@ -130,6 +128,7 @@ class DenseSearch:
         return np.asarray(points[0])
 
     def _is_tight(self, value: float) -> bool:
+        """The gap is measured against how far the objective falls from the centre."""
         least, at_centre = self.question.minima.best, approximate(self.domain.problem.f.get((), fmpq(0)))
         if least is None:
             return False

@@ -31,11 +31,10 @@ from sosproofs.search.structured.dense_levels import (
     DESCENT_SHARE,
     FACE_SHARE,
     FIRST_STEPS,
-    TIGHT,
     require_room,
     solved,
 )
-from sosproofs.search.structured.question import Certified, Question
+from sosproofs.search.structured.question import TIGHT, Certified, Question
 
 # The first level lies below the least value seen by the size of the terms there, times one of these.
 DEPTHS = (1, 100, 10_000)

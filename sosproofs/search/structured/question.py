@@ -25,6 +25,9 @@ from sosproofs.syntax.notation import ordered_names
 if TYPE_CHECKING:
     from sosproofs.search.points.sparse_minima import SparseMinima
 
+# A bound meets the best point if their gap is this part of the problem's scale, which each route measures.
+TIGHT = 1e-6
+
 
 @dataclass(frozen=True)
 class Question:

@@ -10,9 +10,14 @@ from sosproofs.kernel.sizes import MAX_TERMS
 # Below both, the general search is quick, and its proofs are shorter.
 MIN_VARIABLES = 8
 MIN_DEGREE = 24
+# Up to this many variables, the general search's own descents are the better ones.
+FEW_VARIABLES = 30
+# Up to this many, it may still do better than a route, which leaves it half of the time. In more, one of
+# its descents takes seconds, so that waits for a relaxation, which may be past the limits.
+MAX_GENERAL_VARIABLES = 100
 # From this order of a dense Gram matrix, it pays to look at a claim's form before expanding it.
 MIN_ORDER = 200
-# Up to this order, it settles most claims before a descent would.
+# Up to this order, the general search settles most claims before a descent would.
 QUICK_ORDER = 60
 # How many more terms an expansion may have than were written.
 MAX_NEW_TERMS = 500_000

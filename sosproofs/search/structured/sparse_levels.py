@@ -23,13 +23,13 @@ from sosproofs.relaxation.sparse.rounding import Exact, Floating, rounded
 from sosproofs.relaxation.sparse.scaling import Scaled
 from sosproofs.sdp import Deadline, OutOfTime, Solution, Status
 from sosproofs.sdp.many_blocks import expected_seconds, solve_many_blocks
-from sosproofs.search.structured.question import Certified, Question
+from sosproofs.search.structured.question import TIGHT, Certified, Question
+from sosproofs.search.structured.sizes import MAX_GENERAL_VARIABLES
 
 # Shares of the time that is left.
 DESCENT_SHARE, SOLVER_SHARE, FACE_SHARE = 0.15, 0.75, 0.5
-# The gap to the best point, relative to its value: nothing is gained below the first, and only above
-# the second is a step taken that is not cheap.
-CLOSED, FAR = 1e-6, 1e-3
+# Only if the gap to the best point is this part of its value is a step taken that is not cheap.
+FAR = 1e-3
 CHEAP_SECONDS = 2.0
 # Rounding and checking take about this many times as long as laying out a relaxation. The solver leaves
 # them that, unless it would have less than the least share.
@@ -59,8 +59,6 @@ SAVING = 4
 NARROW = 8
 # Relaxations that are solved but cannot be rounded. Larger ones then seldom can.
 MAX_FAILURES = 2
-# Up to this size the general search may still do better, so half of the time is left to it.
-MAX_GENERAL_VARIABLES = 100
 
 
 def _seconds(layout: Layout) -> float:
@@ -180,7 +178,7 @@ class SparseSearch:
         wants_all = self.is_small and self.question.goal is None
         with suppress(OutOfTime):
             for side in (0, 1, -1) if deviation.max() > SPREAD else (0,):
-                if (side and wants_all) or not self._is_within(CLOSED):
+                if (side and wants_all) or not self._is_within(TIGHT):
                     self.minima.descend_near(self.scaled.frame.point(mean + side * deviation), allowance)
             for count in range(2, STARTS + 1):
                 if not self._is_within(FAR):
@@ -275,11 +273,11 @@ class SparseSearch:
                 # The general search may close a wide gap, or reach a fraction, which a quadratic often has.
                 is_near = degree > 2 and self._is_within(FAR) and self._simple_minimum()[0] is None
                 is_final = found.is_final or is_near or not self.is_small
-                yield replace(found, is_final=is_final, is_tight=self._is_within(CLOSED))
+                yield replace(found, is_final=is_final, is_tight=self._is_within(TIGHT))
             if len(tried) == 1 and (other := self._rescaled(found)):
                 yield from other.bounds(degree)
                 return
-            if found is not None and (found.is_final or self._is_within(CLOSED)):
+            if found is not None and (found.is_final or self._is_within(TIGHT)):
                 return
             seems_unbounded = not is_first and self.minima.escapes and self.estimate == -np.inf
             if self.question.is_refuted or seems_unbounded or self.failures >= MAX_FAILURES:

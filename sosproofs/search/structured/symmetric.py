@@ -19,14 +19,12 @@ from sosproofs.relaxation.power_sums import NotSymmetric, PowerSums
 from sosproofs.relaxation.sparse.problem import substituted
 from sosproofs.sdp import Deadline
 from sosproofs.search.points.sparse_minima import SparseMinima
-from sosproofs.search.structured.question import Certified, Question
+from sosproofs.search.structured.question import TIGHT, Certified, Question
 
 MAX_DEGREE = 12
 STARTS = 3
 # Exact points are tried in order of simplicity, and only this many of them.
 MAX_POINTS = 4
-# Against the size of its terms, a value this near to the bound leaves nothing to look for.
-TIGHT = 1e-6
 
 # Whether some hypotheses on single variables are equalities, and the terms that they share.
 Family = tuple[bool, frozenset[tuple[Monomial, fmpq]]]
