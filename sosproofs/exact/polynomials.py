@@ -132,6 +132,14 @@ def rational_roots(polynomial: Polynomial) -> list[fmpq]:
     return sorted(root for root, _ in univariate(polynomial).roots())
 
 
+def interval_of(g: fmpq_poly) -> tuple[fmpq | None, fmpq | None]:
+    """The ends that `g ≥ 0` gives. It gives none unless g is affine, or concave with two rational roots."""
+    if g.degree() == 1:
+        return (-g[0] / g[1], None) if g[1] > 0 else (None, -g[0] / g[1])
+    roots = sorted(root for root, _ in g.roots()) if g.degree() == 2 and g[2] < 0 else []
+    return (roots[0], roots[1]) if len(roots) == 2 else (None, None)
+
+
 def fixing(polynomial: Polynomial, values: Mapping[Any, fmpq]) -> Polynomial:
     """With numbers put in for the variables of these indices."""
     return polynomial.subs(dict(values))

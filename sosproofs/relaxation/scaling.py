@@ -7,7 +7,7 @@ import numpy as np
 from flint import fmpq
 
 from sosproofs.exact.numbers import decades
-from sosproofs.exact.polynomials import degree, monomials_of, rational_roots
+from sosproofs.exact.polynomials import degree, interval_of, monomials_of, univariate
 from sosproofs.relaxation.problem import Problem
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.linear import maximise
@@ -32,13 +32,8 @@ def bounds(problem: Problem) -> dict[int, tuple[fmpq | None, fmpq | None]]:
         if len(variables) != 1 or degree(polynomial) > 2:
             continue
         (index,) = variables
-        low, high = found.get(index, (None, None))
-        roots = rational_roots(polynomial)
-        if len(roots) == 2 and polynomial.leading_coefficient() < 0:
-            low, high = roots
-        elif degree(polynomial) == 1:
-            low, high = (roots[0], high) if polynomial.leading_coefficient() > 0 else (low, roots[0])
-        found[index] = low, high
+        (low, high), before = interval_of(univariate(polynomial)), found.get(index, (None, None))
+        found[index] = before[0] if low is None else low, before[1] if high is None else high
     return found
 
 

@@ -6,7 +6,6 @@ Lagrangian.
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,9 +14,9 @@ from scipy import optimize, sparse
 from scipy.sparse import linalg
 
 from sosproofs.exact.numbers import approximate
-from sosproofs.exact.polynomials import floats
+from sosproofs.exact.polynomials import floats, interval_of
 from sosproofs.kernel.sparse import Sparse
-from sosproofs.relaxation.sparse.problem import variables_of
+from sosproofs.relaxation.sparse.problem import degree_of, variables_of
 from sosproofs.sdp import Deadline
 from sosproofs.sdp.program import Array
 from sosproofs.search.points.sparse_system import SparseSystem
@@ -40,21 +39,11 @@ PENALTY = 10.0
 RESTING_STEPS, FRUITLESS_STEPS = 7, 60
 
 
-@lru_cache(maxsize=256)
-def _roots(terms: tuple[tuple[int, fmpq], ...]) -> list[fmpq] | None:
-    """The roots of a polynomial in one variable, in order, if they are all rational and simple."""
-    by_power = dict(terms)
-    polynomial = fmpq_poly([by_power.get(power, 0) for power in range(max(by_power) + 1)])
-    roots = sorted(root for root, _ in polynomial.roots())
-    return roots if len(roots) == polynomial.degree() else None
-
-
-def _on_one_variable(polynomial: Sparse) -> tuple[int, list[fmpq], fmpq] | None:
-    """The variable, the roots and the leading coefficient."""
+def _in_one_variable(polynomial: Sparse) -> tuple[int, fmpq_poly] | None:
     if len(scope := variables_of(polynomial)) != 1:
         return None
-    roots = _roots(tuple((len(monomial), value) for monomial, value in polynomial.items()))
-    return None if roots is None else (min(scope), roots, polynomial[max(polynomial)])
+    (index,) = scope
+    return index, fmpq_poly([polynomial.get((index,) * k, 0) for k in range(degree_of(polynomial) + 1)])
 
 
 class SparseDescent:
@@ -87,13 +76,9 @@ class SparseDescent:
 
     def _bounds(self, inequality: Sparse) -> bool:
         """Record the inequality, if it keeps one variable to an interval and leaves it some value."""
-        match _on_one_variable(inequality):
-            case index, [root], leading:
-                low, high = (root, None) if leading > 0 else (None, root)
-            case index, [low, high], leading if leading < 0:
-                pass
-            case _:
-                return False
+        if (found := _in_one_variable(inequality)) is None:
+            return False
+        index, (low, high) = found[0], interval_of(found[1])
         ends = (low, self.upper.get(index)), (self.lower.get(index), high)
         if any(start is not None and end is not None and start > end for start, end in ends):
             return False
@@ -101,13 +86,15 @@ class SparseDescent:
             self.lower[index] = max(low, self.lower.get(index, low))
         if high is not None:
             self.upper[index] = min(high, self.upper.get(index, high))
-        return True
+        return low is not None or high is not None
 
     def _confines(self, equality: Sparse) -> bool:
         """Record the equality, if it leaves one variable a few values."""
-        if (found := _on_one_variable(equality)) is None:
+        if (found := _in_one_variable(equality)) is None:
             return False
-        index, roots, _ = found
+        index, polynomial = found
+        if len(roots := sorted(root for root, _ in polynomial.roots())) < polynomial.degree():
+            return False
         allowed = [x for x in self.domains.get(index, roots) if x in roots]
         allowed = [x for x in allowed if self.lower.get(index, x) <= x <= self.upper.get(index, x)]
         if allowed:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from flint import fmpq, fmpq_poly
 
 from sosproofs.exact.numbers import content, simple_fraction
-from sosproofs.exact.polynomials import univariate
+from sosproofs.exact.polynomials import interval_of, univariate
 from sosproofs.exact.recognition import decimal_below, recognised
 from sosproofs.kernel import rules
 from sosproofs.kernel.algebra import expand
@@ -38,16 +38,13 @@ class _End:
 
 def _ends(x: Expr, relation: Relation, g: fmpq_poly) -> tuple[_End | None, _End | None] | None:
     """The lower and upper ends that a hypothesis gives, or None if it is of another kind."""
-    roots = sorted(root for root, _ in g.roots()) if 0 < g.degree() <= 2 else []
-    if relation.is_equality or not roots or len(roots) < g.degree():
+    low, high = interval_of(g)
+    if relation.is_equality or (low is None and high is None):
         return None
     fact = rules.add([rules.hypothesis(relation.polynomial)], [1 / abs(g.leading_coefficient())])
-    if g.degree() == 1:
-        return (_End(roots[0], fact), None) if g[1] > 0 else (None, _End(roots[0], fact))
-    if g[2] > 0:
-        return None
-    (low, high), width = roots, roots[1] - roots[0]
-    below, above = (rules.add([fact, rules.square(x - end)], [1 / width] * 2) for end in roots)
+    if low is None or high is None:
+        return None if low is None else _End(low, fact), None if high is None else _End(high, fact)
+    below, above = (rules.add([fact, rules.square(x - end)], [1 / (high - low)] * 2) for end in (low, high))
     return _End(low, below, fact), _End(high, above, fact)
 
 
