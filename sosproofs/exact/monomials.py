@@ -1,13 +1,17 @@
-"""Monomials as rows of exponents."""
+"""Listing and counting monomials. They are rows of exponents, unless they are called sparse."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
+from itertools import combinations_with_replacement
+from math import factorial, prod
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sosproofs.kernel.errors import TooLarge
+from sosproofs.kernel.sparse import Monomial
 
 MAX_MONOMIALS = 20_000
 
@@ -24,6 +28,20 @@ class Terms(NamedTuple):
     @staticmethod
     def one(variables: int) -> "Terms":
         return Terms(np.zeros((1, variables), dtype=np.int16), np.ones(1))
+
+
+def multinomial(exponents: Collection[int]) -> int:
+    return factorial(sum(exponents)) // prod(factorial(exponent) for exponent in exponents if exponent > 1)
+
+
+def symmetries(entries: Iterable[int]) -> int:
+    """How many permutations leave the sequence as it is."""
+    return prod(map(factorial, Counter(entries).values()))
+
+
+def monomials_up_to(variables: Sequence[int], degree: int) -> list[Monomial]:
+    """The sparse monomials in these variables, lowest first."""
+    return [m for size in range(degree + 1) for m in combinations_with_replacement(variables, size)]
 
 
 def monomials_of_degree(variables: int, degree: int) -> Monomials:

@@ -11,7 +11,7 @@ from flint import fmpq_mpoly, fmpq_mpoly_ctx
 from sosproofs.kernel.errors import InvalidProof
 from sosproofs.kernel.expression import Expr, Number, declared, nodes, walk
 from sosproofs.kernel.sizes import afford_expansion, affords_flint
-from sosproofs.kernel.sparse import Monomial, expand_nodes
+from sosproofs.kernel.sparse import Monomial, expand_nodes, from_exponents
 
 
 def _by_flint(roots: Sequence[Expr], generators: Sequence[Expr], pending: Sequence[Expr]) -> list[fmpq_mpoly]:
@@ -47,8 +47,7 @@ def _difference(
         if first == second:
             return None
         exponents = (first - second).monomial(0)
-        monomial = tuple(index for index, exponent in enumerate(exponents) for _ in range(exponent))
-        return monomial, first[exponents], second[exponents]
+        return from_exponents(exponents), first[exponents], second[exponents]
     left, right = expand_nodes(sides, generators, pending)
     if left == right:
         return None

@@ -20,6 +20,10 @@ Sparse = dict[Monomial, fmpq]
 _UNIT = fmpq(1)
 
 
+def from_exponents(exponents: Iterable[int]) -> Monomial:
+    return tuple(index for index, exponent in enumerate(exponents) for _ in range(exponent))
+
+
 def _indices(polynomials: Iterable[Sparse]) -> int:
     return sum(map(len, chain.from_iterable(polynomials)))
 

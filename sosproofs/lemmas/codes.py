@@ -1,10 +1,10 @@
 """Distributions of codes x, by their degree-d moments, and the exact test of (d, φ)-niceness."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
-from math import comb, factorial, prod
+from math import comb, prod
 from typing import Any
 
 import sympy
@@ -22,10 +22,6 @@ MAX_MOMENT_PRODUCTS = 5_000_000
 
 Exponents = tuple[int, ...]
 Moments = dict[Exponents, fmpq]
-
-
-def multinomial(exponents: Sequence[int]) -> int:
-    return factorial(sum(exponents)) // prod(factorial(exponent) for exponent in exponents if exponent > 1)
 
 
 def exponents_of(indices: Iterable[int], count: int) -> Exponents:

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 
 from flint import fmpq
 
+from sosproofs.exact.monomials import multinomial
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import ONE, Expr, total
-from sosproofs.lemmas.codes import forms, judge, multinomial, read_moments
+from sosproofs.lemmas.codes import forms, judge, read_moments
 from sosproofs.lemmas.lemma import Squares
 from sosproofs.lemmas.symmetric import Shape, SymmetricSums, in_power_sums, shape_of, shapes
 from sosproofs.results.theorem import TRIVIAL, Theorem

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from flint import fmpq
 
-from sosproofs.lemmas.codes import multinomial
+from sosproofs.exact.monomials import multinomial
 from sosproofs.lemmas.dictionary import read_dictionary
 from sosproofs.lemmas.elementary import power_monotonicity
 from sosproofs.lemmas.every_size import IndexedLemma, parameter

@@ -7,17 +7,17 @@ degree d of one on finitely many points. `M` holds those moments, and niceness i
 from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
-from math import factorial, prod
+from math import prod
 from typing import Any
 
 from flint import fmpq
 
+from sosproofs.exact.monomials import multinomial, symmetries
 from sosproofs.kernel.expression import ONE, Expr
 from sosproofs.kernel.indexed import rules
 from sosproofs.kernel.indexed.statement import Given
 from sosproofs.kernel.indexed.terms import Index, bracket, entry
 from sosproofs.kernel.rules import Fact
-from sosproofs.lemmas.codes import multinomial
 from sosproofs.lemmas.every_size import notation
 from sosproofs.lemmas.moment_forms import weight_in_form
 from sosproofs.lemmas.symmetric import Shape, shape_of, shapes
@@ -107,7 +107,7 @@ class NiceCodes:
             (bracket(a, "!=", b) for a, b in combinations(self.indices[: len(shape)], 2)), start=ONE
         )
         monomial = rules.square(distinct * _product("v", _repeated(self.indices, shape)))
-        orderings = prod(map(factorial, Counter(shape).values()))
+        orderings = symmetries(shape)
         return rules.add(
             [self._summed(rules.multiply([coefficient, monomial]), shape)], [fmpq(weight, orderings)]
         )

@@ -9,10 +9,11 @@ import numpy as np
 from flint import fmpq, fmpz_mat
 
 from sosproofs.exact.matrices import just_above, to_floats
+from sosproofs.exact.monomials import multinomial
 from sosproofs.kernel.algebra import expand
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.expression import Expr, combination, power_product
-from sosproofs.lemmas.codes import Exponents, forms, multinomial
+from sosproofs.lemmas.codes import Exponents, forms
 from sosproofs.lemmas.dictionary import KnownDictionary, read_dictionary
 from sosproofs.lemmas.lemma import Lemma, Squares
 from sosproofs.lemmas.letters import Letters, raised

@@ -7,11 +7,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import product
-from math import comb, factorial, prod
+from math import comb
 
 from flint import fmpq
 from sympy.utilities.iterables import partitions
 
+from sosproofs.exact.monomials import symmetries
 from sosproofs.kernel.expression import Expr, combination, power_product
 from sosproofs.lemmas.lemma import Squares, add_up, power_sum
 from sosproofs.results.building import at_least
@@ -51,7 +52,7 @@ def in_power_sums(weights: Mapping[Shape, fmpq]) -> list[tuple[Shape, fmpq]]:
     """`Σ weight·(all monomials of the shape)`, by its coefficients on products of power sums."""
     coefficients: dict[Shape, fmpq] = {}
     for shape, weight in weights.items():
-        orderings = prod(map(factorial, Counter(shape).values()))
+        orderings = symmetries(shape)
         for key, count in _over_distinct_indices(shape).items():
             coefficients[key] = weight * count / orderings + coefficients.get(key, 0)
     return sorted(coefficients.items(), reverse=True)

@@ -4,14 +4,15 @@ A sum over all the variables is *held*: it is written in power sums once, and is
 In the polynomials here, index −k stands for the k-th power sum, and index j ≥ 0 for the j-th held sum.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache, reduce
-from math import factorial, perm, prod
+from math import perm
 from operator import or_
 
 from flint import fmpq
 
+from sosproofs.exact.monomials import symmetries
 from sosproofs.kernel import rules
 from sosproofs.kernel.expression import ONE, Expr, Number, combination, nodes, power_product
 from sosproofs.kernel.rules import Fact
@@ -75,7 +76,7 @@ class PowerSums:
             orbits[shape, monomial[len(own) :]].append(value)
         parts = []
         for (shape, rest), values in orbits.items():
-            repeats = prod(map(factorial, Counter(shape).values()))
+            repeats = symmetries(shape)
             if values.count(values[0]) * repeats != perm(count, len(shape)):
                 raise NotSymmetric
             sums = {tuple(index - count for index in rest): UNIT}

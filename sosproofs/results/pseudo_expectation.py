@@ -6,7 +6,7 @@ import numbers
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from functools import cached_property
-from itertools import chain, combinations_with_replacement, islice
+from itertools import combinations_with_replacement, islice
 from math import comb, isfinite, prod
 from types import MappingProxyType
 from typing import Any
@@ -17,9 +17,10 @@ from numpy.typing import NDArray
 
 from sosproofs.checker.files import Separation
 from sosproofs.checker.grammar import polynomial_text, relation_text
+from sosproofs.exact.monomials import monomials_up_to
 from sosproofs.kernel.errors import InvalidProof, TooLarge
 from sosproofs.kernel.expression import MAX_DEGREE, ONE, Expr, variable_names
-from sosproofs.kernel.sparse import Monomial, expand_sparse
+from sosproofs.kernel.sparse import Monomial, expand_sparse, from_exponents
 from sosproofs.kernel.statement import Relation, Statement
 from sosproofs.kernel.witnesses import (
     MAX_MOMENT_LOOKUPS,
@@ -61,10 +62,6 @@ def _numbers(values: Iterable[Any], what: str) -> list[Any]:
 
 def _count(variables: int, degree: int) -> int:
     return comb(variables + degree, degree)
-
-
-def _monomial(exponents: Exponents) -> Monomial:
-    return tuple(index for index, exponent in enumerate(exponents) for _ in range(exponent))
 
 
 def _afford(operations: int) -> None:
@@ -118,7 +115,7 @@ class PseudoExpectation:
 
     @cached_property
     def _table(self) -> dict[Monomial, Any]:
-        return {_monomial(key): value for key, value in self.moments.items() if sum(key) <= MAX_DEGREE}
+        return {from_exponents(key): value for key, value in self.moments.items() if sum(key) <= MAX_DEGREE}
 
     @classmethod
     def from_points(
@@ -182,7 +179,7 @@ class PseudoExpectation:
         if polynomial.degree <= min(self._reach, 2):
             terms = expand_sparse([polynomial], self.names)[0].items()
         else:
-            terms = ((_monomial(e), c) for e, c in terms_of(polynomial, self.names))
+            terms = ((from_exponents(e), c) for e, c in terms_of(polynomial, self.names))
         return [(m, c if self.exact else float(c)) for m, c in terms]
 
     def _shifted(self, terms: Terms, shift: Monomial = ()) -> Any:
@@ -208,10 +205,7 @@ class PseudoExpectation:
 
     def _basis(self, degree: int) -> list[Monomial]:
         _afford(_count(len(self.names), degree) * (1 + degree // 4))
-        return list(chain.from_iterable(map(self._of_degree, range(degree + 1))))
-
-    def _of_degree(self, degree: int) -> Iterable[Monomial]:
-        return combinations_with_replacement(range(len(self.names)), degree)
+        return monomials_up_to(range(len(self.names)), degree)
 
     def moment_matrix(self, basis: Any = None) -> Any:
         """The matrix `Ẽ[b_i·b_j]`, in SymPy or NumPy. By default b is all monomials up to half the degree."""
@@ -231,7 +225,8 @@ class PseudoExpectation:
             )
         count = len(self.names)
         _afford(count**degree)
-        values = np.array([float(self._table.get(key, 0)) for key in self._of_degree(degree)])
+        keys = combinations_with_replacement(range(count), degree)
+        values = np.array([float(self._table.get(key, 0)) for key in keys])
         if degree == 1:
             return values
         matrix, upper = np.empty((count, count)), np.triu_indices(count)

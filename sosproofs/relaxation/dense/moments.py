@@ -1,10 +1,10 @@
 """A rough solution's moments: made valid, and moved to the user's variables."""
 
-from itertools import combinations_with_replacement
 from math import prod
 
 import numpy as np
 
+from sosproofs.exact.monomials import monomials_up_to
 from sosproofs.exact.numbers import approximate
 from sosproofs.kernel.sparse import Monomial
 from sosproofs.relaxation.dense.domain import Domain
@@ -17,10 +17,6 @@ Table = dict[Monomial, float]
 # The shares of the uniform distribution that are tried, and the negative eigenvalue that is forgiven.
 UNIFORM_SHARES = (0, *np.geomspace(1e-7, 0.5, 24))
 ROUNDOFF = 1e-8
-
-
-def _monomials(count: int, degree: int) -> list[Monomial]:
-    return [m for size in range(degree + 1) for m in combinations_with_replacement(range(count), size)]
 
 
 def valid(domain: Domain, relaxation: Relaxation, moments: Array) -> Array:
@@ -51,7 +47,7 @@ def centred_table(relaxation: Relaxation, moments: Array, degree: int) -> Table:
         reduced = problem.normal_form({monomial: UNIT})
         return float(sum(approximate(value) * known.get(m, 0) for m, value in reduced.items()))
 
-    return {monomial: moment(monomial) for monomial in _monomials(len(problem.variables), degree)}
+    return {m: moment(m) for m in monomials_up_to(range(len(problem.variables)), degree)}
 
 
 def mean_and_root(table: Table, count: int) -> tuple[Array, Array]:
@@ -81,4 +77,4 @@ def gaussian_table(domain: Domain, mean: Array, root: Array) -> Table:
     """The moments in x up to degree 2, where u has this mean and the covariance `root·rootᵀ`."""
     mean, root = domain.frame.point(mean), domain.frame.floats[1][:, None] * root
     second = (root @ root.T + np.outer(mean, mean))[np.triu_indices(len(mean))]
-    return dict(zip(_monomials(len(mean), 2), [1.0, *mean.tolist(), *second.tolist()]))
+    return dict(zip(monomials_up_to(range(len(mean)), 2), [1.0, *mean.tolist(), *second.tolist()]))

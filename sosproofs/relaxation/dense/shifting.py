@@ -1,19 +1,19 @@
 """Bounds from rough Gram matrices: make them add up, and shift their spectrum until they are definite."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import factorial, prod
 
 import numpy as np
 from flint import fmpq
 from scipy import optimize, sparse
 
+from sosproofs.exact.monomials import multinomial
 from sosproofs.exact.numbers import approximate, exact
 from sosproofs.exact.polynomials import Point
 from sosproofs.exact.recognition import decimal_below
 from sosproofs.kernel.errors import require
-from sosproofs.kernel.sparse import Monomial
 from sosproofs.relaxation.sparse.faces import at_zeros
 from sosproofs.relaxation.sparse.program import Relaxation
 from sosproofs.relaxation.sparse.rounding import Exact, Floating, rounded
@@ -29,10 +29,6 @@ MAX_LOSS = 1e-6
 NEGLIGIBLE = 1e-7
 # A product of two ends has four terms, so this gives its row length one.
 PRODUCT_WEIGHT = 0.5
-
-
-def _orderings(monomial: Monomial) -> int:
-    return factorial(len(monomial)) // prod(factorial(monomial.count(index)) for index in set(monomial))
 
 
 @dataclass(frozen=True)
@@ -55,7 +51,9 @@ class ShiftedRelaxation:
 
     def __init__(self, relaxation: Relaxation) -> None:
         self.relaxation = relaxation
-        lengths = [np.sqrt(list(map(_orderings, block.basis))) for block in relaxation.blocks]
+        lengths = [
+            np.sqrt([multinomial(Counter(m).values()) for m in block.basis]) for block in relaxation.blocks
+        ]
         self.units = np.concatenate([np.outer(own, own).ravel() for own in lengths])
         is_plain = [not block.hypotheses for block in relaxation.blocks]
         self.is_plain = np.repeat(is_plain, np.square(relaxation.orders))

@@ -16,6 +16,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from sosproofs.exact.monomials import monomials_up_to
 from sosproofs.kernel.budget import TURN, spend
 from sosproofs.kernel.errors import TooLarge
 from sosproofs.kernel.sparse import Monomial, Sparse, product
@@ -135,8 +136,7 @@ class Hierarchy:
         if (count := comb(len(clique) + degree, degree)) > MAX_MONOMIALS:
             raise TooLarge(f"a clique's {count:,} monomials pass the limit of {MAX_MONOMIALS:,}")
         spend(10 * TURN * count)
-        every = (m for size in range(degree + 1) for m in combinations_with_replacement(clique, size))
-        return [monomial for monomial in every if self.problem.reducible(monomial) is None]
+        return [m for m in monomials_up_to(clique, degree) if self.problem.reducible(m) is None]
 
     def _bases(self, hypothesis: Sparse, factors: int) -> list[list[Monomial]]:
         """For each clique that holds the hypothesis, the monomials of which it can take this many factors."""

@@ -22,6 +22,7 @@ from sosproofs.kernel.expression import (
 )
 from sosproofs.kernel.psd import Triangle, eliminate
 from sosproofs.kernel.rules import Fact
+from sosproofs.kernel.sparse import from_exponents
 from sosproofs.results.certificate.tidying import powers, primitive, spliced
 from sosproofs.syntax.notation import ordered_names
 
@@ -206,7 +207,7 @@ def completed_squares(polynomial: Expr) -> list[Term]:
     last = len(names)
     rows = [[fmpq(0)] * (i + 1) for i in range(last + 1)]
     for exponents, value in expand([polynomial], names)[0].terms():
-        j, i, *_ = [*(place for place, k in enumerate(exponents) for _ in range(k)), last, last]
+        j, i, *_ = [*from_exponents(exponents), last, last]
         rows[i][j] = value if i == j else value / 2
     try:
         return list(_choices(Gram((*map(variable, names), ONE), tuple(map(tuple, rows)), None)))

@@ -20,7 +20,7 @@ from sosproofs.kernel.formulas import (
 from sosproofs.kernel.rules import Hypothesis
 from sosproofs.kernel.sentence import negated
 from sosproofs.kernel.sizes import FEW_GENERATORS
-from sosproofs.kernel.sparse import Monomial, Sparse, expand_sparse
+from sosproofs.kernel.sparse import Monomial, Sparse, expand_sparse, from_exponents
 from sosproofs.kernel.statement import Relation
 from sosproofs.syntax.notation import ordered_names
 
@@ -47,8 +47,7 @@ def expansions(roots: Sequence[Expr], names: Sequence[str]) -> list[Sparse]:
         if len(names) > FEW_GENERATORS:
             raise
     return [
-        {tuple(i for i, k in enumerate(exponents) for _ in range(k)): value for exponents, value in p.terms()}
-        for p in expand(roots, names)
+        {from_exponents(exponents): value for exponents, value in p.terms()} for p in expand(roots, names)
     ]
 
 
