@@ -15,6 +15,7 @@ from sympy.utilities.iterables import partitions
 from sosproofs.exact.monomials import symmetries
 from sosproofs.kernel.expression import Expr, combination, power_product
 from sosproofs.lemmas.lemma import Squares, add_up, power_sum
+from sosproofs.relaxation.power_sums import over_distinct
 from sosproofs.results.building import at_least
 from sosproofs.results.theorem import TRIVIAL, Theorem
 
@@ -33,27 +34,13 @@ def shapes(degree: int) -> list[Shape]:
     return [shape_of(Counter(parts).elements()) for parts in partitions(degree)]
 
 
-@cache
-def _over_distinct_indices(shape: Shape) -> Mapping[Shape, int]:
-    """The sum of `Π z_(i_j)^shape[j]` over distinct indices i_j, in products of power sums.
-
-    Letting the last index run freely counts too those terms where it meets one of the others.
-    """
-    if not shape:
-        return {(): 1}
-    *rest, last = shape
-    result = Counter({shape_of([*key, last]): c for key, c in _over_distinct_indices(tuple(rest)).items()})
-    for j, part in enumerate(rest):
-        result.subtract(_over_distinct_indices(shape_of([*rest[:j], part + last, *rest[j + 1 :]])))
-    return result
-
-
 def in_power_sums(weights: Mapping[Shape, fmpq]) -> list[tuple[Shape, fmpq]]:
     """`Σ weight·(all monomials of the shape)`, by its coefficients on products of power sums."""
     coefficients: dict[Shape, fmpq] = {}
     for shape, weight in weights.items():
         orderings = symmetries(shape)
-        for key, count in _over_distinct_indices(shape).items():
+        for indices, count in over_distinct(shape).items():
+            key = shape_of(-index for index in indices)
             coefficients[key] = weight * count / orderings + coefficients.get(key, 0)
     return sorted(coefficients.items(), reverse=True)
 

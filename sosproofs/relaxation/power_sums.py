@@ -31,14 +31,14 @@ def _unique(terms: Iterable[tuple[Number, Expr]]) -> Expr:
 
 
 @cache
-def _over_distinct(exponents: tuple[int, ...]) -> Sparse:
+def over_distinct(exponents: tuple[int, ...]) -> Sparse:
     """The sum of xᵢᵃ·xⱼᵇ·… over distinct indices: that over any last index, less its coincidences."""
     if not exponents:
         return {(): UNIT}
     *others, last = exponents
     merged = (tuple(sorted(k + last * (i == j) for i, k in enumerate(others))) for j in range(len(others)))
-    free = product(_over_distinct(tuple(others)), {(-last,): UNIT})
-    return weighted_sum([(1, free), *((-1, _over_distinct(fewer)) for fewer in merged)])
+    free = product(over_distinct(tuple(others)), {(-last,): UNIT})
+    return weighted_sum([(1, free), *((-1, over_distinct(fewer)) for fewer in merged)])
 
 
 def _divided(polynomial: Sparse, index: int, value: Sparse) -> tuple[Sparse, Sparse]:
@@ -80,7 +80,7 @@ class PowerSums:
             if values.count(values[0]) * repeats != perm(count, len(shape)):
                 raise NotSymmetric
             sums = {tuple(index - count for index in rest): UNIT}
-            parts.append((values[0] / repeats, product(_over_distinct(shape), sums)))
+            parts.append((values[0] / repeats, product(over_distinct(shape), sums)))
         return weighted_sum(parts), [part for part in order if part in self._held]
 
     def _reduced(self, root: Expr) -> tuple[Sparse, dict[Expr, Sparse]]:
