@@ -19,3 +19,16 @@ def collecting_rarely() -> Iterator[None]:
     finally:
         if is_changed:
             gc.set_threshold(usual, *older)
+
+
+@contextmanager
+def loading_modules() -> Iterator[None]:
+    """Modules are never garbage, and looking for some among them takes a fifth of a small claim's run."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+        gc.freeze()
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -1,14 +1,12 @@
 """Prove or refute an inequality, or a formula built from several."""
 
 import argparse
-import gc
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from sosproofs.cli.outputs import output_path, require_output
 from sosproofs.cli.report import Exit, Report
+from sosproofs.collector import loading_modules
 from sosproofs.storage import is_stream
 
 _EXITS = {
@@ -60,23 +58,10 @@ def reported(result: Any, code: Exit, text: str, arguments: argparse.Namespace) 
     return Report(code, text, data)
 
 
-@contextmanager
-def _loading() -> Iterator[None]:
-    """Modules are never garbage, and looking for some among them takes a fifth of a small claim's run."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-        gc.freeze()
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
 def run(arguments: argparse.Namespace) -> Report:
     from sosproofs.cli.formula_files import named_files, read_formulas
 
-    with _loading():
+    with loading_modules():
         from sosproofs.search.prove import DEFAULT_TIMEOUT, prove
 
     if arguments.output is not None:
