@@ -62,7 +62,7 @@ def conic_form(program: Program, triangle: Triangle) -> ConicForm:
     return ConicForm(
         program.ridge * sparse.identity(count, format="csc") if program.ridge else zero_matrix(count),
         matrix,
-        np.concatenate([np.asarray(program.values), weights * np.asarray(program.offset)[entries]]),
+        np.concatenate([program.values, weights * np.asarray(program.offset)[entries]]),
         program.equations.shape[0],
         program.orders,
         entries,

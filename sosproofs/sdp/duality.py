@@ -59,7 +59,7 @@ class Dual:
         )
         objective = linear.T @ primal.offset
         objective[len(self.free) :] -= primal.values
-        equations = conditions[self.others] if len(self.others) else None
+        equations = conditions[self.others]
         return Program(objective, primal.orders, linear, offset, equations, primal.objective[self.others])
 
     def recovered(self, solution: Solution) -> Solution:

@@ -1,9 +1,6 @@
 """Programs of very many small blocks, for which nothing dense may be formed."""
 
-from dataclasses import replace
-
 import numpy as np
-from scipy import sparse
 
 from sosproofs.sdp.clarabel_solver import MAX_FACTOR_ENTRIES, last_iterate
 from sosproofs.sdp.program import Deadline, Program, Solution, Status
@@ -28,10 +25,6 @@ def solve_many_blocks(program: Program, deadline: Deadline, tolerance: float) ->
     """
     if is_solver_chosen():
         return solve(program, deadline, tolerance)
-    if program.equations is None:
-        program = replace(
-            program, equations=sparse.csr_matrix((0, len(program.objective))), values=np.zeros(0)
-        )
     solution = last_iterate(program, deadline, tolerance, None)
     is_finite = np.isfinite(np.concatenate([solution.variables, *solution.duals], axis=None)).all()
     return solution if is_finite else Solution.empty(Status.FAILED)

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
@@ -77,8 +77,12 @@ class Program:
     linear: Any
     offset: Array | None = None
     equations: Any = None
-    values: Array | None = None
+    values: Array = field(default_factory=lambda: np.zeros(0))
     ridge: float = 0.0
+
+    def __post_init__(self) -> None:
+        if self.equations is None:
+            object.__setattr__(self, "equations", np.zeros((0, len(self.objective))))
 
 
 class Status(Enum):

@@ -64,9 +64,9 @@ def require_room(variables: int, block_entries: int) -> None:
 
 def _independent_equations(program: Program) -> Program | None:
     """The program with unit, independent equations, which solvers assume. None if they conflict."""
-    if program.equations is None or program.values is None:
-        return replace(program, equations=np.zeros((0, len(program.objective))), values=np.zeros(0))
     rows = program.equations.toarray() if sparse.issparse(program.equations) else program.equations
+    if not len(rows):
+        return replace(program, equations=rows)
     lengths = np.linalg.norm(rows, axis=1)
     lengths[lengths == 0] = 1
     rows, values = rows / lengths[:, None], program.values / lengths
@@ -171,6 +171,4 @@ def solve_scaled(program: Program, deadline: Deadline, tolerance: float, iterati
         return solve(program, deadline)
     from sosproofs.sdp.scs_solver import solve_with_scs
 
-    if program.equations is None:
-        program = replace(program, equations=np.zeros((0, len(program.objective))), values=np.zeros(0))
     return solve_with_scs(program, deadline, tolerance, iterations, is_scaled=True)

@@ -99,8 +99,8 @@ class ShiftedRelaxation:
             plain.orders,
             linear @ sparse.diags(columns),
             np.asarray(plain.offset) * weights * stretch,
-            None if plain.equations is None else plain.equations @ sparse.diags(columns),
-            None if plain.values is None else plain.values * stretch,
+            plain.equations @ sparse.diags(columns),
+            plain.values * stretch,
         )
         return program, columns / stretch, weights * size
 

@@ -77,7 +77,7 @@ def central(relaxation: Relaxation, bound: fmpq, deadline: Deadline) -> Floating
     objective[0] = approximate(relaxation.target.get((), 0) - bound)
     # A face may supply no constant, and CVXOPT fails on a variable that appears nowhere.
     used = relaxation.table.getnnz(axis=0) + relaxation.multiples.getnnz(axis=0) > 0
-    equations = (relaxation.multiples[:, used], np.zeros(shifts)) if shifts else (None, None)
+    equations = relaxation.multiples[:, used], np.zeros(shifts)
     program = Program(
         objective[used], relaxation.orders, relaxation.table[:, used], np.zeros(entries), *equations
     )

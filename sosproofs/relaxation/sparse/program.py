@@ -142,8 +142,6 @@ class Relaxation:
     def program(self) -> Program:
         """Minimise the pseudo-expectation of f. The variables are the moments after the constant."""
         offset = self.table[:, 0].toarray().ravel()
-        if not self.shifts:
-            return Program(self.f[1:], self.orders, self.table[:, 1:], offset)
         values = -self.multiples[:, 0].toarray().ravel()
         return Program(self.f[1:], self.orders, self.table[:, 1:], offset, self.multiples[:, 1:], values)
 
