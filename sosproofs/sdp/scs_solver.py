@@ -92,10 +92,10 @@ def _run(deadline: Deadline, *problem: Any, **settings: Any) -> Any:
         return _keeping_interrupts(solver.solve)
 
 
-def solve_with_scs(
+def last_iterate(
     program: Program, deadline: Deadline, tolerance: float, iterations: int | None, is_scaled: bool = False
 ) -> Solution:
-    """A program that `is_scaled` is taken as it is, and its last iterate is of use even at the deadline."""
+    """The solution, or the point reached at the deadline. A program that `is_scaled` is taken as it is."""
     form = conic_form(program, np.triu_indices)
     data = {"A": form.matrix, "b": form.right, "c": program.objective}
     if program.ridge:
@@ -116,9 +116,15 @@ def solve_with_scs(
     if answer["info"]["status_val"] == scs.SIGINT:
         # SCS takes the signal for itself.
         raise KeyboardInterrupt
-    if not is_scaled:
-        deadline.check()
     status = _STATUSES.get(answer["info"]["status_val"], Status.FAILED)
     if status not in (Status.SOLVED, Status.INACCURATE):
         return Solution.empty(status)
     return Solution(status, answer["x"], form.blocks(answer["y"]))
+
+
+def solve_with_scs(
+    program: Program, deadline: Deadline, tolerance: float, iterations: int | None
+) -> Solution:
+    solution = last_iterate(program, deadline, tolerance, iterations)
+    deadline.check()
+    return solution

@@ -169,6 +169,6 @@ def solve_scaled(program: Program, deadline: Deadline, tolerance: float, iterati
     """SCS's last iterate, even at the deadline, on a program with an offset that is scaled to suit it."""
     if is_solver_chosen():
         return solve(program, deadline)
-    from sosproofs.sdp.scs_solver import solve_with_scs
+    from sosproofs.sdp.scs_solver import last_iterate
 
-    return solve_with_scs(program, deadline, tolerance, iterations, is_scaled=True)
+    return last_iterate(program, deadline, tolerance, iterations, is_scaled=True)
