@@ -25,6 +25,8 @@ from sosproofs.syntax.parser import parse_polynomial
 # People type at most this many significant digits; a float with more came out of a division.
 MAX_TYPED_DIGITS = 12
 DOUBLE_BITS = 53
+# Between these sizes a double keeps all of those bits. A SymPy float has no such limits.
+MIN_DOUBLE, MAX_DOUBLE = 1e-300, 1e300
 # Fractions this simple are so sparse among floats that one which matches is what was meant.
 SIMPLE_DENOMINATOR = 10_000
 
@@ -107,7 +109,7 @@ def read_number(value: Any, float_rule: Callable[[Any], fmpq]) -> fmpq:
     if (
         getattr(value, "_prec", None) == DOUBLE_BITS
         and is_float(value)
-        and 1e-300 < abs(float(value)) < 1e300
+        and MIN_DOUBLE < abs(float(value)) < MAX_DOUBLE
     ):
         # It is the same number, and far quicker to print and to compare.
         value = float(value)
