@@ -12,7 +12,8 @@ from sosproofs.kernel.expression import (
 )
 from sosproofs.kernel.formulas import polynomials_of
 from sosproofs.render import formulas
-from sosproofs.render.arguments.wording import ArgumentNarrator, fresh_name
+from sosproofs.render.arguments.narrator import ArgumentNarrator
+from sosproofs.render.arguments.wording import fresh_name
 from sosproofs.render.formulas import Writer
 from sosproofs.render.indexed.narrator import IndexedNarrator
 from sosproofs.render.lemmas import LemmaNarrator
