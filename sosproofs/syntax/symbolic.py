@@ -119,7 +119,7 @@ class _Conversion:
         if isinstance(node, sympy.matrices.expressions.matexpr.MatrixElement):
             return self.entry(node.xreplace(self.indices))
         if node.is_Matrix:
-            return self.entry(node[0, 0]) if node.shape == (1, 1) else _refuse(node, "it is a matrix")
+            return self.entry(node[0, 0]) if node.shape == (1, 1) else refuse(node, "it is a matrix")
         if node.is_Add:
             return combination([self.weighted(term) for term in _terms(node)])
         if node.is_Mul or node.is_Pow:
@@ -132,7 +132,7 @@ class _Conversion:
             return self.convert(node.args[0].expr)
         if self.indices and (value := node.xreplace(self.indices)).is_Rational:
             return self.convert(value)
-        return _refuse(node, "terms are built of rationals, variables, quotients, roots, Abs, Min and Max")
+        return refuse(node, "terms are built of rationals, variables, quotients, roots, Abs, Min and Max")
 
     def variable(self, symbol: Any) -> Expr:
         name = symbol_name(symbol, self.symbols)
@@ -144,14 +144,14 @@ class _Conversion:
         if not isinstance(node, sympy.matrices.expressions.matexpr.MatrixElement):
             return self.convert(node)
         if not all(index.is_Integer for index in node.indices):
-            _refuse(node, "an entry's indices must be numbers")
+            refuse(node, "an entry's indices must be numbers")
         if isinstance(node.parent, sympy.MatrixSymbol):
             return self.variable(node)
         return self.convert(node.parent.as_explicit()[node.i, node.j])
 
     def exponent(self, node: Any, power: Any) -> fmpq:
         value, rest = (fmpq(node.p, node.q), ONE) if node.is_Rational else unscaled(self.convert(node))
-        return value if rest is ONE else _refuse(power, "an exponent must be a rational number")
+        return value if rest is ONE else refuse(power, "an exponent must be a rational number")
 
     def powers(self, node: Any) -> list[tuple[Expr, int]]:
         """The factors of a product. SymPy writes a real odd root of u as sign(u)*Abs(u)**(1/k)."""
@@ -189,7 +189,7 @@ class _Conversion:
             power_product((base, -exponent) for base, exponent in powers if exponent < 0)
         )
         if not divisor:
-            _refuse(node, "it divides by zero")
+            refuse(node, "it divides by zero")
         scale /= divisor
         if below is ONE:
             return above * scale
@@ -203,7 +203,7 @@ class _Conversion:
         index, low, high = limits[-1][0], *(end.xreplace(self.indices) for end in limits[-1][1:])
         if not (low.is_Integer and high.is_Integer and low <= high + 1):
             advice = "; for all sizes, prove reads a Sum of an IndexedBase" * bool(high.is_Symbol)
-            _refuse(node, f"its limits must be whole numbers in rising order{advice}")
+            refuse(node, f"its limits must be whole numbers in rising order{advice}")
         parts = []
         for value in range(int(low), int(high) + 1):
             if next(self.count) + high - value > MAX_SUMMANDS:
@@ -215,7 +215,7 @@ class _Conversion:
         return total(parts) if isinstance(node, sympy.Sum) else power_product((part, 1) for part in parts)
 
 
-def _refuse(node: Any, reason: str) -> NoReturn:
+def refuse(node: Any, reason: str) -> NoReturn:
     raise ValueError(f"the term {abridged(str(node), 80)} is not read: {reason}")
 
 

@@ -15,9 +15,9 @@ from sosproofs.kernel.indexed import terms
 from sosproofs.kernel.indexed.normal import normal
 from sosproofs.kernel.indexed.terms import BINDERS, Index, range_of
 from sosproofs.kernel.rules import Fact
-from sosproofs.render.indexed.writer import factors_of, is_small
+from sosproofs.render.indexed.writer import is_small
 from sosproofs.results.certificate.squares import Gram, gram_squares, weights_of
-from sosproofs.results.certificate.tidying import spliced
+from sosproofs.results.certificate.tidying import powers, spliced
 
 Terms = list[tuple[fmpq, Expr]]
 Known = Mapping[Fact, Terms]
@@ -27,7 +27,7 @@ _SIZES = ("size", "reciprocal")
 
 def whole(term: Expr) -> Expr:
     """The term under a label, so that a product does not merge it with its other factors."""
-    if all(exponent % 2 == 0 for _, exponent in factors_of(term)):
+    if all(exponent % 2 == 0 for _, exponent in powers(term)):
         return term
     return terms.named("whole", (), spliced(term))
 
@@ -35,7 +35,7 @@ def whole(term: Expr) -> Expr:
 def _primitive(term: Expr) -> tuple[fmpq, Expr]:
     """The pair (c, p) with `term = c·p`, where p has coprime integer weights and begins with a plus."""
     if term.kind == "product":
-        parts = [(*_primitive(factor), exponent) for factor, exponent in factors_of(term)]
+        parts = [(*_primitive(factor), exponent) for factor, exponent in powers(term)]
         scale = fmpq(1)
         for weight, _, exponent in parts:
             scale *= weight**exponent
@@ -50,7 +50,7 @@ def _common_brackets(term: Expr) -> Expr:
     """The term, with the brackets that all its summands share drawn out."""
     if term.kind != "sum" or not term.children:
         return term
-    parts = [dict(factors_of(child)) for child in term.children]
+    parts = [dict(powers(child)) for child in term.children]
     shared = [f for f in parts[0] if f.kind == "bracket" and all(f in part for part in parts)]
     rest = (power_product(pair for pair in part.items() if pair[0] not in shared) for part in parts)
     return power_product([*((bracket, 1) for bracket in shared), (combination(zip(term.numbers, rest)), 1)])
@@ -60,7 +60,7 @@ def _sizes_first(term: Expr) -> Expr:
     """The product with its sizes in front, cancelled against their reciprocals."""
     scale, product = unscaled(term)
     exponents, others = Counter[str](), []
-    for factor, exponent in factors_of(product):
+    for factor, exponent in powers(product):
         if factor.kind in _SIZES:
             exponents[factor.name] += exponent if factor.kind == "size" else -exponent
         else:
@@ -71,7 +71,7 @@ def _sizes_first(term: Expr) -> Expr:
 
 def _excluded(factor: Expr) -> set[Index]:
     """The indices a, b, ... if the factor is Σ_k [k≠a]·[k≠b]···, and otherwise none."""
-    brackets = [part for part, _ in factors_of(factor.children[0])] if factor.kind == "over" else []
+    brackets = [part for part, _ in powers(factor.children[0])] if factor.kind == "over" else []
     is_count = all(
         (part.kind, part.name) == ("bracket", "!=") and part.numbers.count(factor.name) == 1
         for part in brackets
@@ -81,7 +81,7 @@ def _excluded(factor: Expr) -> set[Index]:
 
 def _counted(term: Expr) -> Expr:
     """The product with n − 2 for Σ_k [k≠i]·[k≠j] and the like, if the rest vanishes where i and j meet."""
-    factors = factors_of(term)
+    factors = powers(term)
     for place, (factor, exponent) in enumerate(factors):
         if not (excluded := sorted(_excluded(factor))):
             continue
@@ -95,7 +95,7 @@ def _counted(term: Expr) -> Expr:
 
 def _summed(term: Expr, index: Index) -> Expr:
     """The sum over the index, with sizes outside it. One that only counts its terms is n or n − 1."""
-    size, factors = terms.size(range_of(index)), factors_of(term)
+    size, factors = terms.size(range_of(index)), powers(term)
     inside = [factor for factor, _ in factors if index in terms.free(factor)]
     if not inside:
         return _sizes_first(size * term)
@@ -139,8 +139,8 @@ class Expansion:
 
     def _square(self, base: Expr, weight: fmpq) -> tuple[fmpq, Expr]:
         scale, base = self._tidied(base)
-        powers = ((factor, 1 if factor.kind == "bracket" else 2 * k) for factor, k in factors_of(base))
-        return weight * scale**2, power_product(powers)
+        doubled = ((factor, 1 if factor.kind == "bracket" else 2 * k) for factor, k in powers(base))
+        return weight * scale**2, power_product(doubled)
 
     def square(self, fact: Fact, _: Known) -> Terms:
         return [self._square(fact.arguments["base"], fmpq(1))]

@@ -16,6 +16,7 @@ from sosproofs.kernel.indexed.statement import IndexedStatement
 from sosproofs.kernel.indexed.terms import BINDERS, Index
 from sosproofs.render.formulas import MINUS, PLUS, Formula, Token, Writer, _Detail, bracketed, power, sizes
 from sosproofs.render.indexed.indices import Letters, composed, name, size
+from sosproofs.results.certificate.tidying import powers
 
 # A term is multiplied out for the sake of its appearance only up to this size and degree.
 SMALL_SIZE = 200
@@ -28,10 +29,6 @@ _OPEN_MEAN, _CLOSE_MEAN = Token("term", "(", "["), Token("term", ")", "]")
 
 def is_small(term: Expr) -> bool:
     return term.degree <= SMALL_DEGREE and sizes([term])[term] <= SMALL_SIZE
-
-
-def factors_of(term: Expr) -> list[tuple[Expr, int]]:
-    return list(zip(term.children, term.numbers)) if term.kind == "product" else [(term, 1)]
 
 
 def opened(node: Expr) -> tuple[list[Index], Expr]:
@@ -50,7 +47,7 @@ def distinct_summand(node: Expr) -> Expr | None:
     indices, body = opened(node)
     pairs, rest = set(map(frozenset, combinations(indices, 2))), []
     missing = set(pairs)
-    for factor, exponent in factors_of(body):
+    for factor, exponent in powers(body):
         if factor.kind == "bracket" and factor.name == "!=" and frozenset(factor.numbers) in pairs:
             missing.discard(frozenset(factor.numbers))
         else:
@@ -60,7 +57,7 @@ def distinct_summand(node: Expr) -> Expr | None:
 
 
 def _is_reciprocal(term: Expr) -> bool:
-    return term is not ONE and all(factor.kind == "reciprocal" for factor, _ in factors_of(term))
+    return term is not ONE and all(factor.kind == "reciprocal" for factor, _ in powers(term))
 
 
 def _is_symmetric(node: Expr) -> bool:
@@ -141,7 +138,7 @@ class IndexedWriter(Writer):
     def _with_order(self, weight: fmpq, term: Expr) -> tuple[fmpq, Expr]:
         """Half a symmetric sum over i ≠ j is the sum over i < j, and likewise with more indices."""
         factors = []
-        for factor, exponent in factors_of(term):
+        for factor, exponent in powers(term):
             orders = factorial(len(opened(factor)[0])) if factor.kind == "over" else 1
             if exponent == 1 and (orders > 2 or weight.q % 2 == 0) and _is_symmetric(factor):
                 label = terms.named("ordered", (), factor * fmpq(1, orders))
@@ -151,10 +148,10 @@ class IndexedWriter(Writer):
         return weight, power_product(factors)
 
     def _product(self, node: Expr, detail: _Detail, room: int) -> Formula:
-        below = [(factor, k) for factor, k in factors_of(node) if factor.kind == "reciprocal"]
+        below = [(factor, k) for factor, k in powers(node) if factor.kind == "reciprocal"]
         if not below:
             return super()._spelled(node, detail, room)
-        above = power_product(pair for pair in factors_of(node) if pair not in below)
+        above = power_product(pair for pair in powers(node) if pair not in below)
         formula = self._spelled(above, detail, room)
         if above.kind != "product" and self.is_loose(above):
             formula = bracketed(formula)

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 from flint import fmpq
 
 from sosproofs.checker.derivations import steps_of
+from sosproofs.checker.files import derives_contradiction
 from sosproofs.checker.indexed.files import IndexedProof
 from sosproofs.checker.indexed.grammar import Printer
 from sosproofs.kernel.errors import InvalidProof
@@ -74,12 +75,7 @@ class IndexedTheorem(IndexedAnswer, Theorem):
     @property
     def vacuous(self) -> bool:
         """Whether the derivation shows that no arrays of any size meet the hypotheses."""
-        for fact in self.facts:
-            for step in steps_of(fact):
-                value, rest = unscaled(step.polynomial)
-                if rest is ONE and value < 0 and step.hypotheses.keys() <= fact.hypotheses.keys():
-                    return True
-        return False
+        return any(map(derives_contradiction, self.facts))
 
     @property
     def as_stated(self) -> Fact:

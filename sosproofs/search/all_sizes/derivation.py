@@ -16,7 +16,7 @@ from sosproofs.kernel.indexed.normal import Monomial, Polynomial, monomial, norm
 from sosproofs.kernel.indexed.terms import range_of
 from sosproofs.kernel.rules import Fact
 from sosproofs.relaxation.cone import Interior
-from sosproofs.relaxation.derivation import Term, terms_of
+from sosproofs.relaxation.derivation import Term, terms_of, weighted_sum
 from sosproofs.relaxation.quotient import VECTORS, Span
 from sosproofs.results.indexed.monomials import Indices
 from sosproofs.sdp import Deadline
@@ -26,12 +26,6 @@ from sosproofs.search.all_sizes.families import Factor
 from sosproofs.search.all_sizes.problem import pairs
 
 Weighted = tuple[fmpq, Fact]
-
-
-def _total(parts: Sequence[Weighted]) -> Fact:
-    if len(parts) == 1 and parts[0][0] == 1:
-        return parts[0][1]
-    return rules.add([fact for _, fact in parts], [weight for weight, _ in parts])
 
 
 def _summed(fact: Fact, indices: Indices) -> Fact:
@@ -131,8 +125,8 @@ class Deriver:
         inverse = tuple((atom, -power) for atom, power in problem.scale)
         parts = self._squares([term.scaled(unit) for term in others if term.sector >= count], inverse)
         parts += self._equalities(interior, inverse, unit * interior.blocks[0].unit)
-        fact = multiplied([*map(rules.square, problem.brackets), _total(parts)])
+        fact = multiplied([*map(rules.square, problem.brackets), weighted_sum(parts)])
         goal = power_product((factor, 1) for factor in [*problem.brackets, problem.goal])
         if excess := [self._term(term.scaled(unit), ()) for term in others if term.sector < count]:
-            return rules.divide_floor(goal, fact, _total(excess), 1)
+            return rules.divide_floor(goal, fact, weighted_sum(excess), 1)
         return written_as(fact, goal)

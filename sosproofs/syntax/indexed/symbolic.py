@@ -1,19 +1,14 @@
 """SymPy's sums over an index, written as text so that one parser judges both."""
 
-from typing import Any, NoReturn
+from typing import Any
 
 from sosproofs.kernel.budget import spend
 from sosproofs.kernel.indexed.terms import LETTER, SIZE
 from sosproofs.syntax.indexed.scope import Scope
 from sosproofs.syntax.indexed.signs import FROM_ONE, NO_ORDER
 from sosproofs.syntax.lazy import sympy
-from sosproofs.syntax.notation import abridged
 from sosproofs.syntax.numbers import as_typed, read_number
-from sosproofs.syntax.symbolic import symbol_name
-
-
-def _refuse(node: Any, reason: str) -> NoReturn:
-    raise ValueError(f"the term {abridged(str(node), 80)} is not read: {reason}")
+from sosproofs.syntax.symbolic import refuse, symbol_name
 
 
 class Writer:
@@ -25,15 +20,15 @@ class Writer:
 
     def size(self, node: Any) -> str:
         if not (node.is_Symbol and SIZE.fullmatch(node.name)):
-            _refuse(node, "beside a sum to a symbolic limit, each range must end at a size such as n")
+            refuse(node, "beside a sum to a symbolic limit, each range must end at a size such as n")
         return symbol_name(node, self.scope.symbols)
 
     def letter(self, node: Any, size: Any = None) -> str:
         if not (isinstance(node, sympy.Symbol | sympy.Idx) and LETTER.fullmatch(node.name)):
-            _refuse(node, "an index is one letter; x[1] and neighbours such as x[i + 1] cannot be expressed")
+            refuse(node, "an index is one letter; x[1] and neighbours such as x[i + 1] cannot be expressed")
         if isinstance(node, sympy.Idx) and node.lower is not None:
             if node.lower != 1:
-                _refuse(node, f"a range starts at 1, not at {node.lower}")
+                refuse(node, f"a range starts at 1, not at {node.lower}")
             self.scope.declare(node.name, self.size(node.upper))
         name = symbol_name(node, self.scope.symbols)
         self.scope.declare(name, None if size is None else self.size(size))
@@ -64,7 +59,7 @@ class Writer:
         if isinstance(node, sympy.Sum):
             for limit in node.limits:
                 if len(limit) != 3 or limit[1] != 1:
-                    _refuse(node, FROM_ONE if limit[1:] and limit[1].is_number else NO_ORDER)
+                    refuse(node, FROM_ONE if limit[1:] and limit[1].is_number else NO_ORDER)
             signs = [f"sum_{{{self.letter(index, end)}}}(" for index, _, end in reversed(node.limits)]
             return f"({''.join(signs)}{self.text(node.function)}{')' * len(signs)})"
         if node.is_Add or node.is_Mul:
@@ -72,9 +67,9 @@ class Writer:
         if node.is_Pow:
             return f"({self.text(node.base)}^{self.text(node.exp)})"
         if isinstance(node, sympy.Product):
-            _refuse(node, "a product over an index has no fixed degree, so it cannot be expressed")
+            refuse(node, "a product over an index has no fixed degree, so it cannot be expressed")
         if isinstance(node, sympy.matrices.expressions.matexpr.MatrixElement):
-            _refuse(node, "a matrix counts from 0, so use an IndexedBase with indices from 1")
-        _refuse(
+            refuse(node, "a matrix counts from 0, so use an IndexedBase with indices from 1")
+        refuse(
             node, "a statement for all sizes is built of numbers, symbols, entries, Sum and KroneckerDelta"
         )
