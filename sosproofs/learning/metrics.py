@@ -27,15 +27,19 @@ def distances(atoms: ArrayLike, others: ArrayLike) -> Array:
     return 1 - nearest
 
 
-def match_atoms(true: ArrayLike, learned: ArrayLike) -> NDArray[np.intp]:
-    """For each true atom, its learned atom in the one-to-one matching of greatest total Cor, or −1."""
+def cheapest_matching(costs: Array) -> NDArray[np.intp]:
+    """For each row, its column in the one-to-one matching of least total cost, or −1."""
     from scipy.optimize import linear_sum_assignment
 
-    table = correlation(np.atleast_2d(true), np.atleast_2d(learned))
-    rows, columns = linear_sum_assignment(table, maximize=True)
-    partners = np.full(len(table), -1, dtype=np.intp)
+    rows, columns = linear_sum_assignment(costs)
+    partners = np.full(len(costs), -1, dtype=np.intp)
     partners[rows] = columns
     return partners
+
+
+def match_atoms(true: ArrayLike, learned: ArrayLike) -> NDArray[np.intp]:
+    """For each true atom, its learned atom in the one-to-one matching of greatest total Cor, or −1."""
+    return cheapest_matching(-correlation(np.atleast_2d(true), np.atleast_2d(learned)))
 
 
 def matched_correlations(true: ArrayLike, learned: ArrayLike) -> Array:

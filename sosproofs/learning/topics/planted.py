@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
+from sosproofs.learning.metrics import cheapest_matching
 from sosproofs.tensors.lifting import Array, Seed
 
 
@@ -45,7 +45,5 @@ def match_topics(true: ArrayLike, learned: ArrayLike) -> tuple[NDArray[np.intp],
     A topic without a partner gets −1, at distance 1.
     """
     table = cdist(true, learned, "cityblock") / 2
-    rows, columns = linear_sum_assignment(table)
-    partners, distances = np.full(len(table), -1, dtype=np.intp), np.ones(len(table))
-    partners[rows], distances[rows] = columns, table[rows, columns]
-    return partners, distances
+    partners = cheapest_matching(table)
+    return partners, np.array([row[k] if k >= 0 else 1.0 for row, k in zip(table, partners)])
