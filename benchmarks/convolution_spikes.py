@@ -101,6 +101,9 @@ SCENARIOS = {
     "Circular, a sample at 200": lambda rng: wild(planted_circular(3_000, 32, 2, random_state=rng), rng, 200),
     "Spikes, one ten times rarer": lambda rng: spikes(rng, rate=(0.003, 0.0003), length=100_000),
     "Spikes, 2:1, ten times rarer": lambda rng: spikes(rng, (2, 1), level=0.05, rate=(0.01, 0.001)),
+    "Spikes, 4:1, red noise 0.2": lambda rng: spikes(rng, (4, 1), "red", 0.2),
+    "Spikes, 4:1, faint": lambda rng: spikes(rng, (4, 1), level=0.3),
+    "Spikes, rare and faint": lambda rng: spikes(rng, level=0.3, rate=(0.003, 0.0006)),
 }
 
 

@@ -5,7 +5,8 @@
 3. If a filter is in doubt, or there are many, try the fourth cumulant. Symmetric activations need it.
 4. Refine the filters by sparse coding on an excerpt. If that is unclear, also start from clusters of events,
    and look in what the other filters leave for a better one than the least useful.
-5. If what remains is loud and predictable, whiten the signal and repeat.
+5. If what remains is predictable, and loud beside the weakest filter, whiten the signal and repeat.
+6. If a filter's events are faint or few, draw them from their posterior, which also gives its error.
 
 A photograph has texture where the model has even noise. One rough fit is then refined to code it well.
 """
@@ -37,7 +38,13 @@ from sosproofs.tensors.convolution.artefacts import find_artefacts, find_step, w
 from sosproofs.tensors.convolution.grid import Array
 from sosproofs.tensors.convolution.least_squares import Fit, first_minimum, rescaled, search
 from sosproofs.tensors.convolution.orders import cumulant_fits
-from sosproofs.tensors.convolution.refinement import Polish, for_reconstruction, polished, sampling_errors
+from sosproofs.tensors.convolution.refinement import (
+    Polish,
+    for_faint_events,
+    for_reconstruction,
+    polished,
+    sampling_errors,
+)
 from sosproofs.tensors.convolution.shifts import unit
 from sosproofs.tensors.convolution.signals import Signals, remixed, standardised
 
@@ -157,7 +164,10 @@ class ConvolutionalDictionaryLearning(Learner):
         dtype = precision(signals.stacks[0])
         artefacts, step = find_artefacts(signals), find_step(signals)
         rest = without(signals, artefacts) if len(artefacts) else signals
-        (signals, fit, errors, polish), coloured = self._learned_in_noise(rest or signals, self._generator())
+        rng = self._generator()
+        (signals, fit, errors, polish), coloured = self._learned_in_noise(rest or signals, rng)
+        if polish and not polish.reconstructs:
+            polish = for_faint_events(polish, fit, rng)
         final = rescaled(fit.target, polish.filters) if polish else fit
         filters = unit(remixed(np.linalg.inv(signals.mixing), (polish or fit).filters))
         filters = filters[np.argsort(-np.diag(final.gram))]

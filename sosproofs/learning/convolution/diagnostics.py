@@ -20,6 +20,8 @@ FAINT_SHARE = 0.005
 """A spare filter, which has only sampling error to fit, supplies less of the cumulant's energy."""
 MIN_WORTH = 0.25
 """The events of a filter that picks out noise barely pass the threshold, and so save little."""
+ERROR_MARGIN = 3.0
+"""A posterior error is a mean, and leaves out the doubt about a filter's fractional shift."""
 CLEAR_WORTH, VOID_RESIDUAL = 2.0, 0.9
 """The edges of a photograph, once whitened, are worth less and leave more."""
 SAME_SHAPE = 0.95
@@ -43,7 +45,7 @@ def doubts(
     count, taps = len(fit.filters), shape_text(signals.shape)
     worths = polish.worths if polish else None
     least = residual if worths is not None and residual > POOR_RESIDUAL else min(residual, fit.residual)
-    if (residual > POOR_RESIDUAL and (worths is None or worths.min() < MIN_WORTH)) or (
+    if (residual > POOR_RESIDUAL and _saves_little(polish)) or (
         least > GOOD_RESIDUAL and least > NOISE_MARGIN * sampling_noise(signals, fit.target)
     ):
         yield (
@@ -60,6 +62,11 @@ def doubts(
         yield (
             "At least one filter adds so little to the fit that it may be noise, a copy of another, or "
             "two events that overlap. Try a smaller n_components, or more data."
+        )
+    elif polish and polish.errors is not None and ERROR_MARGIN * polish.errors.max() > 1 - SAME_SHAPE:
+        yield (
+            "A filter is uncertain: its events are so few or so faint that it may be noise, or two "
+            "events that overlap. Collect more data, or try a smaller n_components."
         )
     elif polish is not None and any(not _has_copy(signals, more) for more in polish.cheaper_extensions()):
         yield (
@@ -84,6 +91,13 @@ def found_no_events(fit: Fit, polish: Polish | None) -> bool:
     return bool(faint and fit.residual > VOID_RESIDUAL)
 
 
+def _saves_little(polish: Polish | None) -> bool:
+    """Whether no code shows that every filter is worth having. Faint events are judged by their errors."""
+    if polish is None or polish.worths is None:
+        return True
+    return polish.errors is None and bool(polish.worths.min() < MIN_WORTH)
+
+
 def _has_copy(signals: Signals, filters: Array) -> bool:
     shapes = peak_on_tap(filters, signals.period)
     likeness = (correlations(shapes, shapes, signals.period) ** 2).max(axis=2)
@@ -93,7 +107,7 @@ def _has_copy(signals: Signals, filters: Array) -> bool:
 def _has_spare(signals: Signals, fit: Fit, polish: Polish | None) -> bool:
     if polish is None or polish.worths is None:
         return bool(fit.clarity < 1 or fit.contributions.min() < FAINT_SHARE * fit.target.energy)
-    if polish.worths.min() < MIN_WORTH or _has_copy(signals, polish.filters):
+    if _saves_little(polish) or _has_copy(signals, polish.filters):
         return True
     # Two shifts of one smooth shape come close to most others, so a busy filter is not suspected.
     filters = polish.filters

@@ -12,6 +12,7 @@ from scipy.ndimage import binary_opening
 from sosproofs.tensors.convolution.coding import SparseCoder
 from sosproofs.tensors.convolution.grid import Array, Indices, Mask, box, convolved, flat, totals
 from sosproofs.tensors.convolution.noise import (
+    centred,
     channel_whitening,
     filtered,
     has_texture,
@@ -75,30 +76,41 @@ def _calibration_excerpt(signals: Signals) -> tuple[Array, Mask]:
 
 def _code_at_noise_level(
     samples: Array, observed: Mask, filters: Array, whitening: Array, spreads: float, positive: bool
-) -> tuple[Array, float]:
-    """What a code leaves of the samples at a penalty of so many noise spreads, and that penalty."""
+) -> tuple[Array, Array, float]:
+    """A code at a penalty of so many noise spreads: what it leaves, its activations, and that penalty."""
     coder = SparseCoder(*whitened(samples, observed, whitening), len(filters), positive=positive)
     shapes, deviation = filtered(filters, whitening, coder.period), coder.spread or 1.0
     penalty = 0.3 * deviation
     for _ in range(CALIBRATION_ROUNDS):
         coder.advance(unit(shapes), penalty)
         penalty = max(spreads * coder.spread, MIN_PENALTY * deviation)
-    return samples - convolved(coder.activations / lengths(shapes)[:, 0], filters, coder.period), penalty
+    activations = coder.activations / lengths(shapes)[:, 0]
+    return samples - convolved(activations, filters, coder.period), activations, penalty
 
 
 def with_noise_of(signals: Signals, filters: Array) -> tuple[Signals, bool]:
     """The signals, with the whitening of the noise that these filters leave, and whether it is even.
 
-    The first code is made with the whole signal whitened, so that it cannot spend itself on loud noise.
+    The first code is made with the whole signal whitened, so that it cannot spend itself on loud noise. It
+    leaves some of the events' colour, which a second one does not.
     """
     samples, observed = _calibration_excerpt(signals)
     kernel = whitening_kernel(samples, observed, signals.shape)
     mixing = channel_whitening(samples, observed)
-    noise, _ = _code_at_noise_level(
-        remixed(mixing, samples), observed, unit(remixed(mixing, filters)), kernel, NOISE_PENALTY, False
-    )
-    noise = remixed(np.linalg.inv(mixing), noise)
-    kernel, mixing = whitening_kernel(noise, observed, signals.shape), channel_whitening(noise, observed)
+    places = observed.sum() * signals.channels
+    for _ in range(2):
+        shapes, back = unit(remixed(mixing, filters)), np.linalg.inv(mixing)
+        noise, code, _ = _code_at_noise_level(
+            remixed(mixing, samples), observed, shapes, kernel, NOISE_PENALTY, False
+        )
+        noise = remixed(back, noise)
+        # Noise that is slight beside the large events may still drown the weakest filter.
+        weakest = (totals(code**2).ravel() * lengths(remixed(back, shapes)).ravel() ** 2).min()
+        variance = min(((centred(noise, observed) ** 2).sum() + weakest) / places, 1)
+        kernel = whitening_kernel(noise, observed, signals.shape, variance)
+        mixing = channel_whitening(noise, observed, variance)
+        if kernel.size == 1:
+            break
     even = len(signals.shape) == 1 or not is_uneven(noise, observed, kernel)
     return replace(signals, whitening=kernel, mixing=mixing @ signals.mixing), even
 
@@ -116,7 +128,7 @@ def is_textured(signals: Signals, filters: Array | None = None) -> bool:
     changes = (samples != np.roll(samples, 1, -1)).any(axis=1, keepdims=True)
     blank = binary_opening(~(changes & observed), np.ones((1, 1, *signals.shape), bool))
     if filters is not None:
-        samples, _ = _code_at_noise_level(samples, observed, filters, kernel, NOISE_PENALTY, False)
+        samples, _, _ = _code_at_noise_level(samples, observed, filters, kernel, NOISE_PENALTY, False)
     return has_texture(*whitened(samples, observed & ~blank, kernel), signals.shape)
 
 
@@ -129,7 +141,9 @@ def calibrate(signals: Signals, filters: Array, *, positive: bool) -> tuple[Arra
     filters = remixed(signals.mixing, filters)
     # At this gain an activation keeps its size, on average, so the penalty is still in the signal's units.
     whitening = signals.whitening / lengths(filtered(filters, signals.whitening, signals.period)).mean()
-    noise, penalty = _code_at_noise_level(samples, observed, filters, whitening, PENALTY_PER_SPREAD, positive)
+    noise, _, penalty = _code_at_noise_level(
+        samples, observed, filters, whitening, PENALTY_PER_SPREAD, positive
+    )
     level = np.linalg.solve(signals.mixing, totals(noise * observed).ravel() / observed.sum())
     means = np.concatenate(signals.means).mean(axis=0)
     return means + level * signals.scale, Encoder(filters, whitening, penalty, positive)

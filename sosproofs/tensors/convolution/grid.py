@@ -63,7 +63,7 @@ def convolved(activations: NDArray[Any], filters: NDArray[Any], period: Shape) -
     return from_spectrum(mixed(spectrum(activations, period), spectrum(filters, period)), period)
 
 
-def correlations(first: Array, second: Array, period: Shape) -> Array:
+def correlations(first: NDArray[Any], second: NDArray[Any], period: Shape) -> Array:
     """Entry [l, k, s] is Σ_t first_l(t) · second_k(t + s), with the shifts s along one axis."""
     products = mixed(spectrum(first, period).conj(), spectrum(second, period).swapaxes(0, 1))
     return flat(from_spectrum(products, period))

@@ -24,8 +24,8 @@ MAX_ORDER = 8
 FLOOR = 1e-4
 """White noise that is always assumed, in variances of the signal, so that no band is raised without limit."""
 PREDICTABLE = 0.15
-"""Colour counts once the noise's past predicts this share of the signal's variance. Below it, whitening would
-mostly raise the ways in which real events differ from their filter, such as their timing within a sample."""
+"""Colour counts once the noise's past predicts this share of the variance that it is held against. Below it,
+whitening would mostly raise the ways in which real events differ from their filter, such as their timing."""
 LOCAL_SIDE, UNEVEN = 7, 6.5
 """The side of a square over which power is local, and a ratio of its ninth decile to its first. That is below
 two for Gaussian noise, and below five with what a code leaves of events."""
@@ -40,9 +40,14 @@ def centred(samples: Array, observed: Mask) -> Array:
     return np.asarray((samples - totals(samples * observed) / observed.sum()) * observed)
 
 
-def whitening_kernel(noise: Array, observed: Mask, shape: Shape) -> Array:
-    """The error filter of the linear prediction of what is left of standardised signals."""
-    most = int((MAX_ORDER + 1) ** (1 / len(shape)))
+def whitening_kernel(
+    noise: Array, observed: Mask, shape: Shape, variance: float = 1.0, order: int = MAX_ORDER
+) -> Array:
+    """The error filter of the linear prediction of what is left of standardised signals.
+
+    It is the identity if `order` neighbours predict little of `variance`.
+    """
+    most = int((order + 1) ** (1 / len(shape)))
     sides = tuple(min(most, side // 2 + 1) for side in shape)
     # Only whole neighbourhoods count. The edge of a tile would look like a step in smooth noise.
     known = _known(observed, sides)
@@ -52,19 +57,19 @@ def whitening_kernel(noise: Array, observed: Mask, shape: Shape) -> Array:
     now = int(np.ravel_multi_index((0, *(side // 2 for side in sides[1:])), sides))
     past, ahead = covariance[now + 1 :, now + 1 :], covariance[now, now + 1 :]
     prediction = np.linalg.solve(past + FLOOR * np.eye(len(past)), ahead)
-    if prediction @ ahead > PREDICTABLE:
+    if prediction @ ahead > PREDICTABLE * variance:
         return np.concatenate([np.zeros(now), [1], -prediction]).reshape(sides)
     return np.ones((1,) * len(shape))
 
 
-def channel_whitening(noise: Array, observed: Mask) -> Array:
+def channel_whitening(noise: Array, observed: Mask, variance: float = 1.0) -> Array:
     """The matrix that leaves the channels' noise equal and uncorrelated, or the identity if it nearly is."""
     rows = flat(centred(noise, observed))
     variances, axes = np.linalg.eigh(np.einsum("rat,rbt->ab", rows, rows) / observed.sum())
     variances += FLOOR
     # As along the grid, the geometric mean of the spectrum is what no prediction removes.
     level = np.exp(np.log(variances).mean())
-    if variances.mean() - level > PREDICTABLE:
+    if variances.mean() - level > PREDICTABLE * variance:
         return np.asarray(axes * np.sqrt(level / variances) @ axes.T)
     return np.eye(len(axes))
 

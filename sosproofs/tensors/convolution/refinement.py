@@ -1,7 +1,7 @@
 """Refining filters by sparse coding, and deciding whether that helped."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,10 +17,11 @@ from sosproofs.tensors.convolution.events import (
     window,
     worths,
 )
-from sosproofs.tensors.convolution.grid import Array, Mask, totals
-from sosproofs.tensors.convolution.least_squares import FINAL_TOLERANCE, Fit, descend
+from sosproofs.tensors.convolution.grid import Array, Mask, convolved, totals
+from sosproofs.tensors.convolution.least_squares import FINAL_TOLERANCE, Fit, descend, rescaled
 from sosproofs.tensors.convolution.noise import whitened, whitening_kernel
 from sosproofs.tensors.convolution.orders import CLEAR
+from sosproofs.tensors.convolution.posterior import most_likely
 from sosproofs.tensors.convolution.sample import Sample
 from sosproofs.tensors.convolution.shifts import align, peak_on_tap, scaled, unit
 from sosproofs.tensors.convolution.signals import Signals
@@ -54,6 +55,12 @@ SAMPLING_ERRORS = 3.0
 PENALTY_PER_DETAIL, RECONSTRUCTION_ROUNDS = 3.0, 40
 """In standard deviations of what a pixel's neighbours cannot predict. A penalty that followed the residual
 would sink until any filters served."""
+FAINT = 10.0
+"""In spreads. Noise hardly moves a larger event, nor gives it to another filter."""
+SLIGHT = 0.005
+"""A squared error that is not worth more work."""
+LONG_ORDER = 32
+"""Enough neighbours to predict hum and slow drift, which the cumulant cannot afford."""
 MINOR_SHARE = 0.15
 """Of an equal share in what the code explains. A filter that saves less may have displaced a rare shape."""
 EXCHANGE_DEPTHS = (0.1, 0.3, 0.45, 0.6, 0.75)
@@ -72,6 +79,8 @@ class Polish:
     """If the filters rest on the code alone, what each saves in it, as `events.worths` measures."""
     reconstructs: bool = False
     """Whether the filters were fitted to code all of the signals, and not to find events in noise."""
+    errors: Array | None = None
+    """The filters' squared errors, if some events are so faint or few that those could matter."""
 
     @property
     def rare(self) -> Mask:
@@ -221,23 +230,54 @@ def polished(
     if np.vdot(squares, squares) <= (MIN_EVENT_SIZE * penalty) ** 2 * squares.sum():
         return None
     if _moves(signals, fit.filters, best).mean() > SAMPLING_ERRORS * errors.mean():
-        misfit, sparsity = sample.costs(best, penalty)
+        misfit, sparsity = sample.settled(best, penalty).costs(penalty)
         # A tie goes only to a cumulant that is sure, since a rare filter's whole gain may be less than a tie.
         if sample.cost(fit.filters, penalty) < misfit + (1 if unclear else 1 + TIE) * sparsity:
             return None
     if not in_doubt:
         return Polish(best, sample, noise, None)
-    # Events that fall between samples leave their filter's fractional shift open. Its peak then goes on a
-    # tap, as in an average of aligned events.
-    threshold = THRESHOLD_PER_SPREAD * noise
-    saved, between = worths(sample, best, threshold), fall_between_samples(sample, best, threshold)
-    moved = best.copy()
-    moved[between] = peak_on_tap(best, signals.period)[between]
+    saved = worths(sample, best, THRESHOLD_PER_SPREAD * noise)
+    return Polish(_centred(sample, best, noise), sample, noise, saved)
+
+
+def _centred(sample: Sample, filters: Array, noise: float) -> Array:
+    """Events that fall between samples leave their filter's fractional shift open.
+
+    Its peak then goes on a tap, as in an average of aligned events.
+    """
+    between = fall_between_samples(sample, filters, THRESHOLD_PER_SPREAD * noise)
+    moved, penalty = filters.copy(), PENALTY_PER_SPREAD * noise
+    moved[between] = peak_on_tap(filters, sample.signals.period)[between]
     # Overlaps can pass for such offsets, but then the shift is not open, and makes the code dearer.
     tie = 1 + TIE * between.mean()
-    if between.any() and sample.cost(moved, penalty) < tie * sample.cost(best, penalty):
-        best = moved
-    return Polish(best, sample, noise, saved)
+    if between.any() and sample.cost(moved, penalty) < tie * sample.cost(filters, penalty):
+        return moved
+    return filters
+
+
+def for_faint_events(polish: Polish, fit: Fit, rng: np.random.Generator) -> Polish:
+    """The polish, taken to the most likely filters if the events of one are faint or few."""
+    sample, filters, signals = polish.sample, polish.filters, polish.sample.signals
+    threshold = THRESHOLD_PER_SPREAD * polish.noise
+    events = pursue(sample, filters, threshold)
+    energies = totals(events.activations**2).ravel() / polish.noise**2
+    errors = filters[0].size / np.maximum(energies, 1)
+    clear = totals(np.abs(events.activations) > FAINT * polish.noise).ravel()
+    if not (faint := (errors > SLIGHT) | (2 * clear < events.uses)).any():
+        return polish
+    # A faint event differs little from its filter, so any colour is worth whitening.
+    code = sample.settled(filters, threshold).activations
+    noise = sample.raw - convolved(code, sample.whiten(filters)[0], sample.period)
+    kernel = whitening_kernel(noise, sample.observed, signals.shape, 0, LONG_ORDER)
+    size = max(sample.size, min(int(2 * sample.size * errors.max() / SLIGHT), MAX_EXCERPT_SIZE))
+    white = Sample(replace(signals, whitening=kernel), size)
+    spread = float(np.std(whitened(noise, sample.observed, white.whitening)[0], where=sample.observed))
+    found, errors = most_likely(white, filters, spread, THRESHOLD_PER_SPREAD, rng)
+    filters = scaled(_centred(sample, found, polish.noise), faint) + scaled(filters, ~faint)
+    # Crowded events pass for coloured noise and mislead the sampling, but not the cumulant. A filter as good
+    # as the last adds less to its misfit than the sampling error that is already there.
+    before, after = (rescaled(fit.target, trial).error for trial in (polish.filters, filters))
+    return polish if after > 2 * before else replace(polish, filters=filters, errors=errors)
 
 
 def for_reconstruction(signals: Signals, filters: Array) -> Polish:

@@ -32,12 +32,12 @@ class Sample:
         deviation = np.sqrt(variance) or 1.0
         # Most samples lie between events, so the median is the baseline that pursuit needs.
         self.samples: Array = (samples - medians(samples, self.observed)) * self.observed / deviation
-        self._whitening = signals.whitening / deviation
-        self._response = spectrum(self._whitening.astype(np.float32), self.period)
+        self.whitening = signals.whitening / deviation
+        self._response = spectrum(self.whitening.astype(np.float32), self.period)
 
     def whiten(self, filters: Array) -> tuple[Array, Array]:
         """The filters at the sizes that whitening turns into unit filters, and those."""
-        shapes = filtered(filters, self._whitening, self.period)
+        shapes = filtered(filters, self.whitening, self.period)
         sizes = lengths(shapes)
         return filters / sizes, shapes / sizes
 
@@ -54,13 +54,13 @@ class Sample:
             coder.advance(shapes, step)
         return coder
 
-    def costs(self, filters: Array, penalty: float) -> tuple[float, float]:
-        """The misfit and the sparsity term of a code that has settled enough to judge the filters by."""
+    def settled(self, filters: Array, penalty: float) -> SparseCoder:
+        """A code that has settled enough to judge the filters by."""
         higher = np.geomspace(SETTLING_PENALTY, penalty, 3, endpoint=False)
-        return self.coded(filters, penalty, higher[higher > penalty].tolist()).costs(penalty)
+        return self.coded(filters, penalty, higher[higher > penalty].tolist())
 
     def cost(self, filters: Array, penalty: float) -> float:
-        return sum(self.costs(filters, penalty))
+        return sum(self.settled(filters, penalty).costs(penalty))
 
     def corrected(self, filters: Array, activations: Single, residual: Single) -> Array:
         """The filters that best explain the samples with these activations, which left this residual."""

@@ -46,6 +46,28 @@ def test_a_small_spike_beside_a_large_one(sizes, noise):
     assert filter_score(SPIKES, learn(spikes(sizes, noise), 2, 20).components_) > 0.98
 
 
+def test_red_noise_that_is_loud_only_beside_the_small_spike():
+    recording = spikes([1, 6], 0.02, length=12_000) + 0.25 * red(12_000)
+    assert filter_score(SPIKES, learn(recording, 2, 20, order=3).components_) > 0.95
+
+
+def test_many_faint_events_determine_a_filter_with_no_warning():
+    model = learn(spikes([1, 4], 0.27, length=20_000), 2, 20, order=3)
+    assert filter_score(SPIKES, model.components_) > 0.98
+
+
+def test_a_few_faint_events_leave_a_filter_uncertain():
+    with pytest.warns(RecoveryWarning, match="so few or so faint"):
+        learn(spikes([1], 0.15, length=3_000, rate=0.002), 1, 20, order=3)
+
+
+def test_crowded_events_in_loud_noise_are_not_taken_for_a_few_faint_ones():
+    recording, filters = planted_recording(6_000, 12, 2, density=0.1, noise=1, random_state=107)
+    with warnings.catch_warnings(action="ignore", category=RecoveryWarning):
+        model = ConvolutionalDictionaryLearning(2, 12, random_state=7).fit(recording)
+    assert filter_score(filters, model.components_) > 0.9
+
+
 def test_a_rare_small_shape_is_found_among_overlaps_of_a_common_one():
     rng = np.random.default_rng(0)
     trains = (size * (rng.random(20_000) < rate) for size, rate in ((1, 0.0015), (2, 0.015)))
