@@ -218,6 +218,10 @@ def scenarios(recordings=None):
         "9×14, coloured noise": mixed(base, 9, snr=15, memory=0.8),
         "9×14, ±1 codes, 12 dB": mixed(sparse(14, 20_000, values="sign"), 9, snr=12),
         "5×7, dense Laplace": mixed(independent("l" * 7, 50_000), 5),
+        "6×7, dense, three shapes": mixed(independent("bbbuull", 20_000), 6),
+        "8 sources, coloured noise, 10 dB": mixed(independent("llllueeb", 20_000), snr=10, memory=0.7),
+        "4 Laplace, condition 90": nearly_singular(independent("llll", 20_000), 90, 0.07),
+        "4 uniform in 80, 500 samples": mixed(independent("uuuu", 500), 80, snr=35),
         "16×40, 3 nonzeros": mixed(sparse(40, 2000, n_nonzero=3), 16, snr=20),
         "16×40, one atom ×0.3": mixed(scaled(sparse(40, 5000, n_nonzero=3), [0.3]), 16, snr=20),
         "18×18, density 0.2": mixed(sparse(18, 15_000, density=0.2)),
@@ -249,7 +253,7 @@ def scenarios(recordings=None):
         "3 sources + 2 Gaussian ×0.15 in 9": mixed(beside(independent("llu", 3000), "gg", 0.15), 9, snr=40),
         "5 sparse + 2 Gaussian ×0.2": mixed(beside(sparse(5, 3000), "gg", 0.2), snr=40),
         "4 proportions in 12": mixed(proportions(4, 5000), 12, snr=35),
-        "4 Laplace, condition 90": nearly_singular(independent("llll", 20_000), 90, 0.07),
+        "4 Laplace, condition 90, 2,000 samples": nearly_singular(independent("llll", 2000), 90, 0.07),
     }
     if recordings is not None:
         tuning["2 speakers"] = mixed(speech(recordings, 2))

@@ -10,6 +10,8 @@ from sosproofs.tensors.decomposition import RecoveryWarning as RecoveryWarning
 MAX_ERROR = 0.03
 MAX_LINK = 0.15
 MAX_UNEXPLAINED = 0.3
+# With a greater error than this, there may be no atom at all.
+ARBITRARY = 0.1
 # With fewer samples than this for each atom or dimension, any doubt may come from that alone.
 _SAMPLES_PER_ATOM = 25
 _LISTED = 8
@@ -82,8 +84,8 @@ def diagnose(estimate: Estimate, n_samples: int, n_features: int, dimension: int
     if shown is None:
         return (
             f"The number of atoms is uncertain: the samples do not settle on the {count} found. Some may be "
-            "missing, such as a faint Gaussian source, or may only describe clipping or noise that is not "
-            "Gaussian. Give the number if you know it."
+            "missing, such as a faint Gaussian source or one nearly in the others' span. Some may only "
+            "describe clipping, or noise that is not Gaussian. Give the number if you know it."
         )
     if shown < count:
         return miscounted

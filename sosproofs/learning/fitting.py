@@ -9,9 +9,12 @@ own search takes just the count and the errors from that decision (`Fitting.unre
 2. Both models are fitted on up to 20,000 rows: independent sources of any shape, and sparse codes in Gaussian
    noise of any covariance. An atom stays if it saves more nats than its description costs.
 3. Refits on halves give the errors. The halves are runs of neighbouring rows, so that drift shows.
+4. Dense codes are checked against the characteristic function, and outliers for atoms that they share.
 
-If neighbouring rows are alike, their differences are separated too. A doubtful fit to coarsely rounded values
-is repeated in noise that hides the grid. Without true atoms, as in photographs, alternation's atoms are
+If neighbouring rows are alike, their differences are separated too. A doubtful fit is repeated in noise that
+hides a grid of rounded values, or in just the directions above a floor of noise.
+
+Without true atoms, as in photographs, alternation's atoms are
 returned, since they code well. They then need no offset, unless the samples lie far from the origin.
 """
 
@@ -24,12 +27,18 @@ import numpy as np
 from sosproofs.learning.alternation import MAX_ATOMS, alternate
 from sosproofs.learning.diagnostics import MAX_ERROR, MAX_LINK, is_doubtful
 from sosproofs.learning.likelihood.estimates import Proposal
+from sosproofs.learning.likelihood.events import with_rare_events
+from sosproofs.learning.likelihood.floor import above_the_floor, is_misled, with_doubts
 from sosproofs.learning.likelihood.frame import DITHER, Frame, grid_blur
 from sosproofs.learning.likelihood.selection import Selection
 from sosproofs.learning.metrics import match_atoms
 from sosproofs.learning.moments.cumulant import SHRINKAGES, Cumulants, WhitenedCumulant, check_identifiable
 from sosproofs.learning.moments.rank import MAX_MISFIT, best_overcomplete, first_guess
-from sosproofs.learning.moments.standardization import Standardization, principal_axes, signal_dimension
+from sosproofs.learning.moments.standardization import (
+    Standardization,
+    principal_axes,
+    signal_dimension,
+)
 from sosproofs.learning.refinement import Estimate
 from sosproofs.learning.samples import Advance, Samples, halves_of
 from sosproofs.tensors.lifting import MAX_DIMENSION, Array
@@ -93,8 +102,26 @@ class Fitting:
         return Cumulants(self.samples, self._axes.strongest(self.dimension), self.count)
 
     @property
+    def _trusting_axes(self) -> Standardization:
+        """With the cumulant's judgement of which samples are outliers."""
+        return (
+            replace(self._axes, trusted=self.cumulant.standardization.trusted)
+            if self.cumulant
+            else self._axes
+        )
+
+    @cached_property
+    def _frame(self) -> Frame:
+        second = halves_of(self.samples.pilot_indices, self.samples.n_samples)
+        return Frame.of(self.samples.pilot, second, self._trusting_axes)
+
+    @property
     def _is_overcomplete(self) -> bool:
         return (self.count or 0) > self.samples.n_features
+
+    @property
+    def _has_few_samples(self) -> bool:
+        return len(self.samples.pilot) < max(_FEWEST_SAMPLES, _SAMPLES_PER_DIMENSION * self._axes.dimension)
 
     @property
     def _moments_are_hopeless(self) -> bool:
@@ -140,26 +167,22 @@ class Fitting:
 
     def _selected(self, proposal: Proposal, count: int | None, search: Search | None) -> Estimate:
         """The model that held-out samples prefer. Without `search`, no other proposal is sought."""
-        axes = self._axes
-        if len(self.samples.pilot) < max(_FEWEST_SAMPLES, _SAMPLES_PER_DIMENSION * axes.dimension):
-            return Estimate.unchecked(proposal.atoms, axes.center, axes.whitener)
-        if self.cumulant is not None:
-            axes = replace(axes, trusted=self.cumulant.standardization.trusted)
+        if self._has_few_samples:
+            return Estimate.unchecked(proposal.atoms, self._axes.center, self._axes.whitener)
         opinion = cache(lambda: self._second_opinion(proposal, search) if search else (proposal, None))
 
         def decided(frame: Frame) -> Estimate:
             return Selection(self.samples, frame, count, self.rng, self.advance).decide(proposal, opinion)
 
-        pilot, second = self.samples.pilot, halves_of(self.samples.pilot_indices, self.samples.n_samples)
-        frame = Frame.of(pilot, second, axes)
+        frame = self._frame
         exact = decided(frame)
-        if not is_doubtful(exact) or axes.dimension > _QUICK:
+        if not is_doubtful(exact) or frame.dimension > _QUICK:
             return exact
         # Values on a grid may be exact or rounded. If they are rounded, atoms that find the grid seem to pay.
-        blur = grid_blur(pilot)
+        blur = grid_blur(self.samples.pilot)
         if np.sum((blur[:, None] * frame.whitener) ** 2) < DITHER * frame.dimension:
             return exact
-        rounded = decided(Frame.blurred(pilot, second, axes, blur))
+        rounded = decided(Frame.blurred(self.samples.pilot, frame.second, self._trusting_axes, blur))
         if (
             rounded.shown == exact.shown
             and rounded.surplus >= exact.surplus
@@ -172,9 +195,27 @@ class Fitting:
     def _alternated(self) -> Estimate:
         return alternate(self.samples, self.count, self.rng, self.advance)
 
+    def _confine(self, axes: Standardization) -> None:
+        """From now on, fit in these directions alone."""
+        self._axes, self.dimension = axes, self.count or axes.dimension
+        del self._cumulants, self._frame
+
     def by_likelihood(self, search: Search) -> Estimate:
         """Moments propose, and held-out likelihood decides."""
-        return self._selected(self._first_proposal(search), self.count, search)
+        estimate = self._selected(self._first_proposal(search), self.count, search)
+        if self._has_few_samples:
+            return estimate
+        frame, pilot = self._frame, self.samples.pilot
+        axes = above_the_floor(frame, pilot)
+        if (
+            axes
+            and (self.count or 0) <= axes.dimension < frame.dimension
+            and is_misled(estimate, frame, axes)
+        ):
+            self._confine(axes)
+            confined = self._selected(self._first_proposal(search), self.count, search)
+            estimate = with_doubts(confined, estimate, axes.dimension, fixed=self.count is not None)
+        return with_rare_events(estimate, frame, pilot, self.count)
 
     def _is_final(self, alternated: Estimate) -> bool:
         """Whether it is not worth trying moments for codes with many nonzeros, or the square model."""

@@ -85,7 +85,8 @@ class Estimate:
     number of sources that look Gaussian, and `shown` the number of atoms that the samples show, if any.
     Atoms that are not `refined` are peaks of the moments, and are `improvable` if refined ones are reliable.
     Sources that were fitted as independent are `dependent` if a test shows otherwise. `surplus` is the
-    number of atoms that paid their price, but were cut to meet a given count.
+    number of atoms that paid their price, but were cut to meet a given count. Atoms `of_steps` were fitted
+    to the differences of neighbouring rows.
     """
 
     atoms: Array
@@ -102,6 +103,7 @@ class Estimate:
     improvable: bool = False
     dependent: bool = False
     surplus: int = 0
+    of_steps: bool = False
 
     @classmethod
     def unchecked(cls, atoms: Array, offset: Array, metric: Array) -> "Estimate":

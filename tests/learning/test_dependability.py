@@ -319,3 +319,68 @@ def test_degenerate_samples_give_finite_results(shape, kind):
     assert all(
         np.isfinite(part).all() for part in (model.components_, model.errors_, model.transform(samples))
     )
+
+
+def test_noise_does_not_bend_the_sources_of_a_square_mixture():
+    rng = np.random.default_rng(0)
+    atoms = make_dictionary(8, 8, "orthonormal", rng) + 0.8 * make_dictionary(8, 8, random_state=rng)
+    clean = np.vstack([dense(rng, 4, 4) for _ in range(4)]) @ atoms
+    noise = lfilter([1], [1, -0.7], rng.standard_normal(clean.shape))
+    assert_right(atoms, fit(clean + 0.3 * clean.std() * noise / noise.std()))
+
+
+def test_dense_sources_of_both_kurtoses_may_outnumber_the_features():
+    atoms, samples = mixture(lambda rng: np.vstack([dense(rng, 4, 3) for _ in range(4)]), 5, noise=0.02)
+    model = fit(samples)
+    assert_right(atoms, model)
+    assert np.allclose(model.inverse_transform(model.transform(samples[:20])), samples[:20], atol=1e-3)
+    with pytest.warns(RecoveryWarning, match="show 7, not 5"):
+        fit(samples, 5)
+
+
+def test_one_direction_of_noise_may_be_a_faint_source():
+    atoms, samples = mixture(lambda rng: dense(rng, 1, 2, 1) * [1, 1, 1, 0.1], seed=2)
+    with pytest.warns(RecoveryWarning, match="faint Gaussian source"):
+        fit(samples)
+    assert_right(atoms[:3], fit(samples, 3))
+
+
+@pytest.mark.parametrize("count", [None, 4])
+def test_a_sine_and_its_cosine_are_not_told_apart_silently(count):
+    phases = 0.173 * np.arange(SIZE)
+    _, samples = mixture(lambda rng: np.c_[np.sin(phases), np.cos(phases), dense(rng, 0, 2)], 6, noise=0.03)
+    with pytest.warns(RecoveryWarning):
+        fit(samples, count)
+
+
+@pytest.mark.parametrize("count", [None, 4])
+def test_a_few_hundred_spectra_are_enough_above_a_floor_of_noise(count):
+    atoms, samples = mixture(lambda rng: dense(rng, 4)[:500], 70, noise=0.02)
+    assert_right(atoms, fit(samples, count))
+
+
+def test_noise_that_is_not_gaussian_adds_no_atoms():
+    atoms, clean = mixture(lambda rng: dense(rng, 3), 8)
+    samples = clean + 0.03 * np.random.default_rng(0).laplace(size=clean.shape)
+    with pytest.warns(RecoveryWarning, match="noise that is not Gaussian"):
+        model = fit(samples)
+    assert model.n_components_ == 3 and matched_correlations(atoms, model.components_).min() > 0.99
+    assert_right(atoms, fit(samples, 3))
+
+
+def with_events(rng):
+    return np.c_[dense(rng, 0, 4), (np.arange(SIZE) % 250 == 0) * rng.normal(0, 15, SIZE)]
+
+
+@pytest.mark.parametrize("count", [None, 5])
+def test_rare_loud_events_are_an_atom_and_not_outliers(count):
+    atoms, samples = mixture(with_events, 8, noise=0.02)
+    model = fit(samples, count)
+    assert_right(atoms, model)
+    assert np.abs(model.inverse_transform(model.transform(samples)) - samples).max() < 1
+
+
+def test_a_fill_value_is_no_atom():
+    atoms, samples = mixture(lambda rng: dense(rng, 4), 6, noise=0.03)
+    samples[::200, :2] = -999
+    assert_right(atoms, fit(samples))

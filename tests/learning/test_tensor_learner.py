@@ -141,10 +141,9 @@ def test_refinement_is_kept_only_when_it_helps(model):
     assert worst(PLANTED.atoms, model) > worst(PLANTED.atoms, fit(PLANTED.samples, 18, refine=False))
     noisy = make_planted(10, 18, 100_000, n_nonzero=2, snr=5, random_state=0)
     assert worst(noisy.atoms, fit(noisy.samples, 18)) > 0.99
-    atoms = make_dictionary(5, 7, "incoherent", random_state=0)
-    unrefined = fit(np.random.default_rng(0).laplace(size=(50_000, 7)) @ atoms)
-    assert (unrefined.refined_, unrefined.n_components_) == (False, 7)
-    assert worst(atoms, unrefined) > 0.99
+    dense = make_planted(18, 24, 30_000, dictionary="incoherent", n_nonzero=12, random_state=0)
+    unrefined = fit(dense.samples, 24)
+    assert not unrefined.refined_ and worst(dense.atoms, unrefined) > 0.95
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ _HELD_OUT = 1000
 # In this many dimensions or fewer, a second start and all the rows cost little.
 _FEW_DIMENSIONS = 16
 _ROUNDING = 1e-9
+_FEATURE = 0.98
 # The background is a mixture of spherical Gaussians with these variances.
 _VARIANCES = np.geomspace(0.25, 16384, 17)
 _SHARES = _VARIANCES**-0.5 / np.sum(_VARIANCES**-0.5)
@@ -128,6 +129,10 @@ class Frame:
         return self.rows.dimension
 
     @property
+    def axes(self) -> Standardization:
+        return Standardization(self.center, self.whitener, self.colorer, floor=1.0)
+
+    @property
     def is_small(self) -> bool:
         return self.dimension <= _FEW_DIMENSIONS
 
@@ -184,6 +189,12 @@ class Frame:
         """The share of the variance that is this noise, or outside the frame."""
         left, explained = np.sum(noise @ self.units * self.units), np.sum((mixing @ self.units) ** 2)
         return float(1 - (1 - self.outside) * explained / (left + explained))
+
+    def are_features(self, directions: Array, cor: float = _FEATURE) -> NDArray[np.bool_]:
+        """Which of these rows lie along a single feature, as that feature's own noise would."""
+        peaks = [np.max(unit_rows(directions @ view) ** 2, axis=1) for view in (self.units, self.colorer)]
+        marked: NDArray[np.bool_] = np.minimum(*peaks) > cor
+        return marked
 
     def to_directions(self, atoms: Array) -> Array:
         """Unit rows in this frame, from atoms in the user's coordinates."""

@@ -16,6 +16,7 @@ import numpy as np
 from sosproofs.learning.diagnostics import MAX_ERROR, MAX_LINK, MAX_UNEXPLAINED, is_doubtful
 from sosproofs.learning.likelihood.clusters import Clusters
 from sosproofs.learning.likelihood.counting import counted, may_lack_atoms, pruned, resized
+from sosproofs.learning.likelihood.dense import checked
 from sosproofs.learning.likelihood.estimates import (
     SHARP,
     Proposal,
@@ -42,6 +43,8 @@ from sosproofs.tensors.lifting import unit_rows
 # With this sharpness, an atom that the sparse model lacks would show plainly.
 _VERY_SHARP = 0.5
 _ROWS_FOR_A_TRIAL = 1000
+# The share of the variance below which no Gaussian source is suspected.
+_NEGLIGIBLE = 3e-4
 
 # The best that the moments can propose with more atoms than dimensions, and the count that they bear out.
 SecondOpinion = Callable[[], tuple[Proposal | None, int | None]]
@@ -120,7 +123,7 @@ class Selection:
         separation = self._separation
         # A signal has too few independent rows for a slight dependence to count.
         dependent = separation.steps is None and separation.is_dependent_without_noise
-        return replace(separation.estimate, dependent=dependent)
+        return replace(separation.estimate, dependent=dependent or separation.estimate.dependent)
 
     def _of_square(self, sparse: Sparse, proposal: Proposal) -> Estimate:
         """The sources, unless they are in doubt and as many sharp sparse codes are not.
@@ -234,13 +237,8 @@ class Selection:
         estimate = best.estimate()
         return estimate if self.count in (None, len(estimate.atoms)) else None
 
-    def decide(self, proposal: Proposal, second_opinion: SecondOpinion) -> Estimate:
-        """The best dictionary. The second opinion is asked for only where neither model is plainly right."""
-        if self.frame.dimension == 1:
-            return self._separation.estimate
-        sparse = self._first_count(proposal)
-        if (centres := self._clusters(sparse)) is not None:
-            return centres
+    def _chosen(self, sparse: Sparse, proposal: Proposal, second_opinion: SecondOpinion) -> Estimate:
+        """The second opinion is asked for only where neither model is plainly right."""
         if self._is_plain(sparse, proposal):
             # More rows serve only to find further atoms, and a count that is met asks for none.
             if not self._square_wins(sparse) and len(sparse) != self.count:
@@ -252,3 +250,23 @@ class Selection:
         if moments is None:
             return self._without_moments(sparse, proposal)
         return self._against_moments(sparse, moments, shown)
+
+    def _checked(self, estimate: Estimate) -> Estimate:
+        """After the check for independent sources in noise, unless its codes are sparse and beyond doubt."""
+        sparse, fixed = estimate.coder.tolerance > 0, self.count is not None
+        if not estimate.of_steps and (not sparse or is_doubtful(estimate)):
+            smooth = self._separation.steps is not None
+            estimate = checked(estimate, self.samples, self.frame, self.rng, fixed=fixed, smooth=smooth)
+        # Dense codes show noise only outside their span, and one direction of it looks just like a source.
+        lone = len(estimate.atoms) == self.frame.dimension - 1 and estimate.unexplained > _NEGLIGIBLE
+        return replace(estimate, shown=None) if lone and not (sparse or fixed) else estimate
+
+    def decide(self, proposal: Proposal, second_opinion: SecondOpinion) -> Estimate:
+        """The best dictionary."""
+        if self.frame.dimension == 1:
+            return self._separation.estimate
+        sparse = self._first_count(proposal)
+        if (centres := self._clusters(sparse)) is not None:
+            return centres
+        estimate = self._chosen(sparse, proposal, second_opinion)
+        return estimate if self._is_sharp(sparse, _VERY_SHARP) else self._checked(estimate)

@@ -10,17 +10,19 @@ from scipy.special import chdtrc, gammaln
 from scipy.stats import differential_entropy
 
 from sosproofs.learning.diagnostics import MAX_ERROR
+from sosproofs.learning.likelihood.dense import checked
 from sosproofs.learning.likelihood.frame import Frame, belonging
 from sosproofs.learning.likelihood.noise import faint_sources, gaussian_sources
 from sosproofs.learning.likelihood.square import Square, look_gaussian
 from sosproofs.learning.metrics import distances
-from sosproofs.learning.moments.standardization import Standardization
 from sosproofs.learning.refinement import Coder, Estimate, links, shaken, skews
 from sosproofs.learning.samples import Samples
 from sosproofs.tensors.lifting import Array, squared_norms, unit_rows
 
 _ROWS_PER_SOURCE = 250
 _MAX_ROUNDS = 30
+# Noise seldom saves this share of a source's price.
+_NEARLY = 0.75
 # The chance that independent sources are taken for dependent ones, in seeking more atoms and in warning.
 _FALSE_LEAD, _FALSE_ALARM = 1e-3, 1e-2
 # Along a direction in which neighbouring rows are alike, their differences have less than this variance.
@@ -87,8 +89,10 @@ def _estimate(square: Square, frame: Frame, count: int | None, rng: np.random.Ge
     if count == sources.paying + 1 and faint == 1:
         shown: int | None = count
     else:
-        # One faint axis may be a source or not, which a given count settles.
-        shown = None if count is None and faint > sources.gaussian else sources.shown
+        # One faint axis, or one that nearly pays, may be a source or not. A given count settles that.
+        saved = square.savings() / square.rows.price
+        unsettled = faint > sources.gaussian or np.any((saved > _NEARLY) & (saved <= 1))
+        shown = None if count is None and unsettled else sources.shown
     count = count or max(sources.shown, 1)
     mixing = sources.first(count)
     atoms = frame.to_atoms(mixing)
@@ -161,15 +165,20 @@ class Separation:
         return self.rough.fitted(self._frame.rows, _MAX_ROUNDS)
 
     @cached_property
+    def _differences(self) -> Array:
+        samples = self._samples
+        differences: Array = samples.take(np.abs(samples.pilot_indices - 1)) - samples.pilot
+        return differences
+
+    @cached_property
     def steps(self) -> Frame | None:
         """The differences of neighbouring rows, if the rows are a signal or a picture.
 
         They have the same atoms, and often far more independent sources. Sorting makes rows alike
         too, but along one direction only.
         """
-        samples, frame = self._samples, self._frame
-        rows = samples.take(np.abs(samples.pilot_indices - 1)) - samples.pilot
-        axes = Standardization(0 * frame.center, frame.whitener, frame.colorer, floor=1.0)
+        rows, frame = self._differences, self._frame
+        axes = replace(frame.axes, center=0 * frame.center)
         steps = Frame.of(rows, frame.second, axes)
         variances = np.linalg.svd(steps.colorer @ frame.whitener, compute_uv=False) ** 2
         smooth = variances < _SMOOTH - 6 * math.sqrt(frame.dimension / len(rows))
@@ -196,6 +205,9 @@ class Separation:
         further = unreliable and square.savings().sum() > self._square.savings().sum()
         if _doubt(of_steps) >= _doubt(of_rows) and not further:
             return of_rows
+        in_order = Samples(self._differences[np.argsort(self._samples.pilot_indices)], verbose=False)
+        of_steps = checked(of_steps, in_order, steps, self._rng, fixed=self._count is not None, smooth=True)
+        of_steps = replace(of_steps, of_steps=True)
         return of_steps.on(self._samples.pilot[frame.tame], of_rows.offset, of_rows.unexplained)
 
     @cached_property
@@ -217,7 +229,7 @@ class Separation:
     @cached_property
     def may_stand_in(self) -> bool:
         """Whether these sources may stand in for more atoms than dimensions, being dependent or unsteady."""
-        if self.estimate is not self._of_rows:
+        if self.estimate.of_steps:
             return False
         unsteady = self.estimate.errors.max() > MAX_ERROR and self.estimate.gaussian <= 1
         return bool(unsteady) or self.is_dependent

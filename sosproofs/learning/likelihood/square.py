@@ -144,10 +144,12 @@ class Square:
 
     def fitted(self, rows: Rows, rounds: int) -> "Square":
         """Newton steps on the likelihood, pair by pair. The sources need not come out uncorrelated."""
-        unmixing, weights, settled = self.unmixing, _tame(rows), False
+        # Otherwise a few outliers would make a source of a direction that holds only noise.
+        weights = tame = _tame(rows)
+        unmixing, settled = self.unmixing, False
         for step in range(rounds + 1):
             if step % _ROUNDS_PER_WEIGHING == 0:
-                weights = Square(unmixing, rows, weights)._mixed(rows)[1]
+                weights = tame * Square(unmixing, rows, weights)._mixed(rows)[1]
                 shares = weights / weights.sum()
                 columns = np.ascontiguousarray((rows.values - shares @ rows.values).T)
                 covariance = (columns * shares) @ columns.T

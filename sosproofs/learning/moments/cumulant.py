@@ -123,9 +123,14 @@ class WhitenedCumulant:
         return self.sampling_noise * math.sqrt(max(1.0, self.n_samples / _USEFUL_SAMPLES))
 
     @property
+    def contrast(self) -> float:
+        """K's largest eigenvalue as a multiple of the resolution."""
+        return float(abs(self.spectrum[0]) / self.resolution)
+
+    @property
     def is_featureless(self) -> bool:
         """Whether Gaussian samples could have given K."""
-        return bool(abs(self.spectrum[0]) < _SIGNIFICANT * self.resolution)
+        return self.contrast < _SIGNIFICANT
 
     def misfits(self, directions: Array) -> Array:
         """How far the lifts of these unit rows lie from the subspace, relative to a random lift."""
@@ -241,20 +246,27 @@ def _decompose(
     return WhitenedCumulant(standardization, rewhitener, samples.n_samples, level, operator, rank)
 
 
+def _contrast(rows: Array) -> float:
+    """The contrast of these rows' own cumulant, or 0 if they are all alike."""
+    if not np.ptp(rows, axis=0).any():
+        return 0.0
+    plain = standardize(rows, len(rows), principal_axes(rows), SHRINKAGES[0])
+    return _decompose(Samples(rows, verbose=False), plain, None, SHRINKAGES[0]).contrast
+
+
 def _standardize(samples: Samples, axes: Standardization, shrinkage: float) -> Standardization:
     """Treat the largest samples as outliers, unless they are many and all the others are mere noise."""
     pilot = samples.pilot
     robust = standardize(pilot, samples.n_samples, axes, shrinkage)
-    energies = squared_norms(robust.whiten(pilot))
-    wild = np.count_nonzero(energies > energy_scale(energies).wild)
-    if wild < _EVENTS_PER_DIMENSION * robust.dimension or robust.dimension == 1:
+    whitened = robust.whiten(pilot)
+    energies = squared_norms(whitened)
+    wild = energies > energy_scale(energies).wild
+    if wild.sum() < _EVENTS_PER_DIMENSION * robust.dimension or robust.dimension == 1:
         return robust
-    quiet = Samples(robust.whiten(pilot)[energies <= np.quantile(energies, _QUIET_QUANTILE)], verbose=False)
-    if np.ptp(quiet.pilot, axis=0).any():
-        plain = standardize(quiet.pilot, quiet.n_samples, principal_axes(quiet.pilot), SHRINKAGES[0])
-        if not _decompose(quiet, plain, None, SHRINKAGES[0]).is_featureless:
-            return robust
-    trusted = 1 - (1 - TRUSTED_QUANTILE) * wild / len(pilot)
+    quiet = _contrast(whitened[energies <= np.quantile(energies, _QUIET_QUANTILE)])
+    if quiet > _SIGNIFICANT or quiet > _contrast(whitened[wild]):
+        return robust
+    trusted = 1 - (1 - TRUSTED_QUANTILE) * wild.mean()
     return standardize(pilot, samples.n_samples, replace(axes, trusted=trusted), shrinkage)
 
 

@@ -76,11 +76,12 @@ class Standardization:
     def dimension(self) -> int:
         return len(self.colorer)
 
-    def strongest(self, dimension: int) -> "Standardization":
-        """On at most this many directions. Noise is alike in the user's units, so those judge strength."""
+    def strongest(self, dimension: int, scales: Array | float = 1.0) -> "Standardization":
+        """On at most this many directions. Strength is judged with the features multiplied by `scales`."""
         if self.dimension <= dimension:
             return self
-        axes = np.linalg.svd(self.colorer / np.abs(self.colorer).max(), full_matrices=False)[0][:, :dimension]
+        scaled = self.colorer * scales
+        axes = np.linalg.svd(scaled / np.abs(scaled).max(), full_matrices=False)[0][:, :dimension]
         return replace(self, whitener=self.whitener @ axes, colorer=axes.T @ self.colorer)
 
     def whiten(self, rows: Array) -> Array:
@@ -143,6 +144,12 @@ def signal_dimension(pilot: Array, limit: int) -> int | None:
     return max(_standing_apart(scaled, limit) for scaled in (rows, _equalized(rows)[2])) or None
 
 
+def white_band(n_rows: int, n_features: int) -> tuple[float, float]:
+    """The Marchenko–Pastur band, over which white noise of variance 1 spreads its eigenvalues."""
+    root = math.sqrt(min(n_rows, n_features) / max(n_rows, n_features))
+    return (1 - root) ** 2, (1 + root) ** 2
+
+
 def _standing_apart(rows: Array, limit: int) -> int:
     with np.errstate(over="ignore"):
         rows = rows - np.median(rows, axis=0)
@@ -151,11 +158,10 @@ def _standing_apart(rows: Array, limit: int) -> int:
     rows = rows[energies <= energy_scale(energies).wild]
     values = np.linalg.svd(rows, compute_uv=False)[:-1] ** 2
     values = np.maximum(values, _RANK_TOLERANCE**2 * values.max(initial=1e-300))
-    # White noise spreads over the Marchenko–Pastur band, whose top is this far above its mean.
-    band = (1 + math.sqrt(min(rows.shape) / max(rows.shape))) ** 2
+    _, top = white_band(*rows.shape)
     for count in range(1, min(limit, len(values) - 2) + 1):
         if (
-            values[count] < _APART * band * values[count:].mean()
+            values[count] < _APART * top * values[count:].mean()
             and values[count - 1] > _APART * values[count]
         ):
             return count
