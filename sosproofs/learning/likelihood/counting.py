@@ -130,18 +130,19 @@ def _is_better(trial: Sparse, model: Sparse, frame: Frame) -> bool:
 def _enlarged(model: Sparse, frame: Frame, rng: np.random.Generator) -> tuple[Sparse, bool]:
     """The model after one growth, refit and pruning, if that is better, and whether no trace is left."""
     rows, settled = frame.training, True
-    # A faint atom shows only against the true noise. A strong one hides in many others unless there is more.
     growths = (
-        partial(_grown, model, frame, rng),
-        partial(with_hidden_atoms, model, frame.tame_training, rows.price / 2, rng),
+        (partial(_grown, model, frame, rng), False),
+        (partial(with_hidden_atoms, model, frame.tame_training, rows.price / _UNEVEN), True),
     )
-    for grow in growths:
+    # Held-out samples have too few users of a rare atom to judge it, so its own search has to test it.
+    for grow, tested in growths:
         if len(grown := grow()) > len(model):
             grown = grown.fitted(rows, 2 * _ROUNDS)
-            if _is_better(trial := pruned(grown, rows), model, frame):
+            trial = pruned(grown, rows)
+            if (tested and len(trial) > len(model)) or _is_better(trial, model, frame):
                 return trial, False
-            # An atom that helps held-out samples, and narrowly fails to pay, might do so on more samples.
-            if _is_better(grown, model, frame) and not _is_sum(grown).any():
+            # An atom that passes its test, and narrowly fails to pay, might do so on more samples.
+            if (tested or _is_better(grown, model, frame)) and not _is_sum(grown).any():
                 settled &= bool(savings(grown, rows)[len(model) :].max() < rows.price / _UNEVEN)
     return model, settled
 

@@ -86,7 +86,7 @@ def sparse_estimate(
     atoms = frame.to_atoms(model.atoms)
     # An atom that another method also reached is no accident of the start, so it need not be shaken.
     confirmed = distances(atoms, proposal.atoms) < _SAME_ATOM
-    starts = np.where(confirmed[:, None], model.atoms, shaken(model.atoms, rng))
+    starts = np.where((confirmed | model.rare)[:, None], model.atoms, shaken(model.atoms, rng))
     loose = replace(model, atoms=starts).loosened(MAX_ERROR * float(np.mean(~confirmed)))
     refits = [loose.fitted(half[: enough // 2], 2 if confirmed.all() else 6) for half in frame.halves]
     errors = np.max([distances(atoms, frame.to_atoms(refit.atoms)) for refit in refits], axis=0)

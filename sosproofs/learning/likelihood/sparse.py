@@ -47,11 +47,12 @@ class Coding(NamedTuple):
         return np.asarray(self.codes[belonging(self.weights)], dtype=float)
 
 
-def _slopes(ours: Floats, theirs: Floats) -> tuple[Array, Array]:
+def median_slopes(ours: Floats, theirs: Floats) -> tuple[Array, Array]:
     """The multiple of `ours` that is nearest to each column in absolute error, and that error."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratios = np.nan_to_num(theirs / ours[:, None])
-    slopes = np.quantile(ratios, 0.5, axis=0, weights=np.abs(ours) + 1e-30, method="inverted_cdf")
+    ratios = theirs / np.where(ours, ours, 1)[:, None]
+    order, each = ratios.argsort(axis=0), np.arange(theirs.shape[1])
+    below = np.abs(ours)[order].cumsum(axis=0)
+    slopes = ratios[order[np.argmax(2 * below >= below[-1], axis=0), each], each]
     return slopes, np.abs(theirs - ours[:, None] * slopes).sum(axis=0)
 
 
@@ -69,8 +70,8 @@ def _unmixed(atoms: Array, codes: Floats, weights: Array, together: Array) -> Ar
         if np.count_nonzero(users) >= _FEWEST_USERS:
             companions = np.flatnonzero(2 * company[atom] > uses[atom])[:_MOST_COMPANIONS]
             ours, theirs = codes[users, atom], codes[np.ix_(users, companions)]
-            plain, error = _slopes(ours, theirs)
-            shifted, less = _slopes(ours - ours.mean(), theirs - theirs.mean(axis=0))
+            plain, error = median_slopes(ours, theirs)
+            shifted, less = median_slopes(ours - ours.mean(), theirs - theirs.mean(axis=0))
             unmixed[atom] += np.where(2 * less < error, shifted, plain) @ atoms[companions]
     return unmixed
 
@@ -100,6 +101,11 @@ class Sparse:
         """The map under which the noise is white."""
         return np.linalg.inv(np.linalg.cholesky(self.noise)).T
 
+    @property
+    def rare(self) -> NDArray[np.bool_]:
+        marked: NDArray[np.bool_] = _RARE * self.rates < self.rates.mean()
+        return marked
+
     def silence(self, residuals: Floats) -> Array:
         """The log density of samples with no atom on, given their images under the metric."""
         constant = np.log1p(-self.rates).sum() + np.log(np.diag(self.metric) / math.sqrt(2 * math.pi)).sum()
@@ -121,8 +127,8 @@ class Sparse:
 
         A sum of busy atoms resembles a rare atom more often than that occurs, and greed never takes it back.
         """
-        coding = self.code_without(rows, None)
-        rare = np.flatnonzero(_RARE * self.rates < self.rates.mean())
+        coding = self._greedy_coding(rows, 0.0)
+        rare = np.flatnonzero(self.rare)
         used = coding.codes[:, rare] != 0
         if len(users := np.flatnonzero(used.any(axis=1))):
             second = self.code_without(rows[users], rare[used[users].argmax(axis=1)])
@@ -131,14 +137,26 @@ class Sparse:
                 field[users[better]] = other[better]
         return coding
 
-    def code_without(self, rows: Rows, banned: NDArray[np.intp] | None) -> Coding:
-        """Climb P(support)·p(row | support) greedily, keeping each row from its `banned` atom."""
+    def code_without(self, rows: Rows, banned: NDArray[np.intp]) -> Coding:
+        """The greedy coding that keeps each row from its `banned` atom."""
+        return self._greedy_coding(rows, np.where(np.arange(len(self)) == banned[:, None], np.inf, 0))
+
+    def code_from(self, rows: Rows, firsts: NDArray[np.intp], known: int) -> Coding:
+        """The greedy codings that start from each row of `firsts`, and go on among the first `known` atoms.
+
+        `firsts` has a column for each sample, and every field of the result has its shape in front.
+        """
+        atoms, repeated = np.arange(len(self)), rows[np.tile(np.arange(len(rows)), len(firsts))]
+        surcharges = np.where(atoms == firsts.reshape(-1, 1), -np.inf, np.where(atoms < known, 0, np.inf))
+        coding = self._greedy_coding(repeated, surcharges)
+        return Coding(*(field.reshape(firsts.shape + field.shape[1:]) for field in coding))
+
+    def _greedy_coding(self, rows: Rows, surcharges: float | Array) -> Coding:
+        """Climb P(support)·p(row | support), with these `surcharges` on the choice of each atom."""
         images, white = self.atoms @ self.metric, (rows.values - self.offset) @ self.metric
         gram = images @ images.T + np.diag(1 / self.variances)
         priors = np.log(self.rates / (1 - self.rates)) - np.log(self.variances) / 2
-        costs = (np.log(np.diag(gram)) - 2 * priors).astype(np.float32)
-        if banned is not None:
-            costs = np.where(np.arange(len(self)) == banned[:, None], np.inf, costs)
+        costs = (np.log(np.diag(gram)) - 2 * priors + surcharges).astype(np.float32)
         busy = self.rates.sum()
         steps = min(len(self), rows.dimension, int(2 + busy + _SPARE_STEPS * math.sqrt(busy)))
         overlaps = white.astype(np.float32) @ images.T.astype(np.float32)

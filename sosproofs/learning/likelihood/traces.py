@@ -5,7 +5,6 @@ two, then its users' residuals lie along the difference, in proportion to their 
 """
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from sosproofs.learning.likelihood.frame import Rows
-from sosproofs.learning.likelihood.sparse import RIDGE, Sparse
+from sosproofs.learning.likelihood.sparse import RIDGE, Sparse, median_slopes
 from sosproofs.learning.pursuit import Floats
 from sosproofs.tensors.lifting import Array, squared_norms, unit_rows
 
@@ -21,10 +20,10 @@ from sosproofs.tensors.lifting import Array, squared_norms, unit_rows
 TWINS = 0.97
 # Samples from which shared directions are sought, and the steps taken from each.
 _STARTS, _CLIMBS = 24, 4
-# One row in this many, and at least that many, count as described worst.
-_WORST, _FEWEST_WORST = 8, 100
-# Variances that are added to the noise, where the samples' own is 1.
-_LOOSE_NOISES = (0.2, 0.1, 0.03)
+# One row in this many, and at least that many, are coded again, from so many first atoms each.
+_RECODED, _FEWEST_RECODED, _FIRST_ATOMS = 32, 128, 16
+# The rows that are then described worst, how many of them are tried as atoms, and the steps taken from each.
+_WORST, _TRIED, _STEPS = 48, 12, 2
 _MIXTURE_ROUNDS = 10
 
 
@@ -43,6 +42,15 @@ def _saved(gains: Floats, expected: float | Array) -> Array:
     users = np.maximum(np.count_nonzero(gains, axis=1), 1)
     saved: Array = gains.sum(axis=1) - gains.max(axis=1) - users * np.log(np.maximum(expected / users, 1))
     return saved
+
+
+def _paying(gains: Floats, expected: float, price: float, most: int) -> list[int]:
+    """Up to `most` rows of gains, each of which saves over `price` beyond those before it."""
+    taken: list[int] = []
+    while len(taken) < most and (saved := _saved(gains, expected)).max() > price:
+        taken.append(int(saved.argmax()))
+        gains = np.maximum(gains - gains[taken[-1]], 0)
+    return taken
 
 
 def _climbed(
@@ -80,41 +88,52 @@ def with_shared_directions(model: Sparse, rows: Rows, price: float, rng: np.rand
     candidates, gains = map(np.vstack, zip(alone, added))
     atoms = np.linalg.solve(model.metric.T, candidates.T).T
     gains[((unit_rows(atoms) @ model.atoms.T) ** 2).max(axis=1) > TWINS] = 0
-    taken: list[int] = []
-    while len(taken) < max(3, len(model) // 3) and (saved := _saved(gains, rate * len(rows))).max() > price:
-        taken.append(int(saved.argmax()))
-        gains -= gains[taken[-1]].copy()
-        np.maximum(gains, 0, out=gains)
+    taken = _paying(gains, rate * len(rows), price, max(3, len(model) // 3))
     return model.joined(
         unit_rows(atoms[taken]), np.full(len(taken), rate), squared_norms(atoms[taken]) + 1e-3
     )
 
 
-def with_hidden_atoms(model: Sparse, rows: Rows, price: float, rng: np.random.Generator) -> Sparse:
+def _worst_described(model: Sparse, rows: Rows) -> tuple[Rows, Array]:
+    """The rows that no short code describes, worst first, and their log densities.
+
+    Most rows that seem so are only ones on which greed lost its way, so other first atoms are tried.
+    """
+    own = model.code(rows).own
+    order = np.argsort(own - rows.background)[: max(len(rows) // _RECODED, _FEWEST_RECODED)]
+    rows = rows[order]
+    overlaps = unit_rows(model.atoms @ model.metric) @ ((rows.values - model.offset) @ model.metric).T
+    firsts = np.argsort(-np.abs(overlaps), axis=0)[:_FIRST_ATOMS]
+    own = np.maximum(own[order], model.code_from(rows, firsts, len(model)).own.max(axis=0))
+    order = np.argsort(own - rows.background)[:_WORST]
+    return rows[order], rows[order].mixed(own[order], model.strays)[0]
+
+
+def with_hidden_atoms(model: Sparse, rows: Rows, price: float) -> Sparse:
     """With atoms whose users make do with many others, if coding those anew would save over `price`.
 
-    Such an atom shows only in more noise, under which codes are short. There it saves a small part of what
-    it will, so it is judged only after being refitted while that noise is taken away.
+    Such a user is the missing atom plus a few known ones. With it as their first atom, the other users take
+    those same ones to cancel them, in proportion to their codes. So median slopes lead to the missing atom.
     """
-    coding, known = model.code(rows), len(model)
-    order = np.argsort(coding.own - rows.background)[: max(len(rows) // _WORST, _FEWEST_WORST)]
-    worst = rows[order]
-    grown = with_shared_directions(model.loosened(_LOOSE_NOISES[0]), worst, 0, rng)
-    if len(grown) == known:
-        return model
-    grown = replace(grown, noise=model.noise)
-    for variance in _LOOSE_NOISES:
-        codes, _, _, weights = grown.loosened(variance).code(worst)
-        # These few rows would spoil the known atoms, so only the new ones move.
-        new, residuals = codes[:, known:].T, worst.values - grown.offset - codes @ grown.atoms
-        change = (new * weights) @ residuals / (new**2 @ weights + RIDGE)[:, None]
-        grown = replace(grown, atoms=np.vstack([model.atoms, unit_rows(grown.atoms[known:] + change)]))
-    # A rare atom is judged at its own rate.
-    rates = np.append(model.rates, ((new != 0) @ weights + 1) / (len(rows) + 2))
-    codes, _, density, _ = replace(grown, rates=rates).code(worst)
-    gains = (codes[:, known:].T != 0) * (density - coding.log_density[order])
-    saved = _saved(gains, rates[known:] * len(rows))
-    return grown.only(np.flatnonzero(np.append(np.full(known, True), saved > price)))
+    (worst, density), known = _worst_described(model, rows), len(model)
+    targets = worst.values - model.offset
+    atoms = unit_rows(targets[:_TRIED])
+    firsts = np.broadcast_to(known + np.arange(len(atoms))[:, None], (len(atoms), len(worst)))
+    rates = np.full(len(atoms), len(worst) / 2 / len(rows))
+    variances = np.full(len(atoms), np.median(model.variances))
+    for step in range(_STEPS + 1):
+        codes, _, densities, weights = model.joined(atoms, rates, variances).code_from(worst, firsts, known)
+        if step < _STEPS:
+            for atom, code, chances in zip(atoms, codes, weights * expit(densities - density + 3)):
+                new, old = code[:, known:].sum(axis=1), code[:, :known]
+                residuals = targets - old @ model.atoms - np.outer(new, atom)
+                atom += (chances * new) @ residuals / (chances @ new**2 + RIDGE)
+                atom += median_slopes(chances * new, chances[:, None] * old)[0] @ model.atoms
+            atoms = unit_rows(atoms)
+    gains = np.maximum(densities - density, 0)
+    gains[((atoms @ model.atoms.T) ** 2).max(axis=1) > TWINS] = 0
+    taken = _paying(gains, len(worst) / 2, price, len(atoms))
+    return model.joined(atoms[taken], rates[taken], variances[taken])
 
 
 class _Fork(NamedTuple):
