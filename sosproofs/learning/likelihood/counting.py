@@ -130,20 +130,24 @@ def _is_better(trial: Sparse, model: Sparse, frame: Frame) -> bool:
 def _enlarged(model: Sparse, frame: Frame, rng: np.random.Generator) -> tuple[Sparse, bool]:
     """The model after one growth, refit and pruning, if that is better, and whether no trace is left."""
     rows, settled = frame.training, True
-    growths = (
-        (partial(_grown, model, frame, rng), False),
-        (partial(with_hidden_atoms, model, frame.tame_training, rows.price / _UNEVEN), True),
-    )
-    # Held-out samples have too few users of a rare atom to judge it, so its own search has to test it.
-    for grow, tested in growths:
-        if len(grown := grow()) > len(model):
-            grown = grown.fitted(rows, 2 * _ROUNDS)
-            trial = pruned(grown, rows)
-            if (tested and len(trial) > len(model)) or _is_better(trial, model, frame):
-                return trial, False
-            # An atom that passes its test, and narrowly fails to pay, might do so on more samples.
-            if (tested or _is_better(grown, model, frame)) and not _is_sum(grown).any():
-                settled &= bool(savings(grown, rows)[len(model) :].max() < rows.price / _UNEVEN)
+    known, hidden = len(model), partial(with_hidden_atoms, model, frame.tame_training, rows.price / _UNEVEN)
+    for grow in (partial(_grown, model, frame, rng), hidden):
+        if len(grown := grow()) == known:
+            continue
+        grown = grown.fitted(rows, 2 * _ROUNDS)
+        # Sums take users from their terms, which are as busy as they were before.
+        sums = _is_sum(replace(grown, rates=np.append(model.rates, grown.rates[known:])))
+        sums[:known] = False
+        if sums.any():
+            grown = grown.only(np.flatnonzero(~sums)).fitted(rows, 1)
+        # Held-out samples have too few users to judge a rare atom, so the test in its own search stands.
+        rare = grow is hidden and np.all(grown.rates[known:] * len(frame.held_out) < _USERS)
+        trial = pruned(grown, rows)
+        if (rare and len(trial) > known) or _is_better(trial, model, frame):
+            return trial, False
+        # An atom that passes its test, and narrowly fails to pay, might do so on more samples.
+        if rare or _is_better(grown, model, frame):
+            settled &= bool(np.all(savings(grown, rows)[known:] < rows.price / _UNEVEN))
     return model, settled
 
 
