@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from sosproofs.learning.likelihood.noise import faint_sources, gaussian_sources
 from sosproofs.learning.likelihood.sparse import Sparse
 from sosproofs.learning.metrics import distances
 from sosproofs.learning.refinement import Coder, Estimate, shaken, skews, sparse_links
-from sosproofs.tensors.lifting import Array, squared_norms
+from sosproofs.tensors.lifting import Array, identifiable_rank, squared_norms
 
 # Nats saved for each dimension, above which codes are found reliably. Below it, the bias from
 # wrong supports may outweigh the sampling error of good moments.
@@ -19,6 +20,8 @@ SHARP = 0.06
 _ROWS_PER_ATOM = 100
 # Two methods reached the same atom if they differ by less than this, in 1 − Cor.
 _SAME_ATOM = 0.1
+# An atom with this leverage has a dimension to itself.
+_OWN_DIMENSION = 0.9
 # An atom that is on this often has a Gaussian code, as far as the sparse model can tell.
 _DENSE = 0.8
 # The residual energy allowed in coding, as a multiple of what noise leaves in a typical sample.
@@ -33,9 +36,15 @@ class Proposal:
     atoms: Array
     errors: Array
 
-    @property
+    @cached_property
     def is_clean(self) -> bool:
-        return bool(self.errors.max() <= MAX_ERROR)
+        """Whether the errors are small, and the atoms that share a span are few enough to be identified.
+
+        Radial shrinking can make every direction in the span of the noise a peak, without any error.
+        """
+        leverages = np.einsum("ij,ji->i", self.atoms, np.linalg.pinv(self.atoms))
+        shared = leverages[leverages < _OWN_DIMENSION]
+        return bool(self.errors.max() <= MAX_ERROR) and len(shared) <= identifiable_rank(round(shared.sum()))
 
 
 def sharpness(model: Sparse, frame: Frame) -> float:

@@ -82,8 +82,11 @@ def with_shared_directions(model: Sparse, rows: Rows, price: float, rng: np.rand
     # The samples that are described worst for their length are the likeliest to hold a missing atom.
     chances = np.minimum(squared_norms(left).astype(float), 5 * rows.dimension) ** 2 + 1e-9
     picked = rng.choice(len(rows), _STARTS, p=chances / chances.sum())
+    # The shortest of those left to the background are the likeliest to hold nothing else.
+    shortest = np.lexsort((-rows.background, coding.weights > 0.5))[: _STARTS // 2]
     # A direction is tried as the only atom of the samples, and as one more for their residuals.
-    alone = _climbed(whole, picked, model.silence(whole) - coding.log_density, rate)
+    single = np.append(picked[len(shortest) :], shortest)
+    alone = _climbed(whole, single, model.silence(whole) - coding.log_density, rate)
     added = _climbed(left, picked, coding.own - coding.log_density, rate)
     candidates, gains = map(np.vstack, zip(alone, added))
     atoms = np.linalg.solve(model.metric.T, candidates.T).T
@@ -124,7 +127,7 @@ def with_hidden_atoms(model: Sparse, rows: Rows, price: float) -> Sparse:
     for step in range(_STEPS + 1):
         codes, _, densities, weights = model.joined(atoms, rates, variances).code_from(worst, firsts, known)
         if step < _STEPS:
-            for atom, code, chances in zip(atoms, codes, weights * expit(densities - density + 3)):
+            for atom, code, chances in zip(atoms, codes, weights * expit(densities - density)):
                 new, old = code[:, known:].sum(axis=1), code[:, :known]
                 residuals = targets - old @ model.atoms - np.outer(new, atom)
                 atom += (chances * new) @ residuals / (chances @ new**2 + RIDGE)
