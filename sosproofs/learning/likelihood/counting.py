@@ -10,7 +10,7 @@ from scipy.special import comb
 
 from sosproofs.learning.likelihood.frame import Frame, Rows, belonging
 from sosproofs.learning.likelihood.noise import gaussian_sources, has_axis
-from sosproofs.learning.likelihood.sparse import ALWAYS_ON, Sparse
+from sosproofs.learning.likelihood.sparse import ALWAYS_ON, AT_ORIGIN, OUT_OF_REACH, Sparse, start_sparse
 from sosproofs.learning.likelihood.square import look_gaussian
 from sosproofs.learning.likelihood.traces import (
     TWINS,
@@ -130,6 +130,7 @@ def _is_better(trial: Sparse, model: Sparse, frame: Frame) -> bool:
 def _enlarged(model: Sparse, frame: Frame, rng: np.random.Generator) -> tuple[Sparse, bool]:
     """The model after one growth, refit and pruning, if that is better, and whether no trace is left."""
     rows, settled = frame.training, True
+    # A faint atom shows in residuals. A strong one hides in long codes of many others.
     known, hidden = len(model), partial(with_hidden_atoms, model, frame.tame_training, rows.price / _UNEVEN)
     for grow in (partial(_grown, model, frame, rng), hidden):
         if len(grown := grow()) == known:
@@ -181,6 +182,8 @@ def counted(model: Sparse, frame: Frame, rng: np.random.Generator, advance: Adva
         if len(larger) <= len(model):
             break
     model = _with_dense_sources(model, frame)
+    if moved := _moved_to_origin(model, frame):
+        (model, none_missing), none_merged = _completed(moved, frame, rng, advance), True
     return model if none_missing and none_merged else replace(model, settled=False)
 
 
@@ -260,6 +263,21 @@ def _with_dense_sources(model: Sparse, frame: Frame) -> Sparse:
     trial = _with_noise_axis(model, shares, axes, ALWAYS_ON).fitted(rows, _ROUNDS)
     flat = np.mean(_full_codes(trial, rows)[:, -1] ** 4) < _FLAT
     return trial if lone or flat else model
+
+
+def _moved_to_origin(model: Sparse, frame: Frame) -> Sparse | None:
+    """With the offset at the origin, if that is better and a code is always on.
+
+    Positive codes with a steady sum also fit as differences of atoms, beside one that carries the sum.
+    """
+    if model.rates.max() < ALWAYS_ON or not AT_ORIGIN < frame.from_origin(model.offset) < OUT_OF_REACH:
+        return None
+    rows, trial = frame.training, model
+    for _ in range(_ROUNDS):
+        trial = replace(trial, offset=frame.origin).fitted(rows, 1)
+    # A code that is always on has taken up the noise along its atom, and would stay on.
+    trial = start_sparse(trial.atoms, frame, frame.origin).fitted(rows, _ROUNDS)
+    return pruned(trial, rows) if _is_better(trial, model, frame) else None
 
 
 def resized(model: Sparse, count: int, frame: Frame, rng: np.random.Generator) -> Sparse:

@@ -12,7 +12,7 @@ from sosproofs.learning.likelihood.noise import faint_sources, gaussian_sources
 from sosproofs.learning.likelihood.sparse import Sparse
 from sosproofs.learning.metrics import distances
 from sosproofs.learning.refinement import Coder, Estimate, shaken, skews, sparse_links
-from sosproofs.tensors.lifting import Array, identifiable_rank, squared_norms
+from sosproofs.tensors.lifting import Array, squared_norms
 
 # Nats saved for each dimension, above which codes are found reliably. Below it, the bias from
 # wrong supports may outweigh the sampling error of good moments.
@@ -20,8 +20,8 @@ SHARP = 0.06
 _ROWS_PER_ATOM = 100
 # Two methods reached the same atom if they differ by less than this, in 1 − Cor.
 _SAME_ATOM = 0.1
-# An atom with this leverage has a dimension to itself.
-_OWN_DIMENSION = 0.9
+# An atom with this leverage has a dimension to itself. In small spans that happens by chance.
+_OWN_DIMENSION, _LEAST_SPAN = 0.9, 4
 # An atom that is on this often has a Gaussian code, as far as the sparse model can tell.
 _DENSE = 0.8
 # The residual energy allowed in coding, as a multiple of what noise leaves in a typical sample.
@@ -38,13 +38,14 @@ class Proposal:
 
     @cached_property
     def is_clean(self) -> bool:
-        """Whether the errors are small, and the atoms that share a span are few enough to be identified.
+        """Whether the errors are small, and the atoms that share a span are fewer than its quadratic forms.
 
         Radial shrinking can make every direction in the span of the noise a peak, without any error.
         """
         leverages = np.einsum("ij,ji->i", self.atoms, np.linalg.pinv(self.atoms))
         shared = leverages[leverages < _OWN_DIMENSION]
-        return bool(self.errors.max() <= MAX_ERROR) and len(shared) <= identifiable_rank(round(shared.sum()))
+        span = max(round(shared.sum()), _LEAST_SPAN)
+        return bool(self.errors.max() <= MAX_ERROR) and len(shared) < math.comb(span + 1, 2)
 
 
 def sharpness(model: Sparse, frame: Frame) -> float:
@@ -95,6 +96,7 @@ def sparse_estimate(
     atoms = frame.to_atoms(model.atoms)
     # An atom that another method also reached is no accident of the start, so it need not be shaken.
     confirmed = distances(atoms, proposal.atoms) < _SAME_ATOM
+    # A rare atom would lose its few users by a shake, and be lost however well they determine it.
     starts = np.where((confirmed | model.rare)[:, None], model.atoms, shaken(model.atoms, rng))
     loose = replace(model, atoms=starts).loosened(MAX_ERROR * float(np.mean(~confirmed)))
     refits = [loose.fitted(half[: enough // 2], 2 if confirmed.all() else 6) for half in frame.halves]

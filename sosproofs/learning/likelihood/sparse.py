@@ -64,7 +64,7 @@ def _unmixed(atoms: Array, codes: Floats, weights: Array, together: Array) -> Ar
     """
     uses = together.diagonal()
     company = together * (uses[:, None] < uses)
-    unmixed = atoms.copy()
+    unmixed, codes = atoms.copy(), codes.copy()
     for atom in np.flatnonzero(2 * company.max(axis=1) > uses):
         users = (codes[:, atom] != 0) & (weights > 0.5)
         if np.count_nonzero(users) >= _FEWEST_USERS:
@@ -72,7 +72,10 @@ def _unmixed(atoms: Array, codes: Floats, weights: Array, together: Array) -> Ar
             ours, theirs = codes[users, atom], codes[np.ix_(users, companions)]
             plain, error = median_slopes(ours, theirs)
             shifted, less = median_slopes(ours - ours.mean(), theirs - theirs.mean(axis=0))
-            unmixed[atom] += np.where(2 * less < error, shifted, plain) @ atoms[companions]
+            slopes = np.where(2 * less < error, shifted, plain)
+            unmixed[atom] += slopes @ atoms[companions]
+            # Otherwise atoms that are on together would each take the whole of one correction.
+            codes[np.ix_(users, companions)] -= np.outer(ours, slopes)
     return unmixed
 
 
