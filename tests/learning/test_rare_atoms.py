@@ -21,7 +21,9 @@ def fitted(codes, n_features, rng):
 
 
 def is_right(atoms, model):
-    return len(model.components_) == len(atoms) and matched_correlations(atoms, model.components_).min() > 0.97
+    return (
+        len(model.components_) == len(atoms) and matched_correlations(atoms, model.components_).min() > 0.97
+    )
 
 
 def with_rare_atom(uses, seed):

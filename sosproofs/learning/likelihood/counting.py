@@ -35,7 +35,9 @@ _CLOSE = 0.9
 # Atoms above this Cor may stand in for each other, so only one of them is dropped at a time.
 _RIVALS = 0.5
 # A sum has up to this many terms, each this many times as busy, and is a coincidence with this chance.
-_SUMMANDS, _BUSIER, _CHANCE = 4, 3, 0.02
+_SUMMANDS, _BUSIER, _CHANCE = 5, 3, 0.005
+# Among more atoms than this, pairs are too many to try.
+_FEW_ATOMS = 32
 # Noise has a leading axis if that has this many times the variance of the next.
 _LEADING = 1.3
 # Coloured noise can have a strong axis, so one must stand out by this ratio to be returned as an atom.
@@ -81,10 +83,11 @@ def _is_sum(model: Sparse) -> NDArray[np.bool_]:
     steps = np.arange(1, min(_SUMMANDS, max(dimension - 2, 1), count) + 1)
     by_chance = (_CHANCE / comb(count, steps)) ** (2 / (dimension - steps))
     busier = _BUSIER * model.rates[:, None] < model.rates
-    # The sums that pay best are those that greedy coding misses, so each term is tried as the first.
-    atoms, firsts = np.nonzero(busier)
+    # The sums that pay best are those that greedy coding misses, so each term, or pair, is tried first.
+    pairs = np.transpose(np.triu_indices(count) if count <= _FEW_ATOMS else np.diag_indices(count))
+    atoms, starts = np.nonzero(busier[:, pairs].all(axis=2))
     costs = np.where(busier[atoms], 0, np.inf)
-    costs[np.arange(len(atoms)), firsts] = -2
+    np.put_along_axis(costs, pairs[starts], -2, axis=1)
     left = leftovers(model.atoms[atoms], model.atoms, costs, len(steps))
     return np.isin(np.arange(count), atoms[np.any(left < np.minimum(by_chance, 1 - TWINS)[:, None], axis=0)])
 

@@ -152,7 +152,7 @@ class Sparse:
         atoms, repeated = np.arange(len(self)), rows[np.tile(np.arange(len(rows)), len(firsts))]
         surcharges = np.where(atoms == firsts.reshape(-1, 1), -np.inf, np.where(atoms < known, 0, np.inf))
         coding = self._greedy_coding(repeated, surcharges)
-        return Coding(*(field.reshape(firsts.shape + field.shape[1:]) for field in coding))
+        return Coding._make(field.reshape(firsts.shape + field.shape[1:]) for field in coding)
 
     def _greedy_coding(self, rows: Rows, surcharges: float | Array) -> Coding:
         """Climb P(support)·p(row | support), with these `surcharges` on the choice of each atom."""
