@@ -78,8 +78,8 @@ def diagnose(estimate: Estimate, n_samples: int, n_features: int, dimension: int
     if estimate.dependent and shown in (None, count):
         return (
             "The sources depend on each other, so atoms may be biased or missing. Possible causes are a "
-            "source nearly in the others' span, codes with a constant sum, heavy noise, and photographs "
-            "whose pixels are out of order."
+            "source nearly in the others' span, codes with a constant sum, heavy or uneven noise, repeated "
+            "rows, and photographs."
         )
     if shown is None:
         return (

@@ -57,6 +57,8 @@ _FEWEST_SAMPLES = 50
 _LOUDNESS_RATIO = 3
 # Peaks with this error are too far from any atom for likelihood, or gentler shrinking, to start from.
 _USELESS_ERROR = 0.3
+# The share of the variance below which no Gaussian source is suspected.
+_NEGLIGIBLE = 3e-4
 
 # From a cumulant, at most its number of unit rows, in its own coordinates.
 Search = Callable[[WhitenedCumulant], Array]
@@ -200,12 +202,12 @@ class Fitting:
         self._axes, self.dimension = axes, self.count or axes.dimension
         del self._cumulants, self._frame
 
-    def by_likelihood(self, search: Search) -> Estimate:
-        """Moments propose, and held-out likelihood decides."""
+    def _decided(self, search: Search) -> Estimate:
+        """The likeliest model, with what a floor of noise or the outliers had hidden from it."""
         estimate = self._selected(self._first_proposal(search), self.count, search)
         if self._has_few_samples:
             return estimate
-        frame, pilot = self._frame, self.samples.pilot
+        frame, pilot, fixed = self._frame, self.samples.pilot, self.count is not None
         axes = above_the_floor(frame, pilot)
         if (
             axes
@@ -214,8 +216,25 @@ class Fitting:
         ):
             self._confine(axes)
             confined = self._selected(self._first_proposal(search), self.count, search)
-            estimate = with_doubts(confined, estimate, axes.dimension, fixed=self.count is not None)
-        return with_rare_events(estimate, frame, pilot, self.count)
+            estimate = with_doubts(confined, estimate, axes.dimension, fixed)
+        estimate = with_rare_events(estimate, frame, pilot, fixed)
+        # Dense codes show noise only outside their span, and one direction of it looks just like a source.
+        lone = len(estimate.atoms) == frame.dimension - 1 and estimate.unexplained > _NEGLIGIBLE
+        return replace(estimate, shown=None) if lone and not (fixed or estimate.coder.tolerance) else estimate
+
+    def by_likelihood(self, search: Search) -> Estimate:
+        """Moments propose, and held-out likelihood decides."""
+        estimate = self._decided(search)
+        if (
+            not (self.count and is_doubtful(estimate))
+            or self._has_few_samples
+            or self.samples.n_features > _QUICK
+        ):
+            return estimate
+        # Atoms that were forced to make up a count may be worse than those that come to it freely.
+        free = Fitting(self.samples, None, self.rng, self.advance)._decided(search)
+        met = replace(free, shown=self.count)
+        return met if len(free.atoms) == self.count and not is_doubtful(met) else estimate
 
     def _is_final(self, alternated: Estimate) -> bool:
         """Whether it is not worth trying moments for codes with many nonzeros, or the square model."""

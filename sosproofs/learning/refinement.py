@@ -1,6 +1,6 @@
 """What a fit ends with: the atoms, their coder, and the evidence on them.
 
-Pickled estimators name `Coder` in this module, so it stays here with these fields.
+Pickled estimators name `Coder` in this module, so it stays here, and a new field needs a default.
 """
 
 from dataclasses import dataclass, replace
@@ -22,15 +22,23 @@ _ROWS_FOR_STRENGTHS = 5000
 
 @dataclass(frozen=True, eq=False)
 class Coder:
-    """Sparse coding that stops once residual · metric has energy `tolerance`. The metric may be a scalar."""
+    """Sparse coding that stops once residual · metric has energy `tolerance`. The metric may be a scalar.
+
+    A `dense` coder gives the shortest codes of least squares instead.
+    """
 
     metric: Array | float
     tolerance: float
+    dense: bool = False
 
     def encode(self, rows: Array, atoms: Array) -> Array:
         images = np.dot(atoms, self.metric)
         units = unit_rows(images)
-        codes = matching_pursuit(np.dot(rows, self.metric), units, len(atoms), self.tolerance)
+        targets = np.dot(rows, self.metric)
+        if self.dense:
+            codes = targets @ np.linalg.pinv(units)
+        else:
+            codes = matching_pursuit(targets, units, len(atoms), self.tolerance)
         scaled: Array = codes / np.einsum("ij,ij->i", images, units)
         return scaled
 

@@ -334,6 +334,8 @@ def test_dense_sources_of_both_kurtoses_may_outnumber_the_features():
     model = fit(samples)
     assert_right(atoms, model)
     assert np.allclose(model.inverse_transform(model.transform(samples[:20])), samples[:20], atol=1e-3)
+    # Pursuit would use just five atoms for each sample.
+    assert np.all(model.transform(samples[:20]) != 0)
     with pytest.warns(RecoveryWarning, match="show 7, not 5"):
         fit(samples, 5)
 
@@ -384,3 +386,18 @@ def test_a_fill_value_is_no_atom():
     atoms, samples = mixture(lambda rng: dense(rng, 4), 6, noise=0.03)
     samples[::200, :2] = -999
     assert_right(atoms, fit(samples))
+
+
+def test_outliers_place_the_atom_of_blinks():
+    def blinks(rng):
+        return np.convolve(np.arange(SIZE) % 700 == 50, np.hanning(20), "same") * rng.uniform(20, 30, SIZE)
+
+    atoms, samples = mixture(lambda rng: np.c_[dense(rng, 0, 4), blinks(rng)], noise=0.03)
+    assert_right(atoms, fit(samples))
+
+
+def test_a_slow_source_is_not_taken_from_the_steps():
+    rng, times = np.random.default_rng(0), np.arange(3000)
+    sources = np.c_[np.sin(0.05 * times), np.sign(np.sin(0.11 * times)), 2 * (0.013 * times % 1) - 1]
+    atoms = np.array([[1, 0.5, 0.3], [0.4, 1, 0.2], [0.8, 0.7, 1]])
+    assert_right(atoms, fit(sources @ atoms + 0.06 * rng.standard_normal(sources.shape)))

@@ -14,7 +14,7 @@ from sosproofs.learning.metrics import distances, match_atoms
 from sosproofs.learning.moments.characteristic import FOLDS, Hessians
 from sosproofs.learning.moments.independence import Span
 from sosproofs.learning.moments.standardization import energy_scale
-from sosproofs.learning.refinement import Estimate
+from sosproofs.learning.refinement import Coder, Estimate
 from sosproofs.learning.samples import Samples
 from sosproofs.tensors.lifting import Array, identifiable_rank, squared_norms, unit_rows
 
@@ -38,10 +38,12 @@ def _span(atoms: Array, samples: Samples, frame: Frame, rng: np.random.Generator
 def _in_place_of(estimate: Estimate, atoms: Array, errors: Array, samples: Samples, frame: Frame) -> Estimate:
     """These atoms. Doubts about the directions that they do not span carry over from `estimate`."""
     rows, added = samples.pilot[frame.tame], len(atoms) - len(estimate.atoms)
-    offset = estimate.offset if estimate.coder.tolerance else rows.mean(axis=0)
-    fresh = replace(Estimate.unchecked(atoms, offset, frame.whitener), errors=errors, refined=True)
+    offset, coder = rows.mean(axis=0), Coder(frame.whitener, 0.0, dense=True)
     if estimate.coder.tolerance:
-        fresh = replace(fresh, coder=estimate.coder)
+        offset, coder = estimate.offset, estimate.coder
+    fresh = replace(
+        Estimate.unchecked(atoms, offset, frame.whitener), coder=coder, errors=errors, refined=True
+    )
     if len(atoms) >= frame.dimension:
         return replace(fresh.on(rows, offset, frame.outside), shown=len(atoms))
     gaussian = max(estimate.gaussian - added, 0)
@@ -75,7 +77,8 @@ def checked(
     start = _span(first.atoms, samples, frame, rng)
     span, settled = start.completed(rng)
     if span.excess > 0:
-        return first
+        # In the plane no further atom can be tried, and smooth rows have had no other test of dependence.
+        return replace(first, dependent=first.dependent or (smooth and frame.dimension == 2))
     atoms, errors = frame.to_atoms(span.atoms), span.errors(frame.colorer)
     known = match_atoms(first.atoms, atoms)
     added = np.delete(np.arange(len(atoms)), known)
@@ -96,7 +99,8 @@ def checked(
     if trusted:
         return replace(estimate, shown=len(atoms))
     disturbance = max(distances(first.atoms, atoms[known]).max(), errors[known].max())
-    if not disturbance <= MAX_ERROR < errors[added].min():
+    slight = disturbance <= MAX_ERROR or (smooth and start.misfit - span.misfit < 2 * span.price)
+    if not slight or errors[added].min() <= MAX_ERROR:
         return replace(estimate, dependent=True)
     # One vague atom may be a faint source. Several that leave the others alone are noise of a changing level.
     return estimate if smooth or len(added) > 1 else uncertain

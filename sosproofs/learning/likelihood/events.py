@@ -1,4 +1,4 @@
-"""Atoms that are so rare and loud that the models take all their samples for outliers."""
+"""Atoms that are so rare and loud that the models take their samples for outliers."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sosproofs.learning.likelihood.frame import Frame
-from sosproofs.learning.metrics import distances
 from sosproofs.learning.moments.standardization import TRUSTED_QUANTILE
 from sosproofs.learning.refinement import Coder, Estimate
 from sosproofs.tensors.lifting import Array, identifiable_rank, squared_norms, unit_rows
@@ -15,7 +14,7 @@ from sosproofs.tensors.lifting import Array, identifiable_rank, squared_norms, u
 # An atom must explain this many outliers, and this share of those that are left.
 _FEWEST, _SHARE = 6, 1 / 3
 _STARTS, _ROUNDS = 20, 3
-# Within this of a known atom, in 1 − Cor, a direction is that atom with a heavy tail.
+# Within this of a known atom, in 1 − Cor, a direction is that atom, which its outliers may place better.
 _KNOWN = 0.05
 
 
@@ -25,54 +24,63 @@ def _users(outliers: Array, directions: Array, ordinary: float) -> NDArray[np.bo
     return marked
 
 
-def _events(known: Array, frame: Frame, pilot: Array) -> Iterator[tuple[Array, float]]:
-    """Each direction, other than the `known`, that many outliers share, with the error of its atom."""
-    ordinary = float(np.quantile(squared_norms(frame.exact), TRUSTED_QUANTILE))
-    left = np.flatnonzero(~frame.tame)
-    left = left[~_users(frame.exact[left], known, ordinary).any(axis=0)]
-    while len(left) >= _FEWEST:
-        outliers = frame.exact[left]
-        trials = unit_rows(outliers[np.linspace(0, len(left) - 1, _STARTS).astype(int)])
+def _shared(outliers: Array, known: Array, ordinary: float) -> Iterator[tuple[Array, NDArray[np.bool_]]]:
+    """Each direction that outliers share, with its users: first the `known` ones, and then any others."""
+    marks = _users(outliers, known, ordinary)
+    yield from zip(known, marks)
+    left = ~marks.any(axis=0)
+    while left.sum() >= _FEWEST:
+        trials = unit_rows(outliers[left][np.linspace(0, left.sum() - 1, _STARTS).astype(int)])
         for _ in range(_ROUNDS):
-            trials = unit_rows((trials @ outliers.T * _users(outliers, trials, ordinary)) @ outliers)
-        marks = _users(outliers, trials, ordinary)
+            trials = unit_rows((trials @ outliers.T * (left & _users(outliers, trials, ordinary))) @ outliers)
+        marks = left & _users(outliers, trials, ordinary)
         best = marks.sum(axis=1).argmax()
-        users, direction = left[marks[best]], trials[best]
-        if len(users) < max(_FEWEST, _SHARE * len(left)):
+        if marks[best].sum() < max(_FEWEST, _SHARE * left.sum()):
             return
-        left = left[~marks[best]]
+        yield trials[best], marks[best]
+        left = left & ~marks[best]
+
+
+def _events(known: Array, frame: Frame, pilot: Array) -> Iterator[tuple[Array, float]]:
+    """The directions of the atoms that outliers show, by least squares, with their errors."""
+    outliers, samples = frame.exact[~frame.tame], pilot[~frame.tame]
+    ordinary = float(np.quantile(squared_norms(frame.exact), TRUSTED_QUANTILE))
+    for start, users in _shared(outliers, known, ordinary):
         # A value that recurs exactly is a fill value, or the end of a range.
-        values = np.unique(pilot[users, np.abs(direction @ frame.units).argmax()])
-        if len(values) >= _FEWEST and distances(direction[None], known)[0] > _KNOWN:
-            parts = np.outer(frame.exact[users] @ direction, direction)
-            yield direction, frame.strengths(frame.exact[users] - parts).mean() / frame.strengths(parts).sum()
+        if len(np.unique(samples[users, np.abs(start @ frame.units).argmax()])) >= _FEWEST:
+            rows = outliers[users]
+            direction = unit_rows(rows @ start @ rows)
+            parts = np.outer(rows @ direction, direction)
+            yield direction, frame.strengths(rows - parts).mean() / frame.strengths(parts).sum()
 
 
-def with_rare_events(estimate: Estimate, frame: Frame, pilot: Array, count: int | None) -> Estimate:
-    """With the atoms that outliers among the frame's samples `pilot` share, and `count` in all if given."""
-    # Atoms that only make up a given count come last.
-    kept = (
-        estimate.only(np.arange(len(estimate.atoms))[: estimate.shown])
-        if count and estimate.shown
-        else estimate
-    )
-    found = list(_events(frame.to_directions(kept.atoms), frame, pilot))
+def with_rare_events(estimate: Estimate, frame: Frame, pilot: Array, fixed: bool) -> Estimate:
+    """With the atoms that outliers among the frame's samples `pilot` share, unless the count is `fixed`."""
+    known, found = frame.to_directions(estimate.atoms), []
+    atoms, errors = estimate.atoms.copy(), estimate.errors.copy()
+    for direction, error in _events(known, frame, pilot):
+        nearest = np.abs(known @ direction).argmax()
+        if 1 - (cosine := known[nearest] @ direction) ** 2 > _KNOWN:
+            found.append((direction, error))
+        elif error < errors[nearest]:
+            atoms[nearest], errors[nearest] = frame.to_atoms(cosine * direction), error
+    estimate = replace(estimate, atoms=atoms, errors=errors)
     if not found:
         return estimate
-    directions, errors = map(np.array, zip(*found))
-    total = count or len(estimate.atoms) + len(found)
+    directions, further = map(np.array, zip(*found))
+    # Spikes in one feature may be faults of its sensor.
+    if frame.are_features(directions).any():
+        return estimate if fixed else replace(estimate, shown=None)
     shown = estimate.shown and estimate.shown + len(found)
-    # Spikes in one feature may be faults of its sensor, which only a given count settles.
-    if frame.are_features(directions).any() and (count is None or shown != count):
-        return estimate if count else replace(estimate, shown=None)
-    if total > identifiable_rank(frame.dimension) or (count and shown != count):
-        return replace(estimate, shown=shown)
+    if fixed or len(atoms) + len(found) > identifiable_rank(frame.dimension):
+        return replace(estimate, shown=max(shown or 0, len(atoms) + 1))
     joined = replace(
-        kept,
-        atoms=np.vstack([kept.atoms, frame.to_atoms(directions)]),
-        errors=np.append(kept.errors, errors),
-        links=np.append(kept.links, 0 * errors),
-        coder=kept.coder if kept.coder.tolerance else Coder(frame.whitener, 0.0),
+        estimate,
+        atoms=np.vstack([atoms, frame.to_atoms(directions)]),
+        errors=np.append(errors, further),
+        links=np.append(estimate.links, 0 * further),
+        coder=estimate.coder if estimate.coder.tolerance else Coder(frame.whitener, 0.0, dense=True),
+        gaussian=max(estimate.gaussian - len(found), 0),
         shown=shown,
     )
     return joined.on(pilot, joined.offset, joined.unexplained)

@@ -49,7 +49,10 @@ def gaussian_sources(
     # White noise stands out in a quiet feature once the features are equalised, and is no source.
     if equal == 1 and not own:
         return 0
-    return equal - (equal > 0 and not singular and has_axis(mixing, frame.axes_of(noise)[1]))
+    axes = frame.axes_of(noise)[1]
+    if equal == 1 and len(noise) > len(mixing) + 2 and frame.are_features(axes[:1], _NOISY_FEATURE)[0]:
+        return 0
+    return equal - (equal > 0 and not singular and has_axis(mixing, axes))
 
 
 def _confined(noise: Array, mixing: Array, units: Array, singular: bool, exact: bool) -> tuple[int, int]:

@@ -5,6 +5,7 @@
 3. If the likelier of the two models is plainly right, it is returned.
 4. Otherwise the moments give a second opinion. Dense or noisy codes with more atoms than dimensions
    defeat both models, so there the moments' own atoms stand.
+5. Unless the codes are plainly sparse, the result is checked against the characteristic function.
 """
 
 from collections.abc import Callable
@@ -43,8 +44,6 @@ from sosproofs.tensors.lifting import unit_rows
 # With this sharpness, an atom that the sparse model lacks would show plainly.
 _VERY_SHARP = 0.5
 _ROWS_FOR_A_TRIAL = 1000
-# The share of the variance below which no Gaussian source is suspected.
-_NEGLIGIBLE = 3e-4
 
 # The best that the moments can propose with more atoms than dimensions, and the count that they bear out.
 SecondOpinion = Callable[[], tuple[Proposal | None, int | None]]
@@ -251,16 +250,6 @@ class Selection:
             return self._without_moments(sparse, proposal)
         return self._against_moments(sparse, moments, shown)
 
-    def _checked(self, estimate: Estimate) -> Estimate:
-        """After the check for independent sources in noise, unless its codes are sparse and beyond doubt."""
-        sparse, fixed = estimate.coder.tolerance > 0, self.count is not None
-        if not estimate.of_steps and (not sparse or is_doubtful(estimate)):
-            smooth = self._separation.steps is not None
-            estimate = checked(estimate, self.samples, self.frame, self.rng, fixed=fixed, smooth=smooth)
-        # Dense codes show noise only outside their span, and one direction of it looks just like a source.
-        lone = len(estimate.atoms) == self.frame.dimension - 1 and estimate.unexplained > _NEGLIGIBLE
-        return replace(estimate, shown=None) if lone and not (sparse or fixed) else estimate
-
     def decide(self, proposal: Proposal, second_opinion: SecondOpinion) -> Estimate:
         """The best dictionary."""
         if self.frame.dimension == 1:
@@ -269,4 +258,8 @@ class Selection:
         if (centres := self._clusters(sparse)) is not None:
             return centres
         estimate = self._chosen(sparse, proposal, second_opinion)
-        return estimate if self._is_sharp(sparse, _VERY_SHARP) else self._checked(estimate)
+        plainly_sparse = estimate.coder.tolerance > 0 and not is_doubtful(estimate)
+        if estimate.of_steps or plainly_sparse or self._is_sharp(sparse, _VERY_SHARP):
+            return estimate
+        fixed, smooth = self.count is not None, self._separation.steps is not None
+        return checked(estimate, self.samples, self.frame, self.rng, fixed=fixed, smooth=smooth)

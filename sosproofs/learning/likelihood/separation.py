@@ -196,7 +196,11 @@ class Separation:
             return of_rows
         start = replace(self._square, unmixing=self._square.unmixing @ (steps.colorer @ frame.whitener).T)
         square = start.fitted(steps.rows, _MAX_ROUNDS)
-        count = self._count or max(len(of_rows.atoms), Sources(square, steps).shown)
+        sources = Sources(square, steps)
+        # The steps of a slow source are lost in the noise, and the other sources do not place its atom.
+        if sources.paying < min(self.sources.paying, len(of_rows.atoms)):
+            return of_rows
+        count = self._count or max(len(of_rows.atoms), sources.shown)
         of_steps = _estimate(square, steps, count, self._rng)
         # Smooth sources depend on each other by chance, in both halves alike. Reliable steps expose that.
         refuted = of_steps.errors.max() <= MAX_ERROR < distances(of_rows.atoms, of_steps.atoms).max()

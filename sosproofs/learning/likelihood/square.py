@@ -12,7 +12,7 @@ from sklearn.decomposition import fastica
 from sklearn.exceptions import ConvergenceWarning
 
 from sosproofs.learning.likelihood.frame import Rows, belonging
-from sosproofs.learning.moments.standardization import energy_scale, whitening_pair
+from sosproofs.learning.moments.standardization import TRUSTED_QUANTILE, energy_scale, whitening_pair
 from sosproofs.tensors.lifting import Array, squared_norms, unit_rows
 
 _STRAYS = 0.05
@@ -81,6 +81,19 @@ def _tame(rows: Rows) -> Array:
     return (energies <= energy_scale(energies).wild).astype(float)
 
 
+def _eligible(rows: Rows, unmixing: Array, tame: Array) -> Array:
+    """The `tame` rows, and those in which just one source is large.
+
+    With the others, a few outliers would make a source of a direction that holds only noise.
+    """
+    eligible, wild = tame.copy(), np.flatnonzero(tame == 0)
+    if len(wild):
+        squares = (rows.values @ unmixing.T) ** 2
+        ordinary = np.quantile(squares.sum(axis=1), TRUSTED_QUANTILE)
+        eligible[wild] = squares[wild].sum(axis=1) - squares[wild].max(axis=1) <= ordinary
+    return eligible
+
+
 @dataclass(frozen=True, eq=False)
 class Square:
     """Sources `unmixing @ z`, whose densities are histograms of `rows`, weighted by chance to belong."""
@@ -144,12 +157,11 @@ class Square:
 
     def fitted(self, rows: Rows, rounds: int) -> "Square":
         """Newton steps on the likelihood, pair by pair. The sources need not come out uncorrelated."""
-        # Otherwise a few outliers would make a source of a direction that holds only noise.
         weights = tame = _tame(rows)
         unmixing, settled = self.unmixing, False
         for step in range(rounds + 1):
             if step % _ROUNDS_PER_WEIGHING == 0:
-                weights = tame * Square(unmixing, rows, weights)._mixed(rows)[1]
+                weights = _eligible(rows, unmixing, tame) * Square(unmixing, rows, weights)._mixed(rows)[1]
                 shares = weights / weights.sum()
                 columns = np.ascontiguousarray((rows.values - shares @ rows.values).T)
                 covariance = (columns * shares) @ columns.T
