@@ -273,6 +273,9 @@ def for_faint_events(polish: Polish, fit: Fit, rng: np.random.Generator) -> Poli
     white = Sample(replace(signals, whitening=kernel), size)
     spread = float(np.std(whitened(noise, sample.observed, white.whitening)[0], where=sample.observed))
     found, errors = most_likely(white, filters, spread, THRESHOLD_PER_SPREAD, rng)
+    # A filter that has lost most of its start is still on its way, and its posterior error says nothing.
+    moves = _moves(signals, filters, found)
+    errors = np.where(moves > 0.5, moves, errors)
     filters = scaled(_centred(sample, found, polish.noise), faint) + scaled(filters, ~faint)
     # Crowded events pass for coloured noise and mislead the sampling, but not the cumulant. A filter as good
     # as the last adds less to its misfit than the sampling error that is already there.
