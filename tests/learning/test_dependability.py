@@ -401,3 +401,9 @@ def test_a_slow_source_is_not_taken_from_the_steps():
     sources = np.c_[np.sin(0.05 * times), np.sign(np.sin(0.11 * times)), 2 * (0.013 * times % 1) - 1]
     atoms = np.array([[1, 0.5, 0.3], [0.4, 1, 0.2], [0.8, 0.7, 1]])
     assert_right(atoms, fit(sources @ atoms + 0.06 * rng.standard_normal(sources.shape)))
+
+
+def test_repeated_rows_add_no_atoms_silently():
+    _, samples = mixture(lambda rng: dense(rng, 0, 4)[:1500])
+    with pytest.warns(RecoveryWarning, match="repeated rows"):
+        fit(np.random.default_rng(0).choice(samples, 6000))

@@ -24,6 +24,8 @@ _ROWS_PER_FOLD = 10
 _ALONG, _AT_RANDOM = (0.5, 1.2), 0.8
 # Atoms are refuted if the fit moves them by this multiple of its own error.
 _REFUTED = 4
+# Between these shares of distinct rows, some were repeated. With fewer, the codes take few values.
+_DISCRETE, _DISTINCT = 0.1, 0.9
 
 
 def _span(atoms: Array, samples: Samples, frame: Frame, rng: np.random.Generator) -> Span:
@@ -74,6 +76,9 @@ def checked(
     """
     if not frame.is_small or samples.n_samples < _ROWS_PER_FOLD * FOLDS:
         return first
+    if _DISCRETE < len(np.unique(frame.exact[:, 0])) / len(frame.exact) < _DISTINCT:
+        # Repeated rows overstate the evidence for further atoms, here and in the moments.
+        return replace(first, dependent=first.dependent or not first.refined)
     start = _span(first.atoms, samples, frame, rng)
     span, settled = start.completed(rng)
     if span.excess > 0:
@@ -99,8 +104,7 @@ def checked(
     if trusted:
         return replace(estimate, shown=len(atoms))
     disturbance = max(distances(first.atoms, atoms[known]).max(), errors[known].max())
-    slight = disturbance <= MAX_ERROR or (smooth and start.misfit - span.misfit < 2 * span.price)
-    if not slight or errors[added].min() <= MAX_ERROR:
+    if not disturbance <= MAX_ERROR < errors[added].min():
         return replace(estimate, dependent=True)
     # One vague atom may be a faint source. Several that leave the others alone are noise of a changing level.
     return estimate if smooth or len(added) > 1 else uncertain
