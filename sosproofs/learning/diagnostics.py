@@ -66,7 +66,7 @@ def diagnose(estimate: Estimate, n_samples: int, n_features: int, dimension: int
         )
     if 2 * unreliable.sum() > count and not estimate.improvable:
         return (
-            f"Most atoms are unreliable: a second fit does not find {naming(unreliable)} again. Possible "
+            f"Most atoms are unreliable: the samples do not determine {naming(unreliable)}. Possible "
             "causes are too few samples, a feature of loud noise, codes that depend on each other, and no "
             "true dictionary, as in photographs. The atoms may still be useful for coding."
         )
@@ -95,7 +95,7 @@ def diagnose(estimate: Estimate, n_samples: int, n_features: int, dimension: int
             "1 − Cor. Faint atoms and nearly Gaussian codes hardly show in them. Set refine=True."
         )
     return (
-        f"Some atoms are unreliable: refits move {naming(unreliable)} by up to {worst:.2f} "
+        f"Some atoms are unreliable: {naming(unreliable)} may be off by up to {worst:.2f} "
         "in 1 − Cor; see errors_. Possible causes are too few samples, a change along the rows, and "
         "codes or noise that the model does not describe."
     )

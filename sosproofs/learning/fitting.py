@@ -14,8 +14,8 @@ own search takes just the count and the errors from that decision (`Fitting.unre
 If neighbouring rows are alike, their differences are separated too. A doubtful fit is repeated in noise that
 hides a grid of rounded values, or in just the directions above a floor of noise.
 
-Without true atoms, as in photographs, alternation's atoms are
-returned, since they code well. They then need no offset, unless the samples lie far from the origin.
+Without true atoms, as in photographs, alternation's atoms are returned, since they code well. They then need
+no offset, unless the samples lie far from the origin.
 """
 
 from collections.abc import Callable
@@ -34,11 +34,7 @@ from sosproofs.learning.likelihood.selection import Selection
 from sosproofs.learning.metrics import match_atoms
 from sosproofs.learning.moments.cumulant import SHRINKAGES, Cumulants, WhitenedCumulant, check_identifiable
 from sosproofs.learning.moments.rank import MAX_MISFIT, best_overcomplete, first_guess
-from sosproofs.learning.moments.standardization import (
-    Standardization,
-    principal_axes,
-    signal_dimension,
-)
+from sosproofs.learning.moments.standardization import Standardization, principal_axes, signal_dimension
 from sosproofs.learning.refinement import Estimate
 from sosproofs.learning.samples import Advance, Samples, halves_of
 from sosproofs.tensors.lifting import MAX_DIMENSION, Array
@@ -197,10 +193,13 @@ class Fitting:
     def _alternated(self) -> Estimate:
         return alternate(self.samples, self.count, self.rng, self.advance)
 
-    def _confine(self, axes: Standardization) -> None:
-        """From now on, fit in these directions alone."""
-        self._axes, self.dimension = axes, self.count or axes.dimension
-        del self._cumulants, self._frame
+    def _within(self, axes: Standardization, search: Search) -> Estimate:
+        """The likeliest model in these directions alone."""
+        confined = Fitting(self.samples, self.count, self.rng, self.advance)
+        confined._axes, confined.dimension = axes, self.count or axes.dimension
+        estimate = confined._selected(confined._first_proposal(search), self.count, search)
+        self.cumulant = confined.cumulant
+        return estimate
 
     def _decided(self, search: Search) -> Estimate:
         """The likeliest model, with what a floor of noise or the outliers had hidden from it."""
@@ -214,9 +213,7 @@ class Fitting:
             and (self.count or 0) <= axes.dimension < frame.dimension
             and is_misled(estimate, frame, axes)
         ):
-            self._confine(axes)
-            confined = self._selected(self._first_proposal(search), self.count, search)
-            estimate = with_doubts(confined, estimate, axes.dimension, fixed)
+            estimate = with_doubts(self._within(axes, search), estimate, axes.dimension, fixed)
         estimate = with_rare_events(estimate, frame, pilot, fixed)
         # Dense codes show noise only outside their span, and one direction of it looks just like a source.
         lone = len(estimate.atoms) == frame.dimension - 1 and estimate.unexplained > _NEGLIGIBLE
@@ -233,7 +230,7 @@ class Fitting:
             return estimate
         # Atoms that were forced to make up a count may be worse than those that come to it freely.
         free = Fitting(self.samples, None, self.rng, self.advance)._decided(search)
-        met = replace(free, shown=self.count)
+        met = replace(free, shown=free.shown or self.count)
         return met if len(free.atoms) == self.count and not is_doubtful(met) else estimate
 
     def _is_final(self, alternated: Estimate) -> bool:

@@ -407,3 +407,9 @@ def test_repeated_rows_add_no_atoms_silently():
     _, samples = mixture(lambda rng: dense(rng, 0, 4)[:1500])
     with pytest.warns(RecoveryWarning, match="repeated rows"):
         fit(np.random.default_rng(0).choice(samples, 6000))
+
+
+def test_rare_events_count_against_a_given_number():
+    _, samples = mixture(lambda rng: with_events(rng)[:, 1:], 7, noise=0.02)
+    with pytest.warns(RecoveryWarning, match="show 4, not 3"):
+        fit(samples, 3)

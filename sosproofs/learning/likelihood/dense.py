@@ -10,7 +10,8 @@ import numpy as np
 
 from sosproofs.learning.diagnostics import ARBITRARY, MAX_ERROR, is_doubtful
 from sosproofs.learning.likelihood.frame import Frame
-from sosproofs.learning.metrics import distances, match_atoms
+from sosproofs.learning.likelihood.traces import TWINS
+from sosproofs.learning.metrics import correlation, distances, match_atoms
 from sosproofs.learning.moments.characteristic import FOLDS, Hessians
 from sosproofs.learning.moments.independence import Span
 from sosproofs.learning.moments.standardization import energy_scale
@@ -18,13 +19,14 @@ from sosproofs.learning.refinement import Coder, Estimate
 from sosproofs.learning.samples import Samples
 from sosproofs.tensors.lifting import Array, identifiable_rank, squared_norms, unit_rows
 
+# With fewer, the folds do not show the sampling error.
 _ROWS_PER_FOLD = 10
 # The lengths of the points along each atom, and of as many in random directions. Further out, the
 # characteristic function of a flat source nears zero.
 _ALONG, _AT_RANDOM = (0.5, 1.2), 0.8
 # Atoms are refuted if the fit moves them by this multiple of its own error.
 _REFUTED = 4
-# Between these shares of distinct rows, some were repeated. With fewer, the codes take few values.
+# Rows count as repeated if the share of distinct ones is between these. Below that, codes take few values.
 _DISCRETE, _DISTINCT = 0.1, 0.9
 
 
@@ -53,17 +55,61 @@ def _in_place_of(estimate: Estimate, atoms: Array, errors: Array, samples: Sampl
     return replace(fresh.on(rows, offset, estimate.unexplained), gaussian=gaussian, shown=shown)
 
 
-def _compared(
-    estimate: Estimate, atoms: Array, errors: Array, samples: Samples, frame: Frame, trusted: bool
-) -> Estimate:
-    """The better of the estimate and as many `atoms` of the fit, with errors that heed their difference."""
-    moves = 1 - np.sum(estimate.atoms * atoms, axis=1) ** 2
+class _Fit:
+    """Independent sources, fitted from the atoms of a `first` estimate. Those are `known`, the rest `added`.
+
+    Rows that are `alike` overstate their evidence, so on them the fit can raise doubts but is not `trusted`.
+    """
+
+    def __init__(
+        self, first: Estimate, start: Span, frame: Frame, rng: np.random.Generator, alike: bool
+    ) -> None:
+        span, self.settled = start.completed(rng)
+        self.holds, self.alike = span.excess <= 0, alike
+        self.atoms = frame.to_atoms(span.atoms)
+        self.errors = span.errors(frame.axes.native) if self.holds else np.ones(len(span))
+        self.known = match_atoms(first.atoms, self.atoms)
+        self.added = np.delete(np.arange(len(span)), self.known)
+        # A feature's own noise, or its rounding, is an independent source too.
+        suspects = span.atoms if len(span) > frame.dimension else span.atoms[self.added]
+        self.has_noise = frame.are_features(suspects).any()
+        # An unreliable atom is added only if the model fails without it.
+        limit = MAX_ERROR if len(self.added) and start.excess <= 0 else ARBITRARY
+        # An atom that has no source may come to rest beside another.
+        equalised = span.atoms @ frame.units
+        distinct = np.triu(correlation(equalised, equalised), 1).max() < TWINS
+        identified = distinct and len(span) <= identifiable_rank(frame.dimension)
+        self.trusted = identified and not alike and self.errors.max() <= limit
+
+
+def _compared(first: Estimate, fit: _Fit, samples: Samples, frame: Frame) -> Estimate:
+    """The better of the `first` atoms and the fit's own for them, with errors that heed their difference."""
+    atoms, errors = fit.atoms[fit.known], fit.errors[fit.known]
+    moves = 1 - np.sum(first.atoms * atoms, axis=1) ** 2
     refuted = (errors <= MAX_ERROR) & (moves > np.maximum(_REFUTED * errors, MAX_ERROR / _REFUTED))
     # Noise makes the square model's sources dependent just where it biases them.
-    if not estimate.refined or (trusted and (refuted.any() or estimate.dependent)):
-        return _in_place_of(estimate, atoms, errors, samples, frame)
-    confirmed = np.minimum(estimate.errors, np.maximum(moves, errors))
-    return replace(estimate, errors=np.where(refuted, np.maximum(estimate.errors, moves), confirmed))
+    if fit.trusted and (refuted.any() or first.dependent or not first.refined):
+        return _in_place_of(first, atoms, errors, samples, frame)
+    if not first.refined:
+        return replace(_in_place_of(first, atoms, errors, samples, frame), shown=first.shown)
+    confirmed = np.minimum(first.errors, np.maximum(moves, errors))
+    return replace(first, errors=np.where(refuted, np.maximum(first.errors, moves), confirmed))
+
+
+def _with_count(estimate: Estimate, first: Estimate, fit: _Fit, fixed: bool) -> Estimate:
+    """With what the fit says of the number of atoms, where its further ones were not taken."""
+    uncertain = estimate if fixed else replace(estimate, shown=None)
+    if fit.has_noise:
+        return uncertain
+    if not len(fit.added):
+        return uncertain if is_doubtful(first) and not fit.settled else estimate
+    if fit.trusted:
+        return replace(estimate, shown=len(fit.atoms))
+    disturbance = max(distances(first.atoms, fit.atoms[fit.known]).max(), fit.errors[fit.known].max())
+    if not disturbance <= MAX_ERROR < fit.errors[fit.added].min():
+        return replace(estimate, dependent=True)
+    # One vague atom may be a faint source. Several that leave the others alone are noise of a changing level.
+    return estimate if fit.alike or len(fit.added) > 1 else uncertain
 
 
 def checked(
@@ -71,40 +117,19 @@ def checked(
 ) -> Estimate:
     """The `first` estimate, confirmed, put in doubt or replaced, if the samples are independent sources.
 
-    Its count may be `fixed`. Rows that are `smooth`, as in a signal or a picture, have sources that depend
-    on each other by chance, so there the fit can raise doubts but not settle them.
+    Its count may be `fixed`. The rows are `smooth` if they are a signal or a picture, whose sources depend
+    on each other by chance.
     """
     if not frame.is_small or samples.n_samples < _ROWS_PER_FOLD * FOLDS:
         return first
-    if _DISCRETE < len(np.unique(frame.exact[:, 0])) / len(frame.exact) < _DISTINCT:
-        # Repeated rows overstate the evidence for further atoms, here and in the moments.
-        return replace(first, dependent=first.dependent or not first.refined)
-    start = _span(first.atoms, samples, frame, rng)
-    span, settled = start.completed(rng)
-    if span.excess > 0:
+    repeated = _DISCRETE < len(np.unique(frame.exact[:, 0])) / len(frame.exact) < _DISTINCT
+    if repeated and not first.refined:
+        # The moments' evidence for more atoms than dimensions is overstated too.
+        return replace(first, dependent=True)
+    fit = _Fit(first, _span(first.atoms, samples, frame, rng), frame, rng, smooth or repeated)
+    if not fit.holds:
         # In the plane no further atom can be tried, and smooth rows have had no other test of dependence.
         return replace(first, dependent=first.dependent or (smooth and frame.dimension == 2))
-    atoms, errors = frame.to_atoms(span.atoms), span.errors(frame.colorer)
-    known = match_atoms(first.atoms, atoms)
-    added = np.delete(np.arange(len(atoms)), known)
-    # A feature's own noise, or its rounding, is an independent source too.
-    noisy = frame.are_features(span.atoms if len(atoms) > frame.dimension else span.atoms[added]).any()
-    # An unreliable atom is added only if the model fails without it.
-    limit = MAX_ERROR if len(added) and start.excess <= 0 else ARBITRARY
-    trusted = not smooth and errors.max() <= limit and len(atoms) <= identifiable_rank(frame.dimension)
-    if len(added) and trusted and not (fixed or noisy):
-        return _in_place_of(first, atoms, errors, samples, frame)
-
-    estimate = _compared(first, atoms[known], errors[known], samples, frame, trusted)
-    uncertain = estimate if fixed else replace(estimate, shown=None)
-    if noisy:
-        return uncertain
-    if not len(added):
-        return uncertain if is_doubtful(first) and not settled else estimate
-    if trusted:
-        return replace(estimate, shown=len(atoms))
-    disturbance = max(distances(first.atoms, atoms[known]).max(), errors[known].max())
-    if not disturbance <= MAX_ERROR < errors[added].min():
-        return replace(estimate, dependent=True)
-    # One vague atom may be a faint source. Several that leave the others alone are noise of a changing level.
-    return estimate if smooth or len(added) > 1 else uncertain
+    if len(fit.added) and fit.trusted and not (fixed or fit.has_noise):
+        return _in_place_of(first, fit.atoms, fit.errors, samples, frame)
+    return _with_count(_compared(first, fit, samples, frame), first, fit, fixed)

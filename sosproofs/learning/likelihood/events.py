@@ -60,7 +60,8 @@ def with_rare_events(estimate: Estimate, frame: Frame, pilot: Array, fixed: bool
     atoms, errors = estimate.atoms.copy(), estimate.errors.copy()
     for direction, error in _events(known, frame, pilot):
         nearest = np.abs(known @ direction).argmax()
-        if 1 - (cosine := known[nearest] @ direction) ** 2 > _KNOWN:
+        cosine = known[nearest] @ direction
+        if 1 - cosine**2 > _KNOWN:
             found.append((direction, error))
         elif error < errors[nearest]:
             atoms[nearest], errors[nearest] = frame.to_atoms(cosine * direction), error
@@ -71,9 +72,11 @@ def with_rare_events(estimate: Estimate, frame: Frame, pilot: Array, fixed: bool
     # Spikes in one feature may be faults of its sensor.
     if frame.are_features(directions).any():
         return estimate if fixed else replace(estimate, shown=None)
-    shown = estimate.shown and estimate.shown + len(found)
-    if fixed or len(atoms) + len(found) > identifiable_rank(frame.dimension):
-        return replace(estimate, shown=max(shown or 0, len(atoms) + 1))
+    total = len(atoms) + len(found)
+    if total > identifiable_rank(frame.dimension):
+        return replace(estimate, dependent=True)
+    if fixed:
+        return replace(estimate, shown=max(estimate.shown or 0, total))
     joined = replace(
         estimate,
         atoms=np.vstack([atoms, frame.to_atoms(directions)]),
@@ -81,6 +84,7 @@ def with_rare_events(estimate: Estimate, frame: Frame, pilot: Array, fixed: bool
         links=np.append(estimate.links, 0 * further),
         coder=estimate.coder if estimate.coder.tolerance else Coder(frame.whitener, 0.0, dense=True),
         gaussian=max(estimate.gaussian - len(found), 0),
-        shown=shown,
+        shown=total if estimate.shown == len(atoms) else None,
+        refined=True,
     )
     return joined.on(pilot, joined.offset, joined.unexplained)

@@ -10,7 +10,7 @@ import numpy as np
 
 from sosproofs.learning.diagnostics import ARBITRARY, is_doubtful
 from sosproofs.learning.likelihood.frame import Frame
-from sosproofs.learning.moments.standardization import Standardization, principal_axes, white_band
+from sosproofs.learning.moments.standardization import Standardization, principal_axes, reciprocal, white_band
 from sosproofs.learning.refinement import Estimate
 from sosproofs.tensors.lifting import Array, squared_norms, unit_rows
 
@@ -26,9 +26,9 @@ _ALONG, _WITHIN = 0.8, 0.95
 
 def _scalings(axes: Standardization) -> Iterator[Array]:
     """Noise may be even, or follow each feature's spread, or the part of it that no others predict."""
-    spreads = np.linalg.norm(axes.colorer / np.abs(axes.colorer).max(), axis=0)
+    spreads = np.linalg.norm(axes.native, axis=0)
     yield np.ones(len(spreads))
-    yield np.divide(1, spreads, out=0 * spreads, where=spreads > 0)
+    yield reciprocal(spreads)
     yield np.linalg.norm(axes.whitener / np.abs(axes.whitener).max(), axis=1)
 
 
@@ -36,10 +36,11 @@ def above_the_floor(frame: Frame, pilot: Array) -> Standardization | None:
     """The directions of the frame's samples `pilot` that stand far above a flat floor, if there is one."""
     # The frame may lack directions, without which uneven noise cannot be levelled.
     whole = frame.is_complete or pilot.shape[1] > _MAX_FEATURES
-    axes, found = frame.axes if whole else principal_axes(pilot[frame.tame]), []
+    axes = frame.axes if whole else principal_axes(pilot[frame.tame])
+    found = []
     bottom, top = white_band(len(pilot), axes.dimension)
     for scales in _scalings(axes):
-        values = np.linalg.svd(axes.colorer / np.abs(axes.colorer).max() * scales, compute_uv=False) ** 2
+        values = np.linalg.svd(axes.native * scales, compute_uv=False) ** 2
         for count in range(1, len(values) - _FEWEST_DIRECTIONS + 1):
             gap, unevenness = values[count - 1] / values[count], values[count] / values[-1]
             if gap > _FAR_ABOVE and unevenness * bottom < _UNEVEN * top:
@@ -64,6 +65,7 @@ def is_misled(estimate: Estimate, frame: Frame, above: Standardization) -> bool:
 def with_doubts(confined: Estimate, first: Estimate, dimension: int, fixed: bool) -> Estimate:
     """Each of the `dimension` directions that were kept holds a source, and the floor may hold faint ones."""
     lacking = dimension - len(confined.atoms)
+    # Gaussian sources that the first fit saw count as lost, unless they have turned into atoms.
     lost = len(first.atoms) + (first.gaussian > 1) > len(confined.atoms)
     settled = fixed or not (lacking > 0 or lost)
     return replace(

@@ -19,6 +19,7 @@ _HELD_OUT = 1000
 # In this many dimensions or fewer, a second start and all the rows cost little.
 _FEW_DIMENSIONS = 16
 _ROUNDING = 1e-9
+# An atom in general position seldom has this Cor with a single feature.
 _FEATURE = 0.98
 # The background is a mixture of spherical Gaussians with these variances.
 _VARIANCES = np.geomspace(0.25, 16384, 17)
@@ -183,7 +184,7 @@ class Frame:
 
     def strengths(self, mixing: Array) -> Array:
         """The variance that each row of `mixing` adds in the user's coordinates, up to a common factor."""
-        return squared_norms(mixing @ (self.colorer / np.abs(self.colorer).max()))
+        return squared_norms(mixing @ self.axes.native)
 
     def unexplained(self, noise: Array, mixing: Array) -> float:
         """The share of the variance that is this noise, or outside the frame."""

@@ -21,7 +21,7 @@ _NOISY_FEATURE = 0.9
 
 def _views(frame: Frame) -> tuple[Array, Array]:
     """Maps to equalised features and to the user's own. Each gives a total variance of 1."""
-    native = frame.colorer / np.abs(frame.colorer).max()
+    native = frame.axes.native
     return frame.units, native / np.linalg.norm(native)
 
 

@@ -62,7 +62,9 @@ class Hessians(NamedTuple):
         hessians = tilted[..., size:] - lift(tilted[..., :size])
         changes = hessians[:, 1:] - hessians[:, :1]
         parts = np.concatenate([changes.real, changes.imag], axis=1)
-        return cls(parts[0], parts[1:] - parts[1:].mean(axis=0), np.eye(parts.shape[2])).whitened().whitened()
+        raw = cls(parts[0], parts[1:] - parts[1:].mean(axis=0), np.eye(parts.shape[2]))
+        # Each factor of the covariance is estimated better once the other is known, hence two passes.
+        return raw.whitened().whitened()
 
     def whitened(self) -> "Hessians":
         """The errors' covariance is taken as a product, of one among the rows and one among the columns."""

@@ -93,7 +93,7 @@ class Span:
     def completed(self, rng: np.random.Generator) -> tuple["Span", bool]:
         """With every further atom that pays its price, and whether no other comes near to paying.
 
-        Atoms that cease to pay are exchanged. There may be one more than can be identified.
+        Those that cease to pay are dropped, down to the first count. There may be one too many to identify.
         """
         span, size, gain = self, self.atoms.shape[1], 0.0
         most = min(len(self) + _MAX_ADDED, identifiable_rank(size) + (size > 2))
@@ -125,7 +125,6 @@ class Span:
         curvature += curvature.diagonal().mean() * block_diag(*to_matrices(lift(self.atoms)))
         slopes = np.einsum("fjc,jca->jaf", duals @ inside.T @ deviations @ self._complement, tangents)
         moves = np.linalg.lstsq(curvature, slopes.reshape(count * size, -1))[0].reshape(slopes.shape)
-        colorer = colorer / np.abs(colorer).max()
         images, shifts = self.atoms @ colorer, moves.swapaxes(1, 2) @ colorer
         across = np.sum(shifts**2, axis=(1, 2)) - np.sum(
             (shifts @ unit_rows(images)[:, :, None]) ** 2, axis=(1, 2)

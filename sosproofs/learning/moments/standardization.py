@@ -76,12 +76,17 @@ class Standardization:
     def dimension(self) -> int:
         return len(self.colorer)
 
+    @property
+    def native(self) -> Array:
+        """The map back to the user's coordinates, up to a factor that keeps its squares finite."""
+        native: Array = self.colorer / np.abs(self.colorer).max()
+        return native
+
     def strongest(self, dimension: int, scales: Array | float = 1.0) -> "Standardization":
         """On at most this many directions. Strength is judged with the features multiplied by `scales`."""
         if self.dimension <= dimension:
             return self
-        scaled = self.colorer * scales
-        axes = np.linalg.svd(scaled / np.abs(scaled).max(), full_matrices=False)[0][:, :dimension]
+        axes = np.linalg.svd(self.native * scales, full_matrices=False)[0][:, :dimension]
         return replace(self, whitener=self.whitener @ axes, colorer=axes.T @ self.colorer)
 
     def whiten(self, rows: Array) -> Array:
@@ -102,7 +107,7 @@ class Standardization:
         return whitened
 
 
-def _reciprocal(spread: Array) -> Array:
+def reciprocal(spread: Array) -> Array:
     return np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
 
 
@@ -115,7 +120,7 @@ def _equalized(pilot: Array) -> tuple[Array, Array, Array]:
     spread = np.where(spread > noise, spread, deviations.max(axis=0))
     spread = np.where(spread > noise, spread, 0.0)
     with np.errstate(over="ignore"):
-        return center, spread, _bounded((pilot - center) * _reciprocal(spread))
+        return center, spread, _bounded((pilot - center) * reciprocal(spread))
 
 
 def principal_axes(pilot: Array) -> Standardization:
@@ -130,7 +135,7 @@ def principal_axes(pilot: Array) -> Standardization:
     triangle = np.linalg.qr((scaled - shift) * np.sqrt(weights)[:, None], mode="r")
     _, strengths, axes = np.linalg.svd(triangle, full_matrices=False)
     kept = strengths > _RANK_TOLERANCE * strengths[0]
-    whitener = _reciprocal(spread)[:, None] * axes[kept].T / strengths[kept]
+    whitener = reciprocal(spread)[:, None] * axes[kept].T / strengths[kept]
     colorer = strengths[kept, None] * axes[kept] * spread
     return Standardization(center + shift * spread, whitener, colorer, floor=1.0)
 
