@@ -33,7 +33,7 @@ from sosproofs.learning.likelihood.frame import DITHER, Frame, grid_blur
 from sosproofs.learning.likelihood.selection import Selection
 from sosproofs.learning.metrics import match_atoms
 from sosproofs.learning.moments.cumulant import SHRINKAGES, Cumulants, WhitenedCumulant, check_identifiable
-from sosproofs.learning.moments.rank import MAX_MISFIT, best_overcomplete, first_guess
+from sosproofs.learning.moments.rank import MAX_MISFIT, best_overcomplete, first_guess, is_complete
 from sosproofs.learning.moments.standardization import Standardization, principal_axes, signal_dimension
 from sosproofs.learning.refinement import Estimate
 from sosproofs.learning.samples import Advance, Samples, halves_of
@@ -139,7 +139,7 @@ class Fitting:
         # A peak that lies outside the subspace is no atom, however well the halves agree on it.
         misfits = cumulant.misfits(directions)
         errors = np.maximum(cumulant.errors(directions), np.where(misfits > MAX_MISFIT, misfits, 0))
-        return Proposal(cumulant.to_atoms(directions), errors)
+        return Proposal(cumulant.to_atoms(directions), errors, is_complete(cumulant))
 
     def _first_proposal(self, search: Search) -> Proposal:
         """From the hardest shrinkage, which needs the fewest samples."""

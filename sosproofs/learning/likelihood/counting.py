@@ -171,10 +171,14 @@ def _completed(
     return model if model is first else pruned(model.fitted(rows, 4 * _ROUNDS), rows), settled
 
 
-def counted(model: Sparse, frame: Frame, rng: np.random.Generator, advance: Advance) -> Sparse:
-    """Prune, and then grow and split for as long as that adds atoms."""
+def counted(
+    model: Sparse, frame: Frame, rng: np.random.Generator, advance: Advance, known: int | None = None
+) -> Sparse:
+    """Prune, and then grow and split for as long as that adds atoms, unless a `known` count is left."""
     rows = frame.training
     model = pruned(model.fitted(rows[: max(len(rows) // 2, _FIRST_ROWS * len(model))], 2 * _ROUNDS), rows)
+    if len(model) == known:
+        return model
     larger, none_missing = _completed(model, frame, rng, advance)
     while True:
         model, none_merged = _split(larger, frame)

@@ -31,10 +31,14 @@ _ROWS_FOR_NOISE = 400
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
-    """Atoms from another method, in the user's coordinates, with the errors that it gives them."""
+    """Atoms from another method, in the user's coordinates, with the errors that it gives them.
+
+    They are `complete` if that method sees no sign of another.
+    """
 
     atoms: Array
     errors: Array
+    complete: bool = False
 
     @cached_property
     def is_clean(self) -> bool:

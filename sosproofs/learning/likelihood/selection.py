@@ -74,9 +74,9 @@ class Selection:
     def _start(self, proposal: Proposal) -> Sparse:
         return start_sparse(self.frame.to_directions(proposal.atoms), self.frame)
 
-    def _counted(self, starts: list[Sparse]) -> Sparse:
+    def _counted(self, starts: list[Sparse], known: int | None = None) -> Sparse:
         start = max(starts, key=self._score) if starts[1:] else starts[0]
-        return counted(start, self.frame, self.rng, self.advance)
+        return counted(start, self.frame, self.rng, self.advance, known)
 
     def _is_sharp(self, sparse: Sparse, level: float = SHARP) -> bool:
         return sharpness(sparse, self.frame) > level
@@ -165,7 +165,9 @@ class Selection:
         if not (self.overcomplete and (proposal.is_clean or self._is_sharp(starts[0]))):
             sources = self._separation.sources
             starts.append(start_sparse(unit_rows(sources.mixing[: max(sources.paying, 1)]), self.frame))
-        return self._about_origin(self._counted(starts))
+        # Where the moments bear out a given count, and each of their atoms pays, no others need be sought.
+        known = self.count if self.overcomplete and proposal.is_clean and proposal.complete else None
+        return self._about_origin(self._counted(starts, known))
 
     def _about_origin(self, sparse: Sparse) -> Sparse:
         """This model, or a likelier one whose atoms start as samples.

@@ -29,6 +29,12 @@ def _drops(cumulant: WhitenedCumulant, above: int = 0) -> list[int]:
     return [above + int(index) + 1 for index in np.argsort(-gaps)[:_GAPS_TRIED] if gaps[index] >= _MIN_GAP]
 
 
+def is_complete(cumulant: WhitenedCumulant) -> bool:
+    """Whether the next eigenvalue is too small to be one more atom's."""
+    last, following = np.append(np.abs(cumulant.spectrum), 0)[cumulant.n_components - 1 :][:2]
+    return bool(following < max(last / _CLEAR_GAP, _WITHIN_NOISE * cumulant.resolution))
+
+
 class _Candidate(NamedTuple):
     """A count at one shrinkage, with the mean misfit of its peaks, and whether they bear it out."""
 
@@ -46,12 +52,6 @@ class _Candidate(NamedTuple):
     def rank(self) -> int:
         return self.cumulant.n_components
 
-    @property
-    def is_complete(self) -> bool:
-        """Whether the next eigenvalue is too small to be one more atom's."""
-        last, following = np.abs(self.cumulant.spectrum[self.rank - 1 :][:2])
-        return bool(following < max(last / _CLEAR_GAP, _WITHIN_NOISE * self.cumulant.resolution))
-
 
 def _candidates(cumulants: Cumulants, count: int | None) -> list[_Candidate]:
     """Each likely overcomplete count at each shrinkage: the confirmed first, and then by misfit."""
@@ -68,7 +68,7 @@ def _candidates(cumulants: Cumulants, count: int | None) -> list[_Candidate]:
 def _best_confirmed(tried: list[_Candidate], count: int | None) -> _Candidate | None:
     """Of those that fit nearly best, the given count if it leaves nothing out, and else the greatest."""
     good = [one for one in tried if one.confirmed and one.misfit <= _NEARLY_AS_GOOD * tried[0].misfit]
-    if any(one.rank == count and one.is_complete for one in good):
+    if any(one.rank == count and is_complete(one.cumulant) for one in good):
         good = [one for one in good if one.rank == count]
     return max(good, key=lambda one: one.rank, default=None)
 
@@ -88,7 +88,7 @@ def best_overcomplete(cumulants: Cumulants, count: int | None) -> tuple[Whitened
     best = _best_confirmed(tried, count)
     preferred = [best, *tried] if best else tried
     cumulant = next((one.cumulant for one in preferred if count in (None, one.rank)), None)
-    if best is None or not best.is_complete:
+    if best is None or not is_complete(best.cumulant):
         return cumulant, None
     one_more = count is None and any(one.confirmed and one.rank == best.rank + 1 for one in tried)
     return cumulant, None if one_more else best.rank
