@@ -7,6 +7,7 @@
    and look in what the other filters leave for a better one than the least useful.
 5. If what remains is predictable, and loud beside the weakest filter, whiten the signal and repeat.
 6. If a filter's events are faint or few, draw them from their posterior, which also gives its error.
+   If they were too faint for step 4, average the result with the cumulant's filters.
 
 A photograph has texture where the model has even noise. One rough fit is then refined to code it well.
 """
@@ -61,7 +62,7 @@ class _Learned(NamedTuple):
 
     @property
     def filters(self) -> Array:
-        return (self.polish or self.fit).filters
+        return (self.polish if self.polish and not self.polish.biased else self.fit).filters
 
 
 class ConvolutionalDictionaryLearning(Learner):
@@ -167,7 +168,7 @@ class ConvolutionalDictionaryLearning(Learner):
         rng = self._generator()
         (signals, fit, errors, polish), coloured = self._learned_in_noise(rest or signals, rng)
         if polish and not polish.reconstructs:
-            polish = for_faint_events(polish, fit, rng)
+            polish = for_faint_events(polish, fit, errors, rng)
         final = rescaled(fit.target, polish.filters) if polish else fit
         filters = unit(remixed(np.linalg.inv(signals.mixing), (polish or fit).filters))
         filters = filters[np.argsort(-np.diag(final.gram))]

@@ -8,7 +8,7 @@ from sosproofs.tensors.convolution.cumulants import sampling_noise
 from sosproofs.tensors.convolution.grid import Array, correlations, shape_text
 from sosproofs.tensors.convolution.least_squares import Fit
 from sosproofs.tensors.convolution.orders import MAX_ENTRIES, entries, is_crowded, tries_fourth
-from sosproofs.tensors.convolution.refinement import Polish
+from sosproofs.tensors.convolution.refinement import ERROR_MARGIN, Polish
 from sosproofs.tensors.convolution.shifts import pair_likeness, peak_on_tap
 from sosproofs.tensors.convolution.signals import Signals
 
@@ -20,8 +20,6 @@ FAINT_SHARE = 0.005
 """A spare filter, which has only sampling error to fit, supplies less of the cumulant's energy."""
 MIN_WORTH = 0.25
 """The events of a filter that picks out noise barely pass the threshold, and so save little."""
-ERROR_MARGIN = 3.0
-"""A posterior error is a mean, and leaves out the doubt about a filter's fractional shift."""
 CLEAR_WORTH, VOID_RESIDUAL = 2.0, 0.9
 """The edges of a photograph, once whitened, are worth less and leave more."""
 SAME_SHAPE = 0.95
@@ -87,8 +85,8 @@ def doubts(
 
 def found_no_events(fit: Fit, polish: Polish | None) -> bool:
     """Whether the filters explain next to nothing of the cumulant, and most of them little in a code."""
-    faint = polish is None or (polish.worths is not None and np.median(polish.worths) < CLEAR_WORTH)
-    return bool(faint and fit.residual > VOID_RESIDUAL)
+    slight = polish and polish.worths is not None and np.median(polish.worths) < CLEAR_WORTH
+    return bool((polish is None or polish.biased or slight) and fit.residual > VOID_RESIDUAL)
 
 
 def _saves_little(polish: Polish | None) -> bool:
@@ -111,7 +109,7 @@ def _has_spare(signals: Signals, fit: Fit, polish: Polish | None) -> bool:
         return True
     # Two shifts of one smooth shape come close to most others, so a busy filter is not suspected.
     filters = polish.filters
-    return any(
+    return len(filters) > 1 and any(
         pair_likeness(filters[index], np.delete(filters, index, axis=0), signals.period) > SAME_SHAPE
         for index in np.flatnonzero(polish.rare)
     )

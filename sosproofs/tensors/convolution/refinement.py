@@ -59,6 +59,8 @@ FAINT = 10.0
 """In spreads. Noise hardly moves a larger event, nor gives it to another filter."""
 SLIGHT = 0.005
 """A squared error that is not worth more work."""
+ERROR_MARGIN = 3.0
+"""A posterior error is a mean, and leaves out the doubt about a filter's fractional shift."""
 LONG_ORDER = 32
 """Enough neighbours to predict hum and slow drift, which the cumulant cannot afford."""
 MINOR_SHARE = 0.15
@@ -81,6 +83,8 @@ class Polish:
     """Whether the filters were fitted to code all of the signals, and not to find events in noise."""
     errors: Array | None = None
     """The filters' squared errors, if some events are so faint or few that those could matter."""
+    biased: bool = False
+    """Whether the code picked out so much noise that the filters are only a start for `for_faint_events`."""
 
     @property
     def rare(self) -> Mask:
@@ -228,7 +232,7 @@ def polished(
     penalty = PENALTY_PER_SPREAD * noise
     squares = sample.coded(best, penalty).activations ** 2
     if np.vdot(squares, squares) <= (MIN_EVENT_SIZE * penalty) ** 2 * squares.sum():
-        return None
+        return Polish(best, sample, noise, None, biased=True) if unclear or errors.max() > SLIGHT else None
     if _moves(signals, fit.filters, best).mean() > SAMPLING_ERRORS * errors.mean():
         misfit, sparsity = sample.settled(best, penalty).costs(penalty)
         # A tie goes only to a cumulant that is sure, since a rare filter's whole gain may be less than a tie.
@@ -255,7 +259,7 @@ def _centred(sample: Sample, filters: Array, noise: float) -> Array:
     return filters
 
 
-def for_faint_events(polish: Polish, fit: Fit, rng: np.random.Generator) -> Polish:
+def for_faint_events(polish: Polish, fit: Fit, fit_errors: Array, rng: np.random.Generator) -> Polish | None:
     """The polish, taken to the most likely filters if the events of one are faint or few."""
     sample, filters, signals = polish.sample, polish.filters, polish.sample.signals
     threshold = THRESHOLD_PER_SPREAD * polish.noise
@@ -263,7 +267,7 @@ def for_faint_events(polish: Polish, fit: Fit, rng: np.random.Generator) -> Poli
     energies = totals(events.activations**2).ravel() / polish.noise**2
     errors = filters[0].size / np.maximum(energies, 1)
     clear = totals(np.abs(events.activations) > FAINT * polish.noise).ravel()
-    if not (faint := (errors > SLIGHT) | (2 * clear < events.uses)).any():
+    if not (faint := (errors > SLIGHT) | (2 * clear < events.uses) | polish.biased).any():
         return polish
     # A faint event differs little from its filter, so any colour is worth whitening.
     code = sample.settled(filters, threshold).activations
@@ -273,14 +277,34 @@ def for_faint_events(polish: Polish, fit: Fit, rng: np.random.Generator) -> Poli
     white = Sample(replace(signals, whitening=kernel), size)
     spread = float(np.std(whitened(noise, sample.observed, white.whitening)[0], where=sample.observed))
     found, errors = most_likely(white, filters, spread, THRESHOLD_PER_SPREAD, rng)
-    # A filter that has lost most of its start is still on its way, and its posterior error says nothing.
-    moves = _moves(signals, filters, found)
-    errors = np.where(moves > 0.5, moves, errors)
-    filters = scaled(_centred(sample, found, polish.noise), faint) + scaled(filters, ~faint)
+    if polish.biased:
+        if errors.max() > max(fit_errors.max(), STABLE):
+            return None
+        start, (filters, errors) = fit.filters, _pooled(signals, found, errors, fit.filters)
+        sampled = Polish(filters, sample, polish.noise, worths(sample, filters, threshold), errors=errors)
+    else:
+        # A filter that has lost most of its start is still on its way, and its posterior error says nothing.
+        start, moves = filters, _moves(signals, filters, found)
+        filters = scaled(_centred(sample, found, polish.noise), faint) + scaled(filters, ~faint)
+        sampled = replace(polish, filters=filters, errors=np.where(moves > 0.5, moves, errors))
     # Crowded events pass for coloured noise and mislead the sampling, but not the cumulant. A filter as good
     # as the last adds less to its misfit than the sampling error that is already there.
-    before, after = (rescaled(fit.target, trial).error for trial in (polish.filters, filters))
-    return polish if after > 2 * before else replace(polish, filters=filters, errors=errors)
+    before, after = (rescaled(fit.target, trial).error for trial in (start, filters))
+    if after > 2 * before:
+        return None if polish.biased else polish
+    return sampled
+
+
+def _pooled(signals: Signals, sampled: Array, errors: Array, fitted: Array) -> tuple[Array, Array]:
+    """A weighted mean of the most likely filters and the cumulant's, and its squared errors.
+
+    Half of the data can share a false minimum with the whole, so it cannot vouch for the cumulant's filters.
+    The distance between the two estimates is about the sum of their errors, and that gives their weights.
+    """
+    matches, likeness = align(sampled, fitted, circular=signals.circular, channel_axis=0)
+    distances = (1 - likeness) / ERROR_MARGIN
+    shares = errors / np.maximum(distances, 2 * errors)
+    return unit(scaled(sampled, 1 - shares) + scaled(matches, shares)), errors + shares**2 * distances
 
 
 def for_reconstruction(signals: Signals, filters: Array) -> Polish:

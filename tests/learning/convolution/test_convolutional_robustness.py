@@ -68,6 +68,14 @@ def test_crowded_events_in_loud_noise_are_not_taken_for_a_few_faint_ones():
     assert filter_score(filters, model.components_) > 0.9
 
 
+def test_events_too_faint_for_a_code_correct_the_cumulant():
+    recording, filters = planted_recording(15_000, 12, 2, density=0.1, noise=1.5, random_state=105)
+    with warnings.catch_warnings(action="ignore", category=RecoveryWarning):
+        plain, model = (learn(recording, 2, 12, polish=polish) for polish in (False, True))
+    assert filter_score(filters, plain.components_) < 0.9
+    assert filter_score(filters, model.components_) > 0.95
+
+
 def test_a_rare_small_shape_is_found_among_overlaps_of_a_common_one():
     rng = np.random.default_rng(0)
     trains = (size * (rng.random(20_000) < rate) for size, rate in ((1, 0.0015), (2, 0.015)))
