@@ -45,6 +45,7 @@ from sosproofs.tensors.convolution.refinement import (
     for_reconstruction,
     polished,
     sampling_errors,
+    without_copy,
 )
 from sosproofs.tensors.convolution.shifts import unit
 from sosproofs.tensors.convolution.signals import Signals, remixed, standardised
@@ -168,7 +169,7 @@ class ConvolutionalDictionaryLearning(Learner):
         rng = self._generator()
         (signals, fit, errors, polish), coloured = self._learned_in_noise(rest or signals, rng)
         if polish and not polish.reconstructs:
-            polish = for_faint_events(polish, fit, errors, rng)
+            polish = for_faint_events(without_copy(polish), fit, rng)
         final = rescaled(fit.target, polish.filters) if polish else fit
         filters = unit(remixed(np.linalg.inv(signals.mixing), (polish or fit).filters))
         filters = filters[np.argsort(-np.diag(final.gram))]

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from sosproofs.tensors.convolution.cumulants import sampling_noise
-from sosproofs.tensors.convolution.grid import Array, correlations, shape_text
+from sosproofs.tensors.convolution.grid import Array, shape_text
 from sosproofs.tensors.convolution.least_squares import Fit
 from sosproofs.tensors.convolution.orders import MAX_ENTRIES, entries, is_crowded, tries_fourth
 from sosproofs.tensors.convolution.refinement import ERROR_MARGIN, Polish
-from sosproofs.tensors.convolution.shifts import pair_likeness, peak_on_tap
+from sosproofs.tensors.convolution.shifts import SAME_SHAPE, copies, pair_likeness
 from sosproofs.tensors.convolution.signals import Signals
 
 GOOD_RESIDUAL, POOR_RESIDUAL = 0.1, 0.3
@@ -22,8 +22,6 @@ MIN_WORTH = 0.25
 """The events of a filter that picks out noise barely pass the threshold, and so save little."""
 CLEAR_WORTH, VOID_RESIDUAL = 2.0, 0.9
 """The edges of a photograph, once whitened, are worth less and leave more."""
-SAME_SHAPE = 0.95
-"""Two filters with a larger squared cosine are one shape."""
 
 
 def doubts(
@@ -56,6 +54,11 @@ def doubts(
             yield "If the activations are symmetric, they need the fourth cumulant" + (
                 ". Try order=4, which is slow." if affordable else f", which is too costly for {taps} taps."
             )
+    elif polish and polish.replaced:
+        yield (
+            "A shape whose events fall between samples took two filters. One was learned again from what "
+            "remained, and is either a small or rare shape, or noise. If noise, use a smaller n_components."
+        )
     elif _has_spare(signals, fit, polish):
         yield (
             "At least one filter adds so little to the fit that it may be noise, a copy of another, or "
@@ -66,7 +69,7 @@ def doubts(
             "A filter is uncertain: its events are so few or so faint that it may be noise, or two "
             "events that overlap. Collect more data, or try a smaller n_components."
         )
-    elif polish is not None and any(not _has_copy(signals, more) for more in polish.cheaper_extensions()):
+    elif polish and any(not len(copies(more, signals.period)) for more in polish.cheaper_extensions()):
         yield (
             f"The signal holds more shapes than the {count} asked for, so a filter may blend two of them, or "
             "have gone to a recurring artefact. Try a larger n_components."
@@ -96,16 +99,10 @@ def _saves_little(polish: Polish | None) -> bool:
     return polish.errors is None and bool(polish.worths.min() < MIN_WORTH)
 
 
-def _has_copy(signals: Signals, filters: Array) -> bool:
-    shapes = peak_on_tap(filters, signals.period)
-    likeness = (correlations(shapes, shapes, signals.period) ** 2).max(axis=2)
-    return bool(np.triu(likeness, 1).max() > SAME_SHAPE)
-
-
 def _has_spare(signals: Signals, fit: Fit, polish: Polish | None) -> bool:
     if polish is None or polish.worths is None:
         return bool(fit.clarity < 1 or fit.contributions.min() < FAINT_SHARE * fit.target.energy)
-    if _saves_little(polish) or _has_copy(signals, polish.filters):
+    if _saves_little(polish) or len(copies(polish.filters, signals.period)):
         return True
     # Two shifts of one smooth shape come close to most others, so a busy filter is not suspected.
     filters = polish.filters

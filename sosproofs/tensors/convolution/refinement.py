@@ -23,7 +23,7 @@ from sosproofs.tensors.convolution.noise import whitened, whitening_kernel
 from sosproofs.tensors.convolution.orders import CLEAR
 from sosproofs.tensors.convolution.posterior import most_likely
 from sosproofs.tensors.convolution.sample import Sample
-from sosproofs.tensors.convolution.shifts import align, peak_on_tap, scaled, unit
+from sosproofs.tensors.convolution.shifts import align, copies, peak_on_tap, scaled, unit
 from sosproofs.tensors.convolution.signals import Signals
 
 EXCERPT_SIZE, MAX_EXCERPT_SIZE = 2**15, 2**18
@@ -57,8 +57,8 @@ PENALTY_PER_DETAIL, RECONSTRUCTION_ROUNDS = 3.0, 40
 would sink until any filters served."""
 FAINT = 10.0
 """In spreads. Noise hardly moves a larger event, nor gives it to another filter."""
-SLIGHT = 0.005
-"""A squared error that is not worth more work."""
+SLIGHT, VAGUE = 0.005, 0.03
+"""A squared error that is not worth more work, and a posterior one that adds nothing to the cumulant."""
 ERROR_MARGIN = 3.0
 """A posterior error is a mean, and leaves out the doubt about a filter's fractional shift."""
 LONG_ORDER = 32
@@ -84,7 +84,9 @@ class Polish:
     errors: Array | None = None
     """The filters' squared errors, if some events are so faint or few that those could matter."""
     biased: bool = False
-    """Whether the code picked out so much noise that the filters are only a start for `for_faint_events`."""
+    """Whether the code picked out so much noise that its filters are only a start for `for_faint_events`."""
+    replaced: bool = False
+    """Whether a filter stands in for a copy of another, so that no search has shown it to be needed."""
 
     @property
     def rare(self) -> Mask:
@@ -184,11 +186,30 @@ def _exchanged(sample: Sample, filters: Array, noise: float) -> tuple[Array, flo
     if len(filters) == 1 or saved.min() * len(filters) > MINOR_SHARE * explained:
         return filters, noise
     others, _ = _refined(sample, np.delete(filters, saved.argmin(), axis=0), TRIAL_ROUNDS // 4)
-    residual = sample.coded(others, penalty).residual
-    starts = (np.vstack([others, window(sample, residual, depth)]) for depth in EXCHANGE_DEPTHS)
-    trials = [_refined(sample, start, TRIAL_ROUNDS // 2, THRESHOLD_PER_SPREAD)[0] for start in starts]
-    best = min([filters, *trials], key=lambda trial: sample.cost(trial, penalty))
+    best = min([filters, *_extended(sample, others, penalty)], key=lambda trial: sample.cost(trial, penalty))
     return (filters, noise) if best is filters else _refined(sample, best, TRIAL_ROUNDS, THRESHOLD_PER_SPREAD)
+
+
+def _extended(sample: Sample, filters: Array, penalty: float) -> list[Array]:
+    """Roughly refined sets of one more filter, which starts from what these leave."""
+    residual = sample.coded(filters, penalty).residual
+    starts = (np.vstack([filters, window(sample, residual, depth)]) for depth in EXCHANGE_DEPTHS)
+    return [_refined(sample, start, TRIAL_ROUNDS // 2, THRESHOLD_PER_SPREAD)[0] for start in starts]
+
+
+def without_copy(polish: Polish) -> Polish:
+    """The polish, with a new filter for one that only codes another's events at a fractional shift.
+
+    Such a copy saves more than a small shape would. It stays while the new filter forms, lest that become it.
+    """
+    sample, filters, noise = polish.sample, polish.filters, polish.noise
+    threshold, penalty = THRESHOLD_PER_SPREAD * noise, PENALTY_PER_SPREAD * noise
+    for kept, copy in copies(filters, sample.signals.period):
+        if fall_between_samples(sample, np.delete(filters, copy, axis=0), threshold)[kept]:
+            best = min(_extended(sample, filters, penalty), key=lambda trial: sample.cost(trial, penalty))
+            best = np.delete(_refined(sample, best, TRIAL_ROUNDS, THRESHOLD_PER_SPREAD)[0], copy, axis=0)
+            return replace(polish, filters=_centred(sample, best, noise), replaced=True)
+    return polish
 
 
 def _least_size(signals: Signals, filters: Array) -> int:
@@ -259,7 +280,7 @@ def _centred(sample: Sample, filters: Array, noise: float) -> Array:
     return filters
 
 
-def for_faint_events(polish: Polish, fit: Fit, fit_errors: Array, rng: np.random.Generator) -> Polish | None:
+def for_faint_events(polish: Polish, fit: Fit, rng: np.random.Generator) -> Polish | None:
     """The polish, taken to the most likely filters if the events of one are faint or few."""
     sample, filters, signals = polish.sample, polish.filters, polish.sample.signals
     threshold = THRESHOLD_PER_SPREAD * polish.noise
@@ -278,10 +299,11 @@ def for_faint_events(polish: Polish, fit: Fit, fit_errors: Array, rng: np.random
     spread = float(np.std(whitened(noise, sample.observed, white.whitening)[0], where=sample.observed))
     found, errors = most_likely(white, filters, spread, THRESHOLD_PER_SPREAD, rng)
     if polish.biased:
-        if errors.max() > max(fit_errors.max(), STABLE):
+        if errors.max() > VAGUE:
             return None
         start, (filters, errors) = fit.filters, _pooled(signals, found, errors, fit.filters)
-        sampled = Polish(filters, sample, polish.noise, worths(sample, filters, threshold), errors=errors)
+        saved = worths(sample, filters, threshold)
+        sampled = replace(polish, filters=filters, worths=saved, errors=errors, biased=False)
     else:
         # A filter that has lost most of its start is still on its way, and its posterior error says nothing.
         start, moves = filters, _moves(signals, filters, found)

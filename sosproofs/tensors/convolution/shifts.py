@@ -19,6 +19,9 @@ from sosproofs.tensors.convolution.grid import (
     wrapped,
 )
 
+SAME_SHAPE = 0.95
+"""Two filters with a larger squared cosine are one shape."""
+
 
 def lengths(filters: Array) -> Array:
     """Each filter's length, in a shape that broadcasts. That of a zero filter counts as one."""
@@ -72,6 +75,12 @@ def peak_on_tap(filters: Array, period: Shape) -> Array:
         peaks = np.abs(moved).reshape(len(phases), count, -1).max(axis=2)
         filters = moved[peaks.argmax(axis=0), np.arange(count)]
     return unit(filters)
+
+
+def copies(filters: Array, period: Shape) -> Indices:
+    """Pairs of filters that are one shape, up to any fractional shift. The earlier of each comes first."""
+    shapes = peak_on_tap(filters, period)
+    return np.argwhere(np.triu((correlations(shapes, shapes, period) ** 2).max(axis=2), 1) > SAME_SHAPE)
 
 
 def pair_likeness(shape: Array, others: Array, period: Shape) -> float:

@@ -17,13 +17,14 @@ from sosproofs.tensors.convolution.signals import standardised
 
 pytestmark = pytest.mark.filterwarnings("error")
 
+
+def shapes(time):
+    narrow = 0.3 * np.exp(-((time - 10) ** 2) / 8) - np.exp(-((time - 6) ** 2) / 2)
+    return np.array([narrow, 0.8 * np.exp(-((time - 13) ** 2) / 10) - np.exp(-((time - 7) ** 2) / 8)])
+
+
 TIME = np.arange(20.0)
-SPIKES = np.array(
-    [
-        0.3 * np.exp(-((TIME - 10) ** 2) / 8) - np.exp(-((TIME - 6) ** 2) / 2),
-        0.8 * np.exp(-((TIME - 13) ** 2) / 10) - np.exp(-((TIME - 7) ** 2) / 8),
-    ]
-)
+SPIKES = shapes(TIME)
 
 
 def learn(signals, count, taps=None, **options):
@@ -92,6 +93,15 @@ def test_events_on_the_grid_are_told_from_those_between_samples():
         recording = np.exp(-((time - onsets[:, None]) ** 2) / 2).sum(axis=0) + rng.normal(0, 0.03, 6_000)
         sample = Sample(standardised([recording[None, None]], (20,)), 6_000)
         assert fall_between_samples(sample, shape, 2).tolist() == [jitter > 0]
+
+
+def test_a_large_shape_between_samples_does_not_keep_two_filters():
+    rng, time = np.random.default_rng(0), np.arange(12_000)
+    recording = 0.1 * rng.standard_normal(len(time))
+    for shape, size, count in (0, 8, 100), (1, 1, 40):
+        recording += size * shapes(time - rng.uniform(0, len(time), (count, 1)))[shape].sum(axis=0)
+    with pytest.warns(RecoveryWarning, match="took two filters"):
+        assert filter_score(SPIKES, learn(recording, 2, 20, order=3).components_) > 0.95
 
 
 def test_a_spare_filter_among_spikes_is_reported():
