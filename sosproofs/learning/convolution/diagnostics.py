@@ -41,7 +41,7 @@ def doubts(
     count, taps = len(fit.filters), shape_text(signals.shape)
     worths = polish.worths if polish else None
     least = residual if worths is not None and residual > POOR_RESIDUAL else min(residual, fit.residual)
-    if (residual > POOR_RESIDUAL and _saves_little(polish)) or (
+    if (least > POOR_RESIDUAL and _saves_little(polish)) or (
         least > GOOD_RESIDUAL and least > NOISE_MARGIN * sampling_noise(signals, fit.target)
     ):
         yield (

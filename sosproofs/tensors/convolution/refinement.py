@@ -301,9 +301,8 @@ def for_faint_events(polish: Polish, fit: Fit, rng: np.random.Generator) -> Poli
     if polish.biased:
         if errors.max() > VAGUE:
             return None
-        start, (filters, errors) = fit.filters, _pooled(signals, found, errors, fit.filters)
-        saved = worths(sample, filters, threshold)
-        sampled = replace(polish, filters=filters, worths=saved, errors=errors, biased=False)
+        start, filters = fit.filters, _pooled(signals, found, errors, fit.filters)
+        sampled = replace(polish, filters=filters, errors=errors, biased=False)
     else:
         # A filter that has lost most of its start is still on its way, and its posterior error says nothing.
         start, moves = filters, _moves(signals, filters, found)
@@ -317,16 +316,15 @@ def for_faint_events(polish: Polish, fit: Fit, rng: np.random.Generator) -> Poli
     return sampled
 
 
-def _pooled(signals: Signals, sampled: Array, errors: Array, fitted: Array) -> tuple[Array, Array]:
-    """A weighted mean of the most likely filters and the cumulant's, and its squared errors.
+def _pooled(signals: Signals, sampled: Array, errors: Array, fitted: Array) -> Array:
+    """A weighted mean of the most likely filters, whose squared errors these are, and the cumulant's.
 
     Half of the data can share a false minimum with the whole, so it cannot vouch for the cumulant's filters.
     The distance between the two estimates is about the sum of their errors, and that gives their weights.
     """
     matches, likeness = align(sampled, fitted, circular=signals.circular, channel_axis=0)
-    distances = (1 - likeness) / ERROR_MARGIN
-    shares = errors / np.maximum(distances, 2 * errors)
-    return unit(scaled(sampled, 1 - shares) + scaled(matches, shares)), errors + shares**2 * distances
+    shares = errors / np.maximum((1 - likeness) / ERROR_MARGIN, 2 * errors)
+    return unit(scaled(sampled, 1 - shares) + scaled(matches, shares))
 
 
 def for_reconstruction(signals: Signals, filters: Array) -> Polish:
