@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import chdtrc, gammaln
 from scipy.stats import differential_entropy
 
-from sosproofs.learning.diagnostics import MAX_ERROR
+from sosproofs.learning.diagnostics import MAX_ERROR, is_doubtful
 from sosproofs.learning.likelihood.dense import checked
 from sosproofs.learning.likelihood.frame import Frame, belonging
 from sosproofs.learning.likelihood.noise import faint_sources, gaussian_sources
@@ -198,7 +198,7 @@ class Separation:
         square = start.fitted(steps.rows, _MAX_ROUNDS)
         sources = Sources(square, steps)
         # The steps of a slow source are lost in the noise, and the other sources do not place its atom.
-        if sources.paying < min(self.sources.paying, len(of_rows.atoms)):
+        if sources.paying < min(self.sources.paying, len(of_rows.atoms)) and not is_doubtful(of_rows):
             return of_rows
         count = self._count or max(len(of_rows.atoms), sources.shown)
         of_steps = _estimate(square, steps, count, self._rng)
