@@ -126,10 +126,18 @@ def checked(
     if repeated and not first.refined:
         # The moments' evidence for more atoms than dimensions is overstated too.
         return replace(first, dependent=True)
-    fit = _Fit(first, _span(first.atoms, samples, frame, rng), frame, rng, smooth or repeated)
+    start = _span(first.atoms, samples, frame, rng)
+    if not (first.refined or fixed) and start.excess <= 0:
+        # Shrinking can give the cumulant one peak too many, unless that is a faint atom.
+        fewer = start.pruned(len(start) - 1)
+        if len(fewer) < len(start):
+            atoms, errors = frame.to_atoms(fewer.atoms), fewer.errors(frame.axes.native)
+            return replace(_in_place_of(first, atoms, errors, samples, frame), shown=None)
+    fit = _Fit(first, start, frame, rng, smooth or repeated)
     if not fit.holds:
         # In the plane no further atom can be tried, and smooth rows have had no other test of dependence.
         return replace(first, dependent=first.dependent or (smooth and frame.dimension == 2))
     if len(fit.added) and fit.trusted and not (fixed or fit.has_noise):
-        return _in_place_of(first, fit.atoms, fit.errors, samples, frame)
+        grown = _in_place_of(first, fit.atoms, fit.errors, samples, frame)
+        return grown if fit.settled else replace(grown, shown=None)
     return _with_count(_compared(first, fit, samples, frame), first, fit, fixed)

@@ -90,6 +90,13 @@ class Span:
         fewer = [replace(self, atoms=np.delete(self.atoms, atom, axis=0)) for atom in range(len(self))]
         return min(fewer, key=lambda span: span.misfit).fitted()
 
+    def pruned(self, fewest: int) -> "Span":
+        """Without the atoms that do not pay their price, down to the `fewest`."""
+        span = self
+        while len(span) > fewest and (shrunk := span._shrunk()).misfit - span.misfit < span.price:
+            span = shrunk
+        return span
+
     def completed(self, rng: np.random.Generator) -> tuple["Span", bool]:
         """With every further atom that pays its price, and whether no other comes near to paying.
 
@@ -103,11 +110,10 @@ class Span:
             if (gain := span.misfit - grown.misfit) < max(span.price, span.excess / (most - len(span) + 1)):
                 break
             span = grown
-        while (
-            len(span) > len(self) and (loss := (shrunk := span._shrunk()).misfit - span.misfit) < span.price
-        ):
-            span, gain = shrunk, loss
-        return span, gain < _NEARLY * span.price
+        pruned = span.pruned(len(self))
+        if len(pruned) < len(span):
+            gain = pruned.misfit - span.misfit
+        return pruned, gain < _NEARLY * span.price
 
     def errors(self, colorer: Array) -> Array:
         """To first order, each atom's expected 1 − Cor in the coordinates `atoms @ colorer`."""
