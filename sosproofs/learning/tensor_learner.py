@@ -53,7 +53,7 @@ class TensorDictionaryLearning(MomentDictionaryLearning):
     spectrum_ : array
         The eigenvalues of the flattened cumulant, by decreasing size. Empty where none was taken.
     refined_ : bool
-        Whether the atoms were fitted to the samples, and not just to their moments.
+        False if the atoms are just peaks of the fourth moments.
     warnings_ : list of str
         The text of each `RecoveryWarning` that the fit raised.
     """

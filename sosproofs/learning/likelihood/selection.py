@@ -4,7 +4,7 @@
 2. If the samples are clusters, their centres are returned.
 3. If the likelier of the two models is plainly right, it is returned.
 4. Otherwise the moments give a second opinion. Dense or noisy codes with more atoms than dimensions
-   defeat both models, so there the moments' own atoms stand.
+   defeat both models, so there the moments' own atoms are taken.
 5. Unless the codes are plainly sparse, the result is checked against the characteristic function.
 """
 
