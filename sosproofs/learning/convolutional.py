@@ -6,8 +6,9 @@
 4. Refine the filters by sparse coding on an excerpt. If that is unclear, also start from clusters of events,
    and look in what the other filters leave for a better one than the least useful.
 5. If what remains is predictable, and loud beside the weakest filter, whiten the signal and repeat.
-6. If a filter's events are faint or few, draw them from their posterior, which also gives its error.
+6. If a filter's events are faint or few, draw them from their posterior.
    If they were too faint for step 4, average the result with the cumulant's filters.
+7. Take each filter's error from its posterior, or from a refit to half of the data if it is the cumulant's.
 
 A photograph has texture where the model has even noise. One rough fit is then refined to code it well.
 """
@@ -104,6 +105,8 @@ class ConvolutionalDictionaryLearning(Learner):
     ----------
     components_ : array of shape (n_components, ...)
         The filters at unit length, strongest first. Each has its axes in the order of a signal's.
+    errors_ : array of shape (n_components,)
+        Each filter's estimated 1 − squared cosine with the true one. It is 1 for a photograph.
     residual_ : float
         The share of the whitened cumulant, by length, that the filters leave unexplained.
     order_ : int
@@ -170,9 +173,11 @@ class ConvolutionalDictionaryLearning(Learner):
         (signals, fit, errors, polish), coloured = self._learned_in_noise(rest or signals, rng)
         if polish and not polish.reconstructs:
             polish = for_faint_events(without_copy(polish), fit, rng)
+        errors = np.clip(polish.errors, polish.distortions, 1) if polish else errors
         final = rescaled(fit.target, polish.filters) if polish else fit
         filters = unit(remixed(np.linalg.inv(signals.mixing), (polish or fit).filters))
-        filters = filters[np.argsort(-np.diag(final.gram))]
+        strongest = np.argsort(-np.diag(final.gram))
+        filters, self.errors_ = filters[strongest], errors[strongest]
 
         levels, encoder = activations.calibrate(coloured, filters, positive=self.positive_code)
         self.components_ = given.channels_at(filters, channel_axis).astype(dtype, order="C")

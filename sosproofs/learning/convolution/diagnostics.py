@@ -4,18 +4,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from sosproofs.learning.diagnostics import MAX_ERROR
 from sosproofs.tensors.convolution.cumulants import sampling_noise
 from sosproofs.tensors.convolution.grid import Array, shape_text
 from sosproofs.tensors.convolution.least_squares import Fit
 from sosproofs.tensors.convolution.orders import MAX_ENTRIES, entries, is_crowded, tries_fourth
-from sosproofs.tensors.convolution.refinement import ERROR_MARGIN, Polish
+from sosproofs.tensors.convolution.refinement import Polish
 from sosproofs.tensors.convolution.shifts import SAME_SHAPE, copies, pair_likeness
 from sosproofs.tensors.convolution.signals import Signals
 
 GOOD_RESIDUAL, POOR_RESIDUAL = 0.1, 0.3
 """Between these, a residual is poor only if sampling error cannot account for it."""
-NOISE_MARGIN = 1.5
-"""A right fit absorbs part of the sampling error, so it leaves less than that error, not more."""
+NOISE_MARGIN, FAINT_MARGIN = 1.5, 0.9
+"""A right fit absorbs part of the sampling error, so it leaves less than that error, not more. The second
+holds for a large residual where all events are faint, since no code could show that a shape is missing."""
 FAINT_SHARE = 0.005
 """A spare filter, which has only sampling error to fit, supplies less of the cumulant's energy."""
 MIN_WORTH = 0.25
@@ -29,8 +31,8 @@ def doubts(
 ) -> Iterator[str]:
     """A sentence for each reason to distrust the filters, which leave `residual` after any polish.
 
-    `errors` are the sampling errors of `fit`. Filters that the polish had to search for are judged by their
-    code, since the cumulant of a small event is lost in the sampling error of a large one.
+    `errors` are their squared errors. Filters that the polish had to search for are judged by their code,
+    since the cumulant of a small event is lost in the sampling error of a large one.
     """
     if polish and polish.reconstructs:
         yield (
@@ -41,8 +43,10 @@ def doubts(
     count, taps = len(fit.filters), shape_text(signals.shape)
     worths = polish.worths if polish else None
     least = residual if worths is not None and residual > POOR_RESIDUAL else min(residual, fit.residual)
+    faint = polish and polish.sampled and (worths is None or worths.max() < CLEAR_WORTH)
+    margin = FAINT_MARGIN if faint and least > POOR_RESIDUAL else NOISE_MARGIN
     if (least > POOR_RESIDUAL and _saves_little(polish)) or (
-        least > GOOD_RESIDUAL and least > NOISE_MARGIN * sampling_noise(signals, fit.target)
+        least > GOOD_RESIDUAL and least > margin * sampling_noise(signals, fit.target)
     ):
         yield (
             f"The fit is poor: the filters leave a residual of {residual:.2f} in the cumulant of order "
@@ -64,20 +68,18 @@ def doubts(
             "At least one filter adds so little to the fit that it may be noise, a copy of another, or "
             "two events that overlap. Try a smaller n_components, or more data."
         )
-    elif polish and polish.errors is not None and ERROR_MARGIN * polish.errors.max() > 1 - SAME_SHAPE:
-        yield (
-            "A filter is uncertain: its events are so few or so faint that it may be noise, or two "
-            "events that overlap. Collect more data, or try a smaller n_components."
+    elif errors.max() > MAX_ERROR:
+        yield f"A filter is uncertain, with an error of about {errors.max():.2f} (see errors_). " + (
+            "Its events are so few or so faint, or so crowded, that it may be noise, two events that "
+            "overlap, or half a sample off. Collect more data, or try a smaller n_components."
+            if polish is None or polish.distortions.max() <= MAX_ERROR
+            else "The noise is far louder in some places than in others, as lossy compression such as JPEG "
+            "leaves it, and may have bent or replaced the filter. Use an uncompressed image if there is one."
         )
     elif polish and any(not len(copies(more, signals.period)) for more in polish.cheaper_extensions()):
         yield (
             f"The signal holds more shapes than the {count} asked for, so a filter may blend two of them, or "
             "have gone to a recurring artefact. Try a larger n_components."
-        )
-    elif polish is None and errors.max() > 1 - SAME_SHAPE:
-        yield (
-            f"A filter is uncertain: learned from half of the data, it has a squared cosine of only "
-            f"{1 - errors.max():.2f} with this one. Collect more data."
         )
     if is_crowded(signals, count):
         yield (
@@ -94,13 +96,13 @@ def found_no_events(fit: Fit, polish: Polish | None) -> bool:
 
 def _saves_little(polish: Polish | None) -> bool:
     """Whether no code shows that every filter is worth having. Faint events are judged by their errors."""
-    if polish is None or polish.worths is None:
-        return True
-    return polish.errors is None and bool(polish.worths.min() < MIN_WORTH)
+    if polish and polish.sampled:
+        return False
+    return polish is None or polish.worths is None or bool(polish.worths.min() < MIN_WORTH)
 
 
 def _has_spare(signals: Signals, fit: Fit, polish: Polish | None) -> bool:
-    if polish is None or polish.worths is None:
+    if polish is None or (polish.worths is None and not polish.sampled):
         return bool(fit.clarity < 1 or fit.contributions.min() < FAINT_SHARE * fit.target.energy)
     if _saves_little(polish) or len(copies(polish.filters, signals.period)):
         return True

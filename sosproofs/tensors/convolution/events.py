@@ -15,6 +15,8 @@ from sosproofs.tensors.convolution.grid import (
     Array,
     Mask,
     adjoint,
+    correlations,
+    flat,
     from_spectrum,
     mixed,
     spectrum,
@@ -23,7 +25,7 @@ from sosproofs.tensors.convolution.grid import (
 )
 from sosproofs.tensors.convolution.least_squares import turns
 from sosproofs.tensors.convolution.sample import Sample
-from sosproofs.tensors.convolution.shifts import lengths, unit, windows
+from sosproofs.tensors.convolution.shifts import lengths, slopes, unit, windows
 
 PASSES = 3
 """How deep events may overlap."""
@@ -134,17 +136,14 @@ def fall_between_samples(sample: Sample, filters: Array, threshold: float) -> Ma
     size of a quarter. Half of that counts, if it is also well above what the residual shows elsewhere.
     """
     events, period = pursue(sample, filters, threshold, passes=1), sample.period
-    spectra, residual = spectrum(sample.whiten(filters)[1], period), spectrum(events.residual, period)
-    axes = np.meshgrid(*map(np.fft.fftfreq, period[:-1]), np.fft.rfftfreq(period[-1]), indexing="ij")
     between = np.zeros(len(filters), bool)
-    for frequencies in axes:
-        slopes = 2j * np.pi * frequencies * spectra
-        squares = lengths(from_spectrum(slopes, period)).ravel() ** 2
-        matches = np.abs(from_spectrum(mixed(residual, adjoint(slopes)), period))
+    for slope in slopes(sample.whiten(filters)[1], period):
+        squares = lengths(slope).ravel() ** 2
+        matches = np.abs(correlations(slope, events.residual, period)).swapaxes(0, 1)
         for index in np.flatnonzero(events.uses):
-            sizes, left = np.abs(events.activations[:, index]), matches[:, index]
+            sizes, left = np.abs(flat(events.activations)[:, index]), matches[:, index]
             offset = np.median(left[sizes > 0] / sizes[sizes > 0]) / squares[index]
-            stands_out = np.median(left[sizes > 0]) > 1.5 * np.median(left[sample.observed[:, 0]])
+            stands_out = np.median(left[sizes > 0]) > 1.5 * np.median(left[flat(sample.observed)[:, 0]])
             between[index] |= offset > 1 / 8 and stands_out
     return between
 

@@ -22,12 +22,14 @@ from sosproofs.tensors.convolution.grid import (
     wrapped,
 )
 from sosproofs.tensors.convolution.sample import Sample
-from sosproofs.tensors.convolution.shifts import unit
+from sosproofs.tensors.convolution.shifts import lengths, slopes, unit
 
 ROUNDS = 30
 """So many are forgotten, and so many more averaged."""
 VARIATION = 0.2
 """The share by which a real event differs from its filter, if only by its timing within a sample."""
+OPTIMISM = 2.0
+"""A posterior error takes the mean activations as known. Planted filters err by up to about twice as much."""
 
 
 def most_likely(
@@ -63,10 +65,23 @@ def most_likely(
         history.append(filters)
         mean += activations * (done >= ROUNDS) / ROUNDS
     # An event whose place or presence is in doubt tells less, and counts less in the mean.
-    filters = np.mean(history[ROUNDS:], axis=0)
-    energies = totals(mean**2).ravel() * (filters**2).reshape(len(filters), -1).sum(axis=1) / noise**2
-    shrunk, errors = zip(*(_shrunk(sample, *pair) for pair in zip(sample.cropped(filters), energies)))
-    return unit(np.array(shrunk)), np.array(errors)
+    found, errors = shrunk(sample, np.mean(history[ROUNDS:], axis=0), mean, noise)
+    errors += OPTIMISM * _shift_errors(sample, found, activations.astype(float) / noise)
+    return found, errors
+
+
+def _shift_errors(sample: Sample, filters: Array, sizes: Array) -> Array:
+    """What an unknown fractional shift adds to each unit filter's squared error. Sizes are in noise spreads.
+
+    An event whose time has the variance v gives exp(−4π²v) of log evidence on where the grid lies. Without
+    evidence the shift is uniform, with a variance of 1/12.
+    """
+    period, errors = sample.signals.period, np.zeros(len(filters))
+    for plain, white in zip(slopes(filters, period), slopes(sample.whiten(filters)[1], period)):
+        precisions = np.maximum((sizes * lengths(white).swapaxes(0, 1)) ** 2, 1e-12)
+        evidence = totals(np.exp(-4 * np.pi**2 / precisions)).ravel()
+        errors += lengths(plain).ravel() ** 2 * np.exp(-evidence) / 12
+    return errors
 
 
 def _misfit(sample: Sample, shapes: Single, activations: Single, weights: Single) -> Single:
@@ -98,6 +113,13 @@ def _drawn(pulls: Array, precisions: Array, prior: Array, rng: np.random.Generat
     return np.asarray(chosen * (sizes + rng.standard_normal(best.shape) / np.sqrt(precisions)))
 
 
+def shrunk(sample: Sample, filters: Array, activations: Single, noise: float) -> tuple[Array, Array]:
+    """The unit filters' posterior means and squared errors, given their activations in white noise."""
+    energies = totals(activations**2).ravel() * lengths(sample.whiten(filters)[0]).ravel() ** 2 / noise**2
+    means, errors = zip(*(_shrunk(sample, *pair) for pair in zip(sample.cropped(filters), energies)))
+    return unit(np.array(means)), OPTIMISM * np.array(errors)
+
+
 def _shrunk(sample: Sample, found: Array, energy: float) -> tuple[Array, float]:
     """A unit filter's posterior mean and squared error, under a Gaussian prior with its own spectrum."""
     shape, period = found.shape[1:], sample.period
@@ -105,11 +127,11 @@ def _shrunk(sample: Sample, found: Array, energy: float) -> tuple[Array, float]:
     kernel = sample.whitening[None, None]
     precision = energy * correlations(kernel, kernel, period)[0, 0, lags]
     taper = np.exp(-(((points(shape)[:, None] - points(shape)) / shape * 4) ** 2).sum(axis=2))
-    shrunk = found
+    mean = found
     # The first spectrum includes the sampling error, and each pass removes more of it.
     for _ in range(3):
-        prior = taper * correlations(shrunk[None], shrunk[None], period)[0, 0, lags] / found.size
+        prior = taper * correlations(mean[None], mean[None], period)[0, 0, lags] / found.size
         covariance = np.linalg.solve(np.eye(prod(shape)) + prior @ precision, prior)
-        shrunk = (found.reshape(len(found), -1) @ precision @ covariance).reshape(found.shape)
+        mean = (found.reshape(len(found), -1) @ precision @ covariance).reshape(found.shape)
     error = len(found) * covariance.trace()
-    return shrunk, float(error / (error + (shrunk**2).sum())) if error else 1.0
+    return mean, float(error / (error + (mean**2).sum())) if error else 1.0

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -17,11 +18,11 @@ from sosproofs.tensors.convolution.events import (
     window,
     worths,
 )
-from sosproofs.tensors.convolution.grid import Array, Mask, convolved, totals
+from sosproofs.tensors.convolution.grid import Array, Mask, convolved, correlations, flat, totals
 from sosproofs.tensors.convolution.least_squares import FINAL_TOLERANCE, Fit, descend, rescaled
-from sosproofs.tensors.convolution.noise import whitened, whitening_kernel
+from sosproofs.tensors.convolution.noise import is_uneven, whitened, whitening_kernel
 from sosproofs.tensors.convolution.orders import CLEAR
-from sosproofs.tensors.convolution.posterior import most_likely
+from sosproofs.tensors.convolution.posterior import most_likely, shrunk
 from sosproofs.tensors.convolution.sample import Sample
 from sosproofs.tensors.convolution.shifts import align, copies, peak_on_tap, scaled, unit
 from sosproofs.tensors.convolution.signals import Signals
@@ -57,10 +58,10 @@ PENALTY_PER_DETAIL, RECONSTRUCTION_ROUNDS = 3.0, 40
 would sink until any filters served."""
 FAINT = 10.0
 """In spreads. Noise hardly moves a larger event, nor gives it to another filter."""
-SLIGHT, VAGUE = 0.005, 0.03
+SLIGHT, VAGUE = 0.01, 0.06
 """A squared error that is not worth more work, and a posterior one that adds nothing to the cumulant."""
-ERROR_MARGIN = 3.0
-"""A posterior error is a mean, and leaves out the doubt about a filter's fractional shift."""
+DISAGREEMENT = 1.5
+"""Chance seldom puts two estimates further apart than this many times the sum of their squared errors."""
 LONG_ORDER = 32
 """Enough neighbours to predict hum and slow drift, which the cumulant cannot afford."""
 MINOR_SHARE = 0.15
@@ -81,8 +82,10 @@ class Polish:
     """If the filters rest on the code alone, what each saves in it, as `events.worths` measures."""
     reconstructs: bool = False
     """Whether the filters were fitted to code all of the signals, and not to find events in noise."""
-    errors: Array | None = None
-    """The filters' squared errors, if some events are so faint or few that those could matter."""
+    errors: Array | float = 1.0
+    """The filters' squared errors, once `for_faint_events` has found them."""
+    sampled: bool = False
+    """Whether some events are so faint or few that they were drawn from their posterior."""
     biased: bool = False
     """Whether the code picked out so much noise that its filters are only a start for `for_faint_events`."""
     replaced: bool = False
@@ -92,6 +95,25 @@ class Polish:
     def rare(self) -> Mask:
         """Which filters have so few events that those could be overlaps of the others'."""
         return are_rare(self.sample, self.filters, THRESHOLD_PER_SPREAD * self.noise)
+
+    @cached_property
+    def distortions(self) -> Array:
+        """The share of each filter's events that the code leaves unexplained, or that another's predict.
+
+        It counts only in images with uneven noise. The events may cause that, so it does not average out.
+        """
+        sample, period = self.sample, self.sample.period
+        if len(period) == 1 or self.reconstructs:
+            return np.zeros(len(self.filters))
+        coder = sample.coded(self.filters, PENALTY_PER_SPREAD * self.noise)
+        if not is_uneven(coder.residual.astype(float), sample.observed, np.ones((1,) * len(period))):
+            return np.zeros(len(self.filters))
+        support = np.ones((1, sample.signals.channels, *sample.signals.reach))
+        left = correlations(support, coder.residual**2, period).swapaxes(0, 1)
+        sizes, codes = np.abs(flat(coder.activations)), unit(coder.activations.swapaxes(0, 1).astype(float))
+        unexplained = totals(sizes * left).ravel() / np.maximum(totals(sizes**3).ravel(), 1e-12)
+        links = (correlations(codes, codes, period) ** 2).max(axis=2) * (1 - np.eye(len(codes)))
+        return np.asarray(np.maximum(unexplained, links.max(axis=1)))
 
     def cheaper_extensions(self) -> Iterator[Array]:
         """Sets of one more filter that make the convex code cheaper.
@@ -237,7 +259,6 @@ def polished(
     The fit is in doubt if it is unclear, or if its sampling `errors` or the code move a filter far. Its
     `rivals` and clusters of events are then refined as well.
     """
-
     sample = _sample(signals, fit.filters)
     in_doubt = unclear = fit.clarity < CLEAR or errors.max() > STABLE
     best, noise = _refined(sample, fit.filters, TRIAL_ROUNDS // 2 if in_doubt else MAX_ROUNDS)
@@ -253,7 +274,9 @@ def polished(
     penalty = PENALTY_PER_SPREAD * noise
     squares = sample.coded(best, penalty).activations ** 2
     if np.vdot(squares, squares) <= (MIN_EVENT_SIZE * penalty) ** 2 * squares.sum():
-        return Polish(best, sample, noise, None, biased=True) if unclear or errors.max() > SLIGHT else None
+        return (
+            Polish(best, sample, noise, None, biased=True) if unclear or errors.max() > SLIGHT / 2 else None
+        )
     if _moves(signals, fit.filters, best).mean() > SAMPLING_ERRORS * errors.mean():
         misfit, sparsity = sample.settled(best, penalty).costs(penalty)
         # A tie goes only to a cumulant that is sure, since a rare filter's whole gain may be less than a tie.
@@ -281,50 +304,65 @@ def _centred(sample: Sample, filters: Array, noise: float) -> Array:
 
 
 def for_faint_events(polish: Polish, fit: Fit, rng: np.random.Generator) -> Polish | None:
-    """The polish, taken to the most likely filters if the events of one are faint or few."""
-    sample, filters, signals = polish.sample, polish.filters, polish.sample.signals
-    threshold = THRESHOLD_PER_SPREAD * polish.noise
-    events = pursue(sample, filters, threshold)
-    energies = totals(events.activations**2).ravel() / polish.noise**2
-    errors = filters[0].size / np.maximum(energies, 1)
+    """The polish with its errors, and with the most likely filters where events are faint or few."""
+    sample, signals = polish.sample, polish.sample.signals
+    events = pursue(sample, polish.filters, THRESHOLD_PER_SPREAD * polish.noise)
+    _, errors = shrunk(sample, polish.filters, events.activations, polish.noise)
     clear = totals(np.abs(events.activations) > FAINT * polish.noise).ravel()
-    if not (faint := (errors > SLIGHT) | (2 * clear < events.uses) | polish.biased).any():
+    faint = (errors > SLIGHT) | (2 * clear < events.uses)
+    polish = replace(polish, errors=errors)
+    if not (polish.biased or faint.any()):
         return polish
-    # A faint event differs little from its filter, so any colour is worth whitening.
-    code = sample.settled(filters, threshold).activations
+
+    white, spread = _whitened_again(polish, errors.max())
+    found, errors = most_likely(white, polish.filters, spread, THRESHOLD_PER_SPREAD, rng)
+    if polish.biased:
+        filters, pooled_errors = _pooled(signals, found, errors, fit.filters)
+        if errors.max() > VAGUE or _contradicts(fit, fit.filters, filters):
+            return None
+        return replace(polish, filters=filters, errors=pooled_errors, sampled=True, biased=False)
+
+    filters = scaled(_centred(sample, found, polish.noise), faint) + scaled(polish.filters, ~faint)
+    if _contradicts(fit, polish.filters, filters):
+        return polish
+    # A filter that has lost most of its start is still on its way, and its posterior error says nothing.
+    moves = _moves(signals, polish.filters, found)
+    return replace(polish, filters=filters, errors=np.where(moves > 0.5, moves, errors), sampled=True)
+
+
+def _whitened_again(polish: Polish, error: float) -> tuple[Sample, float]:
+    """An excerpt long enough to make a squared `error` slight, and the spread of its noise.
+
+    A faint event differs little from its filter, so any colour is worth whitening.
+    """
+    sample, filters, signals = polish.sample, polish.filters, polish.sample.signals
+    code = sample.settled(filters, THRESHOLD_PER_SPREAD * polish.noise).activations
     noise = sample.raw - convolved(code, sample.whiten(filters)[0], sample.period)
     kernel = whitening_kernel(noise, sample.observed, signals.shape, 0, LONG_ORDER)
-    size = max(sample.size, min(int(2 * sample.size * errors.max() / SLIGHT), MAX_EXCERPT_SIZE))
+    size = max(sample.size, min(int(2 * sample.size * error / SLIGHT), MAX_EXCERPT_SIZE))
     white = Sample(replace(signals, whitening=kernel), size)
-    spread = float(np.std(whitened(noise, sample.observed, white.whitening)[0], where=sample.observed))
-    found, errors = most_likely(white, filters, spread, THRESHOLD_PER_SPREAD, rng)
-    if polish.biased:
-        if errors.max() > VAGUE:
-            return None
-        start, filters = fit.filters, _pooled(signals, found, errors, fit.filters)
-        sampled = replace(polish, filters=filters, errors=errors, biased=False)
-    else:
-        # A filter that has lost most of its start is still on its way, and its posterior error says nothing.
-        start, moves = filters, _moves(signals, filters, found)
-        filters = scaled(_centred(sample, found, polish.noise), faint) + scaled(filters, ~faint)
-        sampled = replace(polish, filters=filters, errors=np.where(moves > 0.5, moves, errors))
-    # Crowded events pass for coloured noise and mislead the sampling, but not the cumulant. A filter as good
-    # as the last adds less to its misfit than the sampling error that is already there.
-    before, after = (rescaled(fit.target, trial).error for trial in (start, filters))
-    if after > 2 * before:
-        return None if polish.biased else polish
-    return sampled
+    return white, float(np.std(whitened(noise, sample.observed, white.whitening)[0], where=sample.observed))
 
 
-def _pooled(signals: Signals, sampled: Array, errors: Array, fitted: Array) -> Array:
-    """A weighted mean of the most likely filters, whose squared errors these are, and the cumulant's.
+def _contradicts(fit: Fit, before: Array, after: Array) -> bool:
+    """Whether the cumulant rules out a change of filters.
+
+    Crowded events pass for coloured noise and mislead the sampling, but not the cumulant. Filters as good as
+    the last add less to its misfit than the sampling error that is already there.
+    """
+    return rescaled(fit.target, after).error > 2 * rescaled(fit.target, before).error
+
+
+def _pooled(signals: Signals, sampled: Array, errors: Array, fitted: Array) -> tuple[Array, Array]:
+    """A weighted mean of the most likely filters, whose errors these are, and the cumulant's, and its errors.
 
     Half of the data can share a false minimum with the whole, so it cannot vouch for the cumulant's filters.
-    The distance between the two estimates is about the sum of their errors, and that gives their weights.
+    The distance between the two estimates gives their weights. Averaging halves what chance causes, but
+    either may be biased, so the distance from their midpoint counts as error too.
     """
     matches, likeness = align(sampled, fitted, circular=signals.circular, channel_axis=0)
-    shares = errors / np.maximum((1 - likeness) / ERROR_MARGIN, 2 * errors)
-    return unit(scaled(sampled, 1 - shares) + scaled(matches, shares))
+    shares = errors / np.maximum((1 - likeness) / DISAGREEMENT, 2 * errors)
+    return unit(scaled(sampled, 1 - shares) + scaled(matches, shares)), errors / 2 + (1 - likeness) / 4
 
 
 def for_reconstruction(signals: Signals, filters: Array) -> Polish:

@@ -12,10 +12,12 @@ from sosproofs.tensors.convolution.grid import (
     corner,
     correlations,
     flat,
+    from_spectrum,
     offsets,
     placed,
     points,
     shape_text,
+    spectrum,
     wrapped,
 )
 
@@ -75,6 +77,12 @@ def peak_on_tap(filters: Array, period: Shape) -> Array:
         peaks = np.abs(moved).reshape(len(phases), count, -1).max(axis=2)
         filters = moved[peaks.argmax(axis=0), np.arange(count)]
     return unit(filters)
+
+
+def slopes(filters: Array, period: Shape) -> Array:
+    """The interpolated filters' derivatives on the torus, along each axis in turn."""
+    axes = np.meshgrid(*map(np.fft.fftfreq, period[:-1]), np.fft.rfftfreq(period[-1]), indexing="ij")
+    return np.array([from_spectrum(2j * np.pi * axis * spectrum(filters, period), period) for axis in axes])
 
 
 def copies(filters: Array, period: Shape) -> Indices:

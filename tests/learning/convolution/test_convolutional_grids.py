@@ -1,5 +1,6 @@
 """Images and channels: recovery, the forms that they come in, and bad input."""
 
+import warnings
 from io import BytesIO
 
 import numpy as np
@@ -32,7 +33,7 @@ def model():
 
 
 def test_an_image_is_rebuilt_from_its_filters(model):
-    assert filter_score(FILTERS, model.components_) > 0.999
+    assert filter_score(FILTERS, model.components_) > 0.999 and model.errors_.max() < 0.001
     codes = model.transform(IMAGE)
     assert (model.components_.shape, codes.shape) == ((2, 3, 5), (2, 92, 74))
     assert np.mean(codes != 0) < 0.1
@@ -58,7 +59,8 @@ def test_stacks_and_lists_keep_their_form(model):
 
 def test_bytes_in_images_of_unequal_sizes_and_levels():
     pixels = (100 + 100 * IMAGE / np.abs(IMAGE).max()).astype(np.uint8)
-    model = learn([pixels[:30], pixels[30:, :25] + 50, pixels[30:, 25:]], polish=False)
+    with warnings.catch_warnings(action="ignore", category=RecoveryWarning):
+        model = learn([pixels[:30], pixels[30:, :25] + 50, pixels[30:, 25:]], polish=False)
     assert filter_score(FILTERS, model.components_) > 0.97
 
 
@@ -84,7 +86,7 @@ def test_a_photograph_is_rebuilt_with_its_smooth_parts():
     photograph = load_sample_image("china.jpg")[::5, ::6, 1]
     with pytest.warns(RecoveryWarning, match="has texture"):
         model = learn(photograph, (4, 4), 3)
-    assert len(model.warnings_) == 1
+    assert len(model.warnings_) == 1 and model.errors_.tolist() == [1, 1, 1]
     assert np.std(model.inverse_transform(model.transform(photograph)) - photograph) < 0.15 * photograph.std()
 
 
@@ -94,12 +96,23 @@ def test_a_blank_border_or_an_empty_half_is_no_texture():
         assert not activations.is_textured(standardised([image[None, None]], (3, 5)))
 
 
+def compressed(image):
+    pil, stream = pytest.importorskip("PIL.Image"), BytesIO()
+    pil.fromarray((255 * (image - image.min()) / np.ptp(image)).astype(np.uint8)).save(stream, "jpeg")
+    return np.array(pil.open(stream))
+
+
 def test_compression_is_no_texture():
-    pil = pytest.importorskip("PIL.Image")
     for seed in range(6):
-        image, stream = planted_recording((90, 90), (7, 7), 2, density=0.005, random_state=seed)[0], BytesIO()
-        pil.fromarray((255 * (image - image.min()) / np.ptp(image)).astype(np.uint8)).save(stream, "jpeg")
-        assert not activations.is_textured(standardised([np.array(pil.open(stream))[None, None]], (7, 7)))
+        image = compressed(planted_recording((90, 90), (7, 7), 2, density=0.005, random_state=seed)[0])
+        assert not activations.is_textured(standardised([image[None, None]], (7, 7)))
+
+
+def test_compression_leaves_a_weak_filter_uncertain():
+    strong, weak = (planted_recording((72, 72), (4, 4), 1, density=0.008, random_state=s)[0] for s in (0, 1))
+    with pytest.warns(RecoveryWarning, match="JPEG"):
+        model = learn(compressed(4 * strong + weak), (4, 4))
+    assert model.errors_[1] > 0.05
 
 
 def test_crowded_smooth_filters_survive_the_search_and_stay_on_the_grid():

@@ -77,7 +77,7 @@ def test_negative_kurtosis():
 def test_smooth_filters():
     rng = np.random.default_rng(6)
     filters = [np.convolve(f, np.hanning(7)) for f in rng.standard_normal((2, 18))]
-    recording = mix(filters, rng.exponential(size=(2, 50_000)), rng)
+    recording = mix(filters, rng.exponential(size=(2, 16_000)), rng)
     assert filter_score(filters, learn(recording, 2, 24, order=3).components_) > 0.999
 
 
@@ -122,7 +122,7 @@ def test_the_polish_rescues_a_short_recording():
 def test_the_polish_is_dropped_when_the_cumulant_knows_better(size, density):
     recording, filters = planted_recording(size, 16, 2, density=density, random_state=1)
     model = learn(recording, 2, 16, order=3)
-    assert not model.polished_
+    assert not model.polished_ and model.errors_.max() < 0.01
     assert filter_score(filters, model.components_) > 0.995
 
 

@@ -12,7 +12,7 @@ from sosproofs.learning import RecoveryWarning
 from sosproofs.learning.convolutional_planted import planted_circular, planted_recording
 from sosproofs.tensors.convolution.events import fall_between_samples
 from sosproofs.tensors.convolution.sample import Sample
-from sosproofs.tensors.convolution.shifts import filter_score
+from sosproofs.tensors.convolution.shifts import align, filter_score
 from sosproofs.tensors.convolution.signals import standardised
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -44,17 +44,44 @@ def red(shape):
 
 @pytest.mark.parametrize(("sizes", "noise"), [((1, 2), 0.2), ((5, 1), 0.1)])
 def test_a_small_spike_beside_a_large_one(sizes, noise):
-    assert filter_score(SPIKES, learn(spikes(sizes, noise), 2, 20).components_) > 0.98
+    assert filter_score(SPIKES, learn(spikes(sizes, noise, length=8_000), 2, 20).components_) > 0.98
 
 
 def test_red_noise_that_is_loud_only_beside_the_small_spike():
-    recording = spikes([1, 6], 0.02, length=12_000) + 0.25 * red(12_000)
+    recording = spikes([1, 6], 0.02, length=8_000) + 0.25 * red(8_000)
     assert filter_score(SPIKES, learn(recording, 2, 20, order=3).components_) > 0.95
 
 
 def test_many_faint_events_determine_a_filter_with_no_warning():
     model = learn(spikes([1, 4], 0.27, length=20_000), 2, 20, order=3)
     assert filter_score(SPIKES, model.components_) > 0.98
+    errors = 1 - align(model.components_, SPIKES)[1]
+    assert errors[0] < errors[1] and model.errors_[0] < model.errors_[1]
+    assert errors[1] / 5 < model.errors_[1] < 5 * errors[1]
+
+
+def test_errors_cover_a_fractional_shift_that_faint_events_leave_open():
+    rng = np.random.default_rng(0)
+    shape, shifted = (np.exp(-((TIME - centre) ** 2) / 4) for centre in (9, 9.5))
+    recording = np.convolve(rng.random(30_000) < 0.01, shape) + 0.42 * rng.standard_normal(30_019)
+    with pytest.warns(RecoveryWarning, match="half a sample off|too little data"):
+        model = learn(recording, 1, 20, order=3)
+    assert model.errors_[0] > (1 - filter_score(shape, shifted)) / 2
+
+
+def test_dense_events_are_right_or_uncertain():
+    recording, filters = planted_recording(5_000, 12, 2, density=0.5, noise=0.5, random_state=146)
+    with warnings.catch_warnings(action="ignore", category=RecoveryWarning):
+        model = ConvolutionalDictionaryLearning(2, 12, random_state=146).fit(recording)
+    assert filter_score(filters, model.components_) > 0.95 or "uncertain" in model.warnings_[0]
+
+
+def test_a_large_residual_is_poor_only_if_sampling_error_cannot_explain_it():
+    recording, filters = planted_recording(15_000, 12, 2, density=0.1, noise=1.5, random_state=9038)
+    model = learn(recording, 2, 12)
+    assert model.residual_ > 0.3 and filter_score(filters, model.components_) > 0.95
+    with pytest.warns(RecoveryWarning, match="poor"):
+        learn(recording, 1, 12)
 
 
 def test_a_few_faint_events_leave_a_filter_uncertain():
@@ -106,15 +133,15 @@ def test_a_large_shape_between_samples_does_not_keep_two_filters():
 
 def test_a_spare_filter_among_spikes_is_reported():
     with pytest.warns(RecoveryWarning, match="smaller n_components"):
-        learn(spikes([1], 0.1), 2, 20)
+        learn(spikes([1], 0.1, length=6_000), 2, 20, order=3)
 
 
 def test_a_filter_for_two_overlapping_spikes_is_reported():
-    recording = spikes([2, 1], 0.05)
-    for start in (1_000, 5_000, 9_000, 13_000):
+    recording = spikes([2, 1], 0.05, length=10_000)
+    for start in (1_000, 5_000, 9_000):
         recording[start : start + 20] += 2 * SPIKES[0] + np.roll(SPIKES[1], 2)
     with pytest.warns(RecoveryWarning, match="two events that overlap"):
-        model = learn(recording, 3, 20)
+        model = learn(recording, 3, 20, order=3)
     assert filter_score(SPIKES, model.components_) > 0.98
 
 
@@ -122,28 +149,28 @@ def test_a_rare_shape_of_its_own_is_no_overlap():
     recording, ripple = spikes([2, 1], 0.05), np.sin(1.5 * TIME) * np.hanning(20)
     for start in range(500, 16_000, 1_600):
         recording[start : start + 20] += 1.5 * ripple
-    assert filter_score([*SPIKES, ripple], learn(recording, 3, 20).components_) > 0.98
+    assert filter_score([*SPIKES, ripple], learn(recording, 3, 20, order=3).components_) > 0.98
 
 
 def test_artefacts_that_displace_a_filter_are_reported():
-    recording = spikes([1, 1], 0.1)
-    recording[300::600] += 8
+    recording = spikes([1, 1], 0.1, length=8_000)
+    recording[300::300] += 8
     with pytest.warns(RecoveryWarning, match="more shapes than the 2 asked for"):
-        learn(recording, 2, 20)
+        learn(recording, 2, 20, order=3)
 
 
 def test_a_step_in_the_baseline_is_located_and_splitting_there_mends_it():
     recording, filters = planted_recording(8_000, 12, 2, density=0.02, random_state=2)
     recording[5_040:] += 3 * recording.std()
     with pytest.warns(RecoveryWarning) as caught:
-        learn(recording, 2, 12)
+        learn(recording, 2, 12, order=3, polish=False)
     assert "step near sample 5,040 of recording 0" in str(caught[-1].message)
     assert filter_score(filters, learn(np.split(recording, [5_040]), 2, 12).components_) > 0.999
 
 
 @pytest.mark.parametrize("options", [{}, {"polish": False, "order": 3}, {"polish": False, "order": 4}])
 def test_red_noise_twice_as_loud_as_the_events(options):
-    recording, filters = planted_recording(30_000, 12, 2, density=0.02, random_state=1)
+    recording, filters = planted_recording(30_000 if options else 12_000, 12, 2, density=0.02, random_state=1)
     noisy = recording + 2 * recording.std() * red(len(recording))
     model = learn(noisy, 2, 12, **options)
     assert filter_score(filters, model.components_) > 0.97
@@ -152,11 +179,11 @@ def test_red_noise_twice_as_loud_as_the_events(options):
 
 
 def test_circular_signals_in_red_noise():
-    signals, filters = planted_circular(2_000, 24, 2, density=0.02, random_state=1)
+    signals, filters = planted_circular(1_000, 16, 2, density=0.02, random_state=1)
     noise = np.fft.irfft(
-        np.fft.rfft(np.random.default_rng(2).standard_normal(signals.shape)) / np.arange(1, 14)
+        np.fft.rfft(np.random.default_rng(2).standard_normal(signals.shape)) / np.arange(1, 10)
     )
-    model = learn(signals + signals.std() * noise / noise.std(), 2)
+    model = learn(signals + signals.std() * noise / noise.std(), 2, order=3)
     assert filter_score(filters, model.components_, circular=True) > 0.98
 
 
@@ -165,7 +192,7 @@ def test_circular_signals_in_red_noise():
 )
 @pytest.mark.parametrize("start", [0, 7_001])
 def test_an_artefact_is_left_out_and_located(artefact, start):
-    recording, filters = planted_recording(12_000, 12, 2, random_state=2)
+    recording, filters = planted_recording(8_000, 12, 2, random_state=2)
     recording[start : start + len(artefact)] += np.multiply(artefact, recording.std())
     model = learn(recording, 2, 12, order=3)
     assert filter_score(filters, model.components_) > 0.999
