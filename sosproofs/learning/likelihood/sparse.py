@@ -15,6 +15,7 @@ from sosproofs.learning.pursuit import Floats, pursue
 from sosproofs.tensors.lifting import Array, squared_norms, unit_rows
 
 ALWAYS_ON, _NEARLY_ALWAYS = 0.99, 0.9
+_BEFORE_ALL = -1e30
 # Keeps an atom that no sample uses where it is.
 RIDGE = 1e-2
 # Rounds stop when no atom moves by more than this, in 1 − Cor, and the noise has stopped falling.
@@ -159,7 +160,9 @@ class Sparse:
         images, white = self.atoms @ self.metric, (rows.values - self.offset) @ self.metric
         gram = images @ images.T + np.diag(1 / self.variances)
         priors = np.log(self.rates / (1 - self.rates)) - np.log(self.variances) / 2
-        costs = (np.log(np.diag(gram)) - 2 * priors + surcharges).astype(np.float32)
+        # An atom that is always on goes first, or it would lead greed to wrong atoms, and sums with it would pay.
+        costs = np.where(self.rates < ALWAYS_ON, np.log(np.diag(gram)) - 2 * priors, _BEFORE_ALL)
+        costs = (costs + surcharges).astype(np.float32)
         busy = self.rates.sum()
         steps = min(len(self), rows.dimension, int(2 + busy + _SPARE_STEPS * math.sqrt(busy)))
         overlaps = white.astype(np.float32) @ images.T.astype(np.float32)
