@@ -12,6 +12,8 @@ MAX_LINK = 0.15
 MAX_UNEXPLAINED = 0.3
 # With a greater error than this, there may be no atom at all.
 ARBITRARY = 0.1
+# An atom that is fitted to noise seldom saves this share of its price.
+NEARLY_PAYS = 0.75
 # With fewer samples than this for each atom or dimension, any doubt may come from that alone.
 _SAMPLES_PER_ATOM = 25
 _LISTED = 8
@@ -46,17 +48,19 @@ def diagnose(estimate: Estimate, n_samples: int, n_features: int, dimension: int
     if shown is not None and shown > count:
         return miscounted
     if n_samples < _SAMPLES_PER_ATOM * max(count, dimension):
-        hint = " Each row is taken as a sample: if yours are columns, transpose them."
+        hint = " Each row is taken as a sample: if yours are columns, transpose them." * (
+            n_samples < n_features
+        )
         return (
             f"Too few samples: {n_samples:,} do not determine atoms of {n_features:,} features. "
-            f"Collect more samples, or use fewer features.{hint * (n_samples < n_features)}"
+            f"Copies of a row count once. Collect more samples, or use fewer features.{hint}"
         )
     if linked.any():
         return (
             f"The data do not follow a sparse model with independent codes: those of {naming(linked)} are "
             "large together. The fit cannot tell why. Possible causes are missing atoms, sources that depend "
-            "on each other as in photographs, noise that grows with the signal, and repeated rows. The atoms "
-            "may still be useful for coding."
+            "on each other as in photographs, and noise that grows with the signal. The atoms may still be "
+            "useful for coding."
         )
     if estimate.gaussian > 1:
         return (
@@ -72,14 +76,14 @@ def diagnose(estimate: Estimate, n_samples: int, n_features: int, dimension: int
         )
     if estimate.unexplained > MAX_UNEXPLAINED:
         return (
-            f"Much is unexplained: the atoms leave {estimate.unexplained:.0%} of the variance as Gaussian "
-            "noise, which may hide further atoms."
+            f"Much is unexplained: the atoms leave {estimate.unexplained:.0%} of the variance as noise, "
+            "which may hide further atoms."
         )
     if estimate.dependent and shown in (None, count):
         return (
             "The sources depend on each other, so atoms may be biased or missing. Possible causes are a "
-            "source nearly in the others' span, codes with a constant sum, heavy or uneven noise, repeated "
-            "rows, and photographs."
+            "source nearly in the others' span, codes with a constant sum, heavy or uneven noise, and "
+            "photographs."
         )
     if shown is None:
         return (

@@ -62,12 +62,14 @@ class MomentDictionaryLearning(Learner, metaclass=ABCMeta):
 
     def _estimate(self, fitting: Fitting) -> Estimate:
         """Settle the count and the shrinkage by a quick search, and then take the atoms from `_search`."""
-        decided = fitting.by_likelihood(lambda cumulant: find_components(cumulant.subspace, fitting.rng))
-        cumulant = fitting.cumulant_for(decided)
+        moments, decision = fitting.moments, fitting.decision
+        decided = decision.estimate(lambda cumulant: find_components(cumulant.subspace, fitting.rng))
+        cumulant = moments.cumulant_for(decided)
         directions = self._search(cumulant, fitting.samples, fitting.rng)
-        estimate = fitting.unrefined(decided, cumulant, directions)
+        estimate = moments.unrefined(decided, cumulant, directions)
         if len(directions) and self._refines(estimate):
-            return replace(fitting.refined(cumulant, directions), shown=decided.shown)
+            refined = decision.selected(moments.proposal(cumulant, directions), len(directions), None)
+            return replace(refined, shown=decided.shown)
         return estimate
 
     def _refines(self, unrefined: Estimate) -> bool:
@@ -90,14 +92,16 @@ class MomentDictionaryLearning(Learner, metaclass=ABCMeta):
         # Atoms that the review turned down are its own to report.
         shown = estimate.shown and estimate.shown - (len(found.atoms) - len(estimate.atoms))
         reviewed = replace(estimate, shown=shown)
-        if doubt := diagnose(reviewed, samples.n_samples, samples.n_features, fitting.dimension):
+        if doubt := diagnose(
+            reviewed, fitting.samples.n_samples, samples.n_features, fitting.moments.dimension
+        ):
             self.warnings_.append(doubt)
 
         self.components_ = estimate.atoms.astype(precision(samples.table))
         self.n_components_ = len(estimate.atoms)
         self.offset_ = estimate.offset
         self.errors_ = estimate.errors
-        self.quality_, self.spectrum_ = fitting.agreement(estimate)
+        self.quality_, self.spectrum_ = fitting.moments.agreement(estimate)
         self.refined_ = estimate.refined
         self._coder = estimate.coder
         self._raise_warnings()

@@ -107,11 +107,10 @@ def halves_of(indices: NDArray[np.int64], n_samples: int) -> NDArray[np.bool_]:
 
 
 class Samples:
-    """A checked table of samples, which may be larger than memory."""
+    """A checked table of samples, which may be larger than memory, or a selection from a `source`."""
 
-    def __init__(self, table: Any, verbose: bool | None = None) -> None:
-        self.table = table
-        self.verbose = verbose
+    def __init__(self, table: Any, verbose: bool | None = None, source: "Samples | None" = None) -> None:
+        self.table, self.verbose, self.source = table, verbose, source
         self.n_samples, self.n_features = (int(size) for size in table.shape)
 
     def sum(self, function: Callable[[Array, int], T], stage: str) -> T:

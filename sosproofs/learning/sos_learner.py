@@ -162,9 +162,10 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
     def _search(self, cumulant: WhitenedCumulant, samples: Samples, rng: np.random.Generator) -> Array:
         self._bounds = None
         if self.sigma is not None:
-            center = cumulant.standardization.center
+            # σ and φ are declared of the rows as given, whose zeros may have passed for copies.
+            raw, center = samples.source or samples, cumulant.standardization.center
             self._bounds = VerifiedBounds(
-                samples, center, cumulant.n_components, self.order, self.sigma, self.phi
+                raw, center, cumulant.n_components, self.order, self.sigma, self.phi
             )
             self.n_rejected_ = 0
         if cumulant.dimension == 1:

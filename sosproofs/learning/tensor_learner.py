@@ -83,7 +83,7 @@ class TensorDictionaryLearning(MomentDictionaryLearning):
         self.random_state = random_state
 
     def _estimate(self, fitting: Fitting) -> Estimate:
-        if self.refine or fitting.dimension > MAX_DIMENSION:
+        if self.refine or fitting.moments.dimension > MAX_DIMENSION:
             return fitting.best(lambda cumulant: self._search(cumulant, fitting.samples, fitting.rng))
         return super()._estimate(fitting)
 

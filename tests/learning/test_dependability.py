@@ -15,6 +15,9 @@ from sosproofs.learning import (
     make_planted,
     matched_correlations,
 )
+from sosproofs.learning.likelihood.dependence import independence
+from sosproofs.learning.moments.copies import without_copies
+from sosproofs.learning.samples import Samples
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -403,13 +406,100 @@ def test_a_slow_source_is_not_taken_from_the_steps():
     assert_right(atoms, fit(sources @ atoms + 0.06 * rng.standard_normal(sources.shape)))
 
 
-def test_repeated_rows_add_no_atoms_silently():
-    _, samples = mixture(lambda rng: dense(rng, 0, 4)[:1500])
-    with pytest.warns(RecoveryWarning, match="repeated rows"):
-        fit(np.random.default_rng(0).choice(samples, 6000))
+COPIES = {
+    "tiled": lambda rows: np.tile(rows, (12, 1)),
+    "held": lambda rows: np.repeat(rows, 3, axis=0),
+    "padded": lambda rows: np.vstack([rows, np.full((600, 8), -1.0)]),
+}
+
+
+@pytest.mark.parametrize("copied", COPIES)
+def test_copies_of_rows_change_nothing(copied):
+    atoms, samples = mixture(lambda rng: sparse(rng, 12)[:1500], 8, noise=0.03)
+    model = fit(COPIES[copied](samples))
+    assert_right(atoms, model)
+    assert correlation(fit(samples).components_, model.components_).max(axis=1).min() > 0.999
+
+
+@pytest.mark.parametrize("values", ["gaussian", "sign"])
+def test_rows_that_repeat_because_codes_are_sparse_all_count(values):
+    samples = Samples(make_planted(6, 9, 2000, values=values, random_state=0).samples + 1)
+    assert len(np.unique(samples.table, axis=0)) < 1500 and without_copies(samples) is samples
+
+
+def test_copies_do_not_make_few_samples_seem_many():
+    _, samples = mixture(lambda rng: dense(rng, 0, 4)[:60])
+    with pytest.warns(RecoveryWarning, match="Too few samples: 60 .* Copies"):
+        fit(np.tile(samples, (50, 1)))
+
+
+def test_verified_bounds_count_the_zeros_of_rounded_samples():
+    exact = make_planted(
+        4, 4, 20_000, dictionary="orthonormal", density=0.02, values="gaussian", random_state=0
+    ).samples
+    exact *= (3 * 0.02) ** -0.25
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RecoveryWarning)
+        models = [fit(rows, 4, SoSDictionaryLearning, sigma=1, phi=0.02) for rows in (exact, exact.round(3))]
+    assert models[1].eta_ == pytest.approx(models[0].eta_, rel=0.1)
 
 
 def test_rare_events_count_against_a_given_number():
     _, samples = mixture(lambda rng: with_events(rng)[:, 1:], 7, noise=0.02)
     with pytest.warns(RecoveryWarning, match="show 4, not 3"):
         fit(samples, 3)
+
+
+def hums(rng, count):
+    return 0.45 * np.sin(np.outer(np.arange(SIZE), rng.uniform(0.2, 1, count)))
+
+
+@pytest.mark.parametrize("seed", [4, 7])
+def test_a_hum_splits_no_atom(seed):
+    rng = np.random.default_rng(seed)
+    atoms = make_dictionary(6, 7, random_state=rng)
+    samples = np.c_[sparse(rng, 6), hums(rng, 1)] @ atoms
+    assert_right(atoms, fit(samples + 0.01 * rng.standard_normal(samples.shape)))
+
+
+def test_two_hums_among_more_atoms_than_features_are_told_apart():
+    atoms, samples = mixture(lambda rng: np.c_[sparse(rng, 8), hums(rng, 2)], 8, noise=0.03)
+    assert_right(atoms, fit(samples))
+
+
+def fan(count):
+    angles = np.arange(count) * np.pi / count
+    return np.c_[np.cos(angles), np.sin(angles)]
+
+
+def speakers(rng, count):
+    slow, fast = (
+        lfilter([1], [1, -memory], rng.standard_normal((count, 3 * SIZE))) for memory in (0.98, 0.6)
+    )
+    return (fast * np.exp(0.7 * slow / slow.std())).T
+
+
+def test_three_speakers_in_two_channels_are_reported_and_two_are_not():
+    sources = speakers(np.random.default_rng(0), 3)
+    assert_right(fan(3)[:2], fit(sources[:, :2] @ fan(3)[:2]))
+    with pytest.warns(RecoveryWarning, match="depend"):
+        fit(sources @ fan(3))
+
+
+def test_signals_that_are_loud_together_by_chance_are_not_dependent():
+    sources = speakers(np.random.default_rng(0), 6)
+    sources /= sources.std(axis=0)
+    assert independence(sources) < 1e-6 and independence(sources, smooth=True) > 0.01
+    assert independence(sources[:, :5] + 0.5 * sources[:, 5:], smooth=True) < 1e-3
+
+
+def test_one_sparse_atom_more_than_the_moments_identify_is_found():
+    atoms, samples = mixture(lambda rng: sparse(rng, 4), 3, noise=0.02)
+    assert_right(atoms, fit(samples))
+
+
+@pytest.mark.parametrize("refine", [True, False])
+def test_many_more_are_reported(refine):
+    _, samples = mixture(lambda rng: sparse(rng, 8), 3, noise=0.02)
+    with pytest.warns(RecoveryWarning):
+        fit(samples, refine=refine)

@@ -162,11 +162,11 @@ def _completed(
     rows, first, settled = frame.training, model, True
     for _ in range(_MAX_GROWTHS):
         advance(1)
-        if len(model) > identifiable_rank(frame.dimension):
+        larger, settled = _enlarged(model, frame, rng)
+        # Past the most atoms that can be identified, a growth that pays only leaves the count unsettled.
+        if larger is model or len(model) > identifiable_rank(frame.dimension):
             break
-        before, (model, settled) = model, _enlarged(model, frame, rng)
-        if model is before:
-            break
+        model = larger
     model = _merged(model, rows)
     return model if model is first else pruned(model.fitted(rows, 4 * _ROUNDS), rows), settled
 

@@ -26,8 +26,6 @@ _ROWS_PER_FOLD = 10
 _ALONG, _AT_RANDOM = (0.5, 1.2), 0.8
 # Atoms are refuted if the fit moves them by this multiple of its own error.
 _REFUTED = 4
-# Rows count as repeated if the share of distinct ones is between these. Below that, codes take few values.
-_DISCRETE, _DISTINCT = 0.1, 0.9
 
 
 def _span(atoms: Array, samples: Samples, frame: Frame, rng: np.random.Generator) -> Span:
@@ -58,14 +56,14 @@ def _in_place_of(estimate: Estimate, atoms: Array, errors: Array, samples: Sampl
 class _Fit:
     """Independent sources, fitted from the atoms of a `first` estimate. Those are `known`, the rest `added`.
 
-    Rows that are `alike` overstate their evidence, so on them the fit can raise doubts but is not `trusted`.
+    Rows that are `smooth` overstate their evidence, so on them the fit can raise doubts but is not `trusted`.
     """
 
     def __init__(
-        self, first: Estimate, start: Span, frame: Frame, rng: np.random.Generator, alike: bool
+        self, first: Estimate, start: Span, frame: Frame, rng: np.random.Generator, smooth: bool
     ) -> None:
         span, self.settled = start.completed(rng)
-        self.holds, self.alike = span.excess <= 0, alike
+        self.holds, self.smooth = span.excess <= 0, smooth
         self.atoms = frame.to_atoms(span.atoms)
         self.errors = span.errors(frame.axes.native) if self.holds else np.ones(len(span))
         self.known = match_atoms(first.atoms, self.atoms)
@@ -79,7 +77,7 @@ class _Fit:
         equalised = span.atoms @ frame.units
         distinct = np.triu(correlation(equalised, equalised), 1).max() < TWINS
         identified = distinct and len(span) <= identifiable_rank(frame.dimension)
-        self.trusted = identified and not alike and self.errors.max() <= limit
+        self.trusted = identified and not smooth and self.errors.max() <= limit
 
 
 def _compared(first: Estimate, fit: _Fit, samples: Samples, frame: Frame) -> Estimate:
@@ -109,7 +107,7 @@ def _with_count(estimate: Estimate, first: Estimate, fit: _Fit, fixed: bool) -> 
     if not disturbance <= MAX_ERROR < fit.errors[fit.added].min():
         return replace(estimate, dependent=True)
     # One vague atom may be a faint source. Several that leave the others alone are noise of a changing level.
-    return estimate if fit.alike or len(fit.added) > 1 else uncertain
+    return estimate if fit.smooth or len(fit.added) > 1 else uncertain
 
 
 def checked(
@@ -122,10 +120,6 @@ def checked(
     """
     if not frame.is_small or samples.n_samples < _ROWS_PER_FOLD * FOLDS:
         return first
-    repeated = _DISCRETE < len(np.unique(frame.exact[:, 0])) / len(frame.exact) < _DISTINCT
-    if repeated and not first.refined:
-        # The moments' evidence for more atoms than dimensions is overstated too.
-        return replace(first, dependent=True)
     start = _span(first.atoms, samples, frame, rng)
     if not (first.refined or fixed) and start.excess <= 0:
         # Shrinking can give the cumulant one peak too many, unless that is a faint atom.
@@ -133,10 +127,9 @@ def checked(
         if len(fewer) < len(start):
             atoms, errors = frame.to_atoms(fewer.atoms), fewer.errors(frame.axes.native)
             return replace(_in_place_of(first, atoms, errors, samples, frame), shown=None)
-    fit = _Fit(first, start, frame, rng, smooth or repeated)
+    fit = _Fit(first, start, frame, rng, smooth)
     if not fit.holds:
-        # In the plane no further atom can be tried, and smooth rows have had no other test of dependence.
-        return replace(first, dependent=first.dependent or (smooth and frame.dimension == 2))
+        return first
     if len(fit.added) and fit.trusted and not (fixed or fit.has_noise):
         grown = _in_place_of(first, fit.atoms, fit.errors, samples, frame)
         return grown if fit.settled else replace(grown, shown=None)

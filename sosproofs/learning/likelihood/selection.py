@@ -20,10 +20,10 @@ from sosproofs.learning.likelihood.counting import counted, may_lack_atoms, prun
 from sosproofs.learning.likelihood.dense import checked
 from sosproofs.learning.likelihood.estimates import (
     SHARP,
-    Proposal,
     proposed_estimate,
     sharpness,
     sparse_estimate,
+    unexplained,
 )
 from sosproofs.learning.likelihood.frame import Frame
 from sosproofs.learning.likelihood.noise import faint_sources
@@ -37,6 +37,7 @@ from sosproofs.learning.likelihood.sparse import (
 )
 from sosproofs.learning.likelihood.square import Square
 from sosproofs.learning.metrics import distances
+from sosproofs.learning.moments.proposals import Proposal
 from sosproofs.learning.refinement import Estimate, sparse_links
 from sosproofs.learning.samples import Advance, Samples
 from sosproofs.tensors.lifting import unit_rows
@@ -90,7 +91,7 @@ class Selection:
         # With few atoms, the sparse model can pass sources off as noise, or as atoms that are on together.
         fair = len(sparse) > self.frame.dimension or (
             len(sparse) >= self._separation.sources.paying
-            and self.frame.unexplained(sparse.noise, sparse.mixing) <= MAX_UNEXPLAINED
+            and unexplained(sparse, self.frame) <= MAX_UNEXPLAINED
             and not self._is_linked(sparse)
         )
         return not fair or self._score(self._separation.rough) > self._score(sparse)
@@ -116,20 +117,12 @@ class Selection:
             sparse_estimate(sparse, self.frame, proposal, shown, self.rng), shown=shown, surplus=surplus
         )
 
-    @cached_property
-    def _sources(self) -> Estimate:
-        """The square model's estimate, and whether its sources depend on each other."""
-        separation = self._separation
-        # A signal has too few independent rows for a slight dependence to count.
-        dependent = separation.steps is None and separation.is_dependent_without_noise
-        return replace(separation.estimate, dependent=dependent or separation.estimate.dependent)
-
     def _of_square(self, sparse: Sparse, proposal: Proposal) -> Estimate:
         """The sources, unless they are in doubt and as many sharp sparse codes are not.
 
         Their densities have any shape, so on codes of few values even wrong sources are the likelier.
         """
-        sources = self._sources
+        sources = self._separation.estimate
         if not (is_doubtful(sources) and self._is_sharp(sparse) and len(sparse) == len(sources.atoms)):
             return sources
         rival = self._sparse_estimate(sparse, proposal)
@@ -150,7 +143,7 @@ class Selection:
         own = estimate
         if len(estimate.atoms) != len(sparse):
             own = sparse_estimate(sparse, self.frame, proposal, len(sparse), self.rng)
-        return self._sources if own.errors.max() > MAX_ERROR else estimate
+        return self._separation.estimate if own.errors.max() > MAX_ERROR else estimate
 
     def _is_plain(self, sparse: Sparse, proposal: Proposal) -> bool:
         """Whether the better model is so plainly right that the moments could add nothing."""

@@ -6,11 +6,12 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import chdtrc, gammaln
+from scipy.special import gammaln
 from scipy.stats import differential_entropy
 
-from sosproofs.learning.diagnostics import MAX_ERROR, is_doubtful
+from sosproofs.learning.diagnostics import MAX_ERROR, NEARLY_PAYS, is_doubtful
 from sosproofs.learning.likelihood.dense import checked
+from sosproofs.learning.likelihood.dependence import independence
 from sosproofs.learning.likelihood.frame import Frame, belonging
 from sosproofs.learning.likelihood.noise import faint_sources, gaussian_sources
 from sosproofs.learning.likelihood.square import Square, look_gaussian
@@ -21,8 +22,6 @@ from sosproofs.tensors.lifting import Array, squared_norms, unit_rows
 
 _ROWS_PER_SOURCE = 250
 _MAX_ROUNDS = 30
-# Noise seldom saves this share of a source's price.
-_NEARLY = 0.75
 # The chance that independent sources are taken for dependent ones, in seeking more atoms and in warning.
 _FALSE_LEAD, _FALSE_ALARM = 1e-3, 1e-2
 # Along a direction in which neighbouring rows are alike, their differences have less than this variance.
@@ -91,7 +90,7 @@ def _estimate(square: Square, frame: Frame, count: int | None, rng: np.random.Ge
     else:
         # One faint axis, or one that nearly pays, may be a source or not. A given count settles that.
         saved = square.savings() / square.rows.price
-        unsettled = faint > sources.gaussian or np.any((saved > _NEARLY) & (saved <= 1))
+        unsettled = faint > sources.gaussian or np.any((saved > NEARLY_PAYS) & (saved <= 1))
         shown = None if count is None and unsettled else sources.shown
     count = count or max(sources.shown, 1)
     mixing = sources.first(count)
@@ -121,28 +120,6 @@ def _estimate(square: Square, frame: Frame, count: int | None, rng: np.random.Ge
     )
 
 
-def _independence(sources: Array) -> float:
-    """The chance that independent sources would show as much dependence as these.
-
-    Even signs of it are a source's size correlated with that of another, or with the product of two others.
-    Odd signs are products of three sources. Each kind is summed apart, so that neither dilutes the other.
-    """
-    if sources.shape[1] < 2:
-        return 1.0
-    columns = np.tanh((sources - sources.mean(axis=0)).T / 2).astype(np.float32)
-    columns -= columns.mean(axis=1, keepdims=True)
-    sizes = np.abs(columns) - np.abs(columns).mean(axis=1, keepdims=True)
-    columns, sizes = unit_rows(columns).astype(np.float32), unit_rows(sizes).astype(np.float32)
-    count = len(sources)
-    even, odd = [(sizes @ sizes.T)[np.triu_indices(len(sizes), 1)] * math.sqrt(count)], []
-    for index, (column, size) in enumerate(zip(columns, sizes)):
-        others, later = np.delete(columns, index, axis=0), columns[index + 1 :]
-        even.append(((others * size) @ others.T)[np.triu_indices(len(others), 1)] * count)
-        odd.append(((later * column) @ later.T)[np.triu_indices(len(later), 1)] * count)
-    kinds = [scores for scores in map(np.concatenate, (even, odd)) if len(scores)]
-    return len(kinds) * min(float(chdtrc(len(scores), scores @ scores)) for scores in kinds)
-
-
 def _doubt(estimate: Estimate) -> float:
     """The worst error and the worst link as one figure, weighed about as their warnings are."""
     return float(estimate.errors.max() + estimate.links.max() / 4)
@@ -155,9 +132,7 @@ class Separation:
         self._samples, self._frame, self._count, self._rng = samples, frame, count, rng
         size, unseen = frame.dimension, frame.rows[len(frame.held_out) :]
         rows = unseen[: max(len(frame.training), _ROWS_PER_SOURCE * size)]
-        starts = np.linalg.qr(rng.standard_normal((1 + frame.is_small, size, size)))[0]
-        squares = [Square.by_fastica(rows, start, rounds=30 + 3 * size).fitted(rows, 8) for start in starts]
-        self.rough = max(squares, key=lambda square: square.log_density(frame.held_out).sum())
+        self.rough = Square.likeliest(rows, frame.held_out, 1 + frame.is_small, rng)
         self.sources = Sources(self.rough, frame)
 
     @cached_property
@@ -184,14 +159,10 @@ class Separation:
         smooth = variances < _SMOOTH - 6 * math.sqrt(frame.dimension / len(rows))
         return steps if smooth.sum() > 1 else None
 
-    @cached_property
-    def _of_rows(self) -> Estimate:
-        return _estimate(self._square, self._frame, self._count, self._rng)
-
-    @cached_property
-    def estimate(self) -> Estimate:
+    def _steadiest(self) -> Estimate:
         """The sources of the rows, or those of their steps if they are more reliable."""
-        of_rows, frame, steps = self._of_rows, self._frame, self.steps
+        frame, steps = self._frame, self.steps
+        of_rows = _estimate(self._square, frame, self._count, self._rng)
         if steps is None:
             return of_rows
         start = replace(self._square, unmixing=self._square.unmixing @ (steps.colorer @ frame.whitener).T)
@@ -215,20 +186,27 @@ class Separation:
         return of_steps.on(self._samples.pilot[frame.tame], of_rows.offset, of_rows.unexplained)
 
     @cached_property
+    def estimate(self) -> Estimate:
+        estimate = self._steadiest()
+        return replace(estimate, dependent=estimate.dependent or self.is_dependent_without_noise)
+
+    @cached_property
     def is_dependent(self) -> bool:
         """Whether the sources depend on each other, as they must if there are more atoms than dimensions."""
-        return _independence(self._square.codes) < _FALSE_LEAD
+        return independence(self._square.codes) < _FALSE_LEAD
 
     @cached_property
     def is_dependent_without_noise(self) -> bool:
         """The same of the sources that are not Gaussian, in rows without the noise that the frame added.
 
-        Noise dilutes the evidence, and noise of a changing level links the Gaussian sources.
+        Noise dilutes the evidence, and noise of a changing level links the Gaussian sources. Steps would
+        hardly show a slow source that is missing.
         """
         square, frame = self._square, self._frame
-        sources = Sources(square, frame)
-        unmixing = square.unmixing[sources.order[: sources.paying]]
-        return _independence(frame.exact[belonging(square.weights)] @ unmixing.T) < _FALSE_ALARM
+        sources, in_order = Sources(square, frame), np.argsort(self._samples.pilot_indices)
+        rows = frame.exact[in_order[belonging(square.weights)[in_order]]]
+        codes = rows @ square.unmixing[sources.order[: sources.paying]].T
+        return independence(codes, smooth=self.steps is not None) < _FALSE_ALARM
 
     @cached_property
     def may_stand_in(self) -> bool:

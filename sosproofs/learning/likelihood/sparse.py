@@ -160,7 +160,7 @@ class Sparse:
         images, white = self.atoms @ self.metric, (rows.values - self.offset) @ self.metric
         gram = images @ images.T + np.diag(1 / self.variances)
         priors = np.log(self.rates / (1 - self.rates)) - np.log(self.variances) / 2
-        # An atom that is always on goes first, or it would lead greed to wrong atoms, and sums with it would pay.
+        # Atoms that are always on go first. They would mislead greed, and sums with them would then pay.
         costs = np.where(self.rates < ALWAYS_ON, np.log(np.diag(gram)) - 2 * priors, _BEFORE_ALL)
         costs = (costs + surcharges).astype(np.float32)
         busy = self.rates.sum()

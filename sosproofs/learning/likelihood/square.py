@@ -116,6 +116,14 @@ class Square:
             rotation = fastica(white, whiten=False, max_iter=rounds, w_init=turn, compute_sources=False)[1]
         return cls(rotation @ whitener, rows, weights)
 
+    @classmethod
+    def likeliest(cls, rows: Rows, held_out: Rows, tries: int, rng: np.random.Generator) -> "Square":
+        """The best rough fit from random starts, since FastICA may also rest at a sum and a difference."""
+        size = rows.dimension
+        starts = np.linalg.qr(rng.standard_normal((tries, size, size)))[0]
+        squares = [cls.by_fastica(rows, start, rounds=30 + 3 * size).fitted(rows, 8) for start in starts]
+        return max(squares, key=lambda square: square.log_density(held_out).sum())
+
     @property
     def mixing(self) -> Array:
         """An atom to a row, with the length that gives its source variance 1."""

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.optimize import minimize
 
+from sosproofs.learning.diagnostics import NEARLY_PAYS
 from sosproofs.learning.moments.characteristic import FOLDS, Hessians
 from sosproofs.learning.refinement import shaken
 from sosproofs.tensors.lifting import Array, identifiable_rank, lift, squared_norms, to_matrices, unit_rows
@@ -16,8 +17,6 @@ _FIT_OPTIONS = {"maxiter": 100, "ftol": 1e-5, "maxcor": 20}
 # Directions of each kind that are tried as a further atom.
 _TRIALS = 400
 _MAX_ADDED = 8
-# An atom that is fitted to noise gains less than this share of its price, four times in five.
-_NEARLY = 0.75
 # Standard errors by which χ² may exceed its mean.
 _CHANCE = 4.0
 
@@ -113,7 +112,7 @@ class Span:
         pruned = span.pruned(len(self))
         if len(pruned) < len(span):
             gain = pruned.misfit - span.misfit
-        return pruned, gain < _NEARLY * span.price
+        return pruned, gain < NEARLY_PAYS * span.price
 
     def errors(self, colorer: Array) -> Array:
         """To first order, each atom's expected 1 − Cor in the coordinates `atoms @ colorer`."""
