@@ -199,6 +199,7 @@ def read_samples(
                 raise ValueError("--columns, --drop and --transpose need an array of two axes.")
             return SampleFile(loaded, tuple(notes))
         table = _table(loaded, suffix, decimal, header, counts)
+        table.require_unmarked()
         dropped = set(table.find(drop))
         kept = [
             column

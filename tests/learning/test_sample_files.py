@@ -222,9 +222,39 @@ def test_numbers_with_units_are_no_label(tmp_path):
         read(tmp_path, with_column("x", [f"{tick} mV" for tick in TICKS], 4).to_csv(index=False))
 
 
-def test_a_total_is_no_sample(tmp_path):
-    with pytest.raises(ValueError, match="row 121 is marked 'Total'"):
-        read(tmp_path, with_column("x", ["run"] * 119 + ["Total"], 0).to_csv(index=False))
+@pytest.mark.parametrize("options", [{}, {"drop": ["x"]}, {"columns": ["2-5"]}])
+@pytest.mark.parametrize("labels", [["run"] * 119 + ["Total"], [*TICKS[:118], "Mean", "SD"]])
+def test_a_row_marked_as_a_summary_is_no_sample(tmp_path, labels, options):
+    with pytest.raises(ValueError, match=r"row (121 is marked 'Total'|120 is marked 'Mean')"):
+        read(tmp_path, with_column("x", labels, 0).to_csv(index=False), **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"drop": ["b"]}])
+@pytest.mark.parametrize(("statistic", "name"), [("sum", "sum"), ("mean", "mean"), ("std", "deviation")])
+def test_an_unmarked_summary_is_no_sample(tmp_path, statistic, name, options):
+    text = pd.concat([FRAME, FRAME.agg([statistic, "max"])]).to_csv(index=False)
+    with pytest.raises(ValueError, match=f"row 122 is the {name} of those above"):
+        read(tmp_path, text, **options)
+
+
+def test_samples_that_resemble_a_summary_are_kept(tmp_path):
+    silent_ends = np.vstack([np.zeros(4), DATA, -DATA, np.zeros(4)])
+    np.testing.assert_allclose(read(tmp_path, saved(np.savetxt, silent_ends)).values, silent_ends)
+    rated = with_column("x", ["good", "average"] * 60, 0).to_csv(index=False)
+    np.testing.assert_allclose(read(tmp_path, rated).values, DATA)
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "logger,north,1234,table\na,b,c,d\nV,mV,mV,mV\n,,Min,Avg\n",
+        "logger,north,model,serial,1234,table\na,b,c,d\n",
+        "left,left,right,right\na,b,c,d\n",
+        "a,b,c,d\ns,V,mV,K\n",
+    ],
+)
+def test_the_names_are_found_among_several_header_lines(tmp_path, heading):
+    assert read(tmp_path, heading + FRAME.to_csv(index=False, header=False)).names == tuple("abcd")
 
 
 @pytest.mark.parametrize(

@@ -32,20 +32,8 @@ _MAX_CLASSES = 32
 _TELLING = {"id", "label", "class", "target", "index", "time", "timestamp"}
 _FITTING = _TELLING | {
     *("t", "s", "ms", "sec", "seconds", "date", "year", "clock", "frame", "wavelength", "nm", "frequency"),
-    *(
-        "sample",
-        "row",
-        "n",
-        "no",
-        "number",
-        "idx",
-        "unnamed",
-        "trial",
-        "subject",
-        "group",
-        "category",
-        "labels",
-    ),
+    *("sample", "row", "n", "no", "number", "idx", "unnamed"),
+    *("trial", "subject", "group", "category", "labels"),
 }
 
 

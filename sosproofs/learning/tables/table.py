@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,11 @@ _QUANTITY = re.compile(
     r"[(<>$€£¥+-]*\s?\d*[.,]?\d[\d.,' ]*(e[+-]?\d+)?\s?[^\d]{0,6}|" + MISSING, re.IGNORECASE
 )
 _DATE = re.compile(r"\d{1,2}\.\d{1,2}\.\d{2,4}\.?|\d{4}\.\d{1,2}\.\d{1,2}\.?")
-_SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|mean|average", re.IGNORECASE)
+_SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|mean|average|median|std|stdev", re.IGNORECASE)
+# A summary is sought in the last rows. Below fewer cells than this, a sample may equal one by chance.
+_SUMMARY_ROWS, _SUMMED_CELLS = 8, 256
+_NO_SAMPLE = "so it is no sample. Delete it, and any other row that sums up the samples."
+_STATISTICS: dict[str, Any] = {"sum": np.sum, "mean": np.mean, "deviation": partial(np.std, ddof=1)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,12 +78,29 @@ class Table:
     @cached_property
     def _unread(self) -> set[int]:
         """The columns whose cells are not all numbers."""
-        types = () if isinstance(self.cells, np.ndarray) else self.cells.dtypes
+        types = self.cells.dtypes if isinstance(self.cells, pd.DataFrame) else ()
         return {column for column, dtype in enumerate(types) if dtype.kind not in "iuf"}
 
     def _text(self, column: int) -> Any:
         cells = self.cells.iloc[:, column]
         return cells.astype(object).where(cells.notna(), "").map(lambda cell: str(cell).strip())
+
+    def require_unmarked(self) -> None:
+        """Refuse a last row that some column, wanted or not, calls a summary."""
+        for column in sorted(self._unread):
+            for row, cell in self.cells.iloc[1:, column].tail(_SUMMARY_ROWS).items():
+                if _SUMMARY.fullmatch(mark := str(cell).strip()) and (self._text(column) == mark).sum() == 1:
+                    raise ValueError(f"row {row} is marked {mark!r}, {_NO_SAMPLE}")
+
+    def _require_samples(self, values: Array) -> None:
+        """Refuse a last row that is far nearer to a statistic of those above it than chance allows."""
+        for row in range(max(_SUMMARY_ROWS, _SUMMED_CELLS // values.shape[1]), len(values))[-_SUMMARY_ROWS:]:
+            for name, statistic in _STATISTICS.items():
+                gaps = np.abs(values[: row + 1] - statistic(values[:row], axis=0)).max(axis=1)
+                if gaps[-1] < 1e-4 * gaps[:-1].min():
+                    raise ValueError(
+                        f"row {self.cells.index[row]} is the {name} of those above, {_NO_SAMPLE}"
+                    )
 
     def wordy(self, column: int) -> str | None:
         """What the column holds, if that is plainly not numbers."""
@@ -89,8 +110,6 @@ class Table:
         filled = text[text != ""]
         if filled.empty:
             return "is empty"
-        if len(text) > 1 and _SUMMARY.fullmatch(last := text.iloc[-1]) and (text == last).sum() == 1:
-            raise ValueError(f"row {text.index[-1]} is marked {last!r}, so it is no sample. Delete it.")
         counts = filled.value_counts()
         quantities = [bool(_QUANTITY.fullmatch(cell) and not _DATE.fullmatch(cell)) for cell in counts.index]
         # One mark, such as <LOD, may fill most of a column of measurements.
@@ -121,6 +140,7 @@ class Table:
         if not (finite := np.isfinite(values)).all():
             row, place = divmod(int(finite.argmin()), len(columns))
             raise ValueError(self._fault(row, columns[place]))
+        self._require_samples(values)
         return values
 
     def _fault(self, row: int, column: int) -> str:

@@ -111,6 +111,12 @@ def _is_heading(cells: Sequence[str], numeric: Sequence[int], width: int) -> boo
     return not numbers or 2 * numbers < len(filled) or (len(cells) < width and not _count_numbers(filled[:1]))
 
 
+def _likeness_to_names(cells: Sequence[str], width: int) -> tuple[int, ...]:
+    """Names fill the columns. They differ, as units need not, and hold fewer numbers than settings do."""
+    filled = [cell for cell in cells[:width] if cell]
+    return len(filled), len(set(filled)), -_count_numbers(cells), len(cells)
+
+
 def _names_columns(
     line: Line, rows: Sequence[list[str]], standard: Callable[[str], str], *, named: bool
 ) -> bool:
@@ -203,7 +209,7 @@ def read_text(stream: Iterable[str], decimal: str | None, header: bool | None) -
     start += bool(header)
     if start == len(lines):
         raise ValueError("the file holds no samples below its header.")
-    names = max(rows[:start], key=lambda cells: sum(map(bool, cells)), default=[])
+    names = max(rows[:start], key=partial(_likeness_to_names, width=width), default=[])
     if len(names) == width - 1 > 1 and (0 not in numeric or columns[0][:3] == ("1", "2", "3")):
         # R gives the row labels no place in the header.
         names = ["", *names]
