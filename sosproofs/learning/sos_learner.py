@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from sosproofs.kernel.errors import TooLarge
 from sosproofs.learning.estimator import MomentDictionaryLearning
 from sosproofs.learning.moments.cumulant import WhitenedCumulant, fits_well
 from sosproofs.learning.options import BOOLEAN, NONE, Allowed, integer_from, one_of
@@ -148,11 +149,14 @@ class SoSDictionaryLearning(MomentDictionaryLearning):
         if self.sigma is not None:
             UnknownDictionary(1).condition(self.sigma)
             read_phi(self.phi)
-        dimension = min(samples.n_features, self.n_components or samples.n_features)
-        if self.sigma is not None and self.objective == "moments":
-            # The relaxation that decides when to stop is in the raw coordinates.
-            dimension = samples.n_features
-        require_tractable(dimension, self._degree, self.objective)
+        # With these options, the relaxation that decides when to stop is in the raw coordinates.
+        raw = self.sigma is not None and self.objective == "moments"
+        dimension = samples.n_features if raw else min(samples.n_features, self.n_components or np.inf)
+        try:
+            require_tractable(int(dimension), self._degree, self.objective)
+        except TooLarge as error:
+            hint = " If the atoms are few, give n_components (--atoms): that lowers the dimension."
+            raise TooLarge(str(error) + hint * (self.n_components is None and not raw)) from None
 
     def _refines(self, unrefined: Estimate) -> bool:
         if self.refine is None:

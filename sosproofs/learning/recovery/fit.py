@@ -128,5 +128,5 @@ class Fit:
         if np.linalg.norm(residuals[0]) > _EXPLAINED * noise:
             raise NotFound(
                 f"The covariance holds more than {count} atoms and white noise explain. A weak atom is "
-                "missing, or the noise is not white."
+                "missing, the noise is not white, or the rows depend on one another, as slow signals do."
             )

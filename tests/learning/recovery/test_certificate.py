@@ -183,7 +183,8 @@ def test_a_weak_missing_atom_is_noticed(planted):
 def test_a_missing_atom_too_weak_for_the_cumulant_shows_in_the_covariance():
     data = make_planted(6, 9, 100_000, dictionary="incoherent", density=PHI, random_state=1)
     samples = data.codes * np.r_[0.25, np.ones(8)] @ data.atoms
-    assert "covariance holds more" in sos.certify_recovery(samples, data.atoms[1:]).reason
+    reason = sos.certify_recovery(samples, data.atoms[1:]).reason
+    assert "covariance holds more" in reason and "rows depend on one another" in reason
 
 
 def test_no_certificate_names_its_reason(planted, tmp_path):

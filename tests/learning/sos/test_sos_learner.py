@@ -184,7 +184,8 @@ def test_scikit_learn_conventions(options):
         (4, {"sigma": 1, "phi": 2}, "phi must"),
         (4, {"n_components": 7}, "at most 6 atoms"),
         (4, {"degree": 10**9}, "limit"),
-        (60, {}, "order 1,200.*allows 48 dimensions"),
+        (60, {}, "order 1,200.*allows 48 dimensions.*give n_components"),
+        (60, {"n_components": 50}, r"solve no relaxation\.$"),
         (12, {"objective": "moments", "degree": 6}, "order 250.*allows 10 dimensions"),
     ],
 )
