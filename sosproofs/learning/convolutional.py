@@ -5,7 +5,7 @@
 3. If a filter is in doubt, or there are many, try the fourth cumulant. Symmetric activations need it.
 4. Refine the filters by sparse coding on an excerpt. If that is unclear, also start from clusters of events,
    and look in what the other filters leave for a better one than the least useful.
-5. If what remains is predictable, and loud beside the weakest filter, whiten the signal and repeat.
+5. If what remains is predictable, and lasting or loud beside the weakest filter, whiten it and repeat.
 6. If a filter's events are faint or few, draw them from their posterior.
    If they were too faint for step 4, average the result with the cumulant's filters.
 7. Take each filter's error from its posterior, or from a refit to half of the data if it is the cumulant's.
@@ -190,7 +190,7 @@ class ConvolutionalDictionaryLearning(Learner):
         self.transform_alpha_ = min(encoder.penalty, most) * signals.scale
         self._circular, self._scale, self._whitening = signals.circular, signals.scale, encoder.whitening
         self._channel_axis, self._mixing = channel_axis, coloured.mixing
-        self.warnings_ = list(doubts(signals, fit, errors, polish, final.residual))
+        self.warnings_ = list(doubts(signals, fit, errors, polish, final))
         if step is not None:
             self.warnings_.append(baseline_step(*step))
         if rest is None:

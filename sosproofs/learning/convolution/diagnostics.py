@@ -26,13 +26,13 @@ CLEAR_WORTH, VOID_RESIDUAL = 2.0, 0.9
 """The edges of a photograph, once whitened, are worth less and leave more."""
 
 
-def doubts(
-    signals: Signals, fit: Fit, errors: Array, polish: Polish | None, residual: float
-) -> Iterator[str]:
-    """A sentence for each reason to distrust the filters, which leave `residual` after any polish.
+def doubts(signals: Signals, fit: Fit, errors: Array, polish: Polish | None, final: Fit) -> Iterator[str]:
+    """A sentence for each reason to distrust the filters, which any polish took from `fit` to `final`.
 
     `errors` are their squared errors. Filters that the polish had to search for are judged by their code,
-    since the cumulant of a small event is lost in the sampling error of a large one.
+    since the cumulant of a small event is lost in the sampling error of a large one. Where all events are
+    faint or crowded, any overlap of them makes a filter that a code will use, so one that saves little must
+    show in the cumulant.
     """
     if polish and polish.reconstructs:
         yield (
@@ -41,11 +41,12 @@ def doubts(
         )
         return
     count, taps = len(fit.filters), shape_text(signals.shape)
-    worths = polish.worths if polish else None
+    worths, residual = polish.worths if polish else None, final.residual
     least = residual if worths is not None and residual > POOR_RESIDUAL else min(residual, fit.residual)
-    faint = polish and polish.sampled and (worths is None or worths.max() < CLEAR_WORTH)
+    sampled = polish is not None and polish.sampled
+    faint = sampled and (worths is None or worths.max() < CLEAR_WORTH)
     margin = FAINT_MARGIN if faint and least > POOR_RESIDUAL else NOISE_MARGIN
-    if (least > POOR_RESIDUAL and _saves_little(polish)) or (
+    if (least > POOR_RESIDUAL and not sampled and _saves_little(polish)) or (
         least > GOOD_RESIDUAL and least > margin * sampling_noise(signals, fit.target)
     ):
         yield (
@@ -63,7 +64,7 @@ def doubts(
             "A shape whose events fall between samples took two filters. One was learned again from what "
             "remained, and is either a small or rare shape, or noise. If noise, use a smaller n_components."
         )
-    elif _has_spare(signals, fit, polish):
+    elif (faint and final.clarity < 1 and _saves_little(polish)) or _has_spare(signals, fit, polish):
         yield (
             "At least one filter adds so little to the fit that it may be noise, a copy of another, or "
             "two events that overlap. Try a smaller n_components, or more data."
@@ -95,16 +96,14 @@ def found_no_events(fit: Fit, polish: Polish | None) -> bool:
 
 
 def _saves_little(polish: Polish | None) -> bool:
-    """Whether no code shows that every filter is worth having. Faint events are judged by their errors."""
-    if polish and polish.sampled:
-        return False
+    """Whether no code shows that every filter is worth having, which faint events may be all the same."""
     return polish is None or polish.worths is None or bool(polish.worths.min() < MIN_WORTH)
 
 
 def _has_spare(signals: Signals, fit: Fit, polish: Polish | None) -> bool:
     if polish is None or (polish.worths is None and not polish.sampled):
         return bool(fit.clarity < 1 or fit.contributions.min() < FAINT_SHARE * fit.target.energy)
-    if _saves_little(polish) or len(copies(polish.filters, signals.period)):
+    if (_saves_little(polish) and not polish.sampled) or len(copies(polish.filters, signals.period)):
         return True
     # Two shifts of one smooth shape come close to most others, so a busy filter is not suspected.
     filters = polish.filters

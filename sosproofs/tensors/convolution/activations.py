@@ -12,14 +12,17 @@ from scipy.ndimage import binary_opening
 from sosproofs.tensors.convolution.coding import SparseCoder
 from sosproofs.tensors.convolution.grid import Array, Indices, Mask, box, convolved, flat, totals
 from sosproofs.tensors.convolution.noise import (
+    FLOOR,
     centred,
     channel_whitening,
     filtered,
     has_texture,
     is_uneven,
+    persistence,
     whitened,
     whitening_kernel,
 )
+from sosproofs.tensors.convolution.posterior import VARIATION
 from sosproofs.tensors.convolution.shifts import lengths, unit
 from sosproofs.tensors.convolution.signals import STRETCH, Signals, excerpt, remixed, standardised, tiles
 
@@ -95,7 +98,7 @@ def with_noise_of(signals: Signals, filters: Array) -> tuple[Signals, bool]:
     leaves some of the events' colour, which a second one does not.
     """
     samples, observed = _calibration_excerpt(signals)
-    kernel = whitening_kernel(samples, observed, signals.shape)
+    kernel = whitening_kernel(samples, observed, signals.shape, 0)
     mixing = channel_whitening(samples, observed)
     places = observed.sum() * signals.channels
     for _ in range(2):
@@ -107,7 +110,12 @@ def with_noise_of(signals: Signals, filters: Array) -> tuple[Signals, bool]:
         # Noise that is slight beside the large events may still drown the weakest filter.
         weakest = (totals(code**2).ravel() * lengths(remixed(back, shapes)).ravel() ** 2).min()
         variance = min(((centred(noise, observed) ** 2).sum() + weakest) / places, 1)
-        kernel = whitening_kernel(noise, observed, signals.shape, variance)
+        # Slight drift or hum adds up along a filter, and can take that filter for itself.
+        gain = 1 if signals.circular else max(persistence(noise, observed, signals.shape[-1]), 1)
+        # How events differ from their filter is noise too. Whitening past that would leave only the bands
+        # free of other noise, where a code can make up for a filter that is wrong in all the rest.
+        floor = FLOOR + VARIATION**2 * weakest / places
+        kernel = whitening_kernel(noise, observed, signals.shape, variance / gain, floor=floor)
         mixing = channel_whitening(noise, observed, variance)
         if kernel.size == 1:
             break

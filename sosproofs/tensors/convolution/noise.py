@@ -41,11 +41,17 @@ def centred(samples: Array, observed: Mask) -> Array:
 
 
 def whitening_kernel(
-    noise: Array, observed: Mask, shape: Shape, variance: float = 1.0, order: int = MAX_ORDER
+    noise: Array,
+    observed: Mask,
+    shape: Shape,
+    variance: float = 1.0,
+    order: int = MAX_ORDER,
+    floor: float = FLOOR,
 ) -> Array:
     """The error filter of the linear prediction of what is left of standardised signals.
 
-    It is the identity if `order` neighbours predict little of `variance`.
+    It is the identity if `order` neighbours predict little of `variance`. White noise of variance `floor`
+    is assumed besides.
     """
     most = int((order + 1) ** (1 / len(shape)))
     sides = tuple(min(most, side // 2 + 1) for side in shape)
@@ -56,10 +62,17 @@ def whitening_kernel(
     # The past is all that comes before a sample in reading order, so on both sides of it in earlier lines.
     now = int(np.ravel_multi_index((0, *(side // 2 for side in sides[1:])), sides))
     past, ahead = covariance[now + 1 :, now + 1 :], covariance[now, now + 1 :]
-    prediction = np.linalg.solve(past + FLOOR * np.eye(len(past)), ahead)
+    prediction = np.linalg.solve(past + floor * np.eye(len(past)), ahead)
     if prediction @ ahead > PREDICTABLE * variance:
         return np.concatenate([np.zeros(now), [1], -prediction]).reshape(sides)
     return np.ones((1,) * len(shape))
+
+
+def persistence(noise: Array, observed: Mask, taps: int) -> float:
+    """The sum of the noise's absolute autocorrelations at `taps` lags that no event of that length spans."""
+    rows = centred(noise, observed)
+    lasting = sum(abs(np.vdot(rows, np.roll(rows, lag, -1))) for lag in range(taps, 2 * taps))
+    return float(lasting / (np.vdot(rows, rows) or 1))
 
 
 def channel_whitening(noise: Array, observed: Mask, variance: float = 1.0) -> Array:

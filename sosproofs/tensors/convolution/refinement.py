@@ -306,9 +306,11 @@ def _centred(sample: Sample, filters: Array, noise: float) -> Array:
 def for_faint_events(polish: Polish, fit: Fit, rng: np.random.Generator) -> Polish | None:
     """The polish with its errors, and with the most likely filters where events are faint or few."""
     sample, signals = polish.sample, polish.sample.signals
-    events = pursue(sample, polish.filters, THRESHOLD_PER_SPREAD * polish.noise)
-    _, errors = shrunk(sample, polish.filters, events.activations, polish.noise)
-    clear = totals(np.abs(events.activations) > FAINT * polish.noise).ravel()
+    # Errors hold in white noise, and the polish's own whitening stops short of that.
+    white, spread = _whitened_again(polish, 0) if signals.whitening.size > 1 else (sample, polish.noise)
+    events = pursue(white, polish.filters, THRESHOLD_PER_SPREAD * spread)
+    _, errors = shrunk(white, polish.filters, events.activations, spread)
+    clear = totals(np.abs(events.activations) > FAINT * spread).ravel()
     faint = (errors > SLIGHT) | (2 * clear < events.uses)
     polish = replace(polish, errors=errors)
     if not (polish.biased or faint.any()):

@@ -5,7 +5,7 @@ import warnings
 import dask.array as da
 import numpy as np
 import pytest
-from scipy.signal import lfilter
+from scipy.signal import butter, lfilter
 
 from sosproofs import ConvolutionalDictionaryLearning
 from sosproofs.learning import RecoveryWarning
@@ -50,6 +50,24 @@ def test_a_small_spike_beside_a_large_one(sizes, noise):
 def test_red_noise_that_is_loud_only_beside_the_small_spike():
     recording = spikes([1, 6], 0.02, length=8_000) + 0.25 * red(8_000)
     assert filter_score(SPIKES, learn(recording, 2, 20, order=3).components_) > 0.95
+
+
+def test_slight_drift_does_not_take_a_filter():
+    rng, time = np.random.default_rng(0), np.arange(30.0)
+    filters = np.array([shapes(time)[0], shapes(0.75 * time)[0]])
+    recording = sum(np.convolve(rng.random(12_000) < 0.004, shape, "same") for shape in filters)
+    recording += 0.18 * rng.standard_normal(12_000) + 0.1 * np.sin(np.arange(12_000) / 500)
+    with warnings.catch_warnings(action="ignore", category=RecoveryWarning):
+        assert filter_score(filters, learn(recording, 2, 30, order=3).components_) > 0.95
+
+
+def test_broadband_filters_are_right_inside_the_band_of_the_noise():
+    rng, length = np.random.default_rng(4), 12_000
+    filters = rng.standard_normal((2, 24)) * np.hanning(24)
+    trains = ((rng.random(length) < p) * a * rng.lognormal(0, 0.5, length) for a, p in ((3, 1e-3), (1, 3e-3)))
+    recording = sum(np.convolve(train, shape, "same") for train, shape in zip(trains, filters))
+    recording += 0.7 * lfilter(*butter(2, [0.04, 0.4], "bandpass"), rng.standard_normal(length))
+    assert filter_score(filters, learn(recording, 2, 24, order=3).components_) > 0.95
 
 
 def test_many_faint_events_determine_a_filter_with_no_warning():
@@ -134,6 +152,12 @@ def test_a_large_shape_between_samples_does_not_keep_two_filters():
 def test_a_spare_filter_among_spikes_is_reported():
     with pytest.warns(RecoveryWarning, match="smaller n_components"):
         learn(spikes([1], 0.1, length=6_000), 2, 20, order=3)
+
+
+def test_a_spare_filter_among_crowded_events_is_reported():
+    recording, _ = planted_recording(3_000, 12, 1, density=0.2, noise=0.4, random_state=17)
+    with pytest.warns(RecoveryWarning, match="adds so little"):
+        learn(recording, 2, 12, order=3)
 
 
 def test_a_filter_for_two_overlapping_spikes_is_reported():
