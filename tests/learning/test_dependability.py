@@ -503,3 +503,11 @@ def test_many_more_are_reported(refine):
     _, samples = mixture(lambda rng: sparse(rng, 8), 3, noise=0.02)
     with pytest.warns(RecoveryWarning):
         fit(samples, refine=refine)
+
+
+def test_a_faint_atom_in_many_features_has_an_honest_error():
+    atoms, samples = mixture(lambda rng: sparse(rng, 6)[:2500] * np.r_[0.14, np.ones(5)], 150, noise=0.5)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RecoveryWarning)
+        model = fit(samples, 6)
+    assert model.errors_[-1] > (1 - matched_correlations(atoms, model.components_)[0]) / 2

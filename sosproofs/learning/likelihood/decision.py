@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sosproofs.learning.diagnostics import MAX_LINK, is_doubtful
 from sosproofs.learning.likelihood.events import with_rare_events
@@ -17,11 +18,29 @@ from sosproofs.learning.likelihood.selection import Selection
 from sosproofs.learning.moments.proposals import QUICK, SAMPLES_PER_DIMENSION, Moments, Proposal, Search
 from sosproofs.learning.refinement import Estimate
 from sosproofs.learning.samples import Advance, halves_of
+from sosproofs.tensors.lifting import Array, unit_rows
 
 # With fewer samples than this, no model can be checked on held-out ones.
 _FEWEST_SAMPLES = 50
 # The share of the variance below which no Gaussian source is suspected.
 _NEGLIGIBLE = 3e-4
+
+
+def _extended(estimate: Estimate, frame: Frame, pilot: Array) -> Estimate:
+    """With the atoms' parts outside the frame, by regression on their codes, and the errors of those.
+
+    The strongest directions of the samples hold a faint or rare atom only in part.
+    """
+    rows, second = pilot[frame.tame] - estimate.offset, frame.second[frame.tame]
+    codes = estimate.coder.encode(rows, estimate.atoms)
+
+    def regressed(kept: NDArray[np.bool_]) -> Array:
+        slopes = np.linalg.pinv((codes - codes[kept].mean(axis=0)) * kept[:, None]) @ rows
+        return unit_rows(estimate.atoms + slopes - slopes @ frame.whitener @ frame.colorer)
+
+    atoms = regressed(np.ones_like(second))
+    moves = [1 - np.sum(atoms * regressed(half), axis=1) ** 2 for half in (second, ~second)]
+    return replace(estimate, atoms=atoms, errors=np.minimum(estimate.errors + np.mean(moves, axis=0), 1))
 
 
 class Decision:
@@ -48,7 +67,8 @@ class Decision:
         opinion = cache(lambda: moments.second_opinion(proposal, search) if search else (proposal, None))
 
         def decided(frame: Frame) -> Estimate:
-            return Selection(self.samples, frame, count, self.rng, self.advance).decide(proposal, opinion)
+            estimate = Selection(self.samples, frame, count, self.rng, self.advance).decide(proposal, opinion)
+            return estimate if frame.is_complete else _extended(estimate, frame, self.samples.pilot)
 
         frame = self._frame
         exact = decided(frame)

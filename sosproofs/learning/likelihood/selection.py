@@ -14,7 +14,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sosproofs.learning.diagnostics import MAX_ERROR, MAX_LINK, MAX_UNEXPLAINED, is_doubtful
+from sosproofs.learning.diagnostics import ARBITRARY, MAX_ERROR, MAX_LINK, MAX_UNEXPLAINED, is_doubtful
 from sosproofs.learning.likelihood.clusters import Clusters
 from sosproofs.learning.likelihood.counting import counted, may_lack_atoms, pruned, resized
 from sosproofs.learning.likelihood.dense import checked
@@ -143,7 +143,11 @@ class Selection:
         own = estimate
         if len(estimate.atoms) != len(sparse):
             own = sparse_estimate(sparse, self.frame, proposal, len(sparse), self.rng)
-        return self._separation.estimate if own.errors.max() > MAX_ERROR else estimate
+        if own.errors.max() <= MAX_ERROR:
+            return estimate
+        # Sources that stray from atoms which are merely rough may owe their steadiness to a bias.
+        sources, rough = self._separation.estimate, own.errors.max() <= ARBITRARY
+        return estimate if rough and distances(sources.atoms, own.atoms).max() > MAX_ERROR else sources
 
     def _is_plain(self, sparse: Sparse, proposal: Proposal) -> bool:
         """Whether the better model is so plainly right that the moments could add nothing."""

@@ -67,7 +67,7 @@ class Moments:
     def dimension(self) -> int:
         """The most dimensions that the atoms can span."""
         features = self._within.dimension if self._within else self.samples.n_features
-        if self.count is None and features > AFFORDABLE and not self._within:
+        if self.count is None and features > QUICK and not self._within:
             return signal_dimension(self.samples.pilot, AFFORDABLE) or features
         return min(features, self.count or features)
 
