@@ -174,10 +174,10 @@ def _completed(
 def counted(
     model: Sparse, frame: Frame, rng: np.random.Generator, advance: Advance, known: int | None = None
 ) -> Sparse:
-    """Prune, and then grow and split for as long as that adds atoms, unless a `known` count is left."""
+    """Prune, and then grow and split for as long as that adds atoms, unless a `known` count suffices."""
     rows = frame.training
     model = pruned(model.fitted(rows[: max(len(rows) // 2, _FIRST_ROWS * len(model))], 2 * _ROUNDS), rows)
-    if len(model) == known:
+    if len(model) == known and len(with_shared_directions(model, rows, rows.price, rng)) == known:
         return model
     larger, none_missing = _completed(model, frame, rng, advance)
     while True:
