@@ -94,6 +94,12 @@ class Fitting:
         """By likelihood where moments are quick, and otherwise by alternation first."""
         if self.moments.dimension > (QUICK if self._is_overcomplete else AFFORDABLE):
             return self._after_alternation(self._alternated(), search)
+        signal = self.moments.signal
+        # A few loud atoms stand above the others, as they would above noise.
+        if signal and not signal.is_noise and self.samples.n_features > AFFORDABLE:
+            alternated = self._alternated()
+            if not _is_arbitrary(alternated) and len(alternated.atoms) > AFFORDABLE:
+                return alternated
         estimate = self.decision.estimate(search)
         # Where there are no true atoms, what is left to want is atoms that code the samples well.
         return self._alternated() if self._is_overcomplete and _is_arbitrary(estimate) else estimate

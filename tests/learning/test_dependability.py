@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 import pytest
 from scipy.signal import lfilter
+from scipy.stats import zscore
 
 from sosproofs import SoSDictionaryLearning, TensorDictionaryLearning
 from sosproofs.learning import (
@@ -16,6 +17,8 @@ from sosproofs.learning import (
     matched_correlations,
 )
 from sosproofs.learning.likelihood.dependence import independence
+from sosproofs.learning.likelihood.frame import Rows
+from sosproofs.learning.likelihood.square import Square
 from sosproofs.learning.moments.copies import without_copies
 from sosproofs.learning.samples import Samples
 
@@ -511,3 +514,35 @@ def test_a_faint_atom_in_many_features_has_an_honest_error():
         warnings.simplefilter("ignore", RecoveryWarning)
         model = fit(samples, 6)
     assert model.errors_[-1] > (1 - matched_correlations(atoms, model.components_)[0]) / 2
+
+
+@pytest.mark.parametrize(("count", "noise"), [(2, 0.0), (2, 0.2), (4, 0.0)])
+def test_scattered_outliers_are_no_atom_in_a_quiet_direction(count, noise):
+    atoms, samples = mixture(lambda rng: sparse(rng, count), count + 1, noise=noise, corrupt=100)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of atoms is uncertain")
+        assert_right(atoms, fit(samples))
+
+
+@pytest.mark.parametrize("seed", [3, 9])
+def test_small_clusters_are_not_merged(seed):
+    rng = np.random.default_rng(seed)
+    centres = rng.exponential(size=(5, 20))
+    labels = rng.choice(5, 2000, p=[0.45, 0.25, 0.2, 0.06, 0.04])
+    assert_right(centres, fit(centres[labels] + 0.3 * rng.standard_normal((2000, 20))))
+
+
+def test_fastica_finds_sources_that_only_skew_sets_apart():
+    rng = np.random.default_rng(0)
+    sources = (rng.random((SIZE, 6)) < 0.23) + 0.1 * rng.standard_normal((SIZE, 6))
+    square = Square.by_fastica(Rows.of(zscore(sources)), make_dictionary(6, 6, "orthonormal", rng))
+    assert matched_correlations(np.eye(6), square.mixing).min() > 0.97
+
+
+def test_noise_that_grows_with_the_signal_adds_no_atoms():
+    rng = np.random.default_rng(2)
+    atoms = rng.exponential(size=(7, 90)) * (rng.random((7, 90)) < 0.2)
+    samples = rng.lognormal(0, 0.8, (1500, 7)) @ atoms * rng.lognormal(0, 0.1, (1500, 90))
+    with pytest.warns(RecoveryWarning):
+        model = fit(samples)
+    assert_right(atoms, model)

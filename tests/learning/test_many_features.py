@@ -100,3 +100,12 @@ def test_a_few_features_in_other_units_do_not_set_the_dimension():
     model = fit(planted.samples * units)
     assert model.n_components_ == 24
     assert matched_correlations(planted.atoms, model.components_ / units).min() > 0.97
+
+
+@pytest.mark.parametrize("count", [36, 70])
+def test_loud_atoms_do_not_make_the_others_pass_for_noise(count):
+    planted = make_planted(
+        count, count, 2500, dictionary="orthonormal", n_nonzero=3, values="gaussian", random_state=0
+    )
+    model = fit(planted.codes * np.r_[4, np.ones(count - 1)] @ planted.atoms)
+    assert model.n_components_ == count and worst(planted.atoms, model) > 0.97

@@ -51,16 +51,18 @@ class Clusters:
 
     @classmethod
     def of(cls, frame: Frame, count: int, rng: np.random.Generator) -> "Clusters":
-        """By k-means in the features' own directions, since whitening makes noise as loud as the centres."""
-        unseen = slice(len(frame.held_out), None)
-        values = frame.rows.values[unseen][frame.tame[unseen]][
-            : _ROWS_PER_CLUSTER * (count + frame.dimension)
-        ]
+        """By k-means from random starts."""
+        return cls._found(frame, KMeans(count, n_init=_STARTS, random_state=int(rng.integers(2**31))))
+
+    @classmethod
+    def _found(cls, frame: Frame, search: KMeans) -> "Clusters":
+        """In the features' own directions, since whitening makes noise as loud as the centres."""
+        unseen, size = slice(len(frame.held_out), None), search.n_clusters + frame.dimension
+        values = frame.rows.values[unseen][frame.tame[unseen]][: _ROWS_PER_CLUSTER * size]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
-            search = KMeans(count, n_init=_STARTS, random_state=int(rng.integers(2**31)))
             labels = search.fit_predict(values @ frame.units)
-        return cls._labelled(frame, values, labels, count)
+        return cls._labelled(frame, values, labels, search.n_clusters)
 
     @classmethod
     def _labelled(cls, frame: Frame, values: Array, labels: NDArray[np.intp], count: int) -> "Clusters":
@@ -72,6 +74,18 @@ class Clusters:
 
     def __len__(self) -> int:
         return len(self.centres)
+
+    def split(self) -> "Clusters":
+        """With the most elongated cluster as two. Random starts often halve a large one instead."""
+        rows = self.frame.tame_training
+        labels = self._joint(rows).argmax(axis=1)
+        residuals = (rows.values - self.centres[labels]) @ self.frame.units
+        members = [residuals[labels == label] for label in range(len(self))]
+        levels, axes = np.linalg.eigh([own.T @ own / (len(own) + rows.dimension) for own in members])
+        widest = levels[:, -1].argmax()
+        centres, step = self.centres @ self.frame.units, axes[widest, :, -1] * math.sqrt(levels[widest, -1])
+        starts = np.vstack([np.delete(centres, widest, axis=0), centres[widest] + [step, -step]])
+        return self._found(self.frame, KMeans(len(starts), init=starts, n_init=1))
 
     def merged(self) -> "Clusters":
         """With centres in line with the origin as one, since they are one atom at different sizes."""

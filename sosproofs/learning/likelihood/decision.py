@@ -1,7 +1,8 @@
 """The selection of a model, repeated where the way the samples were recorded may have misled it.
 
 A doubtful fit is repeated in noise that hides a grid of rounded values, in just the directions above a floor
-of noise, and without a given count. Outliers are then searched for atoms that they share.
+of noise, and without a given count. Outliers are then searched for atoms that they share. Where directions
+were left out, the atoms' parts in them are regressed on the codes.
 """
 
 from dataclasses import replace
@@ -33,6 +34,7 @@ def _extended(estimate: Estimate, frame: Frame, pilot: Array) -> Estimate:
     """
     rows, second = pilot[frame.tame] - estimate.offset, frame.second[frame.tame]
     codes = estimate.coder.encode(rows, estimate.atoms)
+    rows -= codes @ estimate.atoms
 
     def regressed(kept: NDArray[np.bool_]) -> Array:
         slopes = np.linalg.pinv((codes - codes[kept].mean(axis=0)) * kept[:, None]) @ rows
@@ -48,6 +50,11 @@ class Decision:
 
     def __init__(self, moments: Moments, rng: np.random.Generator, advance: Advance) -> None:
         self.moments, self.samples, self.rng, self.advance = moments, moments.samples, rng, advance
+
+    @cached_property
+    def dimension(self) -> int:
+        """The most dimensions that the atoms can span, which a floor of noise may lower."""
+        return self.moments.dimension
 
     @cached_property
     def _frame(self) -> Frame:
@@ -97,14 +104,15 @@ class Decision:
         if self._has_few_samples:
             return estimate
         frame, pilot, count = self._frame, self.samples.pilot, self.moments.count
-        fixed, axes = count is not None, above_the_floor(frame, pilot)
+        fixed, linked = count is not None, estimate.links.max() > MAX_LINK
+        axes = above_the_floor(frame, pilot, count if linked else None)
         if axes and (count or 0) <= axes.dimension < frame.dimension and is_misled(estimate, frame, axes):
             moments = Moments(self.samples, count, axes)
             confined = Decision(moments, self.rng, self.advance)._first(search)
             # Doubtful atoms that outnumber these directions stand in for a source that was left out.
             if len(confined.atoms) <= axes.dimension or not is_doubtful(confined):
                 estimate = with_doubts(confined, estimate, axes.dimension, fixed)
-                self.moments.cumulant = moments.cumulant
+                self.moments.cumulant, self.dimension = moments.cumulant, moments.dimension
         estimate = with_rare_events(estimate, frame, pilot, fixed)
         # Dense codes show noise only outside their span, and one direction of it looks just like a source.
         lone = len(estimate.atoms) == frame.dimension - 1 and estimate.unexplained > _NEGLIGIBLE

@@ -6,36 +6,35 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from sosproofs.learning.likelihood.frame import Frame
+from sosproofs.learning.likelihood.frame import FEWEST_EVENTS, Frame, along_an_atom
 from sosproofs.learning.moments.standardization import TRUSTED_QUANTILE
 from sosproofs.learning.refinement import Coder, Estimate
 from sosproofs.tensors.lifting import Array, identifiable_rank, squared_norms, unit_rows
 
-# An atom must explain this many outliers, and this share of those that are left.
-_FEWEST, _SHARE = 6, 1 / 3
 _STARTS, _ROUNDS = 20, 3
 # Within this of a known atom, in 1 − Cor, a direction is that atom, which its outliers may place better.
 _KNOWN = 0.05
 
 
-def _users(outliers: Array, directions: Array, ordinary: float) -> NDArray[np.bool_]:
-    """For each unit direction, which outliers have an `ordinary` energy once their part along it is gone."""
-    marked: NDArray[np.bool_] = squared_norms(outliers) - (directions @ outliers.T) ** 2 <= ordinary
-    return marked
+def _remainders(outliers: Array, directions: Array) -> Array:
+    """For each unit direction, the outliers' energies once their parts along it are gone."""
+    energies: Array = squared_norms(outliers) - (directions @ outliers.T) ** 2
+    return energies
 
 
 def _shared(outliers: Array, known: Array, ordinary: float) -> Iterator[tuple[Array, NDArray[np.bool_]]]:
     """Each direction that outliers share, with its users: first the `known` ones, and then any others."""
-    marks = _users(outliers, known, ordinary)
+    marks = along_an_atom(_remainders(outliers, known), ordinary)
     yield from zip(known, marks)
-    left = ~marks.any(axis=0)
-    while left.sum() >= _FEWEST:
+    left = _remainders(outliers, known).min(axis=0) > ordinary
+    while left.sum() >= FEWEST_EVENTS:
         trials = unit_rows(outliers[left][np.linspace(0, left.sum() - 1, _STARTS).astype(int)])
         for _ in range(_ROUNDS):
-            trials = unit_rows((trials @ outliers.T * (left & _users(outliers, trials, ordinary))) @ outliers)
-        marks = left & _users(outliers, trials, ordinary)
+            near = left & (_remainders(outliers, trials) <= ordinary)
+            trials = unit_rows((trials @ outliers.T * near) @ outliers)
+        marks = along_an_atom(np.where(left, _remainders(outliers, trials), np.inf), ordinary)
         best = marks.sum(axis=1).argmax()
-        if marks[best].sum() < max(_FEWEST, _SHARE * left.sum()):
+        if not marks[best].any():
             return
         yield trials[best], marks[best]
         left = left & ~marks[best]
@@ -43,11 +42,13 @@ def _shared(outliers: Array, known: Array, ordinary: float) -> Iterator[tuple[Ar
 
 def _events(known: Array, frame: Frame, pilot: Array) -> Iterator[tuple[Array, float]]:
     """The directions of the atoms that outliers show, by least squares, with their errors."""
-    outliers, samples = frame.exact[~frame.tame], pilot[~frame.tame]
+    samples = pilot[~frame.tame]
+    # The frame's own rows are shortened, which would make the rest of any long one look ordinary.
+    outliers = frame.axes.whiten(samples)
     ordinary = float(np.quantile(squared_norms(frame.exact), TRUSTED_QUANTILE))
     for start, users in _shared(outliers, known, ordinary):
         # A value that recurs exactly is a fill value, or the end of a range.
-        if len(np.unique(samples[users, np.abs(start @ frame.units).argmax()])) >= _FEWEST:
+        if len(np.unique(samples[users, np.abs(start @ frame.units).argmax()])) >= FEWEST_EVENTS:
             rows = outliers[users]
             direction = unit_rows(rows @ start @ rows)
             parts = np.outer(rows @ direction, direction)

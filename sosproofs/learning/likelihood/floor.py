@@ -8,9 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from sosproofs.learning.diagnostics import ARBITRARY, is_doubtful
+from sosproofs.learning.diagnostics import ARBITRARY, MAX_LINK, is_doubtful
 from sosproofs.learning.likelihood.frame import Frame
-from sosproofs.learning.moments.standardization import Standardization, principal_axes, reciprocal, white_band
+from sosproofs.learning.moments.spectrum import white_band
+from sosproofs.learning.moments.standardization import Standardization, principal_axes, reciprocal
 from sosproofs.learning.refinement import Estimate
 from sosproofs.tensors.lifting import Array, squared_norms, unit_rows
 
@@ -32,8 +33,11 @@ def _scalings(axes: Standardization) -> Iterator[Array]:
     yield np.linalg.norm(axes.whitener / np.abs(axes.whitener).max(), axis=1)
 
 
-def above_the_floor(frame: Frame, pilot: Array) -> Standardization | None:
-    """The directions of the frame's samples `pilot` that stand far above a flat floor, if there is one."""
+def above_the_floor(frame: Frame, pilot: Array, expected: int | None) -> Standardization | None:
+    """The directions of the frame's samples `pilot` that stand above a flat floor, if there is one.
+
+    They must stand far above it, unless their number is the one `expected`.
+    """
     # The frame may lack directions, without which uneven noise cannot be levelled.
     whole = frame.is_complete or pilot.shape[1] > _MAX_FEATURES
     axes = frame.axes if whole else principal_axes(pilot[frame.tame])
@@ -43,7 +47,7 @@ def above_the_floor(frame: Frame, pilot: Array) -> Standardization | None:
         values = np.linalg.svd(axes.native * scales, compute_uv=False) ** 2
         for count in range(1, len(values) - _FEWEST_DIRECTIONS + 1):
             gap, unevenness = values[count - 1] / values[count], values[count] / values[-1]
-            if gap > _FAR_ABOVE and unevenness * bottom < _UNEVEN * top:
+            if (gap > _FAR_ABOVE or count == expected) and unevenness * bottom < _UNEVEN * top:
                 found.append((gap, count, scales))
     if not found:
         return None
@@ -58,7 +62,12 @@ def is_misled(estimate: Estimate, frame: Frame, above: Standardization) -> bool:
     directions = frame.to_directions(estimate.atoms)
     within = np.linalg.qr((above.colorer @ frame.whitener @ frame.units).T).Q
     outside = squared_norms(unit_rows(directions @ frame.units) @ within) < _WITHIN
-    firm = (estimate.errors <= ARBITRARY) & ~frame.are_features(directions, _ALONG)
+    # Noise that grows with the signal gives steady atoms too, but their codes are linked.
+    firm = (
+        (estimate.errors <= ARBITRARY)
+        & (estimate.links <= MAX_LINK)
+        & ~frame.are_features(directions, _ALONG)
+    )
     return bool((is_doubtful(estimate) or outside.any()) and 2 * np.sum(outside & firm) <= outside.sum())
 
 

@@ -14,6 +14,8 @@ from sosproofs.tensors.lifting import Array, squared_norms, unit_rows
 DITHER = 1e-3
 # Longer rows are shortened to this energy for each dimension, which single precision can still code.
 _LONGEST = 1e4
+# An atom must explain this many outliers.
+FEWEST_EVENTS = 6
 # Rows that are held out. Four times as many are for training.
 _HELD_OUT = 1000
 # In this many dimensions or fewer, a second start and all the rows cost little.
@@ -29,6 +31,18 @@ _SHARES = _VARIANCES**-0.5 / np.sum(_VARIANCES**-0.5)
 def belonging(weights: Array) -> NDArray[np.bool_]:
     """Which rows are more likely a model's than the background's; at least the likelier half."""
     marked: NDArray[np.bool_] = weights >= min(0.5, np.median(weights))
+    return marked
+
+
+def along_an_atom(remainders: Array, ordinary: float) -> NDArray[np.bool_]:
+    """For each row of the energies that an atom leaves in outliers, which of those outliers are its own.
+
+    They are left an `ordinary` energy. Scattered outliers also come so near, but far more of those come
+    within three times that distance.
+    """
+    near = remainders <= ordinary
+    counts, wider = (marks.sum(axis=-1, keepdims=True) for marks in (near, remainders <= 9 * ordinary))
+    marked: NDArray[np.bool_] = near & (counts >= FEWEST_EVENTS) & (counts > 2 * (wider - counts))
     return marked
 
 
@@ -66,6 +80,10 @@ class Rows:
     @property
     def dimension(self) -> int:
         return int(self.values.shape[1])
+
+    @property
+    def are_shortened(self) -> NDArray[np.bool_]:
+        return squared_norms(self.values) > 0.99 * _LONGEST * self.dimension
 
     @property
     def price(self) -> float:
@@ -116,7 +134,16 @@ class Frame:
 
         some = (pilot[:_HELD_OUT][tame[:_HELD_OUT]] - center) / np.abs(colorer).max()
         outside = np.sum((some - some @ whitener @ colorer) ** 2) / max(np.sum(some**2), 1e-300)
-        return cls(center, whitener, colorer, Rows.of(rows + dither), rows, tame, second, float(outside))
+        frame = cls(center, whitener, colorer, Rows.of(rows + dither), rows, tame, second, float(outside))
+        return frame if tame.all() else replace(frame, rows=frame._with_feature_background())
+
+    def _with_feature_background(self) -> Rows:
+        """Outliers may also be spherical among the features. Whitening would make those seem an atom."""
+        values, background, wild = self.rows.values, self.rows.background.copy(), ~self.tame
+        root = np.linalg.qr(self.units.T).R.T * math.sqrt(self.dimension)
+        among_features = Rows.of(values[wild] @ root).background + np.linalg.slogdet(root)[1]
+        background[wild] = np.logaddexp(background[wild], among_features) - math.log(2)
+        return Rows(values, background)
 
     @classmethod
     def blurred(cls, pilot: Array, second: NDArray[np.bool_], axes: Standardization, blur: Array) -> "Frame":

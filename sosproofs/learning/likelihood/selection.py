@@ -223,14 +223,15 @@ class Selection:
         if square:
             count = max(count, self._separation.sources.shown)
         # One more may have served as the offset. Independent codes of few values give many more still.
-        sizes = range(max(count - 1, 2), count + 3)
+        fits = [Clusters.of(self.frame, max(count - 1, 2), self.rng)]
+        while len(fits[-1]) < count + 2:
+            fits.append(fits[-1].split())
         price = self.frame.training.price / len(self.frame.training)
-        fits = [Clusters.of(self.frame, size, self.rng) for size in sizes]
         best = max(fits, key=lambda fit: self._score(fit) - price * len(fit))
         if self._score(best) < self._score(self._separation.rough if square else sparse):
             return None
         best = best.merged()
-        if len(best) == sizes[-1] or not best.are_exclusive:
+        if len(best) == len(fits[-1]) or not best.are_exclusive:
             return None
         estimate = best.estimate()
         return estimate if self.count in (None, len(estimate.atoms)) else None

@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter1d
 from sklearn.decomposition import fastica
 from sklearn.exceptions import ConvergenceWarning
 
-from sosproofs.learning.likelihood.frame import Rows, belonging
+from sosproofs.learning.likelihood.frame import Rows, along_an_atom, belonging
 from sosproofs.learning.moments.standardization import TRUSTED_QUANTILE, energy_scale, whitening_pair
 from sosproofs.tensors.lifting import Array, squared_norms, unit_rows
 
@@ -28,6 +28,8 @@ _DAMPING = 0.02
 _LONGEST_STEP = 0.3
 _STEP_SHARE = 0.7
 _SETTLED = 1e-3
+# The deviations of tanh z and of its square, beyond their linear parts, for a standard Gaussian z.
+_GAUSSIAN_SPREADS = np.array([[0.166], [0.312]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,21 +78,37 @@ def _score_functions(grid: _Grid, shares: Array) -> tuple[Array, Array]:
     return (weights @ functions)[:, 0], (weights @ mean_slopes)[:, 0, 0]
 
 
+def _contrast(sources: Array) -> tuple[Array, Array]:
+    """FastICA's function of each row, and its mean slope: tanh and tanh², by what each shows of that row.
+
+    The first alone is blind to skew, which is all that sets apart a source that is on a fifth of the time.
+    """
+    odd, count = np.tanh(sources), sources.shape[1]
+    even = odd * odd
+    slopes = np.array(
+        [1 - even.mean(axis=1), 2 * (odd.sum(axis=1) - np.einsum("ij,ij->i", odd, even)) / count]
+    )
+    # E[x·f(x)] = E[f′(x)] for a Gaussian.
+    signs = np.array([np.einsum("ij,ij->i", sources, part) for part in (odd, even)]) / count - slopes
+    weights = unit_rows((signs / _GAUSSIAN_SPREADS).T).T * _GAUSSIAN_SPREADS[0] / _GAUSSIAN_SPREADS
+    return weights[0, :, None] * odd + weights[1, :, None] * even, np.sum(weights * slopes, axis=0)
+
+
 def _tame(rows: Rows) -> Array:
     energies = squared_norms(rows.values)
     return (energies <= energy_scale(energies).wild).astype(float)
 
 
 def _eligible(rows: Rows, unmixing: Array, tame: Array) -> Array:
-    """The `tame` rows, and those in which just one source is large.
+    """The `tame` rows, and those that are events of one source.
 
     With the others, a few outliers would make a source of a direction that holds only noise.
     """
-    eligible, wild = tame.copy(), np.flatnonzero(tame == 0)
+    eligible, wild = tame.copy(), np.flatnonzero((tame == 0) & ~rows.are_shortened)
     if len(wild):
         squares = (rows.values @ unmixing.T) ** 2
         ordinary = np.quantile(squares.sum(axis=1), TRUSTED_QUANTILE)
-        eligible[wild] = squares[wild].sum(axis=1) - squares[wild].max(axis=1) <= ordinary
+        eligible[wild] = along_an_atom(squares[wild].sum(axis=1) - squares[wild].T, ordinary).any(axis=0)
     return eligible
 
 
@@ -113,7 +131,9 @@ class Square:
             # Gaussian directions never settle, and the halves show it.
             warnings.simplefilter("ignore", ConvergenceWarning)
             white, turn = own @ whitener, unit_rows(start @ colorer)
-            rotation = fastica(white, whiten=False, max_iter=rounds, w_init=turn, compute_sources=False)[1]
+            rotation = fastica(
+                white, whiten=False, fun=_contrast, max_iter=rounds, w_init=turn, compute_sources=False
+            )[1]
         return cls(rotation @ whitener, rows, weights)
 
     @classmethod

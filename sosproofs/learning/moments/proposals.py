@@ -11,7 +11,8 @@ from sosproofs.learning.diagnostics import MAX_ERROR
 from sosproofs.learning.metrics import match_atoms
 from sosproofs.learning.moments.cumulant import SHRINKAGES, Cumulants, WhitenedCumulant, check_identifiable
 from sosproofs.learning.moments.rank import MAX_MISFIT, best_overcomplete, first_guess, is_complete
-from sosproofs.learning.moments.standardization import Standardization, principal_axes, signal_dimension
+from sosproofs.learning.moments.spectrum import Signal, signal_above_floor
+from sosproofs.learning.moments.standardization import Standardization, principal_axes
 from sosproofs.learning.refinement import Estimate
 from sosproofs.learning.samples import Samples
 from sosproofs.tensors.lifting import Array, identifiable_rank
@@ -64,11 +65,18 @@ class Moments:
         self.cumulant: WhitenedCumulant | None = None
 
     @cached_property
+    def signal(self) -> Signal | None:
+        """What the spectrum shows, where the features are many and nothing else limits the atoms' span."""
+        if self.count or self._within or self.samples.n_features <= QUICK:
+            return None
+        return signal_above_floor(self.samples.pilot, AFFORDABLE)
+
+    @cached_property
     def dimension(self) -> int:
         """The most dimensions that the atoms can span."""
         features = self._within.dimension if self._within else self.samples.n_features
-        if self.count is None and features > QUICK and not self._within:
-            return signal_dimension(self.samples.pilot, AFFORDABLE) or features
+        if self.signal and (self.signal.is_noise or features > AFFORDABLE):
+            return self.signal.dimension
         return min(features, self.count or features)
 
     @cached_property

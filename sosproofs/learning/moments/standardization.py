@@ -11,7 +11,7 @@ from sosproofs.tensors.lifting import Array, squared_norms
 # Sizes above this quantile are not trusted to set a scale: up to a twentieth may be outliers.
 TRUSTED_QUANTILE = 0.95
 # Directions this much weaker than the strongest are the rounding of single precision or of printed digits.
-_RANK_TOLERANCE = 1e-5
+RANK_TOLERANCE = 1e-5
 # A column that varies by this share of its value, or less, varies only by rounding.
 _CONSTANT_TOLERANCE = 1e-14
 # Standardised entries are cut off here, so that the squares of wild ones stay finite.
@@ -19,9 +19,6 @@ _LARGEST_ENTRY = 1e100
 # Samples above this multiple of the trusted quantile of energy are taken for outliers.
 _WILD = 15.0
 _WHITENING_ROUNDS = 3
-_ROWS_FOR_SPECTRUM = 2000
-# The ratio of variances that sets principal components apart from noise.
-_APART = 2.0
 # Standard errors by which third moments must exceed chance before the data count as skewed.
 _SKEW_EVIDENCE = 4.0
 _SKEW_PROBES = 256
@@ -30,7 +27,7 @@ _WANTED_DIFFERENCES = 100_000
 _MAX_PAIRINGS = 8
 
 
-def _bounded(values: Array) -> Array:
+def bounded(values: Array) -> Array:
     """Cut off in place. Unlike `clip`, this also replaces the NaN that an overflow leaves."""
     # This is rarely needed, and the test is several times faster than the cut.
     if not np.vdot(values, values) < _LARGEST_ENTRY**2:
@@ -91,7 +88,7 @@ class Standardization:
 
     def whiten(self, rows: Array) -> Array:
         with np.errstate(over="ignore", invalid="ignore"):
-            return _bounded((rows - self.center) @ self.whitener)
+            return bounded((rows - self.center) @ self.whitener)
 
     def symmetrize(self, rows: Array, first_row: int = 0) -> Array:
         whitened = self.whiten(rows)
@@ -111,7 +108,7 @@ def reciprocal(spread: Array) -> Array:
     return np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
 
 
-def _equalized(pilot: Array) -> tuple[Array, Array, Array]:
+def equalized(pilot: Array) -> tuple[Array, Array, Array]:
     """Each feature's centre and spread, and the rows in those units. A constant feature has spread 0."""
     center = np.median(pilot, axis=0)
     deviations = np.abs(pilot - center)
@@ -120,12 +117,12 @@ def _equalized(pilot: Array) -> tuple[Array, Array, Array]:
     spread = np.where(spread > noise, spread, deviations.max(axis=0))
     spread = np.where(spread > noise, spread, 0.0)
     with np.errstate(over="ignore"):
-        return center, spread, _bounded((pilot - center) * reciprocal(spread))
+        return center, spread, bounded((pilot - center) * reciprocal(spread))
 
 
 def principal_axes(pilot: Array) -> Standardization:
     """A first whitening, on the directions in which the samples vary."""
-    center, spread, scaled = _equalized(pilot)
+    center, spread, scaled = equalized(pilot)
     if not spread.any():
         raise ValueError("Every column is constant, so there are no atoms to learn.")
     energies = squared_norms(scaled)
@@ -134,49 +131,16 @@ def principal_axes(pilot: Array) -> Standardization:
     shift = weights @ scaled / weights.sum()
     triangle = np.linalg.qr((scaled - shift) * np.sqrt(weights)[:, None], mode="r")
     _, strengths, axes = np.linalg.svd(triangle, full_matrices=False)
-    kept = strengths > _RANK_TOLERANCE * strengths[0]
+    kept = strengths > RANK_TOLERANCE * strengths[0]
     whitener = reciprocal(spread)[:, None] * axes[kept].T / strengths[kept]
     colorer = strengths[kept, None] * axes[kept] * spread
     return Standardization(center + shift * spread, whitener, colorer, floor=1.0)
 
 
-def signal_dimension(pilot: Array, limit: int) -> int | None:
-    """The number of principal components, up to `limit`, that stand apart above a floor of white noise.
-
-    Noise may be white in the user's units or, if each feature has its own, once they are equalised.
-    """
-    rows = pilot[:_ROWS_FOR_SPECTRUM]
-    return max(_standing_apart(scaled, limit) for scaled in (rows, _equalized(rows)[2])) or None
-
-
-def white_band(n_rows: int, n_features: int) -> tuple[float, float]:
-    """The Marchenko–Pastur band, over which white noise of variance 1 spreads its eigenvalues."""
-    root = math.sqrt(min(n_rows, n_features) / max(n_rows, n_features))
-    return (1 - root) ** 2, (1 + root) ** 2
-
-
-def _standing_apart(rows: Array, limit: int) -> int:
-    with np.errstate(over="ignore"):
-        rows = rows - np.median(rows, axis=0)
-        rows = _bounded(rows / (np.quantile(np.abs(rows).max(axis=1), TRUSTED_QUANTILE) or 1.0))
-    energies = squared_norms(rows)
-    rows = rows[energies <= energy_scale(energies).wild]
-    values = np.linalg.svd(rows, compute_uv=False)[:-1] ** 2
-    values = np.maximum(values, _RANK_TOLERANCE**2 * values.max(initial=1e-300))
-    _, top = white_band(*rows.shape)
-    for count in range(1, min(limit, len(values) - 2) + 1):
-        if (
-            values[count] < _APART * top * values[count:].mean()
-            and values[count - 1] > _APART * values[count]
-        ):
-            return count
-    return 0
-
-
 def whitening_pair(covariance: Array) -> tuple[Array, Array]:
     """The inverse square root of a covariance, and its square root."""
     values, vectors = np.linalg.eigh(covariance)
-    roots = np.sqrt(np.maximum(values, _RANK_TOLERANCE**2 * (values[-1] or 1.0)))
+    roots = np.sqrt(np.maximum(values, RANK_TOLERANCE**2 * (values[-1] or 1.0)))
     return (vectors / roots) @ vectors.T, (vectors * roots) @ vectors.T
 
 
