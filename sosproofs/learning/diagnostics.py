@@ -68,7 +68,7 @@ def diagnose(estimate: Estimate, n_samples: int, n_features: int, dimension: int
             "samples cannot be told from Gaussian noise, so any atoms there are arbitrary or missing. All "
             "sources but one must be sparse, or otherwise far from Gaussian."
         )
-    if 2 * unreliable.sum() > count and not estimate.improvable:
+    if 2 * unreliable.sum() > count and not (estimate.improvable or estimate.dependent):
         return (
             f"Most atoms are unreliable: the samples do not determine {naming(unreliable)}. Possible "
             "causes are too few samples, a feature of loud noise, codes that depend on each other, and no "

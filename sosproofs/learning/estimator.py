@@ -93,7 +93,7 @@ class MomentDictionaryLearning(Learner, metaclass=ABCMeta):
         shown = estimate.shown and estimate.shown - (len(found.atoms) - len(estimate.atoms))
         reviewed = replace(estimate, shown=shown)
         if doubt := diagnose(
-            reviewed, fitting.samples.n_samples, samples.n_features, fitting.moments.dimension
+            reviewed, fitting.samples.n_samples, samples.n_features, fitting.decision.dimension
         ):
             self.warnings_.append(doubt)
 
