@@ -96,8 +96,12 @@ class Table:
         """Refuse a last row that is far nearer to a statistic of those above it than chance allows."""
         for row in range(max(_SUMMARY_ROWS, _SUMMED_CELLS // values.shape[1]), len(values))[-_SUMMARY_ROWS:]:
             for name, statistic in _STATISTICS.items():
-                gaps = np.abs(values[: row + 1] - statistic(values[:row], axis=0)).max(axis=1)
-                if gaps[-1] < 1e-4 * gaps[:-1].min():
+                target = statistic(values[:row], axis=0)
+                gap = 1e4 * np.abs(values[row] - target).max()
+                # The first row nearly always settles it.
+                if all(
+                    gap < np.abs(above - target).max(axis=1).min() for above in (values[:1], values[:row])
+                ):
                     raise ValueError(
                         f"row {self.cells.index[row]} is the {name} of those above, {_NO_SAMPLE}"
                     )
