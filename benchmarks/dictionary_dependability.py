@@ -8,6 +8,7 @@ does best against the true atoms on a seed set aside for tuning.
 import harness
 
 # isort: split
+import runpy
 import warnings
 from collections import Counter, defaultdict
 from functools import partial
@@ -16,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 from dictionary_recovery import PENALTIES, fastica, with_spams
-from dictionary_scenarios import scenarios
+from dictionary_scenarios import Scenario, scenarios
 from sklearn.decomposition import FastICA
 
 from sosproofs import TensorDictionaryLearning
@@ -38,7 +39,7 @@ def silent(learn, samples, count, seed, **options):
 
 
 def trial(learn, data, seed):
-    atoms, samples = data
+    atoms, samples, *_ = data
     (learned, warned), seconds = harness.timed(learn, samples, len(atoms), seed)
     return matched_correlations(atoms, learned) * (len(learned) == len(atoms)), warned, seconds
 
@@ -96,6 +97,14 @@ def foetal_rows(path, seeds):
         yield title, f"{min(values):.2f} to {max(values):.2f}"
 
 
+def outside_scenarios(path):
+    module = runpy.run_path(path)
+    return {
+        title: Scenario(draw, title not in module["UNIDENTIFIABLE"])
+        for title, draw in module["SCENARIOS"].items()
+    }
+
+
 def main():
     parser = harness.command_line(__doc__)
     parser.add_argument("--seeds", type=int, default=10)
@@ -103,11 +112,18 @@ def main():
     parser.add_argument("--no-peers", action="store_true", help="leave out FastICA and SPAMS")
     parser.add_argument("--speech", type=Path, help="a folder of five or more WAV files, one speaker in each")
     parser.add_argument("--foetal", type=Path, help="DaISy's foetal ECG: a time column, then eight channels")
+    parser.add_argument(
+        "--scenarios",
+        metavar="FILE",
+        help="run this script's SCENARIOS instead: titles, and functions from a seed to atoms and samples. "
+        "Its UNIDENTIFIABLE names the unsolvable ones",
+    )
     arguments = parser.parse_args()
     seeds = range(arguments.seed + 1, arguments.seed + 1 + arguments.seeds)
     warnings.simplefilter("ignore")
     print(f"seed {arguments.seed}; right / silently wrong / median seconds; † held out, * unsolvable\n")
-    chosen = {title: one for title, one in scenarios(arguments.speech).items() if arguments.only in title}
+    every = outside_scenarios(arguments.scenarios) if arguments.scenarios else scenarios(arguments.speech)
+    chosen = {title: one for title, one in every.items() if arguments.only in title}
     harness.print_table(("Scenario", *COLUMNS), rows(chosen, seeds, arguments.seed, not arguments.no_peers))
     if arguments.foetal:
         print()

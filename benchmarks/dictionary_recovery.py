@@ -7,6 +7,8 @@ set aside for tuning. Tuning is not timed. An atom is recovered at Cor ≥ 0.99.
 import harness
 
 # isort: split
+import multiprocessing
+import sys
 import warnings
 from functools import partial
 from typing import NamedTuple
@@ -108,6 +110,19 @@ def rows(case, seeds, few, tuning_seed):
         yield name, successes, f"{share:.1%}", f"{np.median(worst):.4f}", f"{np.median(seconds):.2f}"
 
 
+def beside_release(folder, seeds):
+    """Turn by turn with another checkout, since a machine's speed drifts."""
+    sys.path.insert(0, folder)
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        del sys.path[0]
+        for title, case in CASES.items():
+            runs = [(trial(ours, case, seed), pool.apply(trial, (ours, case, seed))) for seed in seeds]
+            found = [sum(run[side][0].min() >= RECOVERED for run in runs) for side in (0, 1)]
+            yield title, *found, f"{np.median([new[1] / old[1] for new, old in runs]):.2f}"
+        pool.close()
+        pool.join()
+
+
 def main():
     parser = harness.command_line(__doc__)
     parser.add_argument("--seeds", type=int, default=20)
@@ -116,10 +131,14 @@ def main():
     )
     parser.add_argument("--only", default="", help="run the cases whose titles contain this text")
     parser.add_argument("--penalties", type=float, nargs="+", default=PENALTIES, help="for the peers")
+    parser.add_argument("--release", metavar="FOLDER", help="compare with this checkout, and not the peers")
     arguments = parser.parse_args()
     seeds = range(arguments.seed + 1, arguments.seed + 1 + arguments.seeds)
     warnings.simplefilter("ignore")
     print(f"seed {arguments.seed}")
+    if arguments.release:
+        header = ("Problem", "Every atom", "In the release", "Ratio of times (median)")
+        return harness.print_table(header, beside_release(arguments.release, seeds))
     for title, case in CASES.items():
         if arguments.only not in title:
             continue
