@@ -27,7 +27,7 @@ from sosproofs.learning.moments.cumulant import check_identifiable
 from sosproofs.learning.moments.proposals import AFFORDABLE, LAST_RESORT, QUICK, Moments, Proposal, Search
 from sosproofs.learning.refinement import Estimate
 from sosproofs.learning.samples import Advance, Samples
-from sosproofs.tensors.lifting import MAX_DIMENSION
+from sosproofs.tensors.lifting import MAX_DIMENSION, unit_rows
 
 # Between the loudest and the quietest tenth of the samples. Eight Gaussian nonzeros give about 2.
 _LOUDNESS_RATIO = 3
@@ -67,6 +67,13 @@ class Fitting:
     def _alternated(self) -> Estimate:
         return alternate(self.samples, self.count, self.rng, self.advance)
 
+    def _whitened_proposal(self) -> Proposal | None:
+        """Alternation's atoms for whitened samples, unless they are arbitrary. Loud atoms hide none there."""
+        axes = self.moments.axes
+        whitened = Samples(axes.whiten(self.samples.pilot), verbose=False)
+        found = alternate(whitened, self.count, self.rng, self.advance)
+        return None if _is_arbitrary(found) else Proposal(unit_rows(found.atoms @ axes.native), found.errors)
+
     def _is_final(self, alternated: Estimate) -> bool:
         """Whether it is not worth trying moments for codes with many nonzeros, or the square model."""
         if self.moments.dimension > MAX_DIMENSION:
@@ -79,6 +86,9 @@ class Fitting:
 
     def _after_alternation(self, alternated: Estimate, search: Search) -> Estimate:
         """These atoms, unless likelihood can find ones that are not arbitrary."""
+        retry = self._is_overcomplete and _is_arbitrary(alternated) and self.moments.dimension <= LAST_RESORT
+        if retry and (proposal := self._whitened_proposal()):
+            return self.decision.selected(proposal, self.count, search)
         if self._is_final(alternated):
             return alternated
         if self.moments.dimension > AFFORDABLE:

@@ -109,3 +109,9 @@ def test_loud_atoms_do_not_make_the_others_pass_for_noise(count):
     )
     model = fit(planted.codes * np.r_[4, np.ones(count - 1)] @ planted.atoms)
     assert model.n_components_ == count and worst(planted.atoms, model) > 0.97
+
+
+def test_loud_atoms_do_not_hide_a_given_number_of_others():
+    planted = make_planted(34, 44, 3000, density=0.06, values="gaussian", random_state=0)
+    model = fit(planted.codes * np.r_[[15] * 3, np.ones(41)] @ planted.atoms, 44)
+    assert worst(planted.atoms, model) > 0.97

@@ -1,6 +1,7 @@
 """Counting copies of a row once. As further samples they would make every accident seem to be an atom."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import orth
 from scipy.spatial import KDTree
 
@@ -13,6 +14,14 @@ _DISTINCT = 0.9
 _COMMONEST = 50
 # Directions agree within this, which allows for single precision, in up to this many dimensions.
 _SAME, _DIMENSIONS = 1e-5, 6
+
+
+def _hashes(rows: Array) -> NDArray[np.uint64]:
+    """A column that tells rows apart, so that they need not be held."""
+    words = np.ascontiguousarray(rows).view(np.uint32)
+    factors = np.random.default_rng(0).integers(2**64, size=words.shape[1], dtype=np.uint64)
+    hashes: NDArray[np.uint64] = np.einsum("ij,j->i", words, factors)
+    return hashes[:, None]
 
 
 def _are_generic(points: Array) -> bool:
@@ -30,13 +39,10 @@ def without_copies(samples: Samples) -> Samples:
     Independent rows also repeat, if their values lie on a grid or their codes are exactly sparse.
     Then the lines between them share directions, and the repeats are evidence.
     """
-    rows = samples.pilot
-    if len(np.unique(rows[:, 0])) >= _DISTINCT * len(rows):
+    places = np.sort(samples.pilot_indices)
+    _, firsts, counts = np.unique(samples.take(places, _hashes), return_index=True, return_counts=True)
+    if not _COMMONEST <= len(firsts) < _DISTINCT * len(places):
         return samples
-    rows = np.ascontiguousarray(rows[np.argsort(samples.pilot_indices)])
-    whole = rows.view(f"V{rows[0].nbytes}").ravel()
-    _, firsts, counts = np.unique(whole, return_index=True, return_counts=True)
-    commonest = rows[firsts[np.lexsort((firsts, -counts))[:_COMMONEST]]]
-    if _COMMONEST <= len(firsts) < _DISTINCT * len(rows) and _are_generic(commonest):
-        return Samples(rows[np.sort(firsts)], samples.verbose, samples)
-    return samples
+    if not _are_generic(samples.take(places[firsts[np.lexsort((firsts, -counts))[:_COMMONEST]]])):
+        return samples
+    return Samples(samples.take(places[np.sort(firsts)]), samples.verbose, samples)

@@ -184,7 +184,7 @@ def check_identifiable(n_components: int | None, n_features: int, what: str) -> 
     if n_components is not None and n_components > identifiable_rank(n_features):
         raise ValueError(
             f"Fourth moments identify at most {identifiable_rank(n_features)} atoms in {n_features} {what}, "
-            f"and {n_components} were asked for. Ask for fewer atoms, or give samples that span more."
+            f"and {n_components} were asked for. Ask for fewer atoms, or leave their number to be estimated."
         )
 
 
