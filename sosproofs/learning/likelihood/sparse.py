@@ -28,6 +28,8 @@ _OVERRELAXATION = 1.3
 # An atom is rare if the average one is this many times as busy.
 _RARE = 10
 _FEWEST_USERS, _MOST_COMPANIONS = 10, 4
+# The squared mean size of a code over its mean square. Laplace codes have ½, and Gaussian ones 2/π.
+_FLAT = 0.6
 _STARTING_NOISE = (0.003, 0.03, 0.3)
 _ROWS_TO_CHOOSE_A_START = 100
 _ROWS_TO_START = 1000
@@ -57,11 +59,22 @@ def median_slopes(ours: Floats, theirs: Floats) -> tuple[Array, Array]:
     return slopes, np.abs(theirs - ours[:, None] * slopes).sum(axis=0)
 
 
+def _slopes(ours: Floats, theirs: Floats) -> Array:
+    """The multiple of `ours` in each column, beside its own code, and a constant if the offset is astray.
+
+    A median ignores that code where it is sparse. A flat one, as a hum's, has no firm median.
+    """
+    plain, error = median_slopes(ours, theirs)
+    shifted, less = median_slopes(ours - ours.mean(), theirs - theirs.mean(axis=0))
+    least_squares = ours @ theirs / (ours @ ours)
+    flat = less**2 > _FLAT * len(ours) * squared_norms((theirs - np.outer(ours, least_squares)).T)
+    return np.where(flat, least_squares, np.where(2 * less < error, shifted, plain))
+
+
 def _unmixed(atoms: Array, codes: Floats, weights: Array, together: Array) -> Array:
     """Each atom with the multiples of busier ones that mostly come with it, given the counts of joint use.
 
     An atom a + εb codes a exactly, with b to correct it, so least squares alone would never move it.
-    If the offset is astray along b as well, then the correction has a constant part.
     """
     uses = together.diagonal()
     company = together * (uses[:, None] < uses)
@@ -71,9 +84,7 @@ def _unmixed(atoms: Array, codes: Floats, weights: Array, together: Array) -> Ar
         if np.count_nonzero(users) >= _FEWEST_USERS:
             companions = np.flatnonzero(2 * company[atom] > uses[atom])[:_MOST_COMPANIONS]
             ours, theirs = codes[users, atom], codes[np.ix_(users, companions)]
-            plain, error = median_slopes(ours, theirs)
-            shifted, less = median_slopes(ours - ours.mean(), theirs - theirs.mean(axis=0))
-            slopes = np.where(2 * less < error, shifted, plain)
+            slopes = _slopes(ours, theirs)
             unmixed[atom] += slopes @ atoms[companions]
             # Otherwise atoms that are on together would each take the whole of one correction.
             codes[np.ix_(users, companions)] -= np.outer(ours, slopes)
