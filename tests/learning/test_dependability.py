@@ -546,3 +546,11 @@ def test_noise_that_grows_with_the_signal_adds_no_atoms():
     with pytest.warns(RecoveryWarning):
         model = fit(samples)
     assert_right(atoms, model)
+
+
+@pytest.mark.parametrize("seed", [3, 7])
+def test_spikes_of_varying_size_give_their_templates(seed):
+    rng = np.random.default_rng(seed)
+    templates = make_dictionary(16, 5, random_state=rng)
+    spikes = templates[rng.choice(5, 3000, p=[0.4, 0.3, 0.2, 0.07, 0.03])] * rng.normal(1, 0.15, (3000, 1))
+    assert_right(templates, fit(spikes + 0.05 * rng.standard_normal(spikes.shape)))

@@ -240,12 +240,15 @@ def _merged(model: Sparse, rows: Rows) -> Sparse:
         model = trial
 
 
-def _full_codes(model: Sparse, rows: Rows) -> Array:
-    """The codes with small values not set to zero, and with mean 0 and variance 1."""
+def _full_codes(model: Sparse, rows: Rows, chosen: NDArray[np.bool_]) -> Array:
+    """The `chosen` atoms' least-squares codes of what the others leave, with mean 0 and variance 1.
+
+    Sparse codes would not look Gaussian even where the samples are, if several atoms share their plane.
+    """
     codes, _, _, weights = model.code(rows)
     images = model.atoms @ model.metric
-    residuals = (rows.values - model.offset) @ model.metric - codes @ images
-    full = (codes + residuals @ images.T / squared_norms(images))[belonging(weights)]
+    left = (rows.values - model.offset) @ model.metric - codes[:, ~chosen] @ images[~chosen]
+    full = left[belonging(weights)] @ np.linalg.pinv(images[chosen])
     standard: Array = (full - full.mean(axis=0)) / (full.std(axis=0) + 1e-300)
     return standard
 
@@ -258,7 +261,7 @@ def _with_dense_sources(model: Sparse, frame: Frame) -> Sparse:
     rows = frame.training
     gaussian = model.rates > _BUSY
     if gaussian.any():
-        gaussian[gaussian] = look_gaussian(_full_codes(model, rows)[:, gaussian], rows.price)
+        gaussian[gaussian] = look_gaussian(_full_codes(model, rows, gaussian), rows.price)
     if gaussian.any() and not gaussian.all():
         noise = model.noise + model.mixing[gaussian].T @ model.mixing[gaussian]
         model = replace(model.only(np.flatnonzero(~gaussian)), noise=noise).fitted(rows, _ROUNDS)
@@ -268,7 +271,7 @@ def _with_dense_sources(model: Sparse, frame: Frame) -> Sparse:
         return model
     lone = gaussian_sources(model.noise, model.mixing, frame, _LONE) == 1
     trial = _with_noise_axis(model, shares, axes, ALWAYS_ON).fitted(rows, _ROUNDS)
-    flat = np.mean(_full_codes(trial, rows)[:, -1] ** 4) < _FLAT
+    flat = np.mean(_full_codes(trial, rows, np.arange(len(trial)) == len(model)) ** 4) < _FLAT
     return trial if lone or flat else model
 
 

@@ -129,7 +129,8 @@ def checked(
             return replace(_in_place_of(first, atoms, errors, samples, frame), shown=None)
     fit = _Fit(first, start, frame, rng, smooth)
     if not fit.holds:
-        return first
+        # Nothing but this fit could vouch for the moments of smooth rows.
+        return replace(first, dependent=first.dependent or (smooth and not first.refined))
     if len(fit.added) and fit.trusted and not (fixed or fit.has_noise):
         grown = _in_place_of(first, fit.atoms, fit.errors, samples, frame)
         return grown if fit.settled else replace(grown, shown=None)

@@ -228,7 +228,9 @@ class Selection:
             fits.append(fits[-1].split())
         price = self.frame.training.price / len(self.frame.training)
         best = max(fits, key=lambda fit: self._score(fit) - price * len(fit))
-        if self._score(best) < self._score(self._separation.rough if square else sparse):
+        # Sources that depend on each other are no rival, except in signals and pictures, where true ones may.
+        rival = self._separation.rough if square and self._separation.steps is not None else sparse
+        if self._score(best) < self._score(rival):
             return None
         best = best.merged()
         if len(best) == len(fits[-1]) or not best.are_exclusive:

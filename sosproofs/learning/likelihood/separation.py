@@ -190,23 +190,26 @@ class Separation:
         estimate = self._steadiest()
         return replace(estimate, dependent=estimate.dependent or self.is_dependent_without_noise)
 
+    def _independence(self, sources: Array) -> float:
+        """Of these sources at the frame's rows. Steps would hardly show a slow source that is missing."""
+        order = np.argsort(self._samples.pilot_indices)
+        own = order[belonging(self._square.weights)[order]]
+        return independence(sources[own], smooth=self.steps is not None)
+
     @cached_property
     def is_dependent(self) -> bool:
         """Whether the sources depend on each other, as they must if there are more atoms than dimensions."""
-        return independence(self._square.codes) < _FALSE_LEAD
+        return self._independence(self._frame.rows.values @ self._square.unmixing.T) < _FALSE_LEAD
 
     @cached_property
     def is_dependent_without_noise(self) -> bool:
         """The same of the sources that are not Gaussian, in rows without the noise that the frame added.
 
-        Noise dilutes the evidence, and noise of a changing level links the Gaussian sources. Steps would
-        hardly show a slow source that is missing.
+        Noise dilutes the evidence, and noise of a changing level links the Gaussian sources.
         """
-        square, frame = self._square, self._frame
-        sources, in_order = Sources(square, frame), np.argsort(self._samples.pilot_indices)
-        rows = frame.exact[in_order[belonging(square.weights)[in_order]]]
-        codes = rows @ square.unmixing[sources.order[: sources.paying]].T
-        return independence(codes, smooth=self.steps is not None) < _FALSE_ALARM
+        sources = Sources(self._square, self._frame)
+        unmixing = self._square.unmixing[sources.order[: sources.paying]]
+        return self._independence(self._frame.exact @ unmixing.T) < _FALSE_ALARM
 
     @cached_property
     def may_stand_in(self) -> bool:
