@@ -46,7 +46,8 @@ def diagnose(estimate: Estimate, n_samples: int, n_features: int, dimension: int
     worst = estimate.errors.max(initial=0)
     miscounted = f"Probably the wrong number of atoms: the samples show {shown}, not {count}."
     if shown is not None and shown > count:
-        return miscounted
+        other = f" Or the codes of {naming(linked)} are large together, which can mimic further atoms."
+        return miscounted + other * bool(linked.any())
     if n_samples < _SAMPLES_PER_ATOM * max(count, dimension):
         hint = " Each row is taken as a sample: if yours are columns, transpose them." * (
             n_samples < n_features

@@ -68,7 +68,7 @@ def test_a_wrong_count_is_named():
 def test_dense_sources_are_still_separated(n_features, count):
     rng = np.random.default_rng(0)
     atoms = make_dictionary(n_features, count, "orthonormal", rng)
-    model = fit(rng.choice([0, 1], (2500, count)) @ atoms + 0.003 * rng.standard_normal((2500, n_features)))
+    model = fit(rng.random((6000, count)) @ atoms + 0.003 * rng.standard_normal((6000, n_features)))
     assert model.n_components_ == count and worst(atoms, model) > 0.97
 
 
