@@ -90,7 +90,11 @@ def _contrast(sources: Array) -> tuple[Array, Array]:
     )
     # E[x·f(x)] = E[f′(x)] for a Gaussian.
     signs = np.array([np.einsum("ij,ij->i", sources, part) for part in (odd, even)]) / count - slopes
-    weights = unit_rows((signs / _GAUSSIAN_SPREADS).T).T * _GAUSSIAN_SPREADS[0] / _GAUSSIAN_SPREADS
+    signs /= _GAUSSIAN_SPREADS
+    # A search among many directions finds some skew by chance, which would lead it astray.
+    chance = math.sqrt(2 * len(sources) / count)
+    signs[1] -= np.clip(signs[1], -chance, chance)
+    weights = unit_rows(signs.T).T * _GAUSSIAN_SPREADS[0] / _GAUSSIAN_SPREADS
     return weights[0, :, None] * odd + weights[1, :, None] * even, np.sum(weights * slopes, axis=0)
 
 
