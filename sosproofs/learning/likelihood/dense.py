@@ -24,8 +24,9 @@ _ROWS_PER_FOLD = 10
 # The lengths of the points along each atom, and of as many in random directions. Further out, the
 # characteristic function of a flat source nears zero.
 _ALONG, _AT_RANDOM = (0.5, 1.2), 0.8
-# Atoms are refuted if the fit moves them by this multiple of its own error.
-_REFUTED = 4
+# Atoms are refuted if the fit moves them by this multiple of its own error, which is over three deviations,
+# and by enough to matter.
+_REFUTED, _LEAST_MOVE = 12, MAX_ERROR / 4
 
 
 def _span(atoms: Array, samples: Samples, frame: Frame, rng: np.random.Generator) -> Span:
@@ -84,7 +85,7 @@ def _compared(first: Estimate, fit: _Fit, samples: Samples, frame: Frame) -> Est
     """The better of the `first` atoms and the fit's own for them, with errors that heed their difference."""
     atoms, errors = fit.atoms[fit.known], fit.errors[fit.known]
     moves = 1 - np.sum(first.atoms * atoms, axis=1) ** 2
-    refuted = (errors <= MAX_ERROR) & (moves > np.maximum(_REFUTED * errors, MAX_ERROR / _REFUTED))
+    refuted = (errors <= MAX_ERROR) & (moves > np.maximum(_REFUTED * errors, _LEAST_MOVE))
     # Noise makes the square model's sources dependent just where it biases them.
     if fit.trusted and (refuted.any() or first.dependent or not first.refined):
         return _in_place_of(first, atoms, errors, samples, frame)
