@@ -11,7 +11,8 @@ own search takes just the count and the errors from that decision (`Moments.unre
 3. Refits on halves give the errors. The halves are runs of neighbouring rows, so that drift shows.
 4. Dense codes are checked against the characteristic function, and outliers for atoms that they share.
 
-If neighbouring rows are alike, their differences are separated too.
+Copies of a row count once. If neighbouring rows are alike, their differences are separated too. Where
+alternation finds only arbitrary atoms in few enough dimensions, it is tried again on whitened samples.
 
 Without true atoms, as in photographs, alternation's atoms are returned, since they code well. They then need
 no offset, unless the samples lie far from the origin.

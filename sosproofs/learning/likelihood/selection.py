@@ -1,7 +1,7 @@
 """Moments and FastICA propose, and held-out likelihood decides.
 
 1. The sparse model is counted, from the moments' atoms or from the square model's sources.
-2. If the samples are clusters, their centres are returned.
+2. If the samples are clusters, their centres are returned, unless a signal's sources are likelier.
 3. If the likelier of the two models is plainly right, it is returned.
 4. Otherwise the moments give a second opinion. Dense or noisy codes with more atoms than dimensions
    defeat both models, so there the moments' own atoms are taken.
